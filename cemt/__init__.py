@@ -1,0 +1,49 @@
+"""Confidence estimation for machine translation.
+
+The public names load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cemt import ops
+    from cemt.corpus import Hypothesis
+    from cemt.errors import InputError
+    from cemt.estimator import Estimator, Result, Word, load
+    from cemt.resources import Dictionary, LanguageModel
+
+__all__ = [
+    "Dictionary",
+    "Estimator",
+    "Hypothesis",
+    "InputError",
+    "LanguageModel",
+    "Result",
+    "Word",
+    "load",
+    "ops",
+]
+
+_HOMES = {
+    "Dictionary": "resources",
+    "Estimator": "estimator",
+    "Hypothesis": "corpus",
+    "InputError": "errors",
+    "LanguageModel": "resources",
+    "Result": "estimator",
+    "Word": "estimator",
+    "load": "estimator",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ops":
+        return import_module("cemt.ops")
+    if name in _HOMES:
+        return getattr(import_module(f"cemt.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'cemt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,48 @@
+"""The `cemt` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from cemt.cli import features, label, score
+from cemt.errors import InputError
+
+app = typer.Typer(
+    help="Confidence estimation for machine translation: how likely is each sentence, and each word, to be right?",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.command(
+    add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True}
+)
+def train(context: typer.Context) -> None:
+    """Train a model, from Hydra's key=value settings."""
+    from cemt.training.app import train
+
+    train(context.args)
+
+
+app.command()(score.score)
+app.command()(label.label)
+app.command()(features.features)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. What the user can mend ends in one message, not a traceback."""
+    try:
+        app(arguments, prog_name="cemt")
+    except (InputError, OSError) as error:
+        from cemt.console import say
+
+        reason = (
+            f"{error.filename or 'The output'}: {error.strerror}."
+            if isinstance(error, OSError) and error.strerror
+            else error
+        )
+        say(f"Error: {reason}", style="red")
+        sys.exit(1)

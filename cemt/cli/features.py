@@ -1,0 +1,81 @@
+"""`cemt features`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from cemt.cli.options import (
+    Device,
+    Encoding,
+    Format,
+    Hypotheses,
+    Lowercase,
+    Output,
+    References,
+    Source,
+    Tokenize,
+    Top,
+    files_of,
+    opened,
+)
+from cemt.errors import InputError
+
+
+def features(
+    source: Source = None,
+    hypotheses: Hypotheses = None,
+    references: References = None,
+    level: Annotated[
+        str, Option(metavar="NAME", help="sentence or word: what a row stands for.")
+    ] = "sentence",
+    bitext: Annotated[
+        tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="Parallel text to train resources on.")
+    ] = None,
+    lm: Annotated[
+        str | None, Option(metavar="ARPA", help="The target language model, instead of training one.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Give the features of this model, with its resources.")
+    ] = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    tokenize: Tokenize = "unicode",
+    lowercase: Lowercase = True,
+    top: Top = None,
+    device: Device = "auto",
+    output: Output = None,
+    describe: Annotated[bool, Option("--list", help="Describe every feature, and stop.")] = False,
+) -> None:
+    """Write the feature table as Parquet.
+
+    Resources come from --model or --bitext, or else are cross-fitted from the references.
+    References also add the labels as columns.
+    """
+    from cemt.report.features import describe_features, write_features
+
+    if describe:
+        describe_features()
+        return
+
+    from cemt.console import track
+    from cemt.corpus import Tokenizer, read_batches
+    from cemt.features import LEVELS
+    from cemt.models import Model
+    from cemt.ops import resolve_device
+    from cemt.store import Dataset, spool
+
+    if level not in LEVELS:
+        raise InputError(f"--level must be sentence or word, not {level!r}.")
+    if model and (bitext or lm):
+        raise InputError("A model has its own resources. Give either --model, or --bitext and --lm.")
+    saved, device = Model.load(model) if model else None, resolve_device(device)
+    tokenizer = saved.tokenizer if saved else Tokenizer(tokenize, lowercase)
+    files = files_of(hypotheses, source, references, format, encoding, top or (saved.top if saved else None))
+    with opened(output, [*files.paths, *filter(None, [*(bitext or ()), lm, model])]) as out:
+        if out.isatty():
+            raise InputError("Parquet is not for a terminal. Name a file with --output.")
+        with spool(track("Reading", read_batches(files, tokenizer, labelled=None))) as shards:
+            if not shards:
+                raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
+            write_features(out, Dataset(shards, device), level, saved, tokenizer, bitext or (), lm, encoding)

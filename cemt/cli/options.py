@@ -1,0 +1,81 @@
+"""The options that commands share."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from cemt.errors import InputError
+
+if TYPE_CHECKING:
+    from cemt.corpus import Files
+    from cemt.files import File
+
+Source = Annotated[
+    str | None,
+    Option(metavar="FILE", help="The source, one sentence a line. JSON Lines may hold it instead."),
+]
+Hypotheses = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="N-best lists, JSON Lines or one translation a line; - is standard input."),
+]
+References = Annotated[
+    list[str] | None, Option(metavar="FILE", help="References, one a line. Repeat it for several.")
+]
+Format = Annotated[
+    str | None,
+    Option(metavar="NAME", help="moses, cdec, joshua, plain or jsonl; by default, what the content shows."),
+]
+Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the input files.")]
+Tokenize = Annotated[
+    str, Option(metavar="HOW", help="unicode cuts at word boundaries; none trusts the spaces.")
+]
+Lowercase = Annotated[
+    bool, Option("--lowercase/--keep-case", help="Whether words are compared in lower case.")
+]
+Top = Annotated[int | None, Option(metavar="K", min=1, help="Keep the first K hypotheses of each list.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.")]
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="Write here; the file appears only when whole."),
+]
+
+
+def files_of(
+    hypotheses: list[str] | None,
+    source: str | None,
+    references: list[str] | None,
+    format: str | None,
+    encoding: str,
+    top: int | None,
+) -> "Files":
+    from cemt.corpus import Files
+
+    if not hypotheses or len(hypotheses) > 1:
+        raise InputError("Give one file of translations with --hypotheses.")
+    return Files(hypotheses[0], source, tuple(references or ()), format, encoding, top)
+
+
+@contextmanager
+def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that is compressed if its name says so. It is never one of the inputs, or within one."""
+    from xopen import xopen
+
+    from cemt.files import whole
+
+    if output is None or str(output) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif any(output.resolve().is_relative_to(Path(file).resolve()) for file in inputs):
+        raise InputError(f"{output} is an input of this command, or in the model. Choose another --output.")
+    elif output.is_dir() or not output.resolve().parent.is_dir():
+        raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
+    elif output.exists() and not output.is_file():  # a pipe or a device, which cannot be replaced
+        with output.open("wb") as stream:
+            yield stream
+    else:
+        with whole(output) as temporary, xopen(temporary, "wb", threads=0) as stream:
+            yield stream

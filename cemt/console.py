@@ -1,0 +1,44 @@
+"""Messages and progress, on standard error."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+T = TypeVar("T")
+
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Text with its control characters made visible, so that it cannot steer a terminal."""
+    return text.translate({code: f"\\x{code:02x}" for code in [*range(10), *range(11, 32), *range(127, 160)]})
+
+
+def say(message: str, style: str | None = None) -> None:
+    console.print(printable(message), style=style)
+
+
+@contextmanager
+def progress(title: str, total: int | None = None) -> Iterator[Callable[[str], None]]:
+    """A bar on a terminal, and nothing in a log. Call what it gives, with any news, after each step."""
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda news: bar.update(task, advance=1, description=f"{title} {news}")
+
+
+def track(title: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+    with progress(title, total) as step:
+        for item in items:
+            yield item
+            step("")

@@ -1,0 +1,155 @@
+"""Whole N-best lists as flat arrays: what features and labels are computed from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES, Lists, Scores
+from cemt.corpus.pieces import word_alignment, word_logprobs
+from cemt.corpus.tokens import Tokenizer, restore
+from cemt.corpus.vocabulary import Vocabulary
+from cemt.files import Arrays
+from cemt.ops.ragged import Ragged, offsets_of
+
+MAX_WORDS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Words belong to hypotheses, and hypotheses to lists. A field is None where the input does not have it."""
+
+    vocabulary: Vocabulary  # of this batch alone, for both languages
+    ids: np.ndarray  # each list's source sentence, counted from 0 in the file
+    list_offsets: np.ndarray  # into the hypotheses
+    hypotheses: Ragged
+    texts: pa.Array  # each hypothesis as it is shown
+    source: Ragged | None = None
+    references: Ragged | None = None
+    reference_offsets: np.ndarray | None = None  # into the references, for each list
+    keys: pa.Array | None = None  # the user's id for each list, as JSON
+    totals: np.ndarray | None = None  # for each hypothesis; higher is better
+    scores: Scores | None = None
+    logprobs: np.ndarray | None = None  # for each word
+    end_logprobs: np.ndarray | None = None  # for the end of each hypothesis
+    alignment: np.ndarray | None = None  # each word's source position, or -1
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def lists(self) -> Ragged:
+        """Each list's hypotheses, so that `lists.rows` is a hypothesis' list and `lists.positions` its rank."""
+        return Ragged.numbering(np.diff(self.list_offsets))
+
+    @cached_property
+    def list_words(self) -> Ragged:
+        """Each list's words, those of all its hypotheses together."""
+        return Ragged(self.hypotheses.tokens, self.hypotheses.offsets[self.list_offsets])
+
+    @classmethod
+    def of(cls, lists: Lists, tokenizer: Tokenizer, first_id: int = 0) -> "Batch":
+        """Find the words, and carry the system's token scores and alignments onto them."""
+        vocabulary, texts = Vocabulary(), restore(lists.texts)
+        cut = tokenizer.cut(texts)
+        hypotheses = cut.encode(vocabulary)
+        given: dict[str, Any] = {"keys": lists.keys, "totals": lists.totals, "scores": lists.scores}
+        if (sizes := np.diff(lists.offsets)).max() > MAX_HYPOTHESES:
+            raise lists.error(lists.offsets[sizes.argmax()], LIST_TOO_LONG)
+        _check_length(lists, hypotheses, "the hypothesis", lambda row: row)
+        if lists.logprobs is not None:
+            given["logprobs"], given["end_logprobs"] = word_logprobs(lists, cut)
+        if lists.sources is not None:
+            source_cut = tokenizer.cut(restore(lists.sources))
+            given["source"] = source_cut.encode(vocabulary)
+            _check_length(lists, given["source"], "its source", lambda row: lists.offsets[row])
+            if lists.links is not None:
+                given["alignment"] = word_alignment(lists, cut, source_cut)
+        if lists.references is not None:
+            given["references"] = tokenizer.encode(lists.references.flatten(), vocabulary)
+            given["reference_offsets"] = offsets = offsets_of(pc.list_value_length(lists.references))
+            _check_length(
+                lists,
+                given["references"],
+                "its reference",
+                lambda row: lists.offsets[offsets.searchsorted(row, "right") - 1],
+            )
+        return cls(
+            vocabulary, np.arange(first_id, first_id + len(lists)), lists.offsets, hypotheses, texts, **given
+        )
+
+    def identify(self, hypotheses: np.ndarray) -> dict[str, Any]:
+        """The columns that say which hypotheses these are: `id`, the user's `key` if any, and `rank`."""
+        lists = self.lists.rows[hypotheses]
+        key = {} if self.keys is None else {"key": self.keys.take(lists)}
+        return {"id": self.ids[lists], **key, "rank": self.lists.positions[hypotheses]}
+
+    def take(self, lists: np.ndarray) -> "Batch":
+        """Only these lists."""
+        taken = self._with_hypotheses(self.lists.take(lists))
+        changes: dict[str, Any] = {"ids": self.ids[lists]}
+        changes |= {
+            name: own.take(lists) for name in ("source", "keys") if (own := getattr(self, name)) is not None
+        }
+        if self.references is not None and self.reference_offsets is not None:
+            references = Ragged.numbering(np.diff(self.reference_offsets)).take(lists)
+            changes |= {
+                "references": self.references.take(references.tokens),
+                "reference_offsets": references.offsets,
+            }
+        return replace(taken, **changes)
+
+    def top(self, count: int | None) -> "Batch":
+        """The first `count` hypotheses of each list; None keeps them all."""
+        if count is None or self.lists.lengths.max() <= count:
+            return self
+        return self._with_hypotheses(self.lists.filter(self.lists.positions < count))
+
+    def _with_hypotheses(self, lists: Ragged) -> "Batch":
+        rows, words = lists.tokens, self.hypotheses.places(lists.tokens)
+        by_row = dict.fromkeys(("hypotheses", "texts", "totals", "scores", "end_logprobs"), rows)
+        places = by_row | dict.fromkeys(("logprobs", "alignment"), words)
+        taken = {
+            name: own.take(at) for name, at in places.items() if (own := getattr(self, name)) is not None
+        }
+        return replace(self, list_offsets=lists.offsets, **taken)
+
+    def to_arrays(self) -> Arrays:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays["vocabulary"] = self.vocabulary.to_arrow()
+        if scores := self.scores:
+            arrays |= {
+                "scores": scores.ids,
+                "score_names": scores.names.to_arrow(),
+                "score_values": scores.values,
+            }
+        for name, value in list(arrays.items()):
+            if isinstance(value, Ragged):
+                arrays[name], arrays[f"{name}.offsets"] = value.arrays
+        return {name: value for name, value in arrays.items() if value is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Batch":
+        given = {name: value for name, value in arrays.items() if "." not in name}
+        given |= {
+            name: Ragged(given[name], arrays[f"{name}.offsets"])
+            for name in given
+            if f"{name}.offsets" in arrays
+        }
+        given["vocabulary"] = Vocabulary.from_arrow(given["vocabulary"])
+        if "scores" in given:
+            names = Vocabulary.from_arrow(given.pop("score_names"))
+            given["scores"] = Scores(names, given["scores"], given.pop("score_values"))
+        return cls(**given)
+
+
+def _check_length(lists: Lists, sentences: Ragged, what: str, hypothesis_of: Callable[[int], int]) -> None:
+    if (longest := sentences.lengths.max(initial=0)) > MAX_WORDS:
+        message = (
+            f"{what} has {longest:,} words, and the limit is {MAX_WORDS:,}. Split the text into sentences."
+        )
+        raise lists.error(hypothesis_of(int(sentences.lengths.argmax())), message)

@@ -1,0 +1,76 @@
+"""Keeping one-a-line files in step with each other."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.errors import InputError
+from cemt.files import File, name_of, read_lines
+
+T = TypeVar("T")
+
+
+def mark_last(items: Iterator[T]) -> Iterator[tuple[T, bool]]:
+    """Each item, and whether it is the last. This reads one ahead."""
+    for item, following in pairwise(chain(items, [None])):
+        assert item is not None
+        yield item, following is None
+
+
+class Lines:
+    """A file that is read so many lines at a time."""
+
+    def __init__(self, blocks: Iterator[pa.Array], name: str) -> None:
+        self.name, self.taken = name, 0
+        self._blocks, self._held = blocks, pa.array([], pa.string())
+
+    @classmethod
+    def open(cls, file: File, encoding: str) -> "Lines":
+        return cls(read_lines(file, encoding), name_of(file))
+
+    def ready(self) -> int:
+        """How many lines are at hand; 0 only at the end of the file."""
+        if not len(self._held):
+            self._held = next(self._blocks, self._held)
+        return len(self._held)
+
+    def take(self, count: int) -> pa.Array:
+        """The next `count` lines, or as many as are left."""
+        parts = [self._held[:0]]
+        while count and self.ready():
+            parts.append(self._held[:count])
+            self._held, count = self._held[len(parts[-1]) :], count - len(parts[-1])
+        lines = pa.concat_arrays(parts)
+        self.taken += len(lines)
+        return lines
+
+    def expect_end(self, other: str, sentences: int) -> None:
+        """Only empty lines may lie past the end of the other file, which has this many sentences."""
+        last = 0
+        while count := self.ready():
+            filled = pc.indices_nonzero(pc.utf8_length(pc.utf8_trim_whitespace(self.take(count))))
+            if len(filled):
+                last = self.taken - count + filled[-1].as_py() + 1
+        if last:
+            raise out_of_step(
+                self.name,
+                sentences + 1,
+                f"{other} ends after {sentences:,} sentences, but this file has {last:,}",
+            )
+
+
+def out_of_step(file: str, line: int, what: str) -> InputError:
+    return InputError.at(file, line, f"{what}. The files must hold the same sentences in the same order.")
+
+
+def in_step(files: Sequence[Lines]) -> Iterator[list[pa.Array]]:
+    """Blocks of as many lines from each file."""
+    while count := min(file.ready() for file in files):
+        yield [file.take(count) for file in files]
+    shortest = min(files, key=Lines.ready)
+    name, sentences = shortest.name, shortest.taken
+    for file in files:
+        file.expect_end(name, sentences)

@@ -1,0 +1,182 @@
+"""N-best lists as text: what every format is read into, before words are found."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from numbers import Real
+
+import numpy as np
+import pyarrow as pa
+
+from cemt.corpus.vocabulary import Vocabulary
+from cemt.errors import InputError
+from cemt.ops.ragged import Ragged, offsets_of
+
+MAX_HYPOTHESES = 20_000
+LIST_TOO_LONG = f"a list has more than the limit of {MAX_HYPOTHESES:,} hypotheses. Write shorter lists."
+
+
+def _is_number(value: object) -> bool:
+    real = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    return real and -1e30 < value < 1e30  # type: ignore[operator]
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | np.ndarray)
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A translation, with whatever the system says about it.
+
+    Attributes:
+        score: the system's total; higher is better.
+        tokens: the system's own pieces; by default, the text's space-separated ones.
+        token_logprobs: a natural log-probability for each piece, and perhaps one more for the end of the sentence.
+        features: any other numbers, by name.
+    """
+
+    text: str
+    score: float | None = None
+    tokens: Sequence[str] | None = None
+    token_logprobs: Sequence[float] | None = None
+    features: Mapping[str, float] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise InputError("`text` must be a string.")
+        if self.score is not None and not _is_number(self.score):
+            raise InputError(f"`score` must be a finite number, not {self.score!r}.")
+        if self.features is not None and not (
+            isinstance(self.features, Mapping)
+            and all(isinstance(k, str) and _is_number(v) for k, v in self.features.items())
+        ):
+            raise InputError("`features` must map names to finite numbers.")
+        if self.tokens is not None and not (
+            is_list(self.tokens) and all(isinstance(t, str) for t in self.tokens)
+        ):
+            raise InputError("`tokens` must be a list of strings.")
+        if self.token_logprobs is not None:
+            if not (
+                is_list(self.token_logprobs) and all(_is_number(v) and v < 1e-3 for v in self.token_logprobs)
+            ):
+                raise InputError("`token_logprobs` must be a list of finite log-probabilities, none above 0.")
+            if len(self.token_logprobs) != len(self.pieces):
+                raise InputError(
+                    f"there are {len(self.token_logprobs)} `token_logprobs` for {len(self.pieces)} tokens. "
+                    "Give the system's pieces as `tokens`, with one log-probability each."
+                )
+
+    @property
+    def pieces(self) -> list[str]:
+        """The tokens, and an empty one where the log-probabilities include the end of the sentence."""
+        pieces = self.text.split() if self.tokens is None else list(self.tokens)
+        return (
+            [*pieces, ""]
+            if self.token_logprobs is not None and len(self.token_logprobs) == len(pieces) + 1
+            else pieces
+        )
+
+    def check_like(self, first: "Hypothesis") -> None:
+        for field in "score", "token_logprobs":
+            if (getattr(self, field) is None) != (getattr(first, field) is None):
+                raise InputError(
+                    f"some hypotheses have `{field}` and others do not. Give it for all, or for none."
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Named numbers for each hypothesis. They may be sparse, and an absent one is 0."""
+
+    names: Vocabulary
+    ids: Ragged  # the names that each hypothesis has
+    values: np.ndarray  # one for each of `ids.tokens`
+
+    def take(self, hypotheses: np.ndarray) -> "Scores":
+        return Scores(self.names, self.ids.take(hypotheses), self.values[self.ids.places(hypotheses)])
+
+    def counts(self) -> dict[str, int]:
+        """How often each name occurs."""
+        counts = np.bincount(self.ids.tokens, minlength=len(self.names)).tolist()
+        return {name: count for name, count in zip(self.names, counts, strict=True) if count}
+
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        """[names, hypotheses]"""
+        row, size = Vocabulary(names).lookup(self.names).astype(np.int64)[self.ids.tokens] + 1, len(self.ids)
+        cells = np.bincount(row * size + self.ids.rows, self.values, (len(names) + 1) * size)
+        return cells.reshape(-1, size)[1:]
+
+
+@dataclass(eq=False)
+class Lists:
+    """Whole N-best lists of consecutive sources. A field is None where the input does not have it."""
+
+    file: str
+    lines: np.ndarray  # where in the file each hypothesis stands
+    offsets: np.ndarray  # into the hypotheses, for each list
+    texts: pa.Array
+    sources: pa.Array | None = None
+    references: pa.ListArray | None = None
+    keys: pa.Array | None = None  # the user's own ids, as JSON
+    totals: np.ndarray | None = None
+    scores: Scores | None = None
+    pieces: pa.ListArray | None = None
+    logprobs: np.ndarray | None = None  # one for each piece
+    links: np.ndarray | None = (
+        None  # [links, 5]: hypothesis, first and last source piece, first and last target piece
+    )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def error(self, hypothesis: int, message: str) -> InputError:
+        return InputError.at(self.file, self.lines[hypothesis], message)
+
+    @classmethod
+    def given(
+        cls, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
+    ) -> "Lists | None":
+        """From a caller's own lists; None if there are none."""
+        if not is_list(hypotheses) or not all(is_list(own) and len(own) for own in hypotheses):
+            raise InputError(
+                'Give a list of one or more hypotheses for each source, as in [["he thinks", "it grows"]].'
+            )
+        if sources is not None and not (
+            is_list(sources) and all(isinstance(source, str) for source in sources)
+        ):
+            raise InputError('Give the sources as a list of strings, as in ["il croit"].')
+        if sources is not None and len(sources) != len(hypotheses):
+            raise InputError(
+                f"There are {len(sources)} sources but {len(hypotheses)} lists. Give one list for each source."
+            )
+        if not len(hypotheses):
+            return None
+        lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in own] for own in hypotheses]
+        for hypothesis in chain.from_iterable(lists):
+            hypothesis.check_like(lists[0][0])
+        result = cls.of(lists, "the input", range(1, len(lists) + 1))
+        result.sources = None if sources is None else pa.array(sources, pa.string())
+        return result
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[Hypothesis]], file: str, lines: Iterable[int]) -> "Lists":
+        """From lists whose hypotheses are alike, each list on one line."""
+        sizes = [len(hypotheses) for hypotheses in lists]
+        flat = [hypothesis for hypotheses in lists for hypothesis in hypotheses]
+        texts = pa.array([hypothesis.text for hypothesis in flat], pa.string())
+        result = cls(file, np.repeat(list(lines), sizes), offsets_of(sizes), texts)
+        if flat[0].score is not None:
+            result.totals = np.array([hypothesis.score for hypothesis in flat], np.float64)
+        if flat[0].token_logprobs is not None:
+            result.pieces = pa.array([hypothesis.pieces for hypothesis in flat], pa.list_(pa.string()))
+            result.logprobs = np.concatenate([np.asarray(h.token_logprobs, np.float64) for h in flat])
+        if any(hypothesis.features for hypothesis in flat):
+            features, names = [hypothesis.features or {} for hypothesis in flat], Vocabulary()
+            ids = Ragged(
+                names.add(name for own in features for name in own), offsets_of(list(map(len, features)))
+            )
+            result.scores = Scores(
+                names, ids, np.array([v for own in features for v in own.values()], np.float64)
+            )
+        return result

@@ -1,0 +1,102 @@
+"""Carrying a system's token scores and alignments onto words.
+
+The system's pieces and our words spell the same characters, spaces aside, so each follows its characters.
+Where the counts differ, as with an unknown-word piece, the pieces are stretched evenly over the words.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import regex
+
+from cemt.corpus.lists import Lists
+from cemt.corpus.tokens import Cut, intern, restore
+from cemt.ops.launch import kernel
+from cemt.ops.ragged import Ragged, Rows, offsets_of, ranges, row_of
+
+_NOT_TEXT = regex.compile(r"^(</s>|<eos>|<\|\w+\|>)$|[\s▁Ġ]")
+
+
+def _characters(pieces: pa.ListArray) -> Ragged:
+    """How many characters of the text each piece spells."""
+    ids, strings = intern(pieces)
+    spelled = restore(pa.array(strings, pa.string())).to_pylist()
+    return ids.renamed(np.array([len(_NOT_TEXT.sub("", piece)) for piece in spelled], np.int32))
+
+
+def _written_pieces(texts: pa.Array) -> Ragged:
+    """The characters of each space-separated piece, which is what alignments count."""
+    pieces = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
+    return _characters(pieces)
+
+
+@kernel
+def _follow(pieces: Rows, words: Rows, values: np.ndarray, sums: np.ndarray, holders: np.ndarray) -> None:
+    """Share the pieces' values among the words by characters, and find the piece where each word starts."""
+    for sentence in range(len(words[1]) - 1):
+        piece_unit, word_unit = 0, 0  # Each side is measured in the other's total, so that both end together.
+        for characters in row_of(words, sentence):
+            piece_unit += characters
+        for characters in row_of(pieces, sentence):
+            word_unit += characters
+        piece, start, low = pieces[1][sentence], 0, 0
+        for word in range(words[1][sentence], words[1][sentence + 1]):
+            high = low + words[0][word] * word_unit
+            while piece < pieces[1][sentence + 1] and start < high:
+                end = start + pieces[0][piece] * piece_unit
+                if start <= low < end:
+                    holders[word] = piece
+                sums[word] += values[piece] * (
+                    (min(end, high) - max(start, low)) / (end - start) if end > start else 1
+                )
+                if end > high:
+                    break
+                piece, start = piece + 1, end
+            low = high
+
+
+def _followed(pieces: Ragged, words: Ragged, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sums, holders = np.zeros(len(words.tokens)), np.full(len(words.tokens), -1)
+    _follow(pieces.arrays, words.arrays, values, sums, holders)
+    return sums, holders
+
+
+def _holders(pieces: Ragged, words: Ragged) -> np.ndarray:
+    return _followed(pieces, words, np.zeros(len(pieces.tokens)))[1]
+
+
+def word_logprobs(lists: Lists, hypotheses: Cut) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's log-probability, and what is left for the end of each hypothesis."""
+    assert lists.logprobs is not None
+    pieces, words = _characters(lists.pieces), hypotheses.characters()
+    sums, _ = _followed(pieces, words, lists.logprobs)
+    return sums, np.minimum(pieces.sum(lists.logprobs) - words.sum(sums), 0).round(9)
+
+
+def word_alignment(lists: Lists, hypotheses: Cut, sources: Cut) -> np.ndarray:
+    """Each word's source position, or -1. A phrase's words are spread evenly over its source words."""
+    assert lists.links is not None
+    target, source = _written_pieces(lists.texts), _written_pieces(lists.sources)
+    hypothesis, source_first, source_last, first, last = lists.links.T
+    sentence = np.searchsorted(lists.offsets, hypothesis, side="right") - 1
+    outside = (last >= target.lengths[hypothesis]) | (source_last >= source.lengths[sentence])
+    if outside.any():
+        raise lists.error(
+            hypothesis[outside.argmax()],
+            "the alignment points past the end of a sentence. Give the source as the decoder read it, with the same spaces.",
+        )
+    widths = last - first + 1
+    link = np.repeat(np.arange(len(widths)), widths)
+    within = np.arange(len(link)) - offsets_of(widths)[link]
+    source_piece = (source.offsets[sentence] + source_first)[link] + within * (
+        source_last - source_first + 1
+    )[link] // widths[link]
+
+    source_words = sources.characters()
+    positions = np.append(source_words.positions, -1)[_holders(source_words, source)]
+    unaligned = np.iinfo(np.int32).max
+    aligned = np.full(len(target.tokens) + 1, unaligned)
+    np.minimum.at(aligned, ranges(target.offsets[hypothesis] + first, widths), positions[source_piece])
+    return np.where(aligned == unaligned, -1, aligned)[_holders(target, hypotheses.characters())].astype(
+        np.int32
+    )

@@ -1,0 +1,37 @@
+"""Words and their ids."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+
+class Vocabulary:
+    """Numbers words from 0, in the order that they are added."""
+
+    def __init__(self, words: Iterable[str] = ()) -> None:
+        self._ids: dict[str, int] = {}
+        self.add(words)
+
+    @classmethod
+    def from_arrow(cls, words: pa.Array) -> "Vocabulary":
+        return cls(words.to_pylist())
+
+    def to_arrow(self) -> pa.Array:
+        return pa.array(list(self), pa.string())
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def add(self, words: Iterable[str]) -> np.ndarray:
+        """The words' ids, which are made for those that are new."""
+        ids = self._ids
+        return np.array([ids.setdefault(word, len(ids)) for word in words], np.int32)
+
+    def lookup(self, words: Iterable[str]) -> np.ndarray:
+        """The words' ids, and -1 for those that are unknown."""
+        find = self._ids.get
+        return np.array([find(word, -1) for word in words], np.int32)

@@ -1,0 +1,32 @@
+"""The features of sentences and words. Importing a family's module registers it."""
+
+from cemt.features import sentence, word
+from cemt.features.context import Context
+from cemt.features.inputs import Inputs
+from cemt.features.registry import (
+    FAMILIES,
+    GROUPS,
+    LEVELS,
+    Family,
+    Feature,
+    Selection,
+    extract,
+    inputs_used,
+    select,
+)
+
+__all__ = [
+    "FAMILIES",
+    "GROUPS",
+    "LEVELS",
+    "Context",
+    "Family",
+    "Feature",
+    "Inputs",
+    "Selection",
+    "extract",
+    "inputs_used",
+    "select",
+    "sentence",
+    "word",
+]

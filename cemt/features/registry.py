@@ -1,0 +1,139 @@
+"""Every feature with its tags, and the paper's groups as queries on them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from cemt.errors import InputError
+from cemt.features.context import Context
+from cemt.features.inputs import MEANINGS, SYSTEM_SCORES, Inputs
+
+LEVELS = ("sentence", "word")
+Columns = dict[str, np.ndarray]  # a value for each hypothesis, or for each word, by feature name
+Compute = Callable[[Context], Columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Features that are computed together and share their tags."""
+
+    level: str
+    side: str  # source, target or source_target
+    needs: frozenset[str]  # keys of MEANINGS
+    uses: frozenset[str]  # what it also reads if the training data had it
+    descriptions: dict[str, str]  # by name, in which `*` stands for each of the system's scores
+    compute: Compute
+
+    @property
+    def name(self) -> str:
+        return f"{self.level}.{self.compute.__name__}"
+
+    @property
+    def base_dependent(self) -> bool:
+        """Whether it takes more from the system than one translation."""
+        return bool(self.needs & {"list", "alignment", *SYSTEM_SCORES})
+
+    def features(self, score_names: Sequence[str]) -> list["Feature"]:
+        return [
+            Feature(name.replace("*", score), description, self)
+            for name, description in self.descriptions.items()
+            for score in (score_names or ["*"] if "*" in name else [""])
+        ]
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    description: str
+    family: Family
+
+
+FAMILIES: list[Family] = []
+
+GROUPS: dict[str, Callable[[Family], bool]] = {
+    "all": lambda family: True,
+    "base": lambda family: bool(family.needs & SYSTEM_SCORES) and family.needs <= SYSTEM_SCORES,
+    "base_dependent": lambda family: family.base_dependent,
+    "base_independent": lambda family: not family.base_dependent,
+    "source": lambda family: family.side == "source",
+    "target": lambda family: family.side == "target",
+    "source_target": lambda family: family.side == "source_target",
+    "nbest": lambda family: "list" in family.needs,
+    "single": lambda family: "list" not in family.needs,
+}
+
+
+def family(
+    level: str, side: str, features: dict[str, str], needs: Iterable[str] = (), uses: Iterable[str] = ()
+) -> Callable[[Compute], Compute]:
+    """Register a function that computes the named features. One that looks at the source needs it."""
+
+    def register(compute: Compute) -> Compute:
+        needed = {*needs, *(["source"] if side != "target" else [])}
+        FAMILIES.append(Family(level, side, frozenset(needed), frozenset(uses), features, compute))
+        return compute
+
+    return register
+
+
+@dataclass
+class Selection:
+    features: list[Feature] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # the reason, by name
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def select(
+    level: str,
+    inputs: Inputs,
+    group: str = "all",
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    *,
+    resources: bool = True,
+) -> Selection:
+    """The features of a group that the inputs allow: those that match `include`, if given, and not `exclude`."""
+    selection, present = Selection(), inputs.present | ({"resources"} if resources else set())
+    for own in FAMILIES:
+        if own.level == level and GROUPS[group](own):
+            lacking = " and ".join(MEANINGS[need] for need in sorted(own.needs - present))
+            for feature in own.features(inputs.score_names):
+                if matches(feature.name, include or ["*"]) and not matches(feature.name, exclude):
+                    if lacking:
+                        selection.left_out[feature.name] = f"needs {lacking}"
+                    else:
+                        selection.features.append(feature)
+    return selection
+
+
+def inputs_used(features: Iterable[Feature], inputs: Inputs) -> set[str]:
+    return {need for own in families_of(features) for need in own.needs | own.uses & inputs.present}
+
+
+def families_of(features: Iterable[Feature]) -> list[Family]:
+    return list(dict.fromkeys(feature.family for feature in features))
+
+
+def extract(context: Context, features: Sequence[Feature], rows: np.ndarray | None = None) -> Columns:
+    """The features as float32, for the given hypotheses or words, or for all."""
+    columns = {}
+    for own in families_of(features):
+        for name, values in own.compute(context).items():
+            columns[name] = (values if rows is None else values[rows]).astype(np.float32, copy=False)
+    return {feature.name: columns[feature.name] for feature in features}
+
+
+def check_patterns(patterns: Iterable[str], score_names: Sequence[str] | None = None) -> None:
+    """Refuse a name or glob that matches no feature. Until the system's scores are known, any name will do for them."""
+    names = [feature.name for own in FAMILIES for feature in own.features(score_names or [])]
+    for pattern in patterns:
+        open_ended = score_names is None and (matches(pattern, names) or pattern.startswith("*"))
+        if not open_ended and not any(matches(name, [pattern]) for name in names):
+            close = "".join(f" Did you mean {name}?" for name in get_close_matches(pattern, names, 1))
+            raise InputError(f"No feature matches {pattern!r}.{close} `cemt features --list` describes them.")

@@ -1,0 +1,55 @@
+"""Lengths, and shares of kinds of word."""
+
+import numpy as np
+
+from cemt.features.context import Context
+from cemt.features.registry import Columns, family
+from cemt.features.surface import in_source, occurrences, shapes
+from cemt.ops import Ragged
+
+
+def _describe(side: str) -> dict[str, str]:
+    return {
+        f"{side}_length": "log(1 + the number of words)",
+        f"{side}_word_length": "the mean number of characters in a word",
+        f"{side}_punctuation": "the share of the words that are punctuation",
+        f"{side}_numbers": "the share of the words that have a digit",
+    }
+
+
+def _counts(side: str, context: Context, words: Ragged) -> Columns:
+    values = np.log1p(words.lengths), *(words.mean(shape.take(words.tokens)) for shape in shapes(context))
+    return dict(zip(_describe(side), values, strict=True))
+
+
+@family("sentence", "source", _describe("source"))
+def source_counts(context: Context) -> Columns:
+    columns = _counts("source", context, context.source)
+    return {name: context.batch.lists.spread(values) for name, values in columns.items()}
+
+
+@family(
+    "sentence",
+    "target",
+    _describe("target") | {"target_repeats": "the share of the words that repeat an earlier one"},
+)
+def target_counts(context: Context) -> Columns:
+    words = context.batch.hypotheses
+    return _counts("target", context, words) | {"target_repeats": words.mean(occurrences(context)[0] > 1)}
+
+
+@family(
+    "sentence",
+    "source_target",
+    {
+        "length_ratio": "log of the length over the source's, each plus one",
+        "copied_words": "the share of the words that stand in the source",
+    },
+)
+def shared_counts(context: Context) -> Columns:
+    words = context.batch.hypotheses
+    return {
+        "length_ratio": np.log1p(words.lengths)
+        - context.batch.lists.spread(np.log1p(context.source.lengths)),
+        "copied_words": words.mean(in_source(context) > 0),
+    }

@@ -1,0 +1,74 @@
+"""What a hypothesis shows of its words with no list and no Model 1."""
+
+import numpy as np
+
+from cemt.corpus import Text
+from cemt.features.consensus import same_word
+from cemt.features.context import Context, present, shared
+from cemt.ops.hashing import Index, distinct, pair
+from cemt.ops.launch import kernel
+from cemt.ops.ragged import Rows, row_of
+from cemt.resources.language_model import Predictions
+
+_LOWEST = -10.0  # log10. Models with no unknown word give it -100, which would drown every other word.
+
+
+@kernel
+def _count(types: Rows, seen: np.ndarray, nth: np.ndarray, total: np.ndarray) -> None:
+    for h in range(len(types[1]) - 1):
+        words, at = row_of(types, h), types[1][h]
+        for i in range(len(words)):
+            seen[words[i]] += 1
+            nth[at + i] = seen[words[i]]
+        for i in range(len(words)):
+            total[at + i] = seen[words[i]]
+        for word in words:
+            seen[word] = 0
+
+
+@shared
+def occurrences(context: Context) -> tuple[np.ndarray, np.ndarray]:
+    """For each word, which occurrence in its hypothesis it is, from 1, and how many there are."""
+    words = context.batch.hypotheses
+    nth, total = np.empty((2, len(words.tokens)), np.float32)
+    _count(words.arrays, np.zeros(len(context.batch.vocabulary), np.int32), nth, total)
+    return nth, total
+
+
+@shared
+def in_source(context: Context) -> np.ndarray:
+    """For each word, how often it stands in the source."""
+    source, types = context.source, same_word(context)
+    keys = pair(source.rows, source.tokens)
+    ids, first = distinct(keys)
+    found = Index(keys[first]).find(
+        pair(types.first.rows, context.batch.hypotheses.tokens[types.first.tokens])
+    )
+    return np.append(np.bincount(ids), 0).astype(np.float32)[found].take(types.ids.tokens)
+
+
+@shared
+def shapes(context: Context) -> np.ndarray:
+    """[3, vocabulary]: each word's length, whether it is punctuation, and whether it has a digit."""
+    rows = [
+        (len(w), not any(map(str.isalnum, w)), any(map(str.isdigit, w))) for w in context.batch.vocabulary
+    ]
+    return np.array(rows, np.float32).reshape(-1, 3).T
+
+
+def _floored(predictions: Predictions) -> Predictions:
+    for logprobs in predictions.words, predictions.ends, predictions.unigrams:
+        np.maximum(logprobs, _LOWEST, out=logprobs)
+    return predictions
+
+
+@shared
+def target_predictions(context: Context) -> Predictions:
+    text = Text(context.batch.vocabulary, context.batch.hypotheses)
+    return _floored(present(context.resources.target_lm).predict(text))
+
+
+def source_predictions(context: Context) -> Predictions:
+    return _floored(
+        present(context.resources.source_lm).predict(Text(context.batch.vocabulary, context.source))
+    )

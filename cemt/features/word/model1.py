@@ -1,0 +1,34 @@
+"""How well the source accounts for a word, by IBM Model 1."""
+
+import numpy as np
+
+from cemt.features.consensus import same_word
+from cemt.features.context import Context
+from cemt.features.lexicon import floored_log, forward_best, forward_logprobs, tables
+from cemt.features.registry import Columns, family
+from cemt.features.surface import occurrences
+
+
+@family(
+    "word",
+    "source_target",
+    {
+        "model1": "the log of the word's mean probability given the source words and the empty word",
+        "model1_best": "the log of its highest probability given a source word",
+        "model1_backward_best": "the log of the highest probability of a source word given it",
+        "model1_mutual": "the highest geometric mean of the two directions, over the source words",
+        "model1_expected": "how often the source words would give it, over how often it has occurred so far; at most 2",
+        "model1_sentence": "the mean of model1 over the hypothesis",
+    },
+    needs=["resources"],
+)
+def model1(context: Context) -> Columns:
+    own, words, types = tables(context), context.batch.hypotheses, same_word(context).ids.tokens
+    return {
+        "model1": forward_logprobs(context),
+        "model1_best": forward_best(context),
+        "model1_backward_best": floored_log(own.most(own.backward)).take(types),
+        "model1_mutual": np.sqrt(own.most(own.forward * own.backward)).take(types),
+        "model1_expected": np.minimum(own.cells.sum(own.forward).take(types) / occurrences(context)[0], 2),
+        "model1_sentence": words.spread(words.mean(forward_logprobs(context))),
+    }

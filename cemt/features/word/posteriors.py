@@ -1,0 +1,103 @@
+"""The paper's nine: three ways to weigh a hypothesis, times three ways for it to have the word."""
+
+import numpy as np
+
+from cemt.features import consensus
+from cemt.features.consensus import Types, same_position, same_word
+from cemt.features.context import Context, shared
+from cemt.features.lexicon import alignment
+from cemt.features.registry import Columns, family
+from cemt.features.surface import occurrences
+from cemt.ops.hashing import pair
+
+_FREQUENCIES = {"frequency": "the share of the list", "rank_frequency": "the rank-weighted share of the list"}
+_POSTERIORS = {
+    "posterior": "the posterior probability of the hypotheses",
+    "posterior_flat": "the posterior, with totals over the list's spread, of the hypotheses",
+    "posterior_sharp": "the posterior, with three times that scale, of the hypotheses",
+}
+_IN_TARGET = {"any": "anywhere", "target": "at the same position"}
+_IN_SOURCE = {"source": "aligned to the same source position"}
+
+
+def _describe(weights: dict[str, str], matches: dict[str, str]) -> dict[str, str]:
+    return {f"{w}_{m}": f"{weights[w]} with the word {matches[m]}" for w in weights for m in matches}
+
+
+def _support(weights: dict[str, np.ndarray], **matches: Types) -> Columns:
+    return {f"{w}_{m}": matches[m].support(weights[w]) for w in weights for m in matches}
+
+
+def _frequencies(context: Context) -> dict[str, np.ndarray]:
+    return {
+        "frequency": consensus.frequency_weights(context),
+        "rank_frequency": consensus.rank_weights(context),
+    }
+
+
+@shared
+def _posteriors(context: Context) -> dict[str, np.ndarray]:
+    return {
+        "posterior": consensus.posteriors(context, 1),
+        "posterior_flat": consensus.posteriors(context, 1, relative=True),
+        "posterior_sharp": consensus.posteriors(context, 3, relative=True),
+    }
+
+
+@shared
+def _same_source(context: Context) -> Types:
+    return Types.of(context.batch, pair(context.batch.hypotheses.tokens, alignment(context) + 1))
+
+
+@family("word", "target", _describe(_FREQUENCIES, _IN_TARGET), needs=["list"])
+def frequencies(context: Context) -> Columns:
+    return _support(_frequencies(context), any=same_word(context), target=same_position(context))
+
+
+@family(
+    "word",
+    "source_target",
+    _describe(_FREQUENCIES, _IN_SOURCE),
+    needs=["list", "resources"],
+    uses=["alignment"],
+)
+def aligned_frequencies(context: Context) -> Columns:
+    return _support(_frequencies(context), source=_same_source(context))
+
+
+@family("word", "target", _describe(_POSTERIORS, _IN_TARGET), needs=["list", "total"])
+def posteriors(context: Context) -> Columns:
+    return _support(_posteriors(context), any=same_word(context), target=same_position(context))
+
+
+@family(
+    "word",
+    "source_target",
+    _describe(_POSTERIORS, _IN_SOURCE),
+    needs=["list", "total", "resources"],
+    uses=["alignment"],
+)
+def aligned_posteriors(context: Context) -> Columns:
+    return _support(_posteriors(context), source=_same_source(context))
+
+
+@family(
+    "word",
+    "target",
+    {
+        "frequency_bigram": "the share of the list with the word after the same word",
+        "frequency_next_bigram": "the share with it before the same word",
+        "frequency_occurrence": "the share that has the word at least as often as it has occurred so far",
+        "frequency_sentence": "the mean of frequency_any over the hypothesis",
+    },
+    needs=["list"],
+)
+def context_frequencies(context: Context) -> Columns:
+    words, bigrams = context.batch.hypotheses, consensus.bigram_frequencies(context)
+    same_occurrence = Types.of(context.batch, pair(words.tokens, occurrences(context)[0].astype(np.int32)))
+    return {
+        "frequency_bigram": bigrams,
+        "frequency_next_bigram": words.next(bigrams, 1),
+        "frequency_occurrence": same_occurrence.support(consensus.frequency_weights(context)),
+        "frequency_sentence": words.spread(words.mean(consensus.word_frequencies(context))),
+    }

@@ -1,0 +1,150 @@
+"""Reading text a block at a time, and writing files that appear only when whole."""
+
+import hashlib
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from lzma import LZMAError
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from isal.igzip_lib import IsalError
+from xopen import xopen
+
+from cemt.errors import InputError
+
+File = str | os.PathLike[str]
+Arrays = dict[str, Any]  # flat NumPy arrays of numbers, and Arrow arrays of strings
+
+BLOCK_CHARACTERS = 2_000_000
+MAX_LINE_CHARACTERS = 50_000_000
+_NAME_THE_ENCODING = (
+    "Name the file's encoding, such as latin-1 or utf-16, with --encoding (data.encoding in training)."
+)
+
+
+def name_of(file: File) -> str:
+    return "standard input" if file == "-" else str(file)
+
+
+def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
+    """The lines of a file, compressed or not, in blocks. Only LF or CRLF ends a line, and `-` is standard input."""
+    name, line = name_of(file), 1
+    try:
+        with xopen(
+            file, "rt", threads=0, encoding=encoding, errors="surrogateescape", newline="\n"
+        ) as stream:
+            while text := stream.read(BLOCK_CHARACTERS):
+                rest = stream.readline(MAX_LINE_CHARACTERS)
+                if len(rest) == MAX_LINE_CHARACTERS:
+                    message = f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters. Put one sentence on a line."
+                    raise InputError.at(name, line + text.count("\n"), message)
+                lines = _split(
+                    (text.removeprefix("\ufeff") if line == 1 else text) + rest, name, line, encoding
+                )
+                line += len(lines)
+                yield lines
+    except UnicodeError:
+        raise InputError(f"{name} is not {encoding} text. {_NAME_THE_ENCODING}") from None
+    except LookupError:
+        raise InputError(f"{encoding!r} is not a known encoding. {_NAME_THE_ENCODING}") from None
+    except (OSError, EOFError, zlib.error, IsalError, LZMAError) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"Cannot read {name}: {reason}. Check the path.") from None
+        raise InputError(f"{name} is cut off or damaged ({error}). Copy or compress it again.") from None
+
+
+def _split(text: str, name: str, line: int, encoding: str) -> pa.StringArray:
+    try:
+        data, bad = text.encode(), text.find("\0")
+    except UnicodeEncodeError as error:  # at a byte that the encoding could not read
+        bad = error.start
+    if bad >= 0:
+        raise InputError.at(
+            name, line + text.count("\n", 0, bad), f"this is not {encoding} text. {_NAME_THE_ENCODING}"
+        )
+    lines = pc.split_pattern(pa.array([data.removesuffix(b"\n")], pa.string()), "\n").values
+    return pc.ascii_rtrim(lines, "\r")
+
+
+def parse_numbers(strings: pa.Array, fail: Callable[[int], InputError]) -> np.ndarray:
+    """The strings as floats. `fail` makes the error for the first that is not a finite number."""
+    try:
+        numbers = pc.cast(strings, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        good = np.abs(numbers) < 1e30  # Features are float32.
+    except pa.ArrowInvalid:
+        good = np.asarray(pc.match_substring_regex(strings, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"))
+        raise fail(int(good.argmin())) from None
+    if not good.all():
+        raise fail(int(good.argmin()))
+    return numbers
+
+
+@contextmanager
+def whole(path: File) -> Iterator[Path]:
+    """A temporary path to write a file or folder at. It becomes `path` if the block ends well."""
+    path = Path(path).resolve()
+    temporary = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        temporary.unlink(missing_ok=True)
+
+
+def save_arrays(path: File, arrays: Mapping[str, Any]) -> None:
+    """Write named flat arrays of any lengths, as an Arrow file of one row."""
+    columns = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
+    record = pa.record_batch(columns)
+    with (
+        whole(path) as temporary,
+        pa.OSFile(str(temporary), "wb") as sink,
+        pa.ipc.new_file(sink, record.schema) as out,
+    ):
+        out.write(record)
+
+
+def map_arrays(path: File) -> Arrays:
+    """What `save_arrays` wrote, memory-mapped and read-only."""
+    with pa.memory_map(str(path)) as source:
+        record = pa.ipc.open_file(source).get_batch(0)
+    record.validate(full=True)
+    arrays = (column.values for column in record.columns)
+    return {
+        name: array if pa.types.is_string(array.type) else array.to_numpy(zero_copy_only=False)
+        for name, array in zip(record.schema.names, arrays, strict=True)
+    }
+
+
+def writable(arrays: Arrays) -> Arrays:
+    """Mapped arrays in memory. Numba would compile each kernel again for read-only ones."""
+    return {name: array.copy() if isinstance(array, np.ndarray) else array for name, array in arrays.items()}
+
+
+def prefixed(parts: Mapping[str, Arrays]) -> Arrays:
+    """The arrays of several named parts, as `part.name`."""
+    return {f"{part}.{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+
+
+def unprefixed(arrays: Arrays, part: str) -> Arrays:
+    return {
+        name.removeprefix(f"{part}."): array for name, array in arrays.items() if name.startswith(f"{part}.")
+    }
+
+
+def file_digest(file: File) -> str:
+    if file == "-" or (Path(file).exists() and not Path(file).is_file()):
+        raise InputError(f"{file} is not a regular file, and is read more than once. Give a saved file.")
+    try:
+        with Path(file).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None

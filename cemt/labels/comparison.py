@@ -1,0 +1,41 @@
+"""A batch beside its references, with the work that several measures share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cemt.corpus import Batch
+from cemt.labels.nist import NistWeights
+from cemt.ops import Alignments, Ragged, align
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    batch: Batch
+    nist_weights: Callable[[], NistWeights]  # those of the whole data set, which only NIST asks for
+    device: str = "cpu"
+
+    @property
+    def references(self) -> Ragged:
+        assert self.batch.references is not None, "the batch was read without its references"
+        return self.batch.references
+
+    @cached_property
+    def choices(self) -> np.ndarray:
+        """[references, hypotheses]: each hypothesis' r-th reference, or its last if it has fewer."""
+        offsets, lists = self.batch.reference_offsets, self.batch.lists
+        assert offsets is not None
+        nth = np.arange(np.diff(offsets).max())[:, None]
+        return np.minimum(lists.spread(offsets[:-1]) + nth, lists.spread(offsets[1:] - 1))
+
+    @cached_property
+    def alignments(self) -> list[Alignments]:
+        """One for each row of `choices`."""
+        hypotheses = self.batch.hypotheses
+        own = np.arange(len(hypotheses))
+        return [
+            align(hypotheses, self.references, np.stack([own, choice]), self.device)
+            for choice in self.choices
+        ]

@@ -1,0 +1,55 @@
+"""Measures of a whole hypothesis, and the threshold that makes one correct."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cemt.labels.comparison import Comparison
+
+
+def werg(comparison: Comparison) -> np.ndarray:
+    """Edit distance over the length of the alignment, for the reference that gives the least."""
+    return np.min([a.distance / np.maximum(a.distance + a.matches, 1) for a in comparison.alignments], axis=0)
+
+
+def nist(comparison: Comparison) -> np.ndarray:
+    return comparison.nist_weights().score(comparison.batch)
+
+
+@dataclass(frozen=True)
+class SentenceMeasure:
+    title: str
+    score: Callable[[Comparison], np.ndarray]
+    lower_is_better: bool
+
+
+SENTENCE_MEASURES = {
+    "werg": SentenceMeasure("WERg", werg, lower_is_better=True),
+    "nist": SentenceMeasure("NIST", nist, lower_is_better=False),
+}
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A sentence is correct if its score is `value` or better."""
+
+    measure: str
+    value: float
+
+    @classmethod
+    def at_rate(cls, measure: str, scores: np.ndarray, rate: float) -> "Threshold":
+        """The strictest threshold that makes at least this share of the scores correct."""
+        count = max(1, math.ceil(round(rate * len(scores), 6)))
+        place = count - 1 if SENTENCE_MEASURES[measure].lower_is_better else len(scores) - count
+        return cls(measure, float(np.partition(scores, place)[place]))
+
+    def correct(self, scores: np.ndarray) -> np.ndarray:
+        return (
+            scores <= self.value if SENTENCE_MEASURES[self.measure].lower_is_better else scores >= self.value
+        )
+
+    def __str__(self) -> str:
+        measure = SENTENCE_MEASURES[self.measure]
+        return f"its {measure.title} is at {'most' if measure.lower_is_better else 'least'} {self.value:.3g}"

@@ -1,0 +1,8 @@
+"""How good confidence estimates are (section 3.3 of the paper). A label is 1 for correct."""
+
+from cemt.metrics.cer import CER, best_threshold
+from cemt.metrics.nce import NCE
+from cemt.metrics.roc import IROC
+from cemt.metrics.summary import summarise
+
+__all__ = ["CER", "IROC", "NCE", "best_threshold", "summarise"]

@@ -1,0 +1,97 @@
+"""The MLP classifier, as a LightningModule over a bank."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torchmetrics import MeanMetric, MetricCollection
+
+from cemt.metrics import CER, IROC, NCE
+from cemt.models.bank import Bank
+from cemt.models.network import Network
+
+OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
+_COOLING = 0.8  # what each epoch multiplies the learning rate by
+_PROGRESS = 1e-4  # A smaller fall in validation loss does not put off stopping.
+
+
+@dataclass
+class Best:
+    """A member at its best on validation data. Epoch 0 is before training, when it predicts the prior."""
+
+    network: Network
+    loss: float = math.inf
+    epoch: int = 0
+    waited: int = 0
+
+
+class MLPClassifier(LightningModule):
+    """Each member stops early on its own. The trainer must validate once before it trains.
+
+    Lightning's step costs more than a batch does, so a step takes a block of rows and cuts it into batches.
+    """
+
+    def __init__(
+        self, bank: Bank, batch_size: int, learning_rate: float, optimizer: str = "adam", patience: int = 3
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.bank, self.batch_size, self.patience = bank, batch_size, patience
+        self.learning_rate, self.optimizer_name = learning_rate, optimizer
+        self.best = [Best(bank.network(k)) for k in range(len(bank.members))]
+        self.losses = [MeanMetric(nan_strategy="disable") for _ in self.best]
+        self.metrics = [
+            MetricCollection({"nce": NCE(), "iroc": IROC(), "cer": CER()}, compute_groups=False)
+            for _ in self.best
+        ]
+        self._follow_device = nn.ModuleList([*self.losses, *self.metrics])
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return OPTIMIZERS[self.optimizer_name](self.parameters(), lr=self.learning_rate, fused=True)
+
+    def on_train_epoch_start(self) -> None:
+        self.trainer.optimizers[0].param_groups[0]["lr"] = self.learning_rate * _COOLING**self.current_epoch
+
+    def training_step(self, block: Tensor, index: int) -> None:
+        optimizer = self.trainer.optimizers[0]
+        for rows in block.tensor_split(-(-len(block) // self.batch_size)):
+            loss = binary_cross_entropy_with_logits(
+                self.bank(rows), self.bank.labels(rows), reduction="sum"
+            ) / len(rows)
+            self.manual_backward(loss)
+            self.bank.constrain()
+            optimizer.step()
+            optimizer.zero_grad()
+        self.train_loss = loss.detach() / len(self.best)
+
+    def validation_step(self, rows: Tensor, index: int) -> None:
+        for loss, metrics, logits, labels in zip(
+            self.losses, self.metrics, self.bank(rows), self.bank.labels(rows), strict=True
+        ):
+            loss.update(binary_cross_entropy_with_logits(logits, labels, reduction="none"))
+            metrics.update(logits.nan_to_num().sigmoid(), labels)
+
+    def on_validation_epoch_end(self) -> None:
+        epoch = 0 if self.trainer.sanity_checking else self.current_epoch + 1
+        figures = {"train/loss": float(self.train_loss)} if epoch else {}
+        for k, best in enumerate(self.best):
+            own = {
+                name: float(value)
+                for name, value in {"loss": self.losses[k].compute(), **self.metrics[k].compute()}.items()
+            }
+            self.losses[k].reset()
+            self.metrics[k].reset()
+            if best.waited < self.patience:
+                figures |= {
+                    f"val/{name}" + (f"/{k}" if len(self.best) > 1 else ""): value
+                    for name, value in own.items()
+                }
+                best.waited = 0 if own["loss"] < best.loss - _PROGRESS else best.waited + 1
+                if own["loss"] < best.loss:
+                    best.network, best.loss, best.epoch = self.bank.network(k), own["loss"], epoch
+        if self.logger:
+            self.logger.log_metrics(figures, epoch)
+        self.trainer.should_stop = all(best.waited >= self.patience for best in self.best)

@@ -1,0 +1,18 @@
+"""Array kernels for the CPU's cores and for CUDA. They know no files and no configs."""
+
+from cemt.ops.alignment import Alignments, align
+from cemt.ops.edit_distance import list_edit_distances, pairwise_edit_distance
+from cemt.ops.launch import resolve_device
+from cemt.ops.model1 import TranslationTable, train_model1
+from cemt.ops.ragged import Ragged
+
+__all__ = [
+    "Alignments",
+    "Ragged",
+    "TranslationTable",
+    "align",
+    "list_edit_distances",
+    "pairwise_edit_distance",
+    "resolve_device",
+    "train_model1",
+]

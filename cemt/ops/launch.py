@@ -1,0 +1,74 @@
+"""How kernels are compiled, and where they run.
+
+Kernels release the GIL and share a pool of Python threads. Unlike Numba's `parallel=True`, that compiles
+quickly, costs nothing on small inputs, and is safe beside torch's threads and after a fork.
+Call each kernel with one set of types: every other set is compiled and cached again.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from cemt.errors import InputError
+
+# Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays. The counting
+# is atomic, and costs several times the work of an inner loop that slices. Callers bring the scratch space.
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+inline = numba.njit(inline="always", error_model="numpy")
+
+T = TypeVar("T")
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS
+_WORTH_A_THREAD = 500_000  # steps, of about a nanosecond each
+_PARTS_PER_THREAD = 4
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, thread_name_prefix="cemt")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_threads(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """`map` on the pool. The function must not wait for the pool itself."""
+    return list(_pool().map(function, *arguments))
+
+
+def in_parallel(part: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
+    """Call `part(start, stop)` on runs of items that cover them all, given the steps that each item takes."""
+    threads = min(THREADS, len(cost), int(cost.sum()) // _WORTH_A_THREAD) if len(cost) > 1 else 1
+    if threads <= 1:
+        return [part(0, len(cost))]
+    done = np.cumsum(cost)
+    shares = np.linspace(0, done[-1], threads * _PARTS_PER_THREAD, endpoint=False)[1:]
+    cuts = sorted({0, len(cost), *np.searchsorted(done, shares).tolist()})
+    return in_threads(part, cuts, cuts[1:])
+
+
+@cache
+def resolve_device(device: str) -> str:
+    """`cpu` or `cuda`. `auto` takes a GPU if there is one; `cuda` without one is an error."""
+    if device not in ("auto", "cpu", "cuda"):
+        raise InputError(f"The device must be auto, cpu or cuda, not {device!r}.")
+    if device == "cpu":
+        return "cpu"
+    if find_spec("numba_cuda") is None:
+        lack = "numba-cuda is not installed. Run `pip install '.[cuda]'` in cemt's folder"
+    else:
+        from numba import cuda
+
+        if cuda.is_available():
+            return "cuda"
+        lack = "no CUDA GPU was found. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+    if device == "cuda":
+        raise InputError(f"The device is cuda, but {lack}, or choose the device cpu.")
+    return "cpu"

@@ -1,0 +1,73 @@
+"""N-grams as a trie in a hash table. A node's key is its parent and its last word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cemt.ops.hashing import Index, distinct, pair, probe, unpair
+from cemt.ops.launch import inline
+from cemt.ops.ragged import Ragged, offsets_of
+
+ROOT = -1
+Trie = tuple[np.ndarray, np.ndarray]  # the slots and keys of an Index
+
+
+@inline
+def child(trie: Trie, node: int, word: int) -> int:
+    """The node for this n-gram and one more word, or -1. The word may be -1."""
+    return trie[0][np.uint64(probe(trie[0], trie[1], np.int64(node + 1) << 32 | word))]
+
+
+@dataclass(frozen=True, eq=False)
+class Ngrams(Index):
+    """Nodes are numbered order by order, and a unigram's node is its word id."""
+
+    orders: np.ndarray  # offsets into the nodes
+
+    @property
+    def order(self) -> int:
+        return len(self.orders) - 1
+
+    @property
+    def trie(self) -> Trie:
+        return self.slots, self.keys
+
+    @property
+    def parents(self) -> np.ndarray:
+        return unpair(self.keys)[0] - 1
+
+    @property
+    def last_words(self) -> np.ndarray:
+        return unpair(self.keys)[1]
+
+    def nodes(self, order: int) -> slice:
+        return slice(self.orders[order - 1], self.orders[order])
+
+
+def build_ngrams(
+    words: int, tokens: np.ndarray, starts: np.ndarray, room: np.ndarray, order: int
+) -> tuple[Ngrams, list[np.ndarray]]:
+    """The trie of the n-grams at `starts` in `tokens`, each no longer than its `room`, over word ids below `words`.
+
+    Also gives for each order the node at each start, or -1 where there is no room.
+    """
+    keys: list[np.ndarray] = [np.arange(words, dtype=np.int64)]
+    nodes = [tokens[starts]]
+    for n in range(1, order):
+        fits = np.flatnonzero(room > n)
+        longer = pair(nodes[-1][fits] + 1, tokens[starts[fits] + n])
+        ids, first = distinct(longer)
+        nodes.append(np.full(len(starts), -1, np.int32))
+        nodes[-1][fits] = ids + sum(map(len, keys))
+        keys.append(longer[first])
+    return Ngrams(np.concatenate(keys), offsets_of(list(map(len, keys)))), nodes
+
+
+def count_ngrams(
+    sentences: Ragged, words: int, order: int
+) -> tuple[Ngrams, np.ndarray, Sequence[np.ndarray]]:
+    """All n-grams up to `order`, their counts, and for each order the node that starts at each token."""
+    room = sentences.spread(sentences.lengths) - sentences.positions
+    ngrams, nodes = build_ngrams(words, sentences.tokens, np.arange(len(room)), room, order)
+    return ngrams, np.bincount(np.concatenate(nodes) + 1, minlength=len(ngrams.keys) + 1)[1:], nodes

@@ -1,0 +1,152 @@
+"""Rows of different lengths, as one flat array and its offsets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cemt.errors import InputError
+from cemt.ops.launch import inline
+
+Rows = tuple[np.ndarray, np.ndarray]  # values and offsets, as kernels take them
+
+
+@inline
+def row_of(rows: Rows, index: int) -> np.ndarray:
+    return rows[0][rows[1][index] : rows[1][index + 1]]
+
+
+def offsets_of(lengths: ArrayLike) -> np.ndarray:
+    """The N + 1 offsets of N rows."""
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:], dtype=np.int64)
+    return offsets
+
+
+def checked_offsets(offsets: ArrayLike, size: int) -> np.ndarray:
+    """A caller's offsets into `size` values, made safe for kernels, which check no bounds."""
+    offsets = np.asarray(offsets)
+    if offsets.ndim != 1 or not len(offsets) or offsets.dtype.kind not in "iu":
+        raise InputError("Offsets must be a flat array of N + 1 integers.")
+    if offsets[0] < 0 or offsets[-1] > size or (offsets[1:] < offsets[:-1]).any():
+        raise InputError(f"Offsets must never fall, and must lie between 0 and {size}.")
+    return offsets.astype(np.int64)
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, joined."""
+    offsets = offsets_of(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def reduce_rows(operation: np.ufunc, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`operation` over each row, in float64; 0 for an empty row."""
+    filled = offsets[1:] > offsets[:-1]
+    result = np.zeros(len(filled))
+    result[filled] = operation.reduceat(values, offsets[:-1][filled], dtype=np.float64)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Sentences as token ids: sentence i is `tokens[offsets[i]:offsets[i + 1]]`."""
+
+    tokens: np.ndarray  # int32
+    offsets: np.ndarray  # int64, from 0 to len(tokens)
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+        return cls(np.fromiter(chain.from_iterable(rows), np.int32), offsets_of([len(row) for row in rows]))
+
+    @classmethod
+    def numbering(cls, lengths: ArrayLike) -> "Ragged":
+        """Rows of these lengths, whose tokens count up from 0."""
+        offsets = offsets_of(lengths)
+        return cls(np.arange(offsets[-1], dtype=np.int32), offsets)
+
+    @classmethod
+    def checked(cls, tokens: ArrayLike, offsets: ArrayLike) -> "Ragged":
+        """From a caller's arrays, whatever their integer type."""
+        given = np.asarray(tokens)
+        if given.ndim != 1 or (len(given) and given.dtype.kind not in "iu"):
+            raise InputError("Tokens must be a flat array of integer ids.")
+        offsets = checked_offsets(offsets, len(given))
+        given = given[offsets[0] : offsets[-1]]
+        narrow = given.astype(np.int32)
+        if given.dtype != np.int32 and (narrow != given).any():
+            raise InputError("Token ids must fit in int32.")
+        return cls(narrow, offsets - offsets[0])
+
+    @classmethod
+    def join(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        parts = parts or [cls.of([])]
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.tokens for part in parts]), offsets_of(lengths))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.tokens[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def arrays(self) -> Rows:
+        return self.tokens, self.offsets
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Each token's sentence."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Each token's place in its sentence."""
+        return np.arange(len(self.tokens)) - self.spread(self.offsets[:-1])
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where the tokens of the given sentences stand in `tokens`."""
+        return ranges(self.offsets[rows], self.lengths[rows])
+
+    def take(self, rows: np.ndarray) -> "Ragged":
+        return Ragged(self.tokens[self.places(rows)], offsets_of(self.lengths[rows]))
+
+    def filter(self, kept: np.ndarray) -> "Ragged":
+        """The same sentences, with only the tokens of a mask."""
+        return Ragged(self.tokens[kept], offsets_of(kept)[self.offsets])
+
+    def renamed(self, ids: np.ndarray) -> "Ragged":
+        """The same sentences with token t written as `ids[t]`."""
+        return Ragged(ids.take(self.tokens), self.offsets)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """A value for each sentence, repeated for each of its tokens."""
+        return np.repeat(values, self.lengths)
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        return reduce_rows(np.add, values, self.offsets)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.sum(values) / np.maximum(self.lengths, 1)
+
+    def min(self, values: np.ndarray) -> np.ndarray:
+        return reduce_rows(np.minimum, values, self.offsets)
+
+    def previous(self, values: np.ndarray, edge: ArrayLike) -> np.ndarray:
+        """For each token, the value of the one before. A sentence's first gets `edge`, or its sentence's `edge`."""
+        return self._shifted(values, 1, self.offsets[:-1], edge)
+
+    def next(self, values: np.ndarray, edge: ArrayLike) -> np.ndarray:
+        return self._shifted(values, -1, self.offsets[1:] - 1, edge)
+
+    def _shifted(self, values: np.ndarray, shift: int, ends: np.ndarray, edge: ArrayLike) -> np.ndarray:
+        shifted, filled = np.roll(values, shift), self.lengths > 0
+        shifted[ends[filled]] = np.broadcast_to(edge, len(self))[filled]
+        return shifted

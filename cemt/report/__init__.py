@@ -1,0 +1,1 @@
+"""Showing results: in the terminal, in TensorBoard and as JSON Lines."""

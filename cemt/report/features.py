@@ -1,0 +1,98 @@
+"""The features, described for people or written as a table."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import IO
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cemt.console import say
+from cemt.corpus import Tokenizer
+from cemt.errors import InputError
+from cemt.features import FAMILIES, GROUPS, LEVELS, Feature, Inputs, inputs_used, select
+from cemt.files import File
+from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
+from cemt.models import Model
+from cemt.resources import Resources
+from cemt.store import Dataset, Examples, Plan, Recipes, Shard
+
+
+def describe_features() -> None:
+    """Print each family with its groups and needs, and each of its features."""
+    for level in LEVELS:
+        for family in (own for own in FAMILIES if own.level == level):
+            groups = ", ".join(name for name, holds in GROUPS.items() if name != "all" and holds(family))
+            print(
+                f"{level} features in {groups}"
+                + (f"; they need {', '.join(sorted(family.needs))}" if family.needs else "")
+            )
+            print(
+                *(f"  {name:<25} {description}" for name, description in family.descriptions.items()),
+                "",
+                sep="\n",
+            )
+
+
+def write_features(
+    out: IO[bytes],
+    data: Dataset,
+    level: str,
+    model: Model | None,
+    tokenizer: Tokenizer,
+    bitext: Sequence[File],
+    lm: File | None,
+    encoding: str,
+) -> None:
+    """Write a row for each hypothesis or word: the model's features, or else all that the data allow."""
+    inputs, everything = Inputs.of(map(Shard.batch, data.shards)), np.ones(len(data), bool)
+    labelled = len(data.references) > 0
+    if model:
+        if level not in model.predictors:
+            raise InputError(f"The model has no {level} level. Choose the other --level.")
+        features = model.predictors[level].features
+        model.inputs.check(inputs, inputs_used(features, model.inputs), "the input")
+        inputs, plan = model.inputs, Plan.of(model.resources, len(data))
+    else:
+        trainable = bool(bitext) or labelled
+        if lm and not trainable:
+            raise InputError(
+                "--lm replaces one of the resources. Give --bitext or --references for the others."
+            )
+        selection = select(level, inputs, resources=trainable)
+        features = selection.features
+        for reason in dict.fromkeys(selection.left_out.values()):
+            say(
+                f"Left out, as each {reason}: {', '.join(name for name, own in selection.left_out.items() if own == reason)}"
+            )
+        recipes = Recipes(data, data.shards[0].store, tokenizer, bitext, lm, encoding)
+        plan = recipes.plan(everything, ~everything) if trainable else Plan.of(Resources(), len(data))
+    measures = list(SENTENCE_MEASURES if level == "sentence" else WORD_MEASURES) if labelled else []
+    records = _records(Examples(data, inputs, plan, everything), level, features, measures)
+    first = next(records)
+    with pq.ParquetWriter(out, first.schema) as writer:
+        for record in chain([first], records):
+            writer.write(record)
+
+
+def _records(
+    examples: Examples, level: str, features: Sequence[Feature], measures: list[str]
+) -> Iterator[pa.RecordBatch]:
+    data = examples.data
+    keys = [key for shard in data.shards for key in _keys(shard)]
+    key_column = pa.array(keys, pa.string()) if any(keys) else None
+    for table in examples.tables(level, features, measures, examples.whole):
+        columns = {"id": data.ids[table.lists]} | (
+            {} if key_column is None else {"key": key_column.take(table.lists)}
+        )
+        columns |= {"rank": table.ranks} | ({"position": table.positions} if level == "word" else {})
+        yield pa.record_batch(columns | table.features | table.labels)
+
+
+def _keys(shard: Shard) -> list[str | None]:
+    """The user's keys as text."""
+    batch = shard.batch()
+    written = [None] * len(batch) if batch.keys is None else batch.keys.to_pylist()
+    return [orjson.loads(key) if key and key.startswith('"') else key for key in written]

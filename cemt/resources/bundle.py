@@ -1,0 +1,53 @@
+"""The resources that features use, trained and saved together."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from cemt.corpus import Bitext, Text, Tokenizer
+from cemt.files import Arrays, prefixed, unprefixed
+from cemt.resources.dictionary import Dictionary
+from cemt.resources.language_model import LanguageModel
+
+FLOOR = 1e-4  # Features tell no translation probability under this from 0, so such pairs are not kept.
+
+T = TypeVar("T", Dictionary, LanguageModel)
+
+
+@dataclass(frozen=True, eq=False)
+class Resources:
+    """Each is None where there was no text to train it on."""
+
+    target_lm: LanguageModel | None = None
+    source_lm: LanguageModel | None = None
+    forward: Dictionary | None = None  # P(target word | source word)
+    backward: Dictionary | None = None  # P(source word | target word)
+
+    @classmethod
+    def fit(
+        cls,
+        text: Bitext | Text,
+        tokenizer: Tokenizer,
+        target_lm: LanguageModel | None = None,
+        device: str = "cpu",
+    ) -> "Resources":
+        """Train on parallel text, or on target text alone. A `target_lm` is used instead of training one."""
+        if isinstance(text, Text):
+            return cls(target_lm or LanguageModel.fit(text, tokenizer))
+        return cls(
+            target_lm or LanguageModel.fit(text.target, tokenizer),
+            LanguageModel.fit(text.source, tokenizer),
+            Dictionary.fit(text.source, text.target, tokenizer, device=device).pruned(FLOOR),
+            Dictionary.fit(text.target, text.source, tokenizer, device=device).pruned(FLOOR),
+        )
+
+    def to_arrays(self) -> Arrays:
+        return prefixed({name: part.to_arrays() for name, part in vars(self).items() if part})
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, tokenizer: Tokenizer) -> "Resources":
+        def part(name: str, kind: type[T]) -> T | None:
+            own = unprefixed(arrays, name)
+            return kind.from_arrays(own, tokenizer) if own else None
+
+        models = part("target_lm", LanguageModel), part("source_lm", LanguageModel)
+        return cls(*models, part("forward", Dictionary), part("backward", Dictionary))

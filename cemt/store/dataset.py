@@ -1,0 +1,63 @@
+"""Shards as one data set, with what only the whole can say: its sources, its references and NIST's weights."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from cemt.corpus import Batch, Text, Vocabulary
+from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, Comparison, NistWeights
+from cemt.ops.ragged import Ragged, offsets_of
+from cemt.store.entries import digest
+from cemt.store.shards import Shard
+
+
+class Dataset:
+    """Lists are numbered through all the shards. Only sources and references are held in memory."""
+
+    def __init__(self, shards: Sequence[Shard], device: str = "cpu") -> None:
+        self.shards, self.device = shards, device
+        self.key = digest([shard.key for shard in shards])
+        ids, sources, references, counts = [], [], [], [np.empty(0, np.int64)]
+        for batch in map(Shard.batch, shards):
+            ids.append(batch.ids)
+            if batch.source is not None:
+                sources.append(Text(batch.vocabulary, batch.source).compact())
+            if batch.references is not None and batch.reference_offsets is not None:
+                references.append(Text(batch.vocabulary, batch.references).compact())
+                counts.append(np.diff(batch.reference_offsets))
+        self.ids = np.concatenate(ids)  # each list's id in its own file
+        self.slices = [slice(*ends) for ends in pairwise(offsets_of(list(map(len, ids))).tolist())]
+        self.sources = Text.join(sources) if len(sources) == len(shards) else None
+        self.references = Text.join(references)
+        self.reference_lists = Ragged.numbering(np.concatenate(counts)).rows
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def source_ids(self) -> np.ndarray:
+        """The same number for identical sources, counted as they appear."""
+        return np.arange(len(self)) if self.sources is None else Vocabulary().add(self.sources.spellings())
+
+    @cached_property
+    def nist_weights(self) -> NistWeights:
+        return NistWeights.count(self.references)
+
+    def top_text(self, n: int) -> str:
+        """The first hypothesis of a list."""
+        shard, own = next(pair for pair in zip(self.shards, self.slices, strict=True) if n < pair[1].stop)
+        batch = shard.batch()
+        return batch.texts[batch.list_offsets[n - own.start]].as_py()
+
+    def compare(self, batch: Batch) -> Comparison:
+        return Comparison(batch, lambda: self.nist_weights, self.device)
+
+    def labels(self, shard: Shard, measure: str) -> np.ndarray:
+        """A raw score for each hypothesis of a shard, or a tag for each word."""
+        label = (
+            SENTENCE_MEASURES[measure].score if measure in SENTENCE_MEASURES else WORD_MEASURES[measure].tag
+        )
+        key = digest(shard.key, measure, measure == "nist" and self.key)
+        return shard.store.entry(key, lambda: {measure: label(self.compare(shard.batch()))})[measure]

@@ -1,0 +1,125 @@
+"""Which resources each list's features use, such that none has seen that list's own reference."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from cemt.console import progress
+from cemt.corpus import Bitext, Text, Tokenizer
+from cemt.corpus.splits import blocks
+from cemt.corpus.text import read_texts
+from cemt.files import File, file_digest, writable
+from cemt.resources import LanguageModel, Resources
+from cemt.resources.arpa import read_arpa
+from cemt.store.dataset import Dataset
+from cemt.store.entries import Store, digest
+
+CROSS_FIT_BLOCKS = 10
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Resources that are made only if an entry needs them. Equal keys mean equal resources."""
+
+    key: str
+    make: Callable[[], Resources]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    recipes: Sequence[Recipe]  # The first is for new sentences, and is saved with the model.
+    recipe_of: np.ndarray  # for each list
+
+    @classmethod
+    def of(cls, resources: Resources, lists: int) -> "Plan":
+        return cls([Recipe("given", lambda: resources)], np.zeros(lists, np.int64))
+
+    def part(self, lists: slice) -> "Plan":
+        return replace(self, recipe_of=self.recipe_of[lists])
+
+
+class Recipes:
+    """Makes plans for a data set: from an external bitext if there is one, or else from its own references."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        store: Store,
+        tokenizer: Tokenizer,
+        bitext: Sequence[File] = (),
+        lm: File | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        self.data, self.store, self.tokenizer = data, store, tokenizer
+        self.bitext_files, self.lm_file, self.encoding = bitext, lm, encoding
+        self._settings = digest(tokenizer, encoding, lm and file_digest(lm))
+        self._bitext_key = digest([file_digest(file) for file in bitext])
+        self._load = lru_cache(CROSS_FIT_BLOCKS + 1)(self._loaded)
+        self._texts: dict[str, Callable[[], Bitext | Text]] = {}
+
+    def plan(self, train: np.ndarray, val: np.ndarray) -> Plan:
+        """For a model that may learn from the references of these two masks of lists."""
+        recipe_of = np.zeros(len(train), np.int64)
+        if self.bitext_files:
+            return Plan([self._from_bitext(train | val)], recipe_of)
+        recipe_of[train] = 1 + blocks(self.data.source_ids[train], CROSS_FIT_BLOCKS)
+        seen = [train, *(train & (recipe_of != 1 + block) for block in range(CROSS_FIT_BLOCKS))]
+        return Plan([self._from_references(lists) for lists in seen], recipe_of)
+
+    def _references_of(self, lists: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(lists[self.data.reference_lists])
+
+    def _from_references(self, lists: np.ndarray) -> Recipe:
+        def text() -> Bitext | Text:
+            rows = self._references_of(lists)
+            references, sources = self.data.references.take(rows), self.data.sources
+            return (
+                references
+                if sources is None
+                else Bitext(sources.take(self.data.reference_lists[rows]), references)
+            )
+
+        return self._recipe(digest(self.data.key, lists), text)
+
+    def _from_bitext(self, learned_from: np.ndarray) -> Recipe:
+        """Drop the pairs with any of the data's sources, or with a reference that training looks at.
+
+        Test references are not consulted, so that they cannot change the model.
+        """
+
+        def overlap() -> dict[str, np.ndarray]:
+            sources = set(self.data.sources.spellings() if self.data.sources else ())
+            references = set(self.data.references.take(self._references_of(learned_from)).spellings())
+            pairs = zip(self._bitext.source.spellings(), self._bitext.target.spellings(), strict=True)
+            return {"kept": np.flatnonzero([s not in sources and t not in references for s, t in pairs])}
+
+        kept = self.store.entry(
+            digest(self._settings, self._bitext_key, self.data.key, learned_from), overlap
+        )["kept"]
+        return self._recipe(digest(self._bitext_key, kept), lambda: self._bitext.take(kept))
+
+    def _recipe(self, text_key: str, text: Callable[[], Bitext | Text]) -> Recipe:
+        key = digest("resources", self._settings, text_key)
+        self._texts[key] = text
+        return Recipe(key, lambda: self._load(key))
+
+    def _loaded(self, key: str) -> Resources:
+        def fit() -> dict[str, np.ndarray]:
+            with progress("Training the dictionaries and language models"):
+                return Resources.fit(
+                    self._texts[key](), self.tokenizer, self._lm, self.data.device
+                ).to_arrays()
+
+        return Resources.from_arrays(writable(self.store.entry(key, fit)), self.tokenizer)
+
+    @cached_property
+    def _bitext(self) -> Bitext:
+        return Bitext(*read_texts(self.bitext_files, self.tokenizer, self.encoding))
+
+    @cached_property
+    def _lm(self) -> LanguageModel | None:
+        if self.lm_file is None:
+            return None
+        return LanguageModel(*read_arpa(self.lm_file, self.encoding), self.tokenizer)

@@ -1,0 +1,67 @@
+"""The Hydra application behind `cemt train` and `train.py`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import cast
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from cemt import example
+from cemt.errors import InputError
+from cemt.training.config import Config
+from cemt.training.folder import claim
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+CONF = (
+    _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+)  # a wheel, or a checkout
+
+ConfigStore.instance().store("schema", Config)
+OmegaConf.register_new_resolver("example", lambda: str(example.NBEST), replace=True)
+
+
+def parse(settings: DictConfig) -> Config:
+    return cast(Config, OmegaConf.to_object(settings))
+
+
+@hydra.main(version_base="1.3", config_path=str(CONF), config_name="config")
+def _job(settings: DictConfig) -> None:
+    with claim(Path(HydraConfig.get().runtime.output_dir), OmegaConf.to_yaml(settings)) as folder:
+        config = parse(settings)
+        from cemt.training.run import run
+
+        run(config, folder)
+
+
+def train(arguments: list[str]) -> None:
+    """Run Hydra on a command line, and turn what it finds wrong there into one message."""
+    sys.argv = ["cemt train", *arguments]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting.
+    try:
+        _job()
+    except MissingMandatoryValue as error:
+        raise InputError(f"{error.full_key} is needed. Give it as {error.full_key}=…") from None
+    except OverrideParseException as error:
+        key, _, value = error.override.partition("=")
+        hint = f'''Write key=value, and quote a value that has spaces, commas, `=` or accents: '{key}="{value}"'.'''
+        raise InputError(f"Hydra cannot read {error.override}. {hint}") from None
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(f"{_explain(error)}\n`cemt train --help` lists the keys.") from None
+
+
+def _explain(error: BaseException) -> str:
+    """The message, without Hydra's search path, OmegaConf's types or advice to add the mistyped key."""
+    text = "\n".join(
+        str(own)
+        for own in (error, error.__cause__)
+        if isinstance(own, HydraException | OmegaConfBaseException)
+    )
+    noise = ("To append", "full_key", "object_type", "reference_type")
+    lines = text.split("Config search path")[0].splitlines()
+    return "\n".join(line for line in lines if line.strip() and not line.strip().startswith(noise))

@@ -1,0 +1,190 @@
+"""The keys of a run, with their types and ranges. All are checked before any work is done."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from omegaconf import MISSING
+
+from cemt.corpus import Files, Tokenizer
+from cemt.corpus.formats import FORMATS
+from cemt.errors import InputError
+from cemt.features import GROUPS, LEVELS
+from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
+
+MAX_HIDDEN = 20
+
+
+def _one_of(key: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{key} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def _within(key: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not (low <= value <= high and math.isfinite(value)):
+        bounds = f"{low} or more" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"{key} must be {bounds}, not {value}.")
+
+
+def _strings(value: Any) -> list[str]:
+    """A key that takes one value or a list."""
+    return [] if value is None else [str(one) for one in (value if isinstance(value, list) else [value])]
+
+
+@dataclass
+class SplitFiles:
+    source: str | None = None
+    hypotheses: Any = None
+    references: Any = None
+
+
+@dataclass
+class Data:
+    train: SplitFiles = field(default_factory=SplitFiles)
+    val: SplitFiles = field(default_factory=SplitFiles)
+    test: SplitFiles = field(default_factory=SplitFiles)
+    folds: int | None = None
+    format: str | None = None
+    tokenize: str = "unicode"
+    lowercase: bool = True
+    encoding: str = "utf-8"
+    top: int | None = None
+    word_sample: int = 9  # hypotheses of each list, beside the first, whose words are trained on
+
+    def __post_init__(self) -> None:
+        _within("data.folds", self.folds, 2)
+        _within("data.top", self.top, 1)
+        _within("data.word_sample", self.word_sample, 0, 1_000_000)
+        _one_of("data.tokenize", self.tokenize, ("unicode", "none"))
+        if self.format is not None:
+            _one_of("data.format", self.format, FORMATS)
+        if "test" in self.files() and self.folds:
+            raise InputError("data.folds tests on the training sources. Leave out either it or data.test.")
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.tokenize, self.lowercase)
+
+    def files(self) -> dict[str, Files]:
+        """The splits that are given."""
+        given = {}
+        for name, own in {"train": self.train, "val": self.val, "test": self.test}.items():
+            hypotheses, references = _strings(own.hypotheses), tuple(_strings(own.references))
+            if len(hypotheses) == 1:
+                given[name] = Files(
+                    hypotheses[0], own.source, references, self.format, self.encoding, self.top
+                )
+            elif hypotheses or own.source or references or name == "train":
+                raise InputError(f"data.{name}.hypotheses must name one file.")
+        return given
+
+
+@dataclass
+class ResourceFiles:
+    bitext: Any = None  # [source, target]
+    lm: str | None = None
+
+    def __post_init__(self) -> None:
+        self.bitext = _strings(self.bitext)
+        if len(self.bitext) not in (0, 2):
+            raise InputError(
+                "resources.bitext must name two files, as in 'resources.bitext=[corpus.fr,corpus.en]'."
+            )
+
+
+@dataclass
+class SentenceCorrectness:
+    measure: str = MISSING
+    rate: float = 0.3
+    threshold: float | None = None  # If given, it is used instead of the rate.
+
+    def __post_init__(self) -> None:
+        _one_of("correctness.sentence.measure", self.measure, SENTENCE_MEASURES)
+        _within(
+            "correctness.sentence.threshold", self.threshold, 0, 1 if self.measure == "werg" else math.inf
+        )
+        if not 0 < self.rate < 1:
+            raise InputError(
+                f"correctness.sentence.rate must be a share between 0 and 1, such as 0.3, not {self.rate}."
+            )
+
+
+@dataclass
+class WordCorrectness:
+    measure: str = MISSING
+
+    def __post_init__(self) -> None:
+        _one_of("correctness.word.measure", self.measure, WORD_MEASURES)
+
+
+@dataclass
+class Correctness:
+    sentence: SentenceCorrectness = MISSING
+    word: WordCorrectness = MISSING
+
+
+@dataclass
+class Features:
+    group: str = "all"
+    include: Any = None  # names or globs; if given, only these of the group
+    exclude: Any = None
+
+    def __post_init__(self) -> None:
+        _one_of("features.group", self.group, GROUPS)
+        self.include, self.exclude = _strings(self.include), _strings(self.exclude)
+
+
+@dataclass
+class Mlp:
+    hidden: int = MAX_HIDDEN
+    optimizer: str = "adam"
+    learning_rate: float = 0.01
+    regularisation: float = 1.0  # scales the L2 penalty, which also falls as the sources grow in number
+    batch_size: int | None = None  # by default from 64 to 4096, by the number of rows
+
+    def __post_init__(self) -> None:
+        _within("model.hidden", self.hidden, 0, MAX_HIDDEN)
+        _one_of("model.optimizer", self.optimizer, ("adam", "sgd"))
+        _within("model.learning_rate", self.learning_rate, 1e-8, 10)
+        _within("model.regularisation", self.regularisation, 0)
+        _within("model.batch_size", self.batch_size, 1)
+
+
+@dataclass
+class Trainer:
+    accelerator: str = "cpu"
+    max_epochs: int = 30
+    patience: int = 4
+    cache_rows: int = 200_000
+
+    def __post_init__(self) -> None:
+        _one_of("trainer.accelerator", self.accelerator, ("cpu", "gpu"))
+        for key in "max_epochs", "patience", "cache_rows":
+            _within(f"trainer.{key}", getattr(self, key), 1)
+
+
+@dataclass
+class Config:
+    data: Data = MISSING
+    resources: ResourceFiles = field(default_factory=ResourceFiles)
+    level: str = MISSING
+    correctness: Correctness = field(default_factory=Correctness)
+    features: Features = field(default_factory=Features)
+    model: Mlp = field(default_factory=Mlp)
+    trainer: Trainer = field(default_factory=Trainer)
+    device: str = MISSING
+    seed: int = MISSING
+    cache_dir: str = MISSING
+
+    def __post_init__(self) -> None:
+        _one_of("level", self.level, ("both", *LEVELS))
+        _one_of("device", self.device, ("auto", "cpu", "cuda"))
+        _within("seed", self.seed, 0, 2**32 - 1)
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return LEVELS if self.level == "both" else (self.level,)
+
+    def measure(self, level: str) -> str:
+        return (self.correctness.sentence if level == "sentence" else self.correctness.word).measure

@@ -1,0 +1,98 @@
+"""Running Lightning over rows on disk."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
+from pytorch_lightning.loggers import TensorBoardLogger
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from cemt.console import progress
+from cemt.models.bank import Bank, Member
+from cemt.models.mlp import Best, MLPClassifier
+from cemt.store.random_cache import RandomCache, Rows
+from cemt.training import config
+
+_BATCHES_IN_A_BLOCK = 16
+_VALIDATION_BLOCK = 65_536
+
+
+class RowsDataModule(LightningDataModule):
+    """Training and validation rows, in blocks."""
+
+    def __init__(self, train: Rows, val: Rows, block: int, capacity: int, seed: int) -> None:
+        super().__init__()
+        self.cache = RandomCache(train, block, capacity, seed)
+        self.val = RandomCache(val, _VALIDATION_BLOCK, _VALIDATION_BLOCK, seed)
+
+    def train_dataloader(self) -> RandomCache:
+        return self.cache
+
+    def val_dataloader(self) -> RandomCache:
+        return self.val
+
+
+class _Epochs(Callback):
+    """Gives each epoch its own order, and shows it."""
+
+    def __init__(self, cache: RandomCache, step: Callable[[str], None]) -> None:
+        self.cache, self.step = cache, step
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self.cache.epoch = trainer.current_epoch + 1
+        self.step(f"(epoch {self.cache.epoch})")
+
+
+@contextmanager
+def _quiet_on_one_thread() -> Iterator[None]:
+    """Matrices this small gain nothing from threads, and the random cache has a use for the next core."""
+    loggers = {log: log.level for log in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric"))}
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    for log in loggers:
+        log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        for log, level in loggers.items():
+            log.setLevel(level)
+
+
+def train_bank(
+    members: Sequence[Member],
+    features: int,
+    train: Rows,
+    val: Rows,
+    mlp: config.Mlp,
+    settings: config.Trainer,
+    seed: int,
+    logs: Path | None = None,
+    title: str = "Training",
+) -> list[Best]:
+    """Each member at its best epoch. TensorBoard's events go to `logs`."""
+    batch_size = mlp.batch_size or min(max(len(train) // 100, 64), 4096)
+    module = MLPClassifier(
+        Bank(members, features, seed), batch_size, mlp.learning_rate, mlp.optimizer, settings.patience
+    )
+    data = RowsDataModule(train, val, batch_size * _BATCHES_IN_A_BLOCK, settings.cache_rows, seed)
+    with _quiet_on_one_thread(), progress(title) as step:
+        Trainer(
+            accelerator=settings.accelerator,
+            devices=1,
+            plugins=[LightningEnvironment()],  # One process: Lightning need not look for MPI or Slurm.
+            max_epochs=settings.max_epochs,
+            num_sanity_val_steps=-1,
+            logger=TensorBoardLogger(logs, name="", version="", default_hp_metric=False) if logs else False,
+            callbacks=[_Epochs(data.cache, step)],
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        ).fit(module, datamodule=data)
+    return module.best

@@ -1,0 +1,37 @@
+# The keys, their types and the remaining defaults are in cemt/training/config.py.
+defaults:
+  - schema
+  - data: example
+  - correctness/sentence: werg
+  - correctness/word: per
+  - features: all
+  - model: mlp
+  - trainer: default
+  - _self_
+  - experiment: none
+  - override hydra/job_logging: none
+
+level: both
+device: auto
+seed: 0
+cache_dir: outputs/.store
+
+hydra:
+  run:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+    subdir: ${hydra.job.num}
+  # A run writes its own config.yaml, once it knows that the folder is no other run's.
+  output_subdir: null
+  job:
+    name: train
+    chdir: false
+  help:
+    app_name: cemt train
+    header: |
+      Train a confidence model for machine translation.
+
+        cemt train data=files data.train.source=src.fr data.train.hypotheses=nbest.gz 'data.train.references=[ref.en]'
+        cemt train -m features=all,base model.hidden=0,20
+    footer: ""

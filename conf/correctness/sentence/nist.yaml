@@ -1,0 +1,3 @@
+measure: nist
+rate: 0.3
+threshold: null

@@ -1,0 +1,3 @@
+measure: werg
+rate: 0.3
+threshold: null

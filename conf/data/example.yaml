@@ -1,0 +1,3 @@
+# The bundled French-English 10-best lists.
+train:
+  hypotheses: ${example:}

@@ -1,0 +1,2 @@
+# @package _global_
+# One model for each level.

@@ -1,0 +1,1 @@
+group: base_independent
