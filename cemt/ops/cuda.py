@@ -25,7 +25,7 @@ advance = _device(edit_distance.advance.py_func)
 count_bits = _device(edit_distance.count_bits.py_func)
 align_pair = _device(alignment.align_pair.py_func)
 probe = _device(hashing.probe.py_func)
-row_of = _device(ragged.row_of.py_func)
+row_of = cuda.jit(device=True, inline="always")(ragged.row_of.py_func)  # Only inlined code may return a view.
 share = _device(model1.share.py_func)
 
 

@@ -1,0 +1,35 @@
+"""What the benchmarks share."""
+
+import os
+import platform
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cemt.ops.launch import THREADS
+
+
+def data_folder() -> Path:
+    if "CEMT_DATA" not in os.environ:
+        raise SystemExit("Set CEMT_DATA to the folder of real data; docs/performance.md describes it.")
+    return Path(os.environ["CEMT_DATA"]).resolve()
+
+
+def timed(work: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
+    """The least time of several runs, and the result. With several, the first warms the compiled code."""
+    times = []
+    for _ in range(repeats):
+        result = None  # Free the last result's memory first.
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def header(*columns: str) -> None:
+    print(f"{platform.machine()}, {THREADS} threads\n\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
+
+
+def row(work: str, beside: str, theirs: float, ours: float) -> None:
+    print(f"| {work} | {beside} | {theirs:.3f} s | {ours:.3f} s | {theirs / ours:.1f}× |", flush=True)

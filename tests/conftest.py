@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data."""
+    if not os.environ.get("CEMT_DATA"):
+        pytest.skip("CEMT_DATA is not set")
+    return Path(os.environ["CEMT_DATA"]).resolve()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write text or bytes to a new file, and give its path."""
+
+    def write(name, content):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write
