@@ -1,0 +1,205 @@
+"""Features against naive loops, and what every family must keep to."""
+
+import random
+from dataclasses import replace
+from functools import cache
+
+import naive
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy.special import softmax
+
+from cemt.corpus import Batch, Bitext, Hypothesis, Lists, Text, Tokenizer, Vocabulary
+from cemt.features import FAMILIES, GROUPS, LEVELS, Context, Inputs, extract, select
+from cemt.resources import Resources
+from cemt.resources.bundle import FLOOR
+
+rng = random.Random(0)
+
+
+def sentence(words):
+    return rng.choices(words, k=rng.randint(1, 6))
+
+
+def hypothesis(words):
+    logprobs = [-rng.random() for _ in range(len(words) + 1)]
+    return Hypothesis(" ".join(words), -200 - 3 * rng.random(), None, logprobs, {"lm": rng.random()})
+
+
+PAIRS = [(sentence("vwxyz"), sentence("abcde")) for _ in range(20)]
+ORDINARY = [(sentence("vwxyza"), [hypothesis(sentence("abcf,7")) for _ in range(n)]) for n in (6, 2, 9)]
+ODD = {
+    "all empty": [([], [hypothesis([])])],
+    "empty source": [([], [hypothesis("ab"), hypothesis("b")])],
+    "empty hypotheses": [(["x"], [hypothesis([]), hypothesis("a"), hypothesis([])])],
+    "one line": [(["x", "y"], [hypothesis("ab")])],
+    "duplicates": [(["x"], [hypothesis("aab")] * 3)],
+}
+LISTS = ORDINARY + [own for lists in ODD.values() for own in lists]
+HYPOTHESES = [(source, h.text.split()) for source, own in LISTS for h in own]
+
+
+@cache
+def resources():
+    def text(sentences):
+        vocabulary = Vocabulary()
+        return Text(vocabulary, Tokenizer().encode(pa.array(map(" ".join, sentences)), vocabulary))
+
+    return Resources.fit(Bitext(*map(text, zip(*PAIRS, strict=True))), Tokenizer())
+
+
+def batch_of(lists):
+    given = Lists.given([" ".join(source) for source, _ in lists], [own for _, own in lists])
+    return Batch.of(given, Tokenizer())
+
+
+def context_of(lists):
+    return Context(batch_of(lists), resources(), Inputs.of([batch_of(LISTS)]))
+
+
+def features(level, context):
+    return extract(context, select(level, context.inputs).features)
+
+
+def assert_columns(found, rows):
+    for name in rows[0]:
+        assert found[name] == pytest.approx([row[name] for row in rows], abs=1e-5), name
+
+
+def test_the_nine_word_features():
+    def aligned(source, words):
+        return [(i + len(words)) % (len(source) + 1) - 1 for i in range(len(words))]
+
+    rows = []
+    for source, own in LISTS:
+        n, texts = len(own), [h.text.split() for h in own]
+        weights = {
+            "frequency": np.full(n, 1 / n),
+            "rank_frequency": np.array([2 * (n + 1 - r) / (n * (n + 1)) for r in range(1, n + 1)]),
+            "posterior": softmax([h.score for h in own]),
+        }
+        links = [list(zip(words, aligned(source, words), strict=True)) for words in texts]
+        for i, (word, position) in (item for linked in links for item in enumerate(linked)):
+            has = {
+                "any": [word in other for other in texts],
+                "target": [other[i : i + 1] == [word] for other in texts],
+                "source": [(word, position) in other for other in links],
+            }
+            rows.append({f"{w}_{m}": weights[w] @ has[m] for w in weights for m in has})
+    alignment = np.array([j for pair in HYPOTHESES for j in aligned(*pair)], np.int32)
+    batch = replace(batch_of(LISTS), alignment=alignment)
+    assert_columns(features("word", Context(batch, resources(), Inputs.of([batch]))), rows)
+
+
+def test_centre_hypothesis():
+    rows = []
+    for _, own in LISTS:
+        texts = [h.text.split() for h in own]
+        distances = np.array([[naive.edit_distance(a, b) for b in texts] for a in texts])
+        centre, unit = distances.sum(1).argmin(), np.mean(list(map(len, texts))) + 1
+        rows += [
+            {
+                "centre_distance": row[centre] / unit,
+                "centre_radius": distances[centre].mean() / unit,
+                "centre_mean_distance": row.mean() / unit,
+                "centre_top_distance": row[0] / unit,
+            }
+            for row in distances
+        ]
+    assert_columns(features("sentence", context_of(LISTS)), rows)
+
+
+def mean(values):
+    return np.mean(values) if values else 0
+
+
+def test_model1_both_ways():
+    def logprobs(table, words, given):
+        table = {cell: p for cell, p in table.items() if p >= FLOOR}
+        return [np.log(max(mean([table.get((w, g), 0) for g in ["", *given]]), FLOOR)) for w in words]
+
+    forward, backward = naive.model1(PAIRS, 5, ""), naive.model1([pair[::-1] for pair in PAIRS], 5, "")
+    rows = [
+        {"model1_forward": mean(logprobs(forward, t, s)), "model1_backward": mean(logprobs(backward, s, t))}
+        for s, t in HYPOTHESES
+    ]
+    assert_columns(features("sentence", context_of(LISTS)), rows)
+    rows = [{"model1": value} for s, t in HYPOTHESES for value in logprobs(forward, t, s)]
+    assert_columns(features("word", context_of(LISTS)), rows)
+
+
+def test_counts():
+    rows = [
+        {
+            "source_length": np.log1p(len(source)),
+            "length_ratio": np.log((len(words) + 1) / (len(source) + 1)),
+            "target_punctuation": mean([word == "," for word in words]),
+            "target_numbers": mean([word == "7" for word in words]),
+            "target_repeats": mean([word in words[:i] for i, word in enumerate(words)]),
+            "copied_words": mean([word in source for word in words]),
+        }
+        for source, words in HYPOTHESES
+    ]
+    assert_columns(features("sentence", context_of(LISTS)), rows)
+    rows = [
+        {
+            "count": np.log(words.count(word)),
+            "occurrence": np.log(words[:i].count(word) + 1),
+            "is_last": float(i == len(words) - 1),
+            "is_copy": float(words[:i].count(word) < source.count(word)),
+        }
+        for source, words in HYPOTHESES
+        for i, word in enumerate(words)
+    ]
+    assert_columns(features("word", context_of(LISTS)), rows)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
+def test_families_give_their_names_and_finite_values(family):
+    for case, lists in (ODD | {"together": LISTS}).items():
+        context = context_of(lists)
+        columns, words = family.compute(context), context.batch.hypotheses
+        assert sorted(columns) == sorted(feature.name for feature in family.features(["lm"]))
+        for name, values in columns.items():
+            assert values.shape == (len(words if family.level == "sentence" else words.tokens),), (case, name)
+            assert np.isfinite(values).all(), (case, name)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_list_does_not_depend_on_its_neighbours(level):
+    alone = [features(level, context_of([own])) for own in LISTS]
+    for name, values in features(level, context_of(LISTS)).items():
+        assert values.tolist() == np.concatenate([own[name] for own in alone]).tolist(), name
+
+
+def names(level, *options, **more):
+    return [
+        feature.name for feature in select(level, Inputs.of([batch_of(LISTS)]), *options, **more).features
+    ]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_groups_divide_the_features(level):
+    groups = {group: names(level, group) for group in GROUPS}
+    assert len(set(groups["all"])) == len(groups["all"])
+    for division in "source target source_target", "base_dependent base_independent", "nbest single":
+        assert sorted(name for group in division.split() for name in groups[group]) == sorted(groups["all"])
+    assert set() < set(groups["base"]) < set(groups["base_dependent"])
+
+
+def test_include_and_exclude():
+    assert names("sentence", include=["score.*", "total"]) == ["score.lm", "total"]
+    assert names("sentence", "base", include=["total*"], exclude=["*_word"]) == ["total"]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_features_without_their_inputs_are_left_out(level):
+    batch = Batch.of(Lists.given(None, [["a b"], ["c"]]), Tokenizer())
+    inputs = Inputs.of([batch])
+    selection = select(level, inputs, resources=False)
+    found = extract(Context(batch, Resources(), inputs), selection.features)
+    assert found and not found.keys() & selection.left_out.keys()
+    assert {*found, *selection.left_out} == {name.replace(".lm", ".*") for name in names(level)}
+    assert "needs the source text" in selection.left_out.values()

@@ -1,0 +1,96 @@
+"""Metrics against scikit-learn, SciPy and brute force."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from sklearn import metrics
+
+from cemt.metrics import CER, IROC, NCE, best_threshold, summarise
+
+
+def sample(size=300, seed=0):
+    """Probabilities with many ties, and labels drawn from them."""
+    rng = np.random.default_rng(seed)
+    p = rng.integers(1, 23, size) / 23
+    return p, (rng.random(size) < p).astype(np.int64)
+
+
+def in_batches(metric, scores, labels):
+    for part in zip(torch.tensor(scores).split(70), torch.tensor(labels).split(70), strict=True):
+        metric.update(*part)
+    return float(metric.compute())
+
+
+def nce(p, y):
+    return 1 - metrics.log_loss(y, p) / metrics.log_loss(y, np.full(len(y), y.mean()))
+
+
+def least_error(p, y):
+    return min(np.mean((p > threshold) != y) for threshold in [-np.inf, *p])
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (30, -230), (-1e6, 0), (0, 0.5)])
+def test_iroc_on_any_scale(scale, shift):
+    p, y = sample()
+    scores = p * scale + shift
+    assert in_batches(IROC(), scores, y) == pytest.approx(metrics.roc_auc_score(y, scores))
+
+
+def test_nce():
+    p, y = sample()
+    assert in_batches(NCE(), p, y) == pytest.approx(nce(p, y))
+    assert in_batches(NCE(), np.full(len(y), y.mean()), y) == pytest.approx(0, abs=1e-9)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        in_batches(NCE(), p - 200, y)
+
+
+@pytest.mark.parametrize("metric", [IROC, NCE])
+@pytest.mark.parametrize("label", [0, 1])
+def test_one_class_defines_nothing(metric, label):
+    assert np.isnan(in_batches(metric(), [0.2, 0.7], [label, label]))
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 300])
+@pytest.mark.parametrize("seed", range(4))
+def test_cer_and_its_best_threshold(size, seed):
+    p, y = sample(size, seed)
+    assert in_batches(CER(p[0]), p, y) == np.mean((p > p[0]) != y)
+    assert in_batches(CER(best_threshold(torch.tensor(p), torch.tensor(y))), p, y) == least_error(p, y)
+
+
+def test_summary():
+    p, y = sample()
+    accepted, targets, bins = p > 0.4, y + sample(seed=1)[0], (p * 15).astype(int)
+    expected = {
+        "iroc": metrics.roc_auc_score(y, p),
+        "cer": 1 - metrics.accuracy_score(y, accepted),
+        "nce": nce(p, y),
+        "ece": np.abs(np.bincount(bins, p - y)).sum() / len(y),
+        "mcc": metrics.matthews_corrcoef(y, accepted),
+        "f1_wrong": metrics.f1_score(y, accepted, pos_label=0),
+        "cer_test_optimised": least_error(p, y),
+        "cer_baseline": min(y.mean(), 1 - y.mean()),
+        "pearson": stats.pearsonr(p, targets)[0],
+        "spearman": stats.spearmanr(p, targets)[0],
+        "correct_rate": y.mean(),
+        "rows": 300,
+        "sources": 100,
+    }
+    found = summarise(p, y, accepted, np.arange(300) // 3, targets, 0)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+    assert all(low < found[name] < high for name, (low, high) in found["intervals"].items())
+
+
+def test_intervals_go_by_source():
+    def widths(rows, sources, seed=0):
+        p, y = (values[rows] for values in sample())
+        found = summarise(p, y, p > 0.5, sources, None, seed)["intervals"]
+        return np.array([np.ptp(found[name]) for name in ("cer", "iroc", "nce")])
+
+    once, copies, (p, y) = np.arange(300), np.repeat(np.arange(300), 4), sample()
+    error, plain = np.mean((p > 0.5) != y), widths(once, once)
+    assert plain[0] == pytest.approx(2 * 1.96 * np.sqrt(error * (1 - error) / 300), rel=0.15)
+    assert widths(copies, copies) == pytest.approx(plain, rel=0.02)
+    assert widths(copies, np.arange(1200)) == pytest.approx(plain / 2, rel=0.2)
+    assert widths(once, once).tolist() == plain.tolist() != widths(once, once, seed=1).tolist()

@@ -1,0 +1,62 @@
+"""Cutting text into words."""
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cemt.corpus import Tokenizer, Vocabulary
+from cemt.errors import InputError
+
+
+def words(text, *options):
+    vocabulary = Vocabulary()
+    ids = Tokenizer(*options).encode(pa.array([text]), vocabulary)[0]
+    return [list(vocabulary)[i].replace("\xa0", " ") for i in ids]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Hello, world!", "hello|,|world|!"),
+        ("can't  stop", "can't|stop"),
+        ("3.14 or 1,000.", "3.14|or|1,000|."),
+        ("well-known (a_b) B2B", "well|-|known|(|a_b|)|b2b"),
+        ("wait...", "wait|.|.|."),
+        ("a\tb\xa0c\u2028d", "a|b|c|d"),
+        ("नमस्ते दुनिया", "नमस्ते|दुनिया"),
+        ("我有3只猫。", "我|有|3|只|猫|。"),
+        ("テストです", "テ|ス|ト|で|す"),
+        ("<b>Hi</b><br/>", "<b>|hi|</b>|<br/>"),
+        ('see <a href="x.html">it', 'see|<a href="x.html">|it'),
+        ("{0}, %s: {{name}} %1$d", "{0}|,|%s|:|{{name}}|%1$d"),
+        ("1 < 2 > 0, 5%", "1|<|2|>|0|,|5|%"),
+        ("CAFE\u0301 caf\xe9", "caf\xe9|caf\xe9"),
+        ("un@@ seen &quot; &amp;lt;", 'unseen|"|&|lt|;'),
+        ("▁un seen ▁cat", "unseen|cat"),
+    ],
+)
+def test_unicode_words(text, expected):
+    assert words(text) == expected.split("|")
+
+
+def test_options():
+    assert words(" Hi,  you! ", "none") == ["hi,", "you!"]
+    assert words("Hi E\u0301", "unicode", False) == ["Hi", "\xc9"]
+    assert words("") == words("  ", "none") == []
+    with pytest.raises(InputError, match="unicode or none"):
+        Tokenizer("moses")
+
+
+fragments = st.sampled_from([" ", "\t", "a", "'", "1.5", "猫", "\u0301", "<b>", '<a b="c d">', "{0}", "%s"])
+texts = st.lists(fragments | st.characters(codec="utf-8"), max_size=12).map("".join)
+
+
+@pytest.mark.parametrize("mode", ["unicode", "none"])
+@given(st.lists(texts, min_size=1, max_size=4))
+def test_spans_give_back_the_words(mode, texts):
+    cut = Tokenizer(mode).cut(pa.array(texts))
+    starts, ends = cut.spans()
+    found = [[text[a:b] for a, b in zip(starts[i], ends[i], strict=True)] for i, text in enumerate(texts)]
+    assert [word.split() for own in found for word in own] == [w.split() for w in cut.words().to_pylist()]
+    assert ["".join("".join(own).split()) for own in found] == ["".join(text.split()) for text in texts]
