@@ -30,7 +30,9 @@ def main() -> None:
     lists, pairs = variants(references, 300), np.stack([np.arange(150_000), np.arange(150_000) // 300])
     small, large = (sentences(30_000), sentences(30_000)), (sentences(300_000), sentences(300_000))
     works = {
-        "All-pairs edit distance, 500 300-best lists": lambda d: list_edit_distances(lists, np.arange(501) * 300, d).tokens,
+        "All-pairs edit distance, 500 300-best lists": lambda d: (
+            list_edit_distances(lists, np.arange(501) * 300, d).tokens
+        ),
         "Alignment of those with references": lambda d: align(lists, references, pairs, d).matched.tokens,
         "Model 1, 30,000 pairs": lambda d: train_model1(*small, empty_word=0, device=d).probabilities,
         "Model 1, 300,000 pairs": lambda d: train_model1(*large, empty_word=0, device=d).probabilities,

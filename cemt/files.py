@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from isal.igzip_lib import IsalError
+from isal import isal_zlib
 from xopen import xopen
 
 from cemt.errors import InputError
@@ -34,7 +34,10 @@ def name_of(file: File) -> str:
 
 
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
-    """The lines of a file, compressed or not, in blocks. Only LF or CRLF ends a line, and `-` is standard input."""
+    """The lines of a file, compressed or not, in blocks.
+
+    Only LF or CRLF ends a line, and `-` is standard input.
+    """
     name, line = name_of(file), 1
     try:
         with xopen(
@@ -43,7 +46,10 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
             while text := stream.read(BLOCK_CHARACTERS):
                 rest = stream.readline(MAX_LINE_CHARACTERS)
                 if len(rest) == MAX_LINE_CHARACTERS:
-                    message = f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters. Put one sentence on a line."
+                    message = (
+                        f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                        "Put one sentence on a line."
+                    )
                     raise InputError.at(name, line + text.count("\n"), message)
                 lines = _split(
                     (text.removeprefix("\ufeff") if line == 1 else text) + rest, name, line, encoding
@@ -54,7 +60,7 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
         raise InputError(f"{name} is not {encoding} text. {_NAME_THE_ENCODING}") from None
     except LookupError:
         raise InputError(f"{encoding!r} is not a known encoding. {_NAME_THE_ENCODING}") from None
-    except (OSError, EOFError, zlib.error, IsalError, LZMAError) as error:
+    except (OSError, EOFError, zlib.error, isal_zlib.error, LZMAError) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"Cannot read {name}: {reason}. Check the path.") from None
         raise InputError(f"{name} is cut off or damaged ({error}). Copy or compress it again.") from None

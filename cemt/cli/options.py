@@ -61,7 +61,10 @@ def files_of(
 
 @contextmanager
 def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that is compressed if its name says so. It is never one of the inputs, or within one."""
+    """Standard output, or a file that is compressed if its name says so.
+
+    It is never one of the inputs, or within one.
+    """
     from xopen import xopen
 
     from cemt.files import whole

@@ -21,7 +21,10 @@ MAX_WORDS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Words belong to hypotheses, and hypotheses to lists. A field is None where the input does not have it."""
+    """Words belong to hypotheses, and hypotheses to lists.
+
+    A field is None where the input does not have it.
+    """
 
     vocabulary: Vocabulary  # of this batch alone, for both languages
     ids: np.ndarray  # each list's source sentence, counted from 0 in the file

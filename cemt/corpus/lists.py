@@ -148,7 +148,8 @@ class Lists:
             raise InputError('Give the sources as a list of strings, as in ["il croit"].')
         if sources is not None and len(sources) != len(hypotheses):
             raise InputError(
-                f"There are {len(sources)} sources but {len(hypotheses)} lists. Give one list for each source."
+                f"There are {len(sources)} sources but {len(hypotheses)} lists. "
+                "Give one list for each source."
             )
         if not len(hypotheses):
             return None

@@ -83,7 +83,8 @@ def word_alignment(lists: Lists, hypotheses: Cut, sources: Cut) -> np.ndarray:
     if outside.any():
         raise lists.error(
             hypothesis[outside.argmax()],
-            "the alignment points past the end of a sentence. Give the source as the decoder read it, with the same spaces.",
+            "the alignment points past the end of a sentence. "
+            "Give the source as the decoder read it, with the same spaces.",
         )
     widths = last - first + 1
     link = np.repeat(np.arange(len(widths)), widths)

@@ -19,7 +19,10 @@ from cemt.files import File, name_of, read_lines
 
 @dataclass(frozen=True)
 class Files:
-    """Where N-best lists are, and how to read them. A source or references given here replace those in JSON Lines."""
+    """Where N-best lists are, and how to read them.
+
+    A source or references given here replace those in JSON Lines.
+    """
 
     hypotheses: File
     source: File | None = None
@@ -51,7 +54,10 @@ def read_batches(files: Files, tokenizer: Tokenizer, *, labelled: bool | None = 
         if not labelled:
             lists.references = None
         elif bare >= 0:
-            message = "this has no reference. Give --references (data.train.references in training), or `references` in JSON Lines."
+            message = (
+                "this has no reference. Give --references (data.train.references in training), "
+                "or `references` in JSON Lines."
+            )
             raise lists.error(lists.offsets[bare], message)
         yield Batch.of(lists, tokenizer, sentences).top(files.top)
         sentences += len(lists)

@@ -17,7 +17,10 @@ class Split:
 
 
 def blocks(sources: np.ndarray, count: int) -> np.ndarray:
-    """Each list's block, of `count` contiguous ones. `sources` numbers the distinct sources as they appear."""
+    """Each list's block, of `count` contiguous ones.
+
+    `sources` numbers the distinct sources as they appear.
+    """
     return sources.astype(np.int64) * count // (sources.max() + 1)
 
 
@@ -40,7 +43,8 @@ def complete(sources: np.ndarray, given: Split, seed: int, *, test: bool = True)
     train = train & ~held & ~val
     if not train.any():
         raise InputError(
-            f"{sources.max() + 1} different source sentences are too few to train, validate and test on. Give a few hundred."
+            f"{sources.max() + 1} different source sentences are too few to train, "
+            "validate and test on. Give a few hundred."
         )
     return Split(train, val, held)
 

@@ -110,7 +110,10 @@ class Tokenizer:
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """Texts cut into words. Whatever is asked of the words is worked out for each distinct chunk, then gathered."""
+    """Texts cut into words.
+
+    Whatever is asked of the words is worked out for each distinct chunk, then gathered.
+    """
 
     tokenizer: Tokenizer
     chunks: Ragged  # each text's space-separated chunks

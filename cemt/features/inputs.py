@@ -70,7 +70,10 @@ class Inputs:
                 "Give the same kind of input",
             )
         elif start and "scores" in used and self._scores_differ(given):
-            problem = f"The model was trained on the scores {_some(self.score_names)}, but {name} has {_some(given.score_names)}"
+            problem = (
+                f"The model was trained on the scores {_some(self.score_names)}, "
+                f"but {name} has {_some(given.score_names)}"
+            )
             remedy = "Give output of the same system"
         elif "list" in used and (longest := max(given.list_sizes)) > 2 * (most := max(self.list_sizes)):
             problem = (
@@ -78,7 +81,10 @@ class Inputs:
             )
             remedy = f"Keep the first {most} of each list (--top {most})"
         elif start and "list" in used and self._lists_too_short(given):
-            problem = f"The model was trained on lists of up to {most} hypotheses, but {name} has at most {longest} for a source"
+            problem = (
+                f"The model was trained on lists of up to {most} hypotheses, "
+                f"but {name} has at most {longest} for a source"
+            )
             remedy = "Give lists as long"
         else:
             return

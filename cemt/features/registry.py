@@ -130,7 +130,10 @@ def extract(context: Context, features: Sequence[Feature], rows: np.ndarray | No
 
 
 def check_patterns(patterns: Iterable[str], score_names: Sequence[str] | None = None) -> None:
-    """Refuse a name or glob that matches no feature. Until the system's scores are known, any name will do for them."""
+    """Refuse a name or glob that matches no feature.
+
+    Until the system's scores are known, any name will do for them.
+    """
     names = [feature.name for own in FAMILIES for feature in own.features(score_names or [])]
     for pattern in patterns:
         open_ended = score_names is None and (matches(pattern, names) or pattern.startswith("*"))

@@ -21,7 +21,10 @@ class Calibration:
 
     @classmethod
     def fit(cls, logits: np.ndarray, labels: np.ndarray, sample_size: float) -> "Calibration":
-        """By Newton's method. Rows of one source are much alike, so all rows together count as `sample_size`."""
+        """By Newton's method.
+
+        Rows of one source are much alike, so all rows together count as `sample_size`.
+        """
         logits = logits.astype(np.float64)
         centre, weight = logits.mean(), sample_size / len(logits)
         design, change = np.stack([logits - centre, np.ones(len(logits))]), np.zeros(2)

@@ -1,4 +1,7 @@
-"""A trained network, for scoring. Each row's arithmetic is its own, so a result never depends on its neighbours."""
+"""A trained network, for scoring.
+
+Each row's arithmetic is its own, so a result never depends on its neighbours.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +23,10 @@ class Scaler:
 
     @classmethod
     def fit(cls, parts: Iterable[Sequence[np.ndarray]], features: int) -> "Scaler":
-        """From the columns of several parts. Sums are taken from the first row, so a constant has deviation 0."""
+        """From the columns of several parts.
+
+        Sums are taken from the first row, so a constant has deviation 0.
+        """
         origin, sums, squares, rows = np.zeros(features), np.zeros(features), np.zeros(features), 0
         for columns in parts:
             for i, column in enumerate(columns):

@@ -56,7 +56,10 @@ def shared_prefix(a: np.ndarray, b: np.ndarray) -> int:
 
 @kernel
 def _trim(hypotheses: Rows, offsets: np.ndarray) -> None:
-    """Cut off the start and the end that all share, which change no distance. Words move within their array."""
+    """Cut off the start and the end that all share, which change no distance.
+
+    Words move within their array.
+    """
     words, first = hypotheses[0], row_of(hypotheses, 0)
     head = tail = shortest = len(first)
     for j in range(1, len(offsets) - 1):

@@ -152,7 +152,7 @@ def train_model1(
     occurrences = _occurrences(target)
     cost = reduce_rows(np.add, source.lengths[occurrences.tokens], occurrences.offsets).astype(np.int64)
     cells = _cells(source, occurrences, words, cost)
-    probabilities = np.full(len(cells.tokens), 1 / max(np.count_nonzero(occurrences.lengths), 1))
+    probabilities = np.full(len(cells.tokens), 1 / max(int(np.count_nonzero(occurrences.lengths)), 1))
     if empty_word is None:
         _maximise(probabilities, cells.tokens, np.zeros(words))
     table = TranslationTable(cells, probabilities)

@@ -140,7 +140,10 @@ class Ragged:
         return reduce_rows(np.minimum, values, self.offsets)
 
     def previous(self, values: np.ndarray, edge: ArrayLike) -> np.ndarray:
-        """For each token, the value of the one before. A sentence's first gets `edge`, or its sentence's `edge`."""
+        """For each token, the value of the one before.
+
+        A sentence's first gets `edge`, or its sentence's `edge`.
+        """
         return self._shifted(values, 1, self.offsets[:-1], edge)
 
     def next(self, values: np.ndarray, edge: ArrayLike) -> np.ndarray:

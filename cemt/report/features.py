@@ -65,7 +65,8 @@ def write_features(
         features = selection.features
         for reason in dict.fromkeys(selection.left_out.values()):
             say(
-                f"Left out, as each {reason}: {', '.join(name for name, own in selection.left_out.items() if own == reason)}"
+                "Left out, "
+                f"as each {reason}: {', '.join(name for name, own in selection.left_out.items() if own == reason)}"
             )
         recipes = Recipes(data, data.shards[0].store, tokenizer, bitext, lm, encoding)
         plan = recipes.plan(everything, ~everything) if trainable else Plan.of(Resources(), len(data))

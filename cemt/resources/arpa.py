@@ -59,7 +59,10 @@ def _sections(lines: pa.ChunkedArray, name: str) -> Iterator[tuple[int, pa.Array
     for order, (size, head, end) in enumerate(zip(sizes, heads[1:], heads[2:], strict=False), 1):
         filled = head + 1 + np.flatnonzero(pc.binary_length(lines[head + 1 : end]))
         if len(filled) != size:
-            message = f"there are {len(filled):,} {order}-grams, but the header says {size:,}. Write the model again."
+            message = (
+                f"there are {len(filled):,} {order}-grams, "
+                f"but the header says {size:,}. Write the model again."
+            )
             raise InputError.at(name, head + 1, message)
         yield order, lines.take(filled).combine_chunks(), filled + 1
 

@@ -64,7 +64,10 @@ class Dictionary:
         return len(self.source)
 
     def probability(self, word: str, given: str | None) -> float:
-        """P(target `word` | source word `given`), or 0 if they were never seen together. None is the empty word."""
+        """P(target `word` | source word `given`), or 0 if they were never seen together.
+
+        None is the empty word.
+        """
         fold = self.tokenizer.fold
         source = np.array([self.empty_word]) if given is None else self.source.lookup([fold(given)])
         return float(self.table.lookup(self.target.lookup([fold(word)]), source)[0])

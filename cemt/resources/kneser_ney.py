@@ -1,5 +1,7 @@
 """Interpolated modified Kneser-Ney smoothing (Chen and Goodman, 1998)."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from cemt.ops.ngrams import Ngrams, count_ngrams
@@ -37,7 +39,7 @@ def estimate(sentences: Ragged, words: int, order: int) -> tuple[Ngrams, np.ndar
     suffixes = np.zeros(
         len(counts) + 1, np.int64
     )  # each n-gram without its first word; the last entry is spare
-    for shorter, longer in zip(nodes, nodes[1:], strict=False):
+    for shorter, longer in pairwise(nodes):
         suffixes[longer[:-1]] = shorter[1:]
 
     # Below the top order an n-gram counts the words that precede it, unless it starts the sentence.

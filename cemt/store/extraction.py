@@ -32,7 +32,8 @@ class Extraction:
 
     def columns(self, features: Sequence[Feature]) -> Columns:
         """A row for each hypothesis, or for each word of the kept ones."""
-        contexts, columns = cache(self._contexts), {}
+        contexts = cache(self._contexts)
+        columns: Columns = {}
         for family in families_of(features):
             columns |= self.shard.store.entry(self._key(family), partial(self._compute, family, contexts))
         return {feature.name: columns[feature.name] for feature in features}

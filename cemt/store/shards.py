@@ -49,7 +49,8 @@ def store_corpus(store: Store, files: Files, tokenizer: Tokenizer) -> list[Shard
     def checked(batch: Batch) -> Arrays:
         if stamps() != before:
             raise InputError(
-                f"{files.hypotheses} or a file beside it changed while it was read. Run again when it is whole."
+                f"{files.hypotheses} or a file beside it changed while it was read. "
+                "Run again when it is whole."
             )
         return batch.to_arrays()
 

@@ -161,6 +161,7 @@ def _check(task: Task, rate: float, val_size: int) -> None:
             else "choose another correctness/word"
         )
         raise InputError(
-            f"{'Every' if rate else 'No'} training {task.level} is correct, so there is nothing to learn. {task.definition} "
+            f"{'Every' if rate else 'No'} training {task.level} is correct, "
+            f"so there is nothing to learn. {task.definition} "
             f"Check that the references belong to these hypotheses, or {remedy}."
         )

@@ -31,7 +31,8 @@ def run(config: Config, folder: Path) -> dict[str, Any]:
     """Train and test, write the results into `folder`, and return the metrics."""
     if config.trainer.accelerator == "gpu" and not torch.cuda.is_available():
         raise InputError(
-            "trainer.accelerator is gpu, but torch finds no CUDA GPU. Check `nvidia-smi`, or use trainer=default."
+            "trainer.accelerator is gpu, but torch finds no CUDA GPU. "
+            "Check `nvidia-smi`, or use trainer=default."
         )
     data = prepare(config)
     say(f"{len(data.dataset):,} source sentences; the results go to {folder}")
@@ -44,7 +45,8 @@ def run(config: Config, folder: Path) -> dict[str, Any]:
             tested[level] += fitted.predict()
             say(
                 f"{fold.name or 'model'}, {level}s: {len(fitted.predictor.features)} features, "
-                f"{fold.split.train.sum():,} training sentences, best at epoch {fitted.epoch}, {time.perf_counter() - start:.1f} s",
+                f"{fold.split.train.sum():,} training sentences, "
+                f"best at epoch {fitted.epoch}, {time.perf_counter() - start:.1f} s",
                 style="dim",
             )
 

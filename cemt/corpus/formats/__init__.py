@@ -36,7 +36,10 @@ def recognise(blocks: Iterator[pa.Array], file: str) -> tuple[str, Iterator[pa.A
     elif re.match(r"\s*\d+\s*\|\|\|", first):
         name = "moses"
     elif "|||" in first:
-        message = "this has `|||` but starts with no id. If the file is one translation a line, give --format plain (data.format=plain in training)."
+        message = (
+            "this has `|||` but starts with no id. If the file is one translation a line, "
+            "give --format plain (data.format=plain in training)."
+        )
         raise InputError.at(file, filled + 1, message)
     else:
         name = "plain"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 import orjson
 import pyarrow as pa
@@ -44,10 +44,13 @@ def _parse(text: str) -> dict[str, Any]:
     references = record["references"] = record.get("references") or None
     if references and not (isinstance(references, list) and all(isinstance(r, str) for r in references)):
         raise InputError("`references` must be a list of strings.")
-    record["hypotheses"] = [
-        Hypothesis(*map(h.get, _FIELDS)) if isinstance(h, dict) else Hypothesis(h) for h in hypotheses
-    ]
+    record["hypotheses"] = [_hypothesis(h) for h in hypotheses]
     return record
+
+
+def _hypothesis(given: Any) -> Hypothesis:
+    values = [given.get(name) for name in _FIELDS] if isinstance(given, dict) else [given]
+    return Hypothesis(*cast(list[Any], values))
 
 
 def _check_like(record: dict[str, Any], first: dict[str, Any]) -> None:

@@ -91,8 +91,10 @@ class _Layout:
         if (wrong := ids[starts] != first_id + np.arange(len(starts))).any():
             at = starts[wrong.argmax()]
             message = (
-                f"the id is {ids[at]}, where {first_id + wrong.argmax()} is due. Ids must count from 0, in order "
-                "and without gaps. Sort the file with `sort -s -n -k1,1`, and give every source a hypothesis, if only an empty one."
+                f"the id is {ids[at]}, where {first_id + wrong.argmax()} is due. "
+                "Ids must count from 0, in order "
+                "and without gaps. Sort the file with `sort -s -n -k1,1`, "
+                "and give every source a hypothesis, if only an empty one."
             )
             raise InputError.at(self.file, lines[at], message)
         return np.append(starts, len(ids))
@@ -142,7 +144,10 @@ class _Layout:
     def _check_unnamed(self, counts: np.ndarray, lists: Lists) -> None:
         self.unnamed = int(counts[0]) if self.unnamed is None else self.unnamed
         if (odd := counts != self.unnamed).any():
-            message = f"there are {counts[odd.argmax()]:.0f} unnamed scores, but the first line has {self.unnamed}. Give every line the same scores."
+            message = (
+                f"there are {counts[odd.argmax()]:.0f} unnamed scores, "
+                f"but the first line has {self.unnamed}. Give every line the same scores."
+            )
             raise lists.error(int(odd.argmax()), message)
 
 
@@ -153,7 +158,10 @@ def _score_name(label: str | None, nth: int) -> str:
 
 
 def _not_a_number(what: str, value: pa.Scalar) -> str:
-    return f"the {what} {value.as_py()[:40]!r} is not a finite number. Mend or remove the line; lines must read {_LAYOUT}."
+    return (
+        f"the {what} {value.as_py()[:40]!r} is not a finite number. "
+        f"Mend or remove the line; lines must read {_LAYOUT}."
+    )
 
 
 def _unmark(texts: pa.Array) -> tuple[pa.Array, pa.Array]:

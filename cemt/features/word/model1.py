@@ -17,7 +17,9 @@ from cemt.features.surface import occurrences
         "model1_best": "the log of its highest probability given a source word",
         "model1_backward_best": "the log of the highest probability of a source word given it",
         "model1_mutual": "the highest geometric mean of the two directions, over the source words",
-        "model1_expected": "how often the source words would give it, over how often it has occurred so far; at most 2",
+        "model1_expected": (
+            "how often the source words would give it, over how often it has occurred so far; at most 2"
+        ),
         "model1_sentence": "the mean of model1 over the hypothesis",
     },
     needs=["resources"],
