@@ -1,4 +1,4 @@
-"""The CUDA kernels beside the CPU's, transfers included. It needs only NumPy and Numba, and makes its own data."""
+"""The CUDA kernels beside the CPU's, transfers included, on made-up data. It needs only NumPy and Numba."""
 
 from functools import partial
 

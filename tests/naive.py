@@ -86,7 +86,10 @@ def word_tags(measure, hypothesis, references):
         if measure == "pos":
             tags = [int(reference[i : i + 1] == [word]) for i, word in enumerate(hypothesis)]
         else:
-            tags = [int(hypothesis[: i + 1].count(word) <= reference.count(word)) for i, word in enumerate(hypothesis)]
+            tags = [
+                int(hypothesis[: i + 1].count(word) <= reference.count(word))
+                for i, word in enumerate(hypothesis)
+            ]
         return max(len(hypothesis), len(reference)) - sum(tags), tags
 
     return min(map(against, references), key=lambda result: result[0])[1]
@@ -99,7 +102,9 @@ def kneser_ney(sentences, order):
     counts = {order: raw[order]}
     for n in range(1, order):
         preceded = Counter(ngram[1:] for ngram in raw[n + 1])
-        counts[n] = Counter({ngram: count if ngram[0] == "<s>" else preceded[ngram] for ngram, count in raw[n].items()})
+        counts[n] = Counter(
+            {ngram: count if ngram[0] == "<s>" else preceded[ngram] for ngram, count in raw[n].items()}
+        )
     del counts[1][("<s>",)]
     words = {word for sentence in sentences for word in sentence} | {"</s>", "<unk>"}
 
@@ -120,6 +125,8 @@ def kneser_ney(sentences, order):
         if not following:
             return lower
         own = counts[n][(*context, word)]
-        return (own - discount(n, own) + lower * sum(discount(n, count) for count in following)) / sum(following)
+        return (own - discount(n, own) + lower * sum(discount(n, count) for count in following)) / sum(
+            following
+        )
 
     return probability

@@ -8,7 +8,7 @@ from cemt.cli import features, label, score
 from cemt.errors import InputError
 
 app = typer.Typer(
-    help="Confidence estimation for machine translation: how likely is each sentence, and each word, to be right?",
+    help="Confidence estimation for machine translation: how likely is each sentence and word to be right?",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -46,7 +46,7 @@ class Batch:
 
     @cached_property
     def lists(self) -> Ragged:
-        """Each list's hypotheses, so that `lists.rows` is a hypothesis' list and `lists.positions` its rank."""
+        """Each list's hypotheses: `lists.rows` is a hypothesis' list, and `lists.positions` its rank."""
         return Ragged.numbering(np.diff(self.list_offsets))
 
     @cached_property

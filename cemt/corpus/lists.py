@@ -32,7 +32,7 @@ class Hypothesis:
     Attributes:
         score: the system's total; higher is better.
         tokens: the system's own pieces; by default, the text's space-separated ones.
-        token_logprobs: a natural log-probability for each piece, and perhaps one more for the end of the sentence.
+        token_logprobs: a natural log-probability for each piece, and perhaps one more for the end.
         features: any other numbers, by name.
     """
 

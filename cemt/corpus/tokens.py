@@ -84,7 +84,7 @@ def _bind_tags(texts: pa.Array) -> pa.Array:
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """`unicode` cuts at Unicode word boundaries and keeps tags and placeholders whole; `none` trusts the spaces."""
+    """`unicode` cuts at Unicode word boundaries and keeps tags whole; `none` trusts the spaces."""
 
     mode: str = "unicode"
     lowercase: bool = True

@@ -91,7 +91,7 @@ def _explain_source(
 
 
 def backward_scores(context: Context) -> np.ndarray:
-    """For each hypothesis: Model 1's log-probability of the source for each source word, and the share covered."""
+    """For each hypothesis: the mean log-probability of the source words, and the share covered."""
     own, types, source, lists = (
         tables(context),
         same_word(context).ids,
@@ -123,7 +123,7 @@ def _nearest(types: Rows, candidates: Rows, source_lengths: np.ndarray, out: np.
 
 @shared
 def alignment(context: Context) -> np.ndarray:
-    """Each word's source position, or -1: the system's, or else Model 1's best, nearest the diagonal on a tie."""
+    """Each word's source position, or -1: the system's, or Model 1's best, with ties to the diagonal."""
     if "alignment" in context.inputs.present:
         return present(context.batch.alignment)
     own, types = tables(context), same_word(context).ids

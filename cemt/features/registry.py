@@ -98,7 +98,7 @@ def select(
     *,
     resources: bool = True,
 ) -> Selection:
-    """The features of a group that the inputs allow: those that match `include`, if given, and not `exclude`."""
+    """A group's features that the inputs allow, and that match `include`, if given, but not `exclude`."""
     selection, present = Selection(), inputs.present | ({"resources"} if resources else set())
     for own in FAMILIES:
         if own.level == level and GROUPS[group](own):

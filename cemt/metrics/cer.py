@@ -10,7 +10,7 @@ from cemt.metrics.roc import tally
 
 
 def best_threshold(scores: Tensor, labels: Tensor) -> float:
-    """The threshold with the fewest errors on these examples: midway between two scores, or beyond them all."""
+    """The threshold with the fewest errors: midway between two scores, or beyond them all."""
     values, correct, wrong = tally(scores.double(), labels)
     edge = values.new_tensor([torch.inf])
     thresholds = torch.cat([-edge, (values[:-1] + values[1:]) / 2, edge])

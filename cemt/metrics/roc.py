@@ -16,7 +16,7 @@ def tally(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def iroc(correct: Tensor, wrong: Tensor) -> Tensor:
-    """From counts by rising score: the chance that a correct example outscores a wrong one, ties counting half."""
+    """From counts by rising score: how often a correct example outscores a wrong one; a tie is half."""
     return (correct * (wrong.cumsum(-1) - wrong / 2)).sum(-1) / (correct.sum(-1) * wrong.sum(-1))
 
 

@@ -1,12 +1,12 @@
 """Many small networks over the same rows, as batched matrices. One costs less than a step's overhead."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from cemt.models.calibration import logit
 from cemt.models.network import Network
 
 
@@ -40,7 +40,7 @@ class Bank(nn.Module):
             weight[k, 1 : 1 + member.hidden, seen] = (
                 torch.randn(member.hidden, len(seen), generator=generator) / len(seen) ** 0.5
             )
-            bias[k, 0] = math.log(member.prior / (1 - member.prior))
+            bias[k, 0] = logit(member.prior)
         self.weight = nn.Parameter(weight.clone())  # [members, units, features]
         self.bias = nn.Parameter(bias)  # [members, units, 1]
         self.output = nn.Parameter(torch.zeros(len(members), 1, units - 1))  # [members, 1, hidden]

@@ -14,38 +14,56 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
 
 
+def logit(probability: float) -> float:
+    return float(np.log(probability / (1 - probability)))
+
+
+def _loss(logits: np.ndarray, labels: np.ndarray) -> float:
+    return float(np.mean(np.logaddexp(0, logits) - labels * logits))
+
+
+def _platt(logits: np.ndarray, labels: np.ndarray, size: float) -> tuple[float, float]:
+    """The likeliest slope and intercept, by Newton's method."""
+    centre = logits.mean()
+    design, change = np.stack([logits - centre, np.ones(len(logits))]), np.zeros(2)
+
+    def cost(change: np.ndarray) -> float:
+        return size * _loss(logits + change @ design, labels) + np.square(change / _DOUBT).sum() / 2
+
+    for _ in range(50):
+        p, weight = sigmoid(logits + change @ design), size / len(logits)
+        gradient = weight * design @ (p - labels) + change / _DOUBT**2
+        step = np.linalg.solve(weight * (design * p * (1 - p)) @ design.T + np.diag(_DOUBT**-2), gradient)
+        while np.abs(step).max() > 1e-6 and cost(change - step) > cost(change):
+            step /= 2
+        change -= step
+        if np.abs(step).max() <= 1e-6:
+            break
+    return float(1 + change[0]), float(change[1] - change[0] * centre)
+
+
 @dataclass(frozen=True)
 class Calibration:
     slope: float = 1.0
     intercept: float = 0.0
 
     @classmethod
-    def fit(cls, logits: np.ndarray, labels: np.ndarray, sample_size: float) -> "Calibration":
-        """By Newton's method.
+    def fit(cls, logits: np.ndarray, labels: np.ndarray, sample_size: float, prior: float) -> "Calibration":
+        """Rows of one source are much alike, so all rows together count as `sample_size`.
 
-        Rows of one source are much alike, so all rows together count as `sample_size`.
+        If the result still loses to the `prior` on these rows, it is drawn towards a constant until it does not.
         """
-        logits = logits.astype(np.float64)
-        centre, weight = logits.mean(), sample_size / len(logits)
-        design, change = np.stack([logits - centre, np.ones(len(logits))]), np.zeros(2)
-
-        def loss(change: np.ndarray) -> float:
-            moved = logits + change @ design
-            return float(
-                weight * (np.logaddexp(0, moved) - labels * moved).sum()
-                + np.square(change / _DOUBT).sum() / 2
-            )
-
-        for _ in range(50):
-            p = sigmoid(logits + change @ design)
-            gradient = weight * design @ (p - labels) + change / _DOUBT**2
-            step = np.linalg.solve(weight * (design * p * (1 - p)) @ design.T + np.diag(_DOUBT**-2), gradient)
-            while np.abs(step).max() > 1e-6 and loss(change - step) > loss(change):
-                step /= 2
-            change -= step
-            if np.abs(step).max() <= 1e-6:
-                break
-        return cls(float(1 + change[0]), float(change[1] - change[0] * centre))
+        logits, constant = logits.astype(np.float64), np.full(len(logits), logit(prior))
+        (slope, intercept), (_, level) = (
+            _platt(logits, labels, sample_size),
+            _platt(constant, labels, sample_size),
+        )
+        level += logit(prior)
+        for share in 0.7 ** np.arange(20):
+            drawn = cls(float(share * slope), float(level + share * (intercept - level)))
+            if _loss(drawn.slope * logits + drawn.intercept, labels) <= _loss(constant, labels):
+                return drawn
+        return cls(0.0, level)
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:
         """Probabilities, rounded so that every output shows the same number, and never quite 0 or 1."""

@@ -14,33 +14,42 @@ from cemt.models.bank import Bank
 from cemt.models.network import Network
 
 OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
-_COOLING = 0.8  # what each epoch multiplies the learning rate by
+_COOLING = (
+    0.8  # The learning rate falls to 0 within each epoch, and starts the next at this share of the last.
+)
 _PROGRESS = 1e-4  # A smaller fall in validation loss does not put off stopping.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    batches: int  # in an epoch
+    batch_size: int
+    learning_rate: float
+    optimizer: str
+    patience: int
+    tolerance: float  # a difference in validation loss that is mere noise
 
 
 @dataclass
 class Best:
-    """A member at its best on validation data. Epoch 0 is before training, when it predicts the prior."""
+    """A member at its latest epoch that was, within the tolerance, its best on validation data."""
 
     network: Network
-    loss: float = math.inf
+    loss: float = math.inf  # the least so far
     epoch: int = 0
     waited: int = 0
 
 
 class MLPClassifier(LightningModule):
-    """Each member stops early on its own. The trainer must validate once before it trains.
+    """Each member stops early on its own.
 
     Lightning's step costs more than a batch does, so a step takes a block of rows and cuts it into batches.
     """
 
-    def __init__(
-        self, bank: Bank, batch_size: int, learning_rate: float, optimizer: str = "adam", patience: int = 3
-    ) -> None:
+    def __init__(self, bank: Bank, schedule: Schedule) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.bank, self.batch_size, self.patience = bank, batch_size, patience
-        self.learning_rate, self.optimizer_name = learning_rate, optimizer
+        self.bank, self.schedule = bank, schedule
         self.best = [Best(bank.network(k)) for k in range(len(bank.members))]
         self.losses = [MeanMetric(nan_strategy="disable") for _ in self.best]
         self.metrics = [
@@ -50,14 +59,19 @@ class MLPClassifier(LightningModule):
         self._follow_device = nn.ModuleList([*self.losses, *self.metrics])
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return OPTIMIZERS[self.optimizer_name](self.parameters(), lr=self.learning_rate, fused=True)
+        return OPTIMIZERS[self.schedule.optimizer](
+            self.parameters(), lr=self.schedule.learning_rate, fused=True
+        )
 
     def on_train_epoch_start(self) -> None:
-        self.trainer.optimizers[0].param_groups[0]["lr"] = self.learning_rate * _COOLING**self.current_epoch
+        self.batches_done = 0
 
     def training_step(self, block: Tensor, index: int) -> None:
-        optimizer = self.trainer.optimizers[0]
-        for rows in block.tensor_split(-(-len(block) // self.batch_size)):
+        optimizer, schedule = self.trainer.optimizers[0], self.schedule
+        highest = schedule.learning_rate * _COOLING**self.current_epoch
+        for rows in block.tensor_split(-(-len(block) // schedule.batch_size)):
+            optimizer.param_groups[0]["lr"] = highest * max(1 - self.batches_done / schedule.batches, 0.01)
+            self.batches_done += 1
             loss = binary_cross_entropy_with_logits(
                 self.bank(rows), self.bank.labels(rows), reduction="sum"
             ) / len(rows)
@@ -75,8 +89,8 @@ class MLPClassifier(LightningModule):
             metrics.update(logits.nan_to_num().sigmoid(), labels)
 
     def on_validation_epoch_end(self) -> None:
-        epoch = 0 if self.trainer.sanity_checking else self.current_epoch + 1
-        figures = {"train/loss": float(self.train_loss)} if epoch else {}
+        epoch, patience = self.current_epoch + 1, self.schedule.patience
+        figures = {"train/loss": float(self.train_loss)}
         for k, best in enumerate(self.best):
             own = {
                 name: float(value)
@@ -84,14 +98,18 @@ class MLPClassifier(LightningModule):
             }
             self.losses[k].reset()
             self.metrics[k].reset()
-            if best.waited < self.patience:
+            if best.waited < patience:
                 figures |= {
                     f"val/{name}" + (f"/{k}" if len(self.best) > 1 else ""): value
                     for name, value in own.items()
                 }
                 best.waited = 0 if own["loss"] < best.loss - _PROGRESS else best.waited + 1
-                if own["loss"] < best.loss:
-                    best.network, best.loss, best.epoch = self.bank.network(k), own["loss"], epoch
+                if own["loss"] < best.loss + self.schedule.tolerance:
+                    best.network, best.loss, best.epoch = (
+                        self.bank.network(k),
+                        min(best.loss, own["loss"]),
+                        epoch,
+                    )
         if self.logger:
             self.logger.log_metrics(figures, epoch)
-        self.trainer.should_stop = all(best.waited >= self.patience for best in self.best)
+        self.trainer.should_stop = all(best.waited >= patience for best in self.best)

@@ -48,9 +48,9 @@ class Ngrams(Index):
 def build_ngrams(
     words: int, tokens: np.ndarray, starts: np.ndarray, room: np.ndarray, order: int
 ) -> tuple[Ngrams, list[np.ndarray]]:
-    """The trie of the n-grams at `starts` in `tokens`, each no longer than its `room`, over word ids below `words`.
+    """The trie of the n-grams at `starts` in `tokens`, each no longer than its `room`.
 
-    Also gives for each order the node at each start, or -1 where there is no room.
+    Word ids lie below `words`. Also gives for each order the node at each start, or -1 where there is no room.
     """
     keys: list[np.ndarray] = [np.arange(words, dtype=np.int64)]
     nodes = [tokens[starts]]

@@ -64,10 +64,8 @@ def write_features(
         selection = select(level, inputs, resources=trainable)
         features = selection.features
         for reason in dict.fromkeys(selection.left_out.values()):
-            say(
-                "Left out, "
-                f"as each {reason}: {', '.join(name for name, own in selection.left_out.items() if own == reason)}"
-            )
+            names = [name for name, own in selection.left_out.items() if own == reason]
+            say(f"Left out, as each {reason}: {', '.join(names)}")
         recipes = Recipes(data, data.shards[0].store, tokenizer, bitext, lm, encoding)
         plan = recipes.plan(everything, ~everything) if trainable else Plan.of(Resources(), len(data))
     measures = list(SENTENCE_MEASURES if level == "sentence" else WORD_MEASURES) if labelled else []

@@ -1,4 +1,4 @@
-"""Shards as one data set, with what only the whole can say: its sources, its references and NIST's weights."""
+"""Shards as one data set, with what only the whole can say: its sources, references and NIST's weights."""
 
 from collections.abc import Sequence
 from functools import cached_property

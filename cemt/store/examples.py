@@ -27,7 +27,7 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Words are many, so the store has those of a sample of each list, and all only for the lists in `whole`."""
+    """Words are many, so the store has those of a sample of each list, unless the list is in `whole`."""
 
     data: Dataset
     inputs: Inputs

@@ -41,7 +41,7 @@ class Plan:
 
 
 class Recipes:
-    """Makes plans for a data set: from an external bitext if there is one, or else from its own references."""
+    """Makes plans for a data set: from an external bitext if there is one, or else from its references."""
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """The Hydra application behind `cemt train` and `train.py`."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import cast
@@ -49,7 +50,8 @@ def train(arguments: list[str]) -> None:
         raise InputError(f"{error.full_key} is needed. Give it as {error.full_key}=…") from None
     except OverrideParseException as error:
         key, _, value = error.override.partition("=")
-        hint = f'''Write key=value, and quote a value that has spaces, commas, `=` or accents: '{key}="{value}"'.'''
+        quoted = shlex.quote(f'{key}="{value}"')
+        hint = f"Write key=value, and quote a value that has spaces, commas, `=` or accents: {quoted}."
         raise InputError(f"Hydra cannot read {error.override}. {hint}") from None
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(f"{_explain(error)}\n`cemt train --help` lists the keys.") from None

@@ -141,6 +141,7 @@ class Mlp:
     optimizer: str = "adam"
     learning_rate: float = 0.01
     regularisation: float = 1.0  # scales the L2 penalty, which also falls as the sources grow in number
+    label_smoothing: float = 0.3  # for sentences, in standard deviations of the score; 0 trains on 0s and 1s
     batch_size: int | None = None  # by default from 64 to 4096, by the number of rows
 
     def __post_init__(self) -> None:
@@ -148,6 +149,7 @@ class Mlp:
         _one_of("model.optimizer", self.optimizer, ("adam", "sgd"))
         _within("model.learning_rate", self.learning_rate, 1e-8, 10)
         _within("model.regularisation", self.regularisation, 0)
+        _within("model.label_smoothing", self.label_smoothing, 0, 2)
         _within("model.batch_size", self.batch_size, 1)
 
 
@@ -155,7 +157,7 @@ class Mlp:
 class Trainer:
     accelerator: str = "cpu"
     max_epochs: int = 30
-    patience: int = 4
+    patience: int = 3
     cache_rows: int = 200_000
 
     def __post_init__(self) -> None:

@@ -12,54 +12,17 @@ import torch
 
 from cemt.errors import InputError
 from cemt.features import Feature
-from cemt.labels import WORD_MEASURES, Threshold
 from cemt.metrics import best_threshold
 from cemt.models import Calibration, Predictor, Scaler
 from cemt.models.bank import Member
-from cemt.store import Table
 from cemt.store.random_cache import Rows
 from cemt.training.config import Config
-from cemt.training.data import Fold
 from cemt.training.folder import scratch
+from cemt.training.task import Task
 from cemt.training.trainer import train_bank
 
 # The L2 penalty is this over the number of training sources, which is the true sample size.
-_PENALTY = {"sentence": 60.0, "word": 0.5}
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    """What one level of one fold predicts."""
-
-    fold: Fold
-    level: str
-    measure: str
-    threshold: Threshold | None  # for sentences
-
-    @classmethod
-    def of(cls, config: Config, fold: Fold, level: str) -> "Task":
-        measure, own = config.measure(level), config.correctness.sentence
-        if level == "word":
-            return cls(fold, level, measure, None)
-        if own.threshold is not None:
-            return cls(fold, level, measure, Threshold(measure, own.threshold))
-        scores = [
-            table.labels[measure] for table in fold.examples.tables(level, [], [measure], fold.split.train)
-        ]
-        return cls(fold, level, measure, Threshold.at_rate(measure, np.concatenate(scores), own.rate))
-
-    @property
-    def definition(self) -> str:
-        return f"A {self.level} is correct if {self.threshold or WORD_MEASURES[self.measure].definition}."
-
-    def tables(
-        self, features: Sequence[Feature], lists: np.ndarray, *, sampled: bool = True
-    ) -> Iterator[Table]:
-        return self.fold.examples.tables(self.level, features, [self.measure], lists, sampled=sampled)
-
-    def labels(self, table: Table) -> np.ndarray:
-        raw = table.labels[self.measure]
-        return (self.threshold.correct(raw) if self.threshold else raw).astype(np.int8)
+_PENALTY = {"sentence": 30.0, "word": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +66,8 @@ class Fitted:
 def fit(config: Config, task: Task, offered: Sequence[Feature], folder: Path) -> Fitted:
     """Standardise the rows onto disk, train on them, and calibrate on the validation rows."""
     split, name = task.fold.split, "/".join(filter(None, [task.fold.name, task.level]))
-    rate, _ = _rate(task, split.train)
-    _, val_size = _rate(task, split.val)
+    rate, _ = task.count(split.train)
+    _, val_size = task.count(split.val)
     _check(task, rate, val_size)
     scaler = Scaler.fit(
         (list(table.features.values()) for table in task.tables(offered, split.train)), len(offered)
@@ -118,35 +81,36 @@ def fit(config: Config, task: Task, offered: Sequence[Feature], folder: Path) ->
 
     with TemporaryDirectory(dir=scratch(folder)) as temporary:
         train, val = (Rows(Path(temporary, own), len(features) + 1) for own in ("train", "val"))
-        for rows, lists in (train, split.train), (val, split.val):
+        for rows, lists, label in (train, split.train, task.training_labels), (val, split.val, task.labels):
             for table in task.tables(features, lists):
-                rows.append(np.vstack([scaler(list(table.features.values())), task.labels(table)]).T)
+                rows.append(
+                    np.vstack([scaler(list(table.features.values())), label(table)], dtype=np.float32).T
+                )
         sources = len(np.unique(task.fold.examples.data.source_ids[split.train]))
         decay = config.model.regularisation * _PENALTY[task.level] / sources
         member = Member(range(len(features)), len(features), config.model.hidden, decay, rate)
         logs, title = folder / "tensorboard" / name, f"Training the {task.level} model"
         [best] = train_bank(
-            [member], len(features), train, val, config.model, config.trainer, config.seed, logs, title
+            [member],
+            len(features),
+            train,
+            val,
+            config.model,
+            config.trainer,
+            config.seed,
+            tolerance=0.5 / val_size,
+            logs=logs,
+            title=title,
         )
         logits = np.concatenate([best.network(rows[:, :-1].T.copy()) for rows in val.read()])
         labels = np.concatenate([rows[:, -1] for rows in val.read()])
 
-    calibration = Calibration.fit(logits, labels, val_size)
+    calibration = Calibration.fit(logits, labels, val_size, rate)
     accept_above = best_threshold(torch.from_numpy(calibration(logits)), torch.from_numpy(labels))
     constant = [feature.name for feature in offered if feature not in features]
     return Fitted(
         task, Predictor(features, scaler, best.network, calibration), accept_above, rate, best.epoch, constant
     )
-
-
-def _rate(task: Task, lists: np.ndarray) -> tuple[float, int]:
-    """The share of correct rows, and the number of rows of top hypotheses."""
-    counts = [
-        (task.labels(table).sum(), len(table.ranks), (table.ranks == 0).sum())
-        for table in task.tables([], lists)
-    ]
-    correct, rows, top = np.sum(counts, axis=0)
-    return float(correct / max(rows, 1)), int(top)
 
 
 def _check(task: Task, rate: float, val_size: int) -> None:

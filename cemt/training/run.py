@@ -22,7 +22,8 @@ from cemt.report.terminal import Sample, show_run
 from cemt.resources import Resources
 from cemt.training.config import Config
 from cemt.training.data import RunData, prepare
-from cemt.training.fit import Fitted, Task, fit
+from cemt.training.fit import Fitted, fit
+from cemt.training.task import Task
 
 _SAMPLES = 4
 
@@ -46,7 +47,7 @@ def run(config: Config, folder: Path) -> dict[str, Any]:
             say(
                 f"{fold.name or 'model'}, {level}s: {len(fitted.predictor.features)} features, "
                 f"{fold.split.train.sum():,} training sentences, "
-                f"best at epoch {fitted.epoch}, {time.perf_counter() - start:.1f} s",
+                f"kept epoch {fitted.epoch}, {time.perf_counter() - start:.1f} s",
                 style="dim",
             )
 

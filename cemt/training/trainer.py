@@ -13,7 +13,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from cemt.console import progress
 from cemt.models.bank import Bank, Member
-from cemt.models.mlp import Best, MLPClassifier
+from cemt.models.mlp import Best, MLPClassifier, Schedule
 from cemt.store.random_cache import RandomCache, Rows
 from cemt.training import config
 
@@ -73,14 +73,22 @@ def train_bank(
     mlp: config.Mlp,
     settings: config.Trainer,
     seed: int,
+    *,
+    tolerance: float = 0.0,
     logs: Path | None = None,
     title: str = "Training",
 ) -> list[Best]:
     """Each member at its best epoch. TensorBoard's events go to `logs`."""
     batch_size = mlp.batch_size or min(max(len(train) // 100, 64), 4096)
-    module = MLPClassifier(
-        Bank(members, features, seed), batch_size, mlp.learning_rate, mlp.optimizer, settings.patience
+    schedule = Schedule(
+        -(-len(train) // batch_size),
+        batch_size,
+        mlp.learning_rate,
+        mlp.optimizer,
+        settings.patience,
+        tolerance,
     )
+    module = MLPClassifier(Bank(members, features, seed), schedule)
     data = RowsDataModule(train, val, batch_size * _BATCHES_IN_A_BLOCK, settings.cache_rows, seed)
     with _quiet_on_one_thread(), progress(title) as step:
         Trainer(
@@ -88,7 +96,7 @@ def train_bank(
             devices=1,
             plugins=[LightningEnvironment()],  # One process: Lightning need not look for MPI or Slurm.
             max_epochs=settings.max_epochs,
-            num_sanity_val_steps=-1,
+            num_sanity_val_steps=0,
             logger=TensorBoardLogger(logs, name="", version="", default_hp_metric=False) if logs else False,
             callbacks=[_Epochs(data.cache, step)],
             enable_checkpointing=False,

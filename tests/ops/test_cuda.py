@@ -14,8 +14,17 @@ pytest.importorskip("numba_cuda")
 
 def test_kernels_in_the_simulator():
     """Numba chooses the simulator when it is imported, so this takes a process of its own."""
-    command = [sys.executable, "-m", "pytest", Path(__file__).with_name("test_kernels.py"), "-k", "cuda and not large"]
-    done = subprocess.run(command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, capture_output=True, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        Path(__file__).with_name("test_kernels.py"),
+        "-k",
+        "cuda and not large",
+    ]
+    done = subprocess.run(
+        command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "4 passed" in done.stdout and "skipped" not in done.stdout
 
@@ -38,6 +47,8 @@ def test_compiles_to_ptx(name, monkeypatch):
     from cemt.ops import cuda as launchers
 
     # Device functions ask the current card what to compile for.
-    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
+    monkeypatch.setattr(
+        "numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0))
+    )
     ptx, _ = cuda.compile_ptx(getattr(launchers, name).py_func, SIGNATURES[name], cc=(9, 0))
     assert ".entry" in ptx and name in ptx

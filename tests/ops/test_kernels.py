@@ -24,7 +24,9 @@ def nbest_lists(draw):
     """Small edits of one sentence, which share starts and ends as real lists do, and a few strangers."""
     base = draw(sentences)
     edits = draw(st.lists(st.tuples(st.integers(0, len(base)), st.integers(0, 2), short), max_size=3))
-    return [base[:at] + new + base[at + cut :] for at, cut, new in edits] + draw(st.lists(sentences, max_size=2))
+    return [base[:at] + new + base[at + cut :] for at, cut, new in edits] + draw(
+        st.lists(sentences, max_size=2)
+    )
 
 
 @pytest.fixture(scope="module", params=["cpu", "cuda"])
@@ -68,7 +70,11 @@ def test_alignments(device, hypotheses, references):
 
 
 @few_if_simulated
-@given(pairs=st.lists(st.tuples(short, short), max_size=5), iterations=st.integers(0, 3), empty=st.sampled_from([None, 9]))
+@given(
+    pairs=st.lists(st.tuples(short, short), max_size=5),
+    iterations=st.integers(0, 3),
+    empty=st.sampled_from([None, 9]),
+)
 @example(pairs=[], iterations=2, empty=9)
 @example(pairs=[([], [1]), ([1], [])], iterations=2, empty=None)
 @example(pairs=[([1, 2, 3] * 22, [1, 4] * 33), ([1], [4]), ([], [2])], iterations=2, empty=9)
@@ -77,7 +83,9 @@ def test_model1(device, pairs, iterations, empty):
     table = train_model1(source, target, iterations, empty_word=empty, device=device)
     expected = naive.model1(pairs, iterations, empty)
     targets, sources = np.divmod(np.arange(100, dtype=np.int32), 10)
-    assert table.lookup(targets, sources) == pytest.approx([expected.get(cell, 0) for cell in zip(targets, sources, strict=True)])
+    assert table.lookup(targets, sources) == pytest.approx(
+        [expected.get(cell, 0) for cell in zip(targets, sources, strict=True)]
+    )
 
 
 @pytest.mark.skipif(SIMULATED, reason="too large for the simulator")
@@ -93,5 +101,7 @@ def test_large_inputs_agree_with_small_ones(device):
         assert matrices[1][i * 900 + j] == naive.edit_distance(rows[700 + i], rows[700 + j])
         assert aligned.matched[i].tolist() == naive.align(rows[i], rows[800 + i])[2]
     table = train_model1(first, second, 2, empty_word=5, device=device)
-    cells, expected = zip(*naive.model1(list(zip(rows[:800], rows[800:], strict=True)), 2, 5).items(), strict=True)
+    cells, expected = zip(
+        *naive.model1(list(zip(rows[:800], rows[800:], strict=True)), 2, 5).items(), strict=True
+    )
     assert table.lookup(*np.array(cells, np.int32).T) == pytest.approx(expected)
