@@ -14,11 +14,22 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_
 
 def printable(text: str) -> str:
     """Text with its control characters made visible, so that it cannot steer a terminal."""
-    return text.translate({code: f"\\x{code:02x}" for code in [*range(10), *range(11, 32), *range(127, 160)]})
+    return text.translate({code: f"\\x{code:02x}" for code in [*range(9), *range(11, 32), *range(127, 160)]})
 
 
 def say(message: str, style: str | None = None) -> None:
     console.print(printable(message), style=style)
+
+
+def say_error(error: Exception) -> None:
+    from_system = isinstance(error, OSError) and error.strerror
+    where = getattr(error, "filename", None) or "Writing failed"
+    say(
+        f"Error: {where}: {from_system}. Check the path, its rights and the free space."
+        if from_system
+        else f"Error: {error}",
+        "red",
+    )
 
 
 @contextmanager

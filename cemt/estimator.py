@@ -80,6 +80,8 @@ class Estimator:
         for n, batch in enumerate(batches):
             given = Inputs.of([batch])
             self.model.inputs.check(given, self.model.used, name, start=n == 0)
+            if "scores" in self.model.used:
+                self.model.inputs.check_each(batch, name)
             if unused := given.present & SYSTEM_SCORES - self.model.used:
                 self._say_once(
                     f"The model does not use {' or '.join(MEANINGS[need] for need in sorted(unused))}."

@@ -99,6 +99,8 @@ def whole(path: File) -> Iterator[Path]:
     temporary = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
     try:
         yield temporary
+        if path.is_file():
+            shutil.copymode(path, temporary)
         temporary.replace(path)
     finally:
         if temporary.is_dir():

@@ -37,12 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="cemt")
     except (InputError, OSError) as error:
-        from cemt.console import say
+        from cemt.console import say_error
 
-        reason = (
-            f"{error.filename or 'The output'}: {error.strerror}."
-            if isinstance(error, OSError) and error.strerror
-            else error
-        )
-        say(f"Error: {reason}", style="red")
+        say_error(error)
         sys.exit(1)

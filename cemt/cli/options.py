@@ -76,8 +76,9 @@ def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]
         raise InputError(f"{output} is an input of this command, or in the model. Choose another --output.")
     elif output.is_dir() or not output.resolve().parent.is_dir():
         raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
-    elif output.exists() and not output.is_file():  # a pipe or a device, which cannot be replaced
-        with output.open("wb") as stream:
+    elif output.exists() and (not output.is_file() or output.parent in (Path("/dev"), Path("/dev/fd"))):
+        # A pipe or a device cannot be replaced.
+        with output.open("ab") as stream:
             yield stream
     else:
         with whole(output) as temporary, xopen(temporary, "wb", threads=0) as stream:

@@ -156,8 +156,13 @@ class Lists:
         lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in own] for own in hypotheses]
         for hypothesis in chain.from_iterable(lists):
             hypothesis.check_like(lists[0][0])
-        result = cls.of(lists, "the input", range(1, len(lists) + 1))
-        result.sources = None if sources is None else pa.array(sources, pa.string())
+        try:
+            result = cls.of(lists, "the input", range(1, len(lists) + 1))
+            result.sources = None if sources is None else pa.array(sources, pa.string())
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{error.object[:80]!r} is not valid Unicode. Decode it with its own encoding."
+            ) from None
         return result
 
     @classmethod

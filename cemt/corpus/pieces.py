@@ -14,7 +14,7 @@ from cemt.corpus.tokens import Cut, intern, restore
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, ranges, row_of
 
-_NOT_TEXT = regex.compile(r"^(</s>|<eos>|<\|\w+\|>)$|[\s▁Ġ]")
+_NOT_TEXT = regex.compile(r"^(</?s>|<[be]os>|<pad>|<\|\w+\|>)$|^##(?=\w)|[\s▁Ġ]")
 
 
 def _characters(pieces: pa.ListArray) -> Ragged:

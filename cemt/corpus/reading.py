@@ -55,7 +55,7 @@ def read_batches(files: Files, tokenizer: Tokenizer, *, labelled: bool | None = 
             lists.references = None
         elif bare >= 0:
             message = (
-                "this has no reference. Give --references (data.train.references in training), "
+                "this has no reference. Give --references (in training, data.SPLIT.references), "
                 "or `references` in JSON Lines."
             )
             raise lists.error(lists.offsets[bare], message)

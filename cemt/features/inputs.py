@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
-from cemt.corpus import Batch
+import numpy as np
+
+from cemt.corpus import Batch, Vocabulary
 from cemt.errors import InputError
 
 _RARE = 0.01  # A sparse score on fewer of the hypotheses than this is no feature.
@@ -67,7 +69,7 @@ class Inputs:
             what = " and ".join(MEANINGS[need] for need in sorted(lacking))
             problem, remedy = (
                 f"The model was trained with {what}, which {name} lacks",
-                "Give the same kind of input",
+                "Give it with --source" if lacking == {"source"} else "Give the same kind of input",
             )
         elif start and "scores" in used and self._scores_differ(given):
             problem = (
@@ -89,6 +91,24 @@ class Inputs:
         else:
             return
         raise InputError(f"{problem}. {remedy}, or train a model on input like this.")
+
+    def check_each(self, batch: Batch, name: str) -> None:
+        """Refuse a list that lacks most of the scores that training's all had, wherever in the input it is.
+
+        Only a failed sentence, which Joshua writes with no scores and a total of 0, may.
+        """
+        dense = [score for score, share in self.score_shares.items() if share >= _DENSE]
+        found = np.zeros(len(batch.hypotheses))
+        if scores := batch.scores:
+            found = scores.ids.sum((Vocabulary(dense).lookup(scores.names) >= 0)[scores.ids.tokens])
+            if batch.totals is not None:
+                found[(scores.ids.lengths == 0) & (batch.totals == 0)] = len(dense)
+        if (lacking := batch.lists.mean(found) < len(dense) / 2).any():
+            raise InputError(
+                f"The model was trained on the scores {_some(dense)}, "
+                f"which {name} lacks at id {batch.ids[lacking.argmax()]}. "
+                "Give output of one system throughout."
+            )
 
     def _scores_differ(self, given: "Inputs") -> bool:
         """Sparse scores come and go. A few lines cannot show that a score is dense, unless it is unnamed."""

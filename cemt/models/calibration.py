@@ -51,7 +51,7 @@ class Calibration:
     def fit(cls, logits: np.ndarray, labels: np.ndarray, sample_size: float, prior: float) -> "Calibration":
         """Rows of one source are much alike, so all rows together count as `sample_size`.
 
-        If the result still loses to the `prior` on these rows, it is drawn towards a constant until it does not.
+        If the result still loses to the `prior` on these rows, it is drawn towards a constant until not.
         """
         logits, constant = logits.astype(np.float64), np.full(len(logits), logit(prior))
         (slope, intercept), (_, level) = (

@@ -50,7 +50,7 @@ def build_ngrams(
 ) -> tuple[Ngrams, list[np.ndarray]]:
     """The trie of the n-grams at `starts` in `tokens`, each no longer than its `room`.
 
-    Word ids lie below `words`. Also gives for each order the node at each start, or -1 where there is no room.
+    Word ids lie below `words`. Also gives for each order the node at each start, or -1 without room.
     """
     keys: list[np.ndarray] = [np.arange(words, dtype=np.int64)]
     nodes = [tokens[starts]]

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 
+from cemt.errors import InputError
 from cemt.files import Arrays, file_digest, map_arrays, save_arrays
 
 _PACKAGE = Path(__file__).parent.parent
@@ -44,11 +45,16 @@ class Store:
     def entry(self, key: str, make: Callable[[], Arrays]) -> Arrays:
         """The entry, memory-mapped. If it is absent or cut off, one job makes it while the others wait."""
         path = self.path(key)
-        with suppress(FileNotFoundError, pa.ArrowInvalid):
+        with suppress(OSError, pa.ArrowInvalid):
             return map_arrays(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write in {self.folder}: {error.strerror}. Choose another cache_dir."
+            ) from None
         with FileLock(path.with_suffix(".lock")):
-            with suppress(FileNotFoundError, pa.ArrowInvalid):
+            with suppress(OSError, pa.ArrowInvalid):
                 return map_arrays(path)
             save_arrays(path, make())
             return map_arrays(path)

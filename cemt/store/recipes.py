@@ -6,10 +6,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from cemt.console import progress
+from cemt.console import progress, say
 from cemt.corpus import Bitext, Text, Tokenizer
 from cemt.corpus.splits import blocks
 from cemt.corpus.text import read_texts
+from cemt.errors import InputError
 from cemt.files import File, file_digest, writable
 from cemt.resources import LanguageModel, Resources
 from cemt.resources.arpa import read_arpa
@@ -17,6 +18,7 @@ from cemt.store.dataset import Dataset
 from cemt.store.entries import Store, digest
 
 CROSS_FIT_BLOCKS = 10
+_NO_CHANCE = 30  # characters. A sentence this long is not in two corpora by chance.
 
 
 @dataclass(frozen=True)
@@ -84,21 +86,35 @@ class Recipes:
         return self._recipe(digest(self.data.key, lists), text)
 
     def _from_bitext(self, learned_from: np.ndarray) -> Recipe:
-        """Drop the pairs with any of the data's sources, or with a reference that training looks at.
+        """Drop the pairs with any of the data's sources or references.
 
-        Test references are not consulted, so that they cannot change the model.
+        A short test reference may be there by chance. It drops nothing, so that it cannot change the model.
         """
 
         def overlap() -> dict[str, np.ndarray]:
             sources = set(self.data.sources.spellings() if self.data.sources else ())
-            references = set(self.data.references.take(self._references_of(learned_from)).spellings())
+            spellings = zip(
+                self.data.references.spellings(), learned_from[self.data.reference_lists], strict=True
+            )
+            references = {text for text, seen in spellings if seen or not sources or len(text) >= _NO_CHANCE}
             pairs = zip(self._bitext.source.spellings(), self._bitext.target.spellings(), strict=True)
-            return {"kept": np.flatnonzero([s not in sources and t not in references for s, t in pairs])}
+            return {"kept": np.array([s not in sources and t not in references for s, t in pairs], np.uint8)}
 
         kept = self.store.entry(
             digest(self._settings, self._bitext_key, self.data.key, learned_from), overlap
         )["kept"]
-        return self._recipe(digest(self._bitext_key, kept), lambda: self._bitext.take(kept))
+        names = " and ".join(map(str, self.bitext_files))
+        if not kept.any():
+            raise InputError(
+                f"{names} hold no sentence pair beyond the labelled ones. "
+                "Give other parallel text, or none: resources are then trained on the references."
+            )
+        if not self._texts and not kept.all():
+            say(
+                f"{len(kept) - kept.sum():,} pairs of {names} are labelled sentences, "
+                "and are left out of the resources."
+            )
+        return self._recipe(digest(self._bitext_key, kept), lambda: self._bitext.take(np.flatnonzero(kept)))
 
     def _recipe(self, text_key: str, text: Callable[[], Bitext | Text]) -> Recipe:
         key = digest("resources", self._settings, text_key)

@@ -3,6 +3,8 @@
 import os
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
@@ -14,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from cemt import example
+from cemt.console import say_error
 from cemt.errors import InputError
 from cemt.training.config import Config
 from cemt.training.folder import claim
@@ -27,25 +30,45 @@ ConfigStore.instance().store("schema", Config)
 OmegaConf.register_new_resolver("example", lambda: str(example.NBEST), replace=True)
 
 
+_refused: list[InputError] = []  # A sweep goes on past a job with bad input, and fails at its end.
+
+
 def parse(settings: DictConfig) -> Config:
-    return cast(Config, OmegaConf.to_object(settings))
+    """Merging into the schema again refuses the unknown keys that `+key=value` lets in."""
+    plain = OmegaConf.to_container(settings, resolve=True)
+    return cast(Config, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), cast(dict, plain))))
 
 
 @hydra.main(version_base="1.3", config_path=str(CONF), config_name="config")
 def _job(settings: DictConfig) -> None:
-    with claim(Path(HydraConfig.get().runtime.output_dir), OmegaConf.to_yaml(settings)) as folder:
-        config = parse(settings)
-        from cemt.training.run import run
+    try:
+        with claim(Path(HydraConfig.get().runtime.output_dir), OmegaConf.to_yaml(settings)) as folder:
+            with _explained():
+                config = parse(settings)
+            from cemt.training.run import run
 
-        run(config, folder)
+            run(config, folder)
+    except InputError as error:
+        say_error(error)
+        _refused.append(error)
 
 
 def train(arguments: list[str]) -> None:
-    """Run Hydra on a command line, and turn what it finds wrong there into one message."""
+    """Run Hydra on a command line."""
     sys.argv = ["cemt train", *arguments]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting.
-    try:
+    _refused.clear()
+    with _explained():
         _job()
+    if _refused:
+        sys.exit(1)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn what Hydra finds wrong into one message."""
+    try:
+        yield
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} is needed. Give it as {error.full_key}=…") from None
     except OverrideParseException as error:

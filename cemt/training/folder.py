@@ -11,7 +11,7 @@ from cemt.errors import InputError
 
 _RESULTS = ("model", "predictions", "tensorboard", "metrics.json")  # metrics.json is last, and marks the end
 _SCRATCH, _CONFIG, _LOCK = ".rows", "config.yaml", ".lock"
-_REMEDY = "Choose another hydra.run.dir, or leave it out."
+_REMEDY = "Choose another hydra.run.dir (hydra.sweep.dir for a sweep), or leave it out."
 
 
 def scratch(folder: Path) -> Path:

@@ -11,6 +11,7 @@ from cemt.corpus.lists import Hypothesis, Lists
 from cemt.errors import InputError
 
 _SHAPE = 'Each line must be an object such as {"source": "…", "hypotheses": [{"text": "…"}]}.'
+_PLAIN = "For one translation a line, give --format plain (data.format=plain in training)."
 _FIELDS = [field.name for field in fields(Hypothesis)]
 
 
@@ -35,12 +36,16 @@ def _parse(text: str) -> dict[str, Any]:
     try:
         record = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise InputError(f"this is not JSON ({error.msg}, at character {error.pos + 1}). {_SHAPE}") from None
+        raise InputError(
+            f"this is not JSON ({error.msg}, at character {error.pos + 1}). {_SHAPE} {_PLAIN}"
+        ) from None
     hypotheses = record.get("hypotheses") if isinstance(record, dict) else None
     if not isinstance(hypotheses, list) or not hypotheses:
         raise InputError(f"there are no `hypotheses`. {_SHAPE}")
     if not isinstance(record.get("source"), str | None):
         raise InputError("`source` must be a string.")
+    if isinstance(record.get("key"), float) and abs(record["key"]) > 2**53:
+        raise InputError("`key` is too large a number to keep exactly. Write it as a string.")
     references = record["references"] = record.get("references") or None
     if references and not (isinstance(references, list) and all(isinstance(r, str) for r in references)):
         raise InputError("`references` must be a list of strings.")

@@ -20,6 +20,7 @@ from cemt.ops.hashing import distinct, pair
 from cemt.ops.ragged import Ragged, offsets_of
 
 _LAYOUT = "`id ||| text ||| scores ||| total`"
+_NUMBER = r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*"
 _SPAN_MARK = re.compile(r"(?:^| )\|(\d+-\d+)(?:,[^|]*)?\|(?= |$)")
 _LINK = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?=(\d{1,9})(?:-(\d{1,9}))?|(\d{1,9})()-(\d{1,9})()")
 
@@ -61,12 +62,12 @@ class _Layout:
 
     def __init__(self, rows: pa.ListArray, file: str) -> None:
         self.file, self.fields = file, len(rows[0])
-        first = [row for row in rows[:100].to_pylist() if len(row) == self.fields > 1]
-        extra = {i: " ".join(row[i] for row in first) for i in range(4, self.fields)}
-        phrases = [i for i, text in extra.items() if "=" in text]
-        words = [i for i, text in extra.items() if i not in phrases and re.search(r"\d-\d", text)]
-        self.alignment = next(iter(words + phrases), None)
-        self.marked = any(_SPAN_MARK.search(row[1]) for row in first)
+        # A word alignment follows a phrase alignment, and is the finer. A fifth field of cdec is a number.
+        extra = range(4, self.fields)
+        self.alignment = max(
+            (i for i in extra if not re.fullmatch(_NUMBER, rows[0][i].as_py())), default=None
+        )
+        self.marked: bool | None = None  # whether the texts hold source spans; the first with words tells
         self.unnamed: int | None = None  # how many unnamed scores a line has
 
     def list_offsets(self, rows: pa.ListArray, lines: np.ndarray, first_id: int) -> np.ndarray:
@@ -101,6 +102,8 @@ class _Layout:
 
     def read(self, rows: pa.ListArray, lines: np.ndarray, offsets: np.ndarray) -> Lists:
         lists = Lists(self.file, lines, offsets, _field(rows, 1))
+        if self.marked is None and len(worded := pc.indices_nonzero(pc.binary_length(lists.texts))):
+            self.marked = bool(_SPAN_MARK.search(lists.texts[worded[0].as_py()].as_py()))
         if self.marked:
             lists.texts, spans = _unmark(lists.texts)
             lists.links = _links(spans, lists)
