@@ -19,7 +19,7 @@ def align(hypothesis, reference):
 
     @cache
     def best(i, j):
-        """(cost, -matches) and the tags. `min` keeps the first of equals: the diagonal, then a skipped word."""
+        """(cost, -matches) and the tags. Among equals, the diagonal comes first, then a skipped word."""
         options = []
         if i and j:
             (cost, lost), tags = best(i - 1, j - 1)
