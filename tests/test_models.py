@@ -73,3 +73,18 @@ def test_calibration_follows_much_data_and_never_loses_to_the_prior():
     backwards = Calibration.fit(-logits, labels, 20, 0.3)
     assert backwards.slope >= 0
     assert log_loss(labels, backwards(-logits)) <= log_loss(labels, np.full(len(labels), 0.3))
+
+
+def test_gradients_equal_autograd():
+    members = [Member(range(4), 4, 5, 0.1, 0.3), Member([1, 3], 4, 2, 0.02, 0.6)]
+    bank, rows = Bank(members, 4, seed=0), torch.from_numpy(redundant(3, 0))
+    bank.output.data.normal_(generator=torch.Generator().manual_seed(1))
+    bank.set_gradients(rows)
+    weight, bias, output = (own.detach().clone().requires_grad_() for own in bank.parameters())
+    units = (weight * bank.mask) @ rows[:, :4].T + bias
+    logits = (units[:, :1] + output @ units[:, 1:].relu()).squeeze(1)
+    losses = torch.nn.functional.binary_cross_entropy_with_logits(
+        logits, rows[:, 4].expand(2, -1), reduction="none"
+    )
+    (losses.mean(1).sum() + sum((bank.decays * own**2).sum() for own in (weight, output)) / 2).backward()
+    torch.testing.assert_close([own.grad for own in bank.parameters()], [weight.grad, bias.grad, output.grad])

@@ -48,22 +48,33 @@ class Bank(nn.Module):
         self.register_buffer("decays", torch.tensor([member.decay for member in members]).view(-1, 1, 1))
         self.register_buffer("targets", torch.tensor([member.target for member in members]))
 
+    def _units(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The units' outputs, [members, units, rows], and the logits, [members, 1, rows]."""
+        units = torch.mm(self.weight.flatten(0, 1), rows[:, : self.features].T).view(*self.bias.shape[:2], -1)
+        units += self.bias
+        units[:, 1:].relu_()
+        return units, torch.baddbmm(units[:, :1], self.output, units[:, 1:])
+
     def forward(self, rows: Tensor) -> Tensor:
         """[rows, columns] to logits, [members, rows]."""
-        members, units, _ = self.weight.shape
-        sums = torch.addmm(self.bias.flatten(0, 1), self.weight.flatten(0, 1), rows[:, : self.features].T)
-        linear, hidden = sums.view(members, units, -1).split([1, units - 1], 1)
-        return torch.baddbmm(linear, self.output, hidden.relu()).squeeze(1)
+        return self._units(rows)[1].squeeze(1)
 
     def labels(self, rows: Tensor) -> Tensor:
-        return rows.T[self.targets]
+        return rows.T.index_select(0, self.targets)
 
     @torch.no_grad()
-    def constrain(self) -> None:
-        """Add the penalty to the gradients, and keep at 0 the weights that a member does not have."""
-        assert self.weight.grad is not None and self.output.grad is not None
-        self.weight.grad.mul_(self.mask).addcmul_(self.weight, self.decays)
-        self.output.grad.addcmul_(self.output, self.decays)
+    def set_gradients(self, rows: Tensor) -> None:
+        """Those of each member's mean log loss and its penalty. At this size, autograd costs as much again."""
+        units, logits = self._units(rows)
+        errors = logits.sigmoid_().sub_(self.labels(rows).unsqueeze(1)).div_(len(rows))
+        self.output.grad = torch.bmm(errors, units[:, 1:].mT).addcmul_(self.output, self.decays)
+        # `units` becomes the gradient of each unit's input, but for the factor of its output weight.
+        units[:, 0] = 1
+        units.sign_().mul_(errors)
+        factors = nn.functional.pad(self.output, (1, 0), value=1).mT
+        self.bias.grad = units.sum(2, keepdim=True).mul_(factors)
+        gradient = torch.mm(units.flatten(0, 1), rows[:, : self.features]).view_as(self.weight)
+        self.weight.grad = gradient.mul_(factors).mul_(self.mask).addcmul_(self.weight, self.decays)
 
     @torch.no_grad()
     def network(self, k: int) -> Network:

@@ -72,14 +72,9 @@ class MLPClassifier(LightningModule):
         for rows in block.tensor_split(-(-len(block) // schedule.batch_size)):
             optimizer.param_groups[0]["lr"] = highest * max(1 - self.batches_done / schedule.batches, 0.01)
             self.batches_done += 1
-            loss = binary_cross_entropy_with_logits(
-                self.bank(rows), self.bank.labels(rows), reduction="sum"
-            ) / len(rows)
-            self.manual_backward(loss)
-            self.bank.constrain()
+            self.bank.set_gradients(rows)
             optimizer.step()
-            optimizer.zero_grad()
-        self.train_loss = loss.detach() / len(self.best)
+        self.last_batch = rows
 
     def validation_step(self, rows: Tensor, index: int) -> None:
         for loss, metrics, logits, labels in zip(
@@ -90,7 +85,10 @@ class MLPClassifier(LightningModule):
 
     def on_validation_epoch_end(self) -> None:
         epoch, patience = self.current_epoch + 1, self.schedule.patience
-        figures = {"train/loss": float(self.train_loss)}
+        train_loss = binary_cross_entropy_with_logits(
+            self.bank(self.last_batch), self.bank.labels(self.last_batch)
+        )
+        figures = {"train/loss": float(train_loss)}
         for k, best in enumerate(self.best):
             own = {
                 name: float(value)

@@ -158,7 +158,7 @@ class Trainer:
     accelerator: str = "cpu"
     max_epochs: int = 30
     patience: int = 3
-    cache_rows: int = 200_000
+    cache_rows: int = 131_072
 
     def __post_init__(self) -> None:
         _one_of("trainer.accelerator", self.accelerator, ("cpu", "gpu"))

@@ -17,7 +17,7 @@ from cemt.models.mlp import Best, MLPClassifier, Schedule
 from cemt.store.random_cache import RandomCache, Rows
 from cemt.training import config
 
-_BATCHES_IN_A_BLOCK = 16
+_BATCHES_IN_A_BLOCK = 8
 _VALIDATION_BLOCK = 65_536
 
 
