@@ -64,7 +64,7 @@ class Bank(nn.Module):
 
     @torch.no_grad()
     def set_gradients(self, rows: Tensor) -> None:
-        """Those of each member's mean log loss and its penalty. At this size, autograd costs as much again."""
+        """Those of each mean log loss and its penalty. At this size, autograd costs as much again."""
         units, logits = self._units(rows)
         errors = logits.sigmoid_().sub_(self.labels(rows).unsqueeze(1)).div_(len(rows))
         self.output.grad = torch.bmm(errors, units[:, 1:].mT).addcmul_(self.output, self.decays)
