@@ -123,9 +123,8 @@ class Lists:
     scores: Scores | None = None
     pieces: pa.ListArray | None = None
     logprobs: np.ndarray | None = None  # one for each piece
-    links: np.ndarray | None = (
-        None  # [links, 5]: hypothesis, first and last source piece, first and last target piece
-    )
+    # [links, 5]: hypothesis, first and last source piece, first and last target piece
+    links: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -12,7 +12,7 @@ import regex
 from cemt.corpus.lists import Lists
 from cemt.corpus.tokens import Cut, intern, restore
 from cemt.ops.launch import kernel
-from cemt.ops.ragged import Ragged, Rows, offsets_of, ranges, row_of
+from cemt.ops.ragged import Ragged, Rows, ranges, row_of
 
 _NOT_TEXT = regex.compile(r"^(</?s>|<[be]os>|<pad>|<\|\w+\|>)$|^##(?=\w)|[\s▁Ġ]")
 
@@ -87,11 +87,9 @@ def word_alignment(lists: Lists, hypotheses: Cut, sources: Cut) -> np.ndarray:
             "Give the source as the decoder read it, with the same spaces.",
         )
     widths = last - first + 1
-    link = np.repeat(np.arange(len(widths)), widths)
-    within = np.arange(len(link)) - offsets_of(widths)[link]
-    source_piece = (source.offsets[sentence] + source_first)[link] + within * (
-        source_last - source_first + 1
-    )[link] // widths[link]
+    linked = Ragged.numbering(widths)  # the target pieces of each link
+    step = linked.positions * linked.spread(source_last - source_first + 1) // linked.spread(widths)
+    source_piece = linked.spread(source.offsets[sentence] + source_first) + step
 
     source_words = sources.characters()
     positions = np.append(source_words.positions, -1)[_holders(source_words, source)]

@@ -47,6 +47,12 @@ def in_source(context: Context) -> np.ndarray:
     return np.append(np.bincount(ids), 0).astype(np.float32)[found].take(types.ids.tokens)
 
 
+def length_ratio(context: Context) -> np.ndarray:
+    """For each hypothesis, the log of its length over the source's, each plus one."""
+    batch = context.batch
+    return np.log1p(batch.hypotheses.lengths) - batch.lists.spread(np.log1p(context.source.lengths))
+
+
 @shared
 def shapes(context: Context) -> np.ndarray:
     """[3, vocabulary]: each word's length, whether it is punctuation, and whether it has a digit."""

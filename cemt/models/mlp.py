@@ -14,9 +14,8 @@ from cemt.models.bank import Bank
 from cemt.models.network import Network
 
 OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
-_COOLING = (
-    0.8  # The learning rate falls to 0 within each epoch, and starts the next at this share of the last.
-)
+# The learning rate falls to 0 within each epoch, and starts the next at this share of the last.
+_COOLING = 0.8
 _PROGRESS = 1e-4  # A smaller fall in validation loss does not put off stopping.
 
 

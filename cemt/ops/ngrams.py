@@ -9,7 +9,6 @@ from cemt.ops.hashing import Index, distinct, pair, probe, unpair
 from cemt.ops.launch import inline
 from cemt.ops.ragged import Ragged, offsets_of
 
-ROOT = -1
 Trie = tuple[np.ndarray, np.ndarray]  # the slots and keys of an Index
 
 

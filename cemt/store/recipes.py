@@ -70,12 +70,9 @@ class Recipes:
         seen = [train, *(train & (recipe_of != 1 + block) for block in range(CROSS_FIT_BLOCKS))]
         return Plan([self._from_references(lists) for lists in seen], recipe_of)
 
-    def _references_of(self, lists: np.ndarray) -> np.ndarray:
-        return np.flatnonzero(lists[self.data.reference_lists])
-
     def _from_references(self, lists: np.ndarray) -> Recipe:
         def text() -> Bitext | Text:
-            rows = self._references_of(lists)
+            rows = np.flatnonzero(lists[self.data.reference_lists])
             references, sources = self.data.references.take(rows), self.data.sources
             return (
                 references

@@ -1,4 +1,4 @@
-"""A corpus as shards of whole lists, and their labels."""
+"""A corpus as shards of whole lists."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

@@ -4,7 +4,7 @@ import numpy as np
 
 from cemt.features.context import Context
 from cemt.features.registry import Columns, family
-from cemt.features.surface import in_source, occurrences, shapes
+from cemt.features.surface import in_source, length_ratio, occurrences, shapes
 from cemt.ops import Ragged
 
 
@@ -49,7 +49,6 @@ def target_counts(context: Context) -> Columns:
 def shared_counts(context: Context) -> Columns:
     words = context.batch.hypotheses
     return {
-        "length_ratio": np.log1p(words.lengths)
-        - context.batch.lists.spread(np.log1p(context.source.lengths)),
+        "length_ratio": length_ratio(context),
         "copied_words": words.mean(in_source(context) > 0),
     }

@@ -4,7 +4,7 @@ import numpy as np
 
 from cemt.features.context import Context
 from cemt.features.registry import Columns, family
-from cemt.features.surface import in_source, occurrences, shapes
+from cemt.features.surface import in_source, length_ratio, occurrences, shapes
 
 
 @family(
@@ -51,9 +51,7 @@ def counts(context: Context) -> Columns:
     },
 )
 def source_counts(context: Context) -> Columns:
-    words = context.batch.hypotheses
-    ratio = np.log1p(words.lengths) - context.batch.lists.spread(np.log1p(context.source.lengths))
     return {
         "is_copy": in_source(context) >= occurrences(context)[0],
-        "sentence_length_ratio": words.spread(ratio),
+        "sentence_length_ratio": context.batch.hypotheses.spread(length_ratio(context)),
     }
