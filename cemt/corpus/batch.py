@@ -34,6 +34,7 @@ class Batch:
     source: Ragged | None = None
     references: Ragged | None = None
     reference_offsets: np.ndarray | None = None  # into the references, for each list
+    reference_texts: pa.Array | None = None  # each reference as it is written
     keys: pa.Array | None = None  # the user's id for each list, as JSON
     totals: np.ndarray | None = None  # for each hypothesis; higher is better
     scores: Scores | None = None
@@ -73,7 +74,8 @@ class Batch:
             if lists.links is not None:
                 given["alignment"] = word_alignment(lists, cut, source_cut)
         if lists.references is not None:
-            given["references"] = tokenizer.encode(lists.references.flatten(), vocabulary)
+            given["reference_texts"] = restore(lists.references.flatten())
+            given["references"] = tokenizer.cut(given["reference_texts"]).encode(vocabulary)
             given["reference_offsets"] = offsets = offsets_of(pc.list_value_length(lists.references))
             _check_length(
                 lists,
@@ -98,11 +100,12 @@ class Batch:
         changes |= {
             name: own.take(lists) for name in ("source", "keys") if (own := getattr(self, name)) is not None
         }
-        if self.references is not None and self.reference_offsets is not None:
+        if self.reference_offsets is not None:
             references = Ragged.numbering(np.diff(self.reference_offsets)).take(lists)
+            changes["reference_offsets"] = references.offsets
             changes |= {
-                "references": self.references.take(references.tokens),
-                "reference_offsets": references.offsets,
+                name: getattr(self, name).take(references.tokens)
+                for name in ("references", "reference_texts")
             }
         return replace(taken, **changes)
 

@@ -21,7 +21,9 @@ MEANINGS = {
     "logprobs": "token log-probabilities",
     "alignment": "the system's alignment",
     "resources": "a bitext or references to train resources on",
+    "wordnet": "a WordNet database",
 }
+RESOURCES = frozenset({"resources", "wordnet"})  # what the model brings, and the input does not
 SYSTEM_SCORES = frozenset({"scores", "total", "logprobs"})
 
 
@@ -65,7 +67,7 @@ class Inputs:
         Short lists and failed sentences are ordinary, so only the `start` of an input can show that
         all its lists are too short, or that it has no scores.
         """
-        if start and (lacking := used - given.present - {"list", "resources"}):
+        if start and (lacking := used - given.present - {"list"} - RESOURCES):
             what = " and ".join(MEANINGS[need] for need in sorted(lacking))
             problem, remedy = (
                 f"The model was trained with {what}, which {name} lacks",

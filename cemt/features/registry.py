@@ -1,6 +1,6 @@
 """Every feature with its tags, and the paper's groups as queries on them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -96,10 +96,10 @@ def select(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     *,
-    resources: bool = True,
+    resources: Set[str] = frozenset({"resources"}),
 ) -> Selection:
     """A group's features that the inputs allow, and that match `include`, if given, but not `exclude`."""
-    selection, present = Selection(), inputs.present | ({"resources"} if resources else set())
+    selection, present = Selection(), inputs.present | resources
     for own in FAMILIES:
         if own.level == level and GROUPS[group](own):
             lacking = " and ".join(MEANINGS[need] for need in sorted(own.needs - present))

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from cemt.corpus import Tokenizer
 from cemt.errors import InputError
 from cemt.features import Inputs, inputs_used, select
-from cemt.features.inputs import SYSTEM_SCORES
+from cemt.features.inputs import RESOURCES, SYSTEM_SCORES
 from cemt.files import File, file_digest, map_arrays, prefixed, save_arrays, unprefixed, whole, writable
 from cemt.labels import NistWeights
 from cemt.models.calibration import Calibration
@@ -106,7 +106,7 @@ class Model:
         inputs = Inputs(frozenset(saved["present"]), saved["score_shares"], sizes)
         tensors, predictors = writable(safetensors.numpy.load_file(checked("weights.safetensors"))), {}
         for level, own in head["levels"].items():
-            known = {feature.name: feature for feature in select(level, inputs).features}
+            known = {feature.name: feature for feature in select(level, inputs, resources=RESOURCES).features}
             features, calibration = (
                 [known[feature] for feature in own["features"]],
                 Calibration(**own["calibration"]),

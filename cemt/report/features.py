@@ -61,7 +61,7 @@ def write_features(
             raise InputError(
                 "--lm replaces one of the resources. Give --bitext or --references for the others."
             )
-        selection = select(level, inputs, resources=trainable)
+        selection = select(level, inputs, resources={"resources"} if trainable else set())
         features = selection.features
         for reason in dict.fromkeys(selection.left_out.values()):
             names = [name for name, own in selection.left_out.items() if own == reason]
