@@ -198,7 +198,7 @@ def test_include_and_exclude():
 def test_features_without_their_inputs_are_left_out(level):
     batch = Batch.of(Lists.given(None, [["a b"], ["c"]]), Tokenizer())
     inputs = Inputs.of([batch])
-    selection = select(level, inputs, resources=False)
+    selection = select(level, inputs, resources=set())
     found = extract(Context(batch, Resources(), inputs), selection.features)
     assert found and not found.keys() & selection.left_out.keys()
     assert {*found, *selection.left_out} == {name.replace(".lm", ".*") for name in names(level)}
