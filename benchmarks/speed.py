@@ -119,7 +119,7 @@ def training(scratch: Path) -> None:
     val.append(part[:4096])
     members, settings = (
         [Member(range(91), 91, 20, 1e-4, 0.5)],
-        (config.Mlp(batch_size=4096), config.Trainer(max_epochs=3)),
+        (config.Model(batch_size=4096), config.Trainer(max_epochs=3)),
     )
     warnings.filterwarnings("ignore", "Stochastic Optimizer")
     theirs, _ = timed(lambda: MLPClassifier([20], batch_size=4096, max_iter=3).fit(x, y), 3)

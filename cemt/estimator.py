@@ -10,9 +10,12 @@ import pyarrow as pa
 from cemt.corpus import Batch, Hypothesis, Lists
 from cemt.features import Context, Inputs, extract
 from cemt.features.inputs import MEANINGS, SYSTEM_SCORES
+from cemt.features.registry import Columns
 from cemt.files import File
 from cemt.models import Model
 from cemt.models.network import LIMIT
+from cemt.models.pooling import pool
+from cemt.models.scorers import Perceptron
 from cemt.ops import resolve_device
 
 _FAR = 0.1  # the share of clipped inputs that earns a warning
@@ -22,17 +25,21 @@ log = logging.getLogger("cemt")
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """`result.text[start:end]` is the word. `p_correct` is None if the model has no word level."""
+    """`result.text[start:end]` is the word. `p_correct` is as in `Result`."""
 
     text: str
     start: int
     end: int
     p_correct: float | None
+    score: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One hypothesis. `p_correct` is None if the model has no sentence level."""
+    """One hypothesis.
+
+    `p_correct` is None if the model does not have the level, or gives an uncalibrated `score` instead.
+    """
 
     id: int
     rank: int
@@ -40,6 +47,7 @@ class Result:
     head: str
     p_correct: float | None
     words: list[Word]
+    score: float | None = None
 
 
 class Estimator:
@@ -48,6 +56,7 @@ class Estimator:
     def __init__(self, model: Model, device: str = "cpu") -> None:
         self.model, self.device = model, device
         self._said: set[str] = set()
+        self._pools = any(predictor.pooled for predictor in model.predictors.values())
 
     def score(
         self,
@@ -80,8 +89,7 @@ class Estimator:
         for n, batch in enumerate(batches):
             given = Inputs.of([batch])
             self.model.inputs.check(given, self.model.used, name, start=n == 0)
-            if "scores" in self.model.used:
-                self.model.inputs.check_each(batch, name)
+            self.model.inputs.check_scores(batch, self.model.used, name)
             if unused := given.present & SYSTEM_SCORES - self.model.used:
                 self._say_once(
                     f"The model does not use {' or '.join(MEANINGS[need] for need in sorted(unused))}."
@@ -97,33 +105,43 @@ class Estimator:
         cut = self.model.tokenizer.cut(texts)
         starts, ends = cut.spans()
         word_rows = None if hypotheses is None else batch.hypotheses.places(hypotheses)
+        by_word = self._predict("word", context, word_rows, {})
+        pooled = pool(starts, by_word["p_correct"]) if self._pools else {}
+        by_sentence = self._predict("sentence", context, hypotheses, pooled)
         words = {
             "text": cut.words(),
             "start": starts.tokens,
             "end": ends.tokens,
-            "p_correct": self._probabilities("word", context, word_rows, len(starts.tokens)),
-        }
+            "p_correct": pa.nulls(len(starts.tokens), pa.float64()),
+        } | by_word
         return pa.record_batch(
             batch.identify(shown)
             | {
                 "text": texts,
                 "head": pa.repeat(self.model.head, len(shown)),
-                "p_correct": self._probabilities("sentence", context, hypotheses, len(shown)),
+                "p_correct": pa.nulls(len(shown), pa.float64()),
+                **by_sentence,
                 "words": pa.LargeListArray.from_arrays(
                     starts.offsets, pa.StructArray.from_arrays(list(words.values()), list(words))
                 ),
             }
         )
 
-    def _probabilities(self, level: str, context: Context, rows: np.ndarray | None, count: int) -> pa.Array:
+    def _predict(self, level: str, context: Context, rows: np.ndarray | None, pooled: Columns) -> Columns:
+        """The level's `p_correct` or `score`, if the model has it."""
         if (predictor := self.model.predictors.get(level)) is None:
-            return pa.nulls(count, pa.float64())
-        inputs = predictor.standardise(extract(context, predictor.features, rows))
-        if level == "sentence" and count >= 10 and np.mean(np.abs(inputs) >= LIMIT) > _FAR:
+            return {}
+        columns = extract(context, predictor.features, rows) | pooled
+        outputs = predictor(columns)
+        if level == "sentence" and len(outputs) >= 10 and isinstance(predictor.scorer, Perceptron):
+            self._check_range(predictor.scorer.inputs(columns))
+        return {predictor.output: outputs}
+
+    def _check_range(self, inputs: np.ndarray) -> None:
+        if np.mean(np.abs(inputs) >= LIMIT) > _FAR:
             self._say_once(
                 "These inputs lie far outside the ranges seen in training, so the probabilities may not hold."
             )
-        return pa.array(predictor(inputs))
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:

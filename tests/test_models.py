@@ -21,7 +21,7 @@ def redundant(sources, seed):
 def fitted(folder, rows, members, capacity=100_000, **mlp):
     train, val = on_disk(folder / "train", rows), on_disk(folder / "val", redundant(100, 1))
     return train_bank(
-        members, 4, train, val, config.Mlp(**mlp), config.Trainer(max_epochs=6, cache_rows=capacity), 0
+        members, 4, train, val, config.Model(**mlp), config.Trainer(max_epochs=6, cache_rows=capacity), 0
     )
 
 

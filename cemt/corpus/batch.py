@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES, Lists, Scores
-from cemt.corpus.pieces import word_alignment, word_logprobs
+from cemt.corpus.pieces import Linker, word_logprobs
 from cemt.corpus.tokens import Tokenizer, restore
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.files import Arrays
@@ -41,6 +41,8 @@ class Batch:
     logprobs: np.ndarray | None = None  # for each word
     end_logprobs: np.ndarray | None = None  # for the end of each hypothesis
     alignment: np.ndarray | None = None  # each word's source position, or -1
+    phrases: np.ndarray | None = None  # the source span of each word's phrase, as a `pair`, or -1
+    rules: np.ndarray | None = None  # 1 for each word that a rule translated
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -72,7 +74,10 @@ class Batch:
             given["source"] = source_cut.encode(vocabulary)
             _check_length(lists, given["source"], "its source", lambda row: lists.offsets[row])
             if lists.links is not None:
-                given["alignment"] = word_alignment(lists, cut, source_cut)
+                linker = Linker(lists, cut, source_cut)
+                given["alignment"] = linker.alignment(lists.links)
+                if lists.phrases is not None:
+                    given["phrases"], given["rules"] = linker.phrases(lists.phrases)
         if lists.references is not None:
             given["reference_texts"] = restore(lists.references.flatten())
             given["references"] = tokenizer.cut(given["reference_texts"]).encode(vocabulary)
@@ -118,7 +123,7 @@ class Batch:
     def _with_hypotheses(self, lists: Ragged) -> "Batch":
         rows, words = lists.tokens, self.hypotheses.places(lists.tokens)
         by_row = dict.fromkeys(("hypotheses", "texts", "totals", "scores", "end_logprobs"), rows)
-        places = by_row | dict.fromkeys(("logprobs", "alignment"), words)
+        places = by_row | dict.fromkeys(("logprobs", "alignment", "phrases", "rules"), words)
         taken = {
             name: own.take(at) for name, at in places.items() if (own := getattr(self, name)) is not None
         }

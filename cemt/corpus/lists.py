@@ -123,8 +123,9 @@ class Lists:
     scores: Scores | None = None
     pieces: pa.ListArray | None = None
     logprobs: np.ndarray | None = None  # one for each piece
-    # [links, 5]: hypothesis, first and last source piece, first and last target piece
+    # [links, 6]: hypothesis, first and last source piece, first and last target piece, 1 if made by a rule
     links: np.ndarray | None = None
+    phrases: np.ndarray | None = None  # as the links, which may be finer
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

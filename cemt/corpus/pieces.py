@@ -11,8 +11,9 @@ import regex
 
 from cemt.corpus.lists import Lists
 from cemt.corpus.tokens import Cut, intern, restore
+from cemt.ops.hashing import pair
 from cemt.ops.launch import kernel
-from cemt.ops.ragged import Ragged, Rows, ranges, row_of
+from cemt.ops.ragged import Ragged, Rows, offsets_of, ranges, row_of
 
 _NOT_TEXT = regex.compile(r"^(</?s>|<[be]os>|<pad>|<\|\w+\|>)$|^##(?=\w)|[\s▁Ġ]")
 
@@ -73,29 +74,46 @@ def word_logprobs(lists: Lists, hypotheses: Cut) -> tuple[np.ndarray, np.ndarray
     return sums, np.minimum(pieces.sum(lists.logprobs) - words.sum(sums), 0).round(9)
 
 
-def word_alignment(lists: Lists, hypotheses: Cut, sources: Cut) -> np.ndarray:
-    """Each word's source position, or -1. A phrase's words are spread evenly over its source words."""
-    assert lists.links is not None
-    target, source = _written_pieces(lists.texts), _written_pieces(lists.sources)
-    hypothesis, source_first, source_last, first, last = lists.links.T
-    sentence = np.searchsorted(lists.offsets, hypothesis, side="right") - 1
-    outside = (last >= target.lengths[hypothesis]) | (source_last >= source.lengths[sentence])
-    if outside.any():
-        raise lists.error(
-            hypothesis[outside.argmax()],
-            "the alignment points past the end of a sentence. "
-            "Give the source as the decoder read it, with the same spaces.",
-        )
-    widths = last - first + 1
-    linked = Ragged.numbering(widths)  # the target pieces of each link
-    step = linked.positions * linked.spread(source_last - source_first + 1) // linked.spread(widths)
-    source_piece = linked.spread(source.offsets[sentence] + source_first) + step
+class Linker:
+    """Carries links between the system's pieces onto words. Links are as `Lists.links`."""
 
-    source_words = sources.characters()
-    positions = np.append(source_words.positions, -1)[_holders(source_words, source)]
-    unaligned = np.iinfo(np.int32).max
-    aligned = np.full(len(target.tokens) + 1, unaligned)
-    np.minimum.at(aligned, ranges(target.offsets[hypothesis] + first, widths), positions[source_piece])
-    return np.where(aligned == unaligned, -1, aligned)[_holders(target, hypotheses.characters())].astype(
-        np.int32
-    )
+    def __init__(self, lists: Lists, hypotheses: Cut, sources: Cut) -> None:
+        self.lists, source_words = lists, sources.characters()
+        self.target, self.source = _written_pieces(lists.texts), _written_pieces(lists.sources)
+        self.holders = _holders(self.target, hypotheses.characters())  # each word's piece
+        self.positions = np.append(source_words.positions, -1)[_holders(source_words, self.source)]
+
+    def alignment(self, links: np.ndarray) -> np.ndarray:
+        """Each word's source position, or -1. A phrase's words are spread evenly over its source words."""
+        starts, widths, linked = self._spans(links)
+        step = linked.positions * linked.spread(widths) // linked.spread(linked.lengths)
+        return self._onto_words(linked, self.positions[linked.spread(starts) + step]).astype(np.int32)
+
+    def phrases(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's source span, as the pair of its first and last position or -1, and its rule flag."""
+        starts, widths, linked = self._spans(links)
+        spans = pair(self.positions[starts], self.positions[starts + widths - 1])
+        rules = self._onto_words(linked, linked.spread(links[:, 5])) > 0
+        return np.maximum(self._onto_words(linked, linked.spread(spans)), -1), rules.astype(np.int8)
+
+    def _spans(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray, Ragged]:
+        """For each link, its first source piece, their number, and its target pieces."""
+        hypothesis, source_first, source_last, first, last, _ = links.T
+        sentence = np.searchsorted(self.lists.offsets, hypothesis, side="right") - 1
+        outside = (last >= self.target.lengths[hypothesis]) | (source_last >= self.source.lengths[sentence])
+        if outside.any():
+            raise self.lists.error(
+                hypothesis[outside.argmax()],
+                "the alignment points past the end of a sentence. "
+                "Give the source as the decoder read it, with the same spaces.",
+            )
+        widths = last - first + 1
+        linked = Ragged(ranges(self.target.offsets[hypothesis] + first, widths), offsets_of(widths))
+        return self.source.offsets[sentence] + source_first, source_last - source_first + 1, linked
+
+    def _onto_words(self, linked: Ragged, values: np.ndarray) -> np.ndarray:
+        """For each word, the least value of the piece that it starts in, or -1."""
+        unlinked = np.iinfo(np.int64).max
+        least = np.full(len(self.target.tokens) + 1, unlinked)
+        np.minimum.at(least, linked.tokens, values)
+        return np.where(least == unlinked, -1, least)[self.holders]

@@ -1,6 +1,7 @@
 """How much of an N-best list agrees with each word (Ueffing et al., 2003)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,18 +21,42 @@ class Types:
 
     @classmethod
     def of(cls, batch: Batch, keys: np.ndarray) -> "Types":
-        ids, first = number(keys, batch.list_words.offsets)
-        ids += batch.list_words.spread(first.offsets[:-1].astype(np.int32))
-        return cls(Ragged(ids, batch.hypotheses.offsets), first)
+        return cls.within(batch.hypotheses, batch.lists, keys)
+
+    @classmethod
+    def within(cls, hypotheses: Ragged, lists: Ragged, keys: np.ndarray) -> "Types":
+        """For hypotheses of any unit, such as phrases, with a key for each."""
+        groups = hypotheses.offsets[lists.offsets]
+        ids, first = number(keys, groups)
+        ids += np.repeat(first.offsets[:-1].astype(np.int32), np.diff(groups))
+        return cls(Ragged(ids, hypotheses.offsets), first)
 
     def __len__(self) -> int:
         return len(self.first.tokens)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How often each type occurs."""
+        return np.bincount(self.places, minlength=len(self))
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The ids in NumPy's own index type, which it would otherwise convert for every gather."""
+        return self.ids.tokens.astype(np.intp)
+
+    def each(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each type to one for each word."""
+        return values.astype(np.float32).take(self.places, mode="wrap")
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each type to the mean over each hypothesis."""
+        return self.ids.mean(self.each(values))
 
     def support(self, weights: np.ndarray) -> np.ndarray:
         """For each word, the weight of the hypotheses that have its type."""
         mass = np.zeros(len(self))
         _weigh(self.ids.arrays, weights, np.full(len(self), -1), mass)
-        return mass.astype(np.float32).take(self.ids.tokens)
+        return self.each(mass)
 
 
 @kernel
@@ -58,6 +83,12 @@ def same_bigram(context: Context) -> Types:
     """The same word after the same word, or at the start."""
     words = context.batch.hypotheses
     return Types.of(context.batch, pair(words.tokens, words.previous(words.tokens + 1, 0)))
+
+
+@shared
+def same_trigram(context: Context) -> Types:
+    words, bigrams = context.batch.hypotheses, same_bigram(context).ids.tokens
+    return Types.of(context.batch, pair(words.tokens, words.previous(bigrams + 1, 0)))
 
 
 @shared

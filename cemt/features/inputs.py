@@ -20,10 +20,13 @@ MEANINGS = {
     "total": "the system's total score",
     "logprobs": "token log-probabilities",
     "alignment": "the system's alignment",
+    "phrases": "the system's phrases",
+    "search": "the system's search statistics",
     "resources": "a bitext or references to train resources on",
     "wordnet": "a WordNet database",
 }
 RESOURCES = frozenset({"resources", "wordnet"})  # what the model brings, and the input does not
+SEARCH = "search_"  # A score whose name starts so is a statistic of the search, and no model's score.
 SYSTEM_SCORES = frozenset({"scores", "total", "logprobs"})
 
 
@@ -46,15 +49,15 @@ class Inputs:
                 "total": batch.totals,
                 "logprobs": batch.logprobs,
                 "alignment": batch.alignment,
+                "phrases": batch.phrases,
             }
             present |= {name for name, value in given.items() if value is not None}
             scores.update(batch.scores.counts() if batch.scores else {})
             sizes.update(batch.lists.lengths.tolist())
         hypotheses = sum(size * count for size, count in sizes.items())
         shares = {name: count / hypotheses for name, count in scores.items() if count >= _RARE * hypotheses}
-        present |= {
-            name for name, there in {"scores": shares, "list": max(sizes, default=1) > 1}.items() if there
-        }
+        present |= {"search" if name.startswith(SEARCH) else "scores" for name in shares}
+        present |= {"list"} if max(sizes, default=1) > 1 else set()
         return cls(frozenset(present), shares, dict(sorted(sizes.items())))
 
     @property
@@ -73,7 +76,7 @@ class Inputs:
                 f"The model was trained with {what}, which {name} lacks",
                 "Give it with --source" if lacking == {"source"} else "Give the same kind of input",
             )
-        elif start and "scores" in used and self._scores_differ(given):
+        elif start and used & {"scores", "search"} and self._scores_differ(given):
             problem = (
                 f"The model was trained on the scores {_some(self.score_names)}, "
                 f"but {name} has {_some(given.score_names)}"
@@ -94,11 +97,13 @@ class Inputs:
             return
         raise InputError(f"{problem}. {remedy}, or train a model on input like this.")
 
-    def check_each(self, batch: Batch, name: str) -> None:
+    def check_scores(self, batch: Batch, used: Set[str], name: str) -> None:
         """Refuse a list that lacks most of the scores that training's all had, wherever in the input it is.
 
         Only a failed sentence, which Joshua writes with no scores and a total of 0, may.
         """
+        if not used & {"scores", "search"}:
+            return
         dense = [score for score, share in self.score_shares.items() if share >= _DENSE]
         found = np.zeros(len(batch.hypotheses))
         if scores := batch.scores:

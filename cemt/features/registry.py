@@ -9,7 +9,7 @@ import numpy as np
 
 from cemt.errors import InputError
 from cemt.features.context import Context
-from cemt.features.inputs import MEANINGS, SYSTEM_SCORES, Inputs
+from cemt.features.inputs import MEANINGS, SEARCH, SYSTEM_SCORES, Inputs
 
 LEVELS = ("sentence", "word")
 Columns = dict[str, np.ndarray]  # a value for each hypothesis, or for each word, by feature name
@@ -26,6 +26,7 @@ class Family:
     uses: frozenset[str]  # what it also reads if the training data had it
     descriptions: dict[str, str]  # by name, in which `*` stands for each of the system's scores
     compute: Compute
+    categorical: bool = False  # Its values are int64 identities, which a model looks up.
 
     @property
     def name(self) -> str:
@@ -34,9 +35,17 @@ class Family:
     @property
     def base_dependent(self) -> bool:
         """Whether it takes more from the system than one translation."""
-        return bool(self.needs & {"list", "alignment", *SYSTEM_SCORES})
+        return bool(self.needs & {"list", "alignment", "phrases", "search", *SYSTEM_SCORES})
+
+    @property
+    def dtype(self) -> type:
+        return np.int64 if self.categorical else np.float32
 
     def features(self, score_names: Sequence[str]) -> list["Feature"]:
+        if "search" in self.needs:
+            score_names = [name.removeprefix(SEARCH) for name in score_names if name.startswith(SEARCH)]
+        else:
+            score_names = [name for name in score_names if not name.startswith(SEARCH)]
         return [
             Feature(name.replace("*", score), description, self)
             for name, description in self.descriptions.items()
@@ -67,13 +76,21 @@ GROUPS: dict[str, Callable[[Family], bool]] = {
 
 
 def family(
-    level: str, side: str, features: dict[str, str], needs: Iterable[str] = (), uses: Iterable[str] = ()
+    level: str,
+    side: str,
+    features: dict[str, str],
+    needs: Iterable[str] = (),
+    uses: Iterable[str] = (),
+    *,
+    categorical: bool = False,
 ) -> Callable[[Compute], Compute]:
     """Register a function that computes the named features. One that looks at the source needs it."""
 
     def register(compute: Compute) -> Compute:
         needed = {*needs, *(["source"] if side != "target" else [])}
-        FAMILIES.append(Family(level, side, frozenset(needed), frozenset(uses), features, compute))
+        FAMILIES.append(
+            Family(level, side, frozenset(needed), frozenset(uses), features, compute, categorical)
+        )
         return compute
 
     return register
@@ -121,11 +138,11 @@ def families_of(features: Iterable[Feature]) -> list[Family]:
 
 
 def extract(context: Context, features: Sequence[Feature], rows: np.ndarray | None = None) -> Columns:
-    """The features as float32, for the given hypotheses or words, or for all."""
-    columns = {}
+    """The features, for the given hypotheses or words, or for all."""
+    columns: Columns = {}
     for own in families_of(features):
         for name, values in own.compute(context).items():
-            columns[name] = (values if rows is None else values[rows]).astype(np.float32, copy=False)
+            columns[name] = (values if rows is None else values[rows]).astype(own.dtype, copy=False)
     return {feature.name: columns[feature.name] for feature in features}
 
 

@@ -18,19 +18,22 @@ class Member:
     target: int  # the column that it predicts
     hidden: int
     decay: float  # the L2 penalty on its weights, beside the mean loss
-    prior: float  # the share of correct rows in training, which is what it predicts at first
+    prior: float  # the share of correct rows in training, which a classifier predicts at first
 
 
 class Bank(nn.Module):
-    """Members share no parameter, so each learns exactly what it would alone."""
+    """Members share no parameter, so each learns exactly what it would alone.
+
+    The loss is log loss, or for `regression` half the squared error of a standardised target.
+    """
 
     mask: Tensor
     decays: Tensor
     targets: Tensor
 
-    def __init__(self, members: Sequence[Member], features: int, seed: int) -> None:
+    def __init__(self, members: Sequence[Member], features: int, seed: int, regression: bool = False) -> None:
         super().__init__()
-        self.members, self.features = members, features
+        self.members, self.features, self.regression = members, features, regression
         units = 1 + max(member.hidden for member in members)  # Unit 0 is linear.
         weight, mask = torch.zeros(2, len(members), units, features)
         bias = torch.zeros(len(members), units, 1)
@@ -40,7 +43,7 @@ class Bank(nn.Module):
             weight[k, 1 : 1 + member.hidden, seen] = (
                 torch.randn(member.hidden, len(seen), generator=generator) / len(seen) ** 0.5
             )
-            bias[k, 0] = logit(member.prior)
+            bias[k, 0] = 0 if regression else logit(member.prior)
         self.weight = nn.Parameter(weight.clone())  # [members, units, features]
         self.bias = nn.Parameter(bias)  # [members, units, 1]
         self.output = nn.Parameter(torch.zeros(len(members), 1, units - 1))  # [members, 1, hidden]
@@ -62,11 +65,20 @@ class Bank(nn.Module):
     def labels(self, rows: Tensor) -> Tensor:
         return rows.T.index_select(0, self.targets)
 
+    def losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        if self.regression:
+            return (outputs - labels).square() / 2
+        return nn.functional.binary_cross_entropy_with_logits(outputs, labels, reduction="none")
+
     @torch.no_grad()
     def set_gradients(self, rows: Tensor) -> None:
-        """Those of each mean log loss and its penalty. At this size, autograd costs as much again."""
+        """Those of each mean loss and its penalty. At this size, autograd costs as much again."""
         units, logits = self._units(rows)
-        errors = logits.sigmoid_().sub_(self.labels(rows).unsqueeze(1)).div_(len(rows))
+        errors = (
+            (logits if self.regression else logits.sigmoid_())
+            .sub_(self.labels(rows).unsqueeze(1))
+            .div_(len(rows))
+        )
         self.output.grad = torch.bmm(errors, units[:, 1:].mT).addcmul_(self.output, self.decays)
         # `units` becomes the gradient of each unit's input, but for the factor of its output weight.
         units[:, 0] = 1

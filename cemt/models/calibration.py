@@ -22,18 +22,20 @@ def _loss(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(np.mean(np.logaddexp(0, logits) - labels * logits))
 
 
-def _platt(logits: np.ndarray, labels: np.ndarray, size: float) -> tuple[float, float]:
+def _platt(
+    logits: np.ndarray, labels: np.ndarray, size: float, doubt: np.ndarray = _DOUBT
+) -> tuple[float, float]:
     """The likeliest slope and intercept, by Newton's method."""
     centre = logits.mean()
     design, change = np.stack([logits - centre, np.ones(len(logits))]), np.zeros(2)
 
     def cost(change: np.ndarray) -> float:
-        return size * _loss(logits + change @ design, labels) + np.square(change / _DOUBT).sum() / 2
+        return size * _loss(logits + change @ design, labels) + np.square(change / doubt).sum() / 2
 
     for _ in range(50):
         p, weight = sigmoid(logits + change @ design), size / len(logits)
-        gradient = weight * design @ (p - labels) + change / _DOUBT**2
-        step = np.linalg.solve(weight * (design * p * (1 - p)) @ design.T + np.diag(_DOUBT**-2), gradient)
+        gradient = weight * design @ (p - labels) + change / doubt**2
+        step = np.linalg.solve(weight * (design * p * (1 - p)) @ design.T + np.diag(doubt**-2), gradient)
         while np.abs(step).max() > 1e-6 and cost(change - step) > cost(change):
             step /= 2
         change -= step
@@ -65,7 +67,20 @@ class Calibration:
                 return drawn
         return cls(0.0, level)
 
+    def refined(self, raw: np.ndarray, labels: np.ndarray, sample_size: float, prior: float) -> "Calibration":
+        """This scaling, followed by the one that `fit` gives for its results."""
+        then = self.fit(self.slope * raw.astype(np.float64) + self.intercept, labels, sample_size, prior)
+        return Calibration(then.slope * self.slope, then.slope * self.intercept + then.intercept)
+
     def __call__(self, logits: np.ndarray) -> np.ndarray:
         """Probabilities, rounded so that every output shows the same number, and never quite 0 or 1."""
         probabilities = sigmoid(self.slope * logits.astype(np.float64) + self.intercept)
         return np.clip(probabilities, 10.0**-_DECIMALS, 1 - 10.0**-_DECIMALS).round(_DECIMALS)
+
+
+def platt(raw: np.ndarray, labels: np.ndarray) -> Calibration:
+    """Plain Platt scaling of scores on any scale. It never reverses their order."""
+    scale = 1 / max(float(raw.std()), 1)
+    slope, intercept = _platt((raw - raw.mean()) * scale, labels, len(labels), np.array([3.0, 3.0]))
+    slope = max(slope, 0.01) * scale
+    return Calibration(slope, intercept - slope * float(raw.mean()))

@@ -1,16 +1,16 @@
-"""The MLP classifier, as a LightningModule over a bank."""
+"""The MLP classifier and regressor, as LightningModules over a bank."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from pytorch_lightning import LightningModule
-from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
-from torchmetrics import MeanMetric, MetricCollection
+from torch import Tensor
+from torchmetrics import MetricCollection, PearsonCorrCoef
 
 from cemt.metrics import CER, IROC, NCE
-from cemt.models.bank import Bank
+from cemt.models.bank import Bank, Member
 from cemt.models.network import Network
 
 OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
@@ -39,23 +39,22 @@ class Best:
     waited: int = 0
 
 
-class MLPClassifier(LightningModule):
+class _BankModule(LightningModule):
     """Each member stops early on its own.
 
     Lightning's step costs more than a batch does, so a step takes a block of rows and cuts it into batches.
+    A member that is alone also logs `metrics`; in a bank they would cost more than the training.
     """
 
-    def __init__(self, bank: Bank, schedule: Schedule) -> None:
+    sums: Tensor  # of each member's validation loss
+
+    def __init__(self, bank: Bank, schedule: Schedule, metrics: MetricCollection) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.bank, self.schedule = bank, schedule
         self.best = [Best(bank.network(k)) for k in range(len(bank.members))]
-        self.losses = [MeanMetric(nan_strategy="disable") for _ in self.best]
-        self.metrics = [
-            MetricCollection({"nce": NCE(), "iroc": IROC(), "cer": CER()}, compute_groups=False)
-            for _ in self.best
-        ]
-        self._follow_device = nn.ModuleList([*self.losses, *self.metrics])
+        self.metrics, self.rows = metrics, 0
+        self.register_buffer("sums", torch.zeros(len(self.best), dtype=torch.float64))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return OPTIMIZERS[self.schedule.optimizer](
@@ -76,37 +75,39 @@ class MLPClassifier(LightningModule):
         self.last_batch = rows
 
     def validation_step(self, rows: Tensor, index: int) -> None:
-        for loss, metrics, logits, labels in zip(
-            self.losses, self.metrics, self.bank(rows), self.bank.labels(rows), strict=True
-        ):
-            loss.update(binary_cross_entropy_with_logits(logits, labels, reduction="none"))
-            metrics.update(logits.nan_to_num().sigmoid(), labels)
+        outputs, labels = self.bank(rows), self.bank.labels(rows)
+        self.sums += self.bank.losses(outputs, labels).sum(1)
+        self.rows += len(rows)
+        if len(self.best) == 1:
+            own = outputs[0].nan_to_num()
+            self.metrics.update(own if self.bank.regression else own.sigmoid(), labels[0])
 
     def on_validation_epoch_end(self) -> None:
-        epoch, patience = self.current_epoch + 1, self.schedule.patience
-        train_loss = binary_cross_entropy_with_logits(
-            self.bank(self.last_batch), self.bank.labels(self.last_batch)
-        )
-        figures = {"train/loss": float(train_loss)}
-        for k, best in enumerate(self.best):
-            own = {
-                name: float(value)
-                for name, value in {"loss": self.losses[k].compute(), **self.metrics[k].compute()}.items()
-            }
-            self.losses[k].reset()
-            self.metrics[k].reset()
+        epoch, patience, last = self.current_epoch + 1, self.schedule.patience, self.last_batch
+        figures = {"train/loss": float(self.bank.losses(self.bank(last), self.bank.labels(last)).mean())}
+        if len(self.best) == 1:
+            figures |= {f"val/{name}": float(value) for name, value in self.metrics.compute().items()}
+        for k, (best, loss) in enumerate(zip(self.best, (self.sums / self.rows).tolist(), strict=True)):
             if best.waited < patience:
-                figures |= {
-                    f"val/{name}" + (f"/{k}" if len(self.best) > 1 else ""): value
-                    for name, value in own.items()
-                }
-                best.waited = 0 if own["loss"] < best.loss - _PROGRESS else best.waited + 1
-                if own["loss"] < best.loss + self.schedule.tolerance:
-                    best.network, best.loss, best.epoch = (
-                        self.bank.network(k),
-                        min(best.loss, own["loss"]),
-                        epoch,
-                    )
+                figures["val/loss" + (f"/{k}" if len(self.best) > 1 else "")] = loss
+                best.waited = 0 if loss < best.loss - _PROGRESS else best.waited + 1
+                if loss < best.loss + self.schedule.tolerance:
+                    best.network, best.loss, best.epoch = self.bank.network(k), min(best.loss, loss), epoch
+        self.metrics.reset()
+        self.sums.zero_()
+        self.rows = 0
         if self.logger:
             self.logger.log_metrics(figures, epoch)
         self.trainer.should_stop = all(best.waited >= patience for best in self.best)
+
+
+class MLPClassifier(_BankModule):
+    def __init__(self, members: Sequence[Member], features: int, seed: int, schedule: Schedule) -> None:
+        metrics = MetricCollection({"nce": NCE(), "iroc": IROC(), "cer": CER()}, compute_groups=False)
+        super().__init__(Bank(members, features, seed), schedule, metrics)
+
+
+class MLPRegressor(_BankModule):
+    def __init__(self, members: Sequence[Member], features: int, seed: int, schedule: Schedule) -> None:
+        metrics = MetricCollection({"pearson": PearsonCorrCoef()})
+        super().__init__(Bank(members, features, seed, regression=True), schedule, metrics)

@@ -16,7 +16,6 @@ from cemt.features import Inputs, inputs_used, select
 from cemt.features.inputs import RESOURCES, SYSTEM_SCORES
 from cemt.files import File, file_digest, map_arrays, prefixed, save_arrays, unprefixed, whole, writable
 from cemt.labels import NistWeights
-from cemt.models.calibration import Calibration
 from cemt.models.predictor import Predictor
 from cemt.resources import Resources
 
@@ -53,11 +52,10 @@ class Model:
             "score_shares": self.inputs.score_shares,
             "list_sizes": {str(size): count for size, count in self.inputs.list_sizes.items()},
         }
-        levels = {
-            level: {"features": [feature.name for feature in own.features], "calibration": own.calibration}
-            for level, own in self.predictors.items()
-        }
-        tensors = prefixed({f"{self.head}.{level}": own.tensors() for level, own in self.predictors.items()})
+        levels = {level: own.describe() for level, own in self.predictors.items()}
+        tensors = prefixed(
+            {f"{self.head}.{level}": own.scorer.to_arrays() for level, own in self.predictors.items()}
+        )
         with whole(folder) as temporary:
             temporary.mkdir()
             (temporary / "weights.safetensors").write_bytes(safetensors.numpy.save(tensors))
@@ -107,13 +105,7 @@ class Model:
         tensors, predictors = writable(safetensors.numpy.load_file(checked("weights.safetensors"))), {}
         for level, own in head["levels"].items():
             known = {feature.name: feature for feature in select(level, inputs, resources=RESOURCES).features}
-            features, calibration = (
-                [known[feature] for feature in own["features"]],
-                Calibration(**own["calibration"]),
-            )
-            predictors[level] = Predictor.from_tensors(
-                features, unprefixed(tensors, f"{name}.{level}"), calibration
-            )
+            predictors[level] = Predictor.restore(own, unprefixed(tensors, f"{name}.{level}"), known)
         arrays = (
             writable(map_arrays(checked("resources.arrow")))
             if "resources.arrow" in description["sha256"]

@@ -49,10 +49,17 @@ class Scaler:
 
     def __call__(self, columns: Sequence[np.ndarray]) -> np.ndarray:
         """Standardised inputs, [features, rows]."""
-        inputs = np.stack(columns)
-        inputs -= self.mean[:, None]
-        inputs /= self.deviation[:, None]
-        return np.clip(inputs, -LIMIT, LIMIT, out=inputs)
+        inputs = np.empty((len(columns), len(columns[0])), np.float32)
+        for row, column, mean, deviation in zip(inputs, columns, self.mean, self.deviation, strict=True):
+            np.subtract(column, mean, out=row)
+            _scale(row, deviation)
+        return inputs
+
+
+@kernel
+def _scale(values: np.ndarray, deviation: np.float32) -> None:
+    for i in range(len(values)):
+        values[i] = min(max(values[i] / deviation, np.float32(-LIMIT)), np.float32(LIMIT))
 
 
 @kernel

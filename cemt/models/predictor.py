@@ -1,43 +1,60 @@
-"""From the features of one level to calibrated probabilities."""
+"""From the features of one level to calibrated probabilities, or to scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from cemt.features import Feature
+from cemt.features.registry import Columns
+from cemt.files import Arrays
 from cemt.models.calibration import Calibration
-from cemt.models.network import Network, Scaler
+from cemt.models.pooling import POOLED
+from cemt.models.scorers import SCORERS, Scorer
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
     features: Sequence[Feature]
-    scaler: Scaler
-    network: Network
-    calibration: Calibration
+    scorer: Scorer
+    calibration: Calibration | None  # Without one, the output is a score and no probability.
+    lower_is_better: bool = False
 
-    def __post_init__(self) -> None:
-        count, units = len(self.features), len(self.network.bias)
-        shapes = [array.shape for array in self.tensors().values()]
-        if shapes != [(count,), (count,), (units, count), (units,), (units - 1,)]:
-            raise ValueError("the weights do not fit the features")
+    @property
+    def output(self) -> str:
+        return "p_correct" if self.calibration else "score"
 
-    def standardise(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
-        return self.scaler([columns[feature.name] for feature in self.features])
+    @property
+    def pooled(self) -> list[str]:
+        """Its inputs that come from the word model."""
+        return [name for name in self.scorer.names if name in POOLED]
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """P(correct) for each row of standardised inputs."""
-        return self.calibration(self.network(inputs))
+    def __call__(self, columns: Columns) -> np.ndarray:
+        return self.finish(self.scorer(columns))
 
-    def tensors(self) -> dict[str, np.ndarray]:
-        return vars(self.scaler) | vars(self.network)
+    def finish(self, raw: np.ndarray) -> np.ndarray:
+        return self.calibration(raw) if self.calibration else raw.astype(np.float64)
+
+    def confidence(self, outputs: np.ndarray) -> np.ndarray:
+        """Outputs turned so that higher is better."""
+        return -outputs if self.lower_is_better else outputs
+
+    def describe(self) -> dict[str, Any]:
+        """All but the scorer's arrays."""
+        return {
+            "features": [feature.name for feature in self.features],
+            "scorer": next(name for name, kind in SCORERS.items() if isinstance(self.scorer, kind)),
+            "inputs": list(self.scorer.names),
+            "calibration": self.calibration,
+            "lower_is_better": self.lower_is_better,
+        }
 
     @classmethod
-    def from_tensors(
-        cls, features: Sequence[Feature], tensors: Mapping[str, np.ndarray], calibration: Calibration
-    ) -> "Predictor":
-        scaler = Scaler(tensors["mean"], tensors["deviation"])
+    def restore(cls, saved: Mapping[str, Any], arrays: Arrays, known: Mapping[str, Feature]) -> "Predictor":
         return cls(
-            features, scaler, Network(tensors["weight"], tensors["bias"], tensors["output"]), calibration
+            [known[name] for name in saved["features"]],
+            SCORERS[saved["scorer"]].from_arrays(saved["inputs"], arrays),
+            saved["calibration"] and Calibration(**saved["calibration"]),
+            saved["lower_is_better"],
         )

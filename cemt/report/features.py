@@ -53,7 +53,10 @@ def write_features(
         if level not in model.predictors:
             raise InputError(f"The model has no {level} level. Choose the other --level.")
         features = model.predictors[level].features
-        model.inputs.check(inputs, inputs_used(features, model.inputs), "the input")
+        used = inputs_used(features, model.inputs)
+        model.inputs.check(inputs, used, "the input")
+        for shard in data.shards:
+            model.inputs.check_scores(shard.batch(), used, "the input")
         inputs, plan = model.inputs, Plan.of(model.resources, len(data))
     else:
         trainable = bool(bitext) or labelled

@@ -1,6 +1,6 @@
 """The rows of a data set: one for each hypothesis, or for each word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,25 @@ class Table:
     positions: np.ndarray  # of words; 0 for sentences
     features: Columns
     labels: Columns  # raw scores or tags, by measure
+    lengths: np.ndarray  # how many rows each hypothesis has; empty once rows are taken or joined
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return self._made([self], lambda arrays: arrays[0][rows])
+
+    @classmethod
+    def join(cls, tables: Sequence["Table"]) -> "Table":
+        return cls._made(tables, np.concatenate)
+
+    @classmethod
+    def _made(cls, tables: Sequence["Table"], make: Callable[[list[np.ndarray]], np.ndarray]) -> "Table":
+        return cls(
+            make([table.lists for table in tables]),
+            make([table.ranks for table in tables]),
+            make([table.positions for table in tables]),
+            {name: make([table.features[name] for table in tables]) for name in tables[0].features},
+            {name: make([table.labels[name] for table in tables]) for name in tables[0].labels},
+            np.empty(0, np.int64),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +64,7 @@ class Examples:
         *,
         sampled: bool = False,
     ) -> Iterator[Table]:
-        """The rows of a mask of lists. Unless `sampled`, the lists must be among the whole ones."""
+        """The rows of a mask of lists. Unless `sampled`, only whole lists have words."""
         phases = np.random.default_rng(self.seed).random(len(self.data))
         shards = [
             (shard, own)
@@ -56,9 +75,9 @@ class Examples:
             hypotheses, lengths = shard.layout()
             sample = _sample(hypotheses, self.sample, phases[own])
             kept, wanted = sample | hypotheses.spread(self.whole[own]), hypotheses.spread(lists[own])
+            wanted &= sample | (not sampled)
             if level == "word":
                 all_rows, stored = Ragged.numbering(lengths), Ragged.numbering(lengths * kept)
-                wanted &= sample | (not sampled)
             else:
                 all_rows = stored = Ragged.numbering(np.ones_like(lengths))
             chosen = np.flatnonzero(wanted)
@@ -75,6 +94,7 @@ class Examples:
                     for name, values in columns.items()
                 },
                 {measure: self.data.labels(shard, measure).take(rows.tokens) for measure in measures},
+                rows.lengths,
             )
 
 

@@ -32,7 +32,13 @@ class Extraction:
 
     def columns(self, features: Sequence[Feature]) -> Columns:
         """A row for each hypothesis, or for each word of the kept ones."""
-        contexts = cache(self._contexts)
+        # Families with no use for resources share the work of those that have, if the lists share them.
+        together = np.ptp(self.plan.recipe_of) == 0 and any("resources" in f.family.needs for f in features)
+        made = cache(self._contexts)
+
+        def contexts(with_resources: bool) -> Parts:
+            return made(bool(with_resources or together))
+
         columns: Columns = {}
         for family in families_of(features):
             columns |= self.shard.store.entry(self._key(family), partial(self._compute, family, contexts))
@@ -42,7 +48,7 @@ class Extraction:
         parts: list[object] = [self.shard.key, family.name, _source_digest(family)]
         parts += [
             sorted(family.uses & self.inputs.present),
-            "scores" in family.needs and self.inputs.score_names,
+            bool(family.needs & {"scores", "search"}) and self.inputs.score_names,
         ]
         if family.level == "word":
             parts.append(self.kept)
@@ -69,7 +75,7 @@ class Extraction:
         rows = Ragged.numbering(
             batch.hypotheses.lengths * self.kept if by_word else np.ones(len(self.kept), int)
         )
-        columns = {feature.name: np.empty(len(rows.tokens), np.float32) for feature in features}
+        columns: Columns = {feature.name: np.empty(len(rows.tokens), family.dtype) for feature in features}
         for hypotheses, context in parts:
             kept = self.kept[hypotheses]
             wanted = (

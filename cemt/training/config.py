@@ -84,6 +84,7 @@ class Data:
 class ResourceFiles:
     bitext: Any = None  # [source, target]
     lm: str | None = None
+    wordnet: str | None = None  # a folder
 
     def __post_init__(self) -> None:
         self.bitext = _strings(self.bitext)
@@ -136,15 +137,26 @@ class Features:
 
 
 @dataclass
-class Mlp:
+class Model:
+    kind: str = "mlp"
     hidden: int = MAX_HIDDEN
     optimizer: str = "adam"
     learning_rate: float = 0.01
     regularisation: float = 1.0  # scales the L2 penalty, which also falls as the sources grow in number
     label_smoothing: float = 0.3  # for sentences, in standard deviations of the score; 0 trains on 0s and 1s
     batch_size: int | None = None  # by default from 64 to 4096, by the number of rows
+    pool_words: bool = True  # whether a sentence network also sees the word model's probabilities
+    bins: int = 20  # for Naive Bayes, as is the discount
+    discount: float = 0.5
+
+    @property
+    def pools(self) -> bool:
+        return self.pool_words and self.kind in ("mlp", "mlp_regressor")
 
     def __post_init__(self) -> None:
+        _one_of("model.kind", self.kind, ("mlp", "mlp_regressor", "naive_bayes", "direct"))
+        _within("model.bins", self.bins, 2, 1000)
+        _within("model.discount", self.discount, 0.001, 0.999)
         _within("model.hidden", self.hidden, 0, MAX_HIDDEN)
         _one_of("model.optimizer", self.optimizer, ("adam", "sgd"))
         _within("model.learning_rate", self.learning_rate, 1e-8, 10)
@@ -173,8 +185,9 @@ class Config:
     level: str = MISSING
     correctness: Correctness = field(default_factory=Correctness)
     features: Features = field(default_factory=Features)
-    model: Mlp = field(default_factory=Mlp)
+    model: Model = field(default_factory=Model)
     trainer: Trainer = field(default_factory=Trainer)
+    study: bool = False  # whether the paper's tables and figures are made too
     device: str = MISSING
     seed: int = MISSING
     cache_dir: str = MISSING

@@ -8,7 +8,7 @@ import numpy as np
 from cemt.console import say
 from cemt.corpus.splits import Split, complete, folds
 from cemt.errors import InputError
-from cemt.features import Inputs, Selection, inputs_used, select
+from cemt.features import LEVELS, Inputs, Selection, inputs_used, select
 from cemt.features.registry import check_patterns
 from cemt.ops import resolve_device
 from cemt.store import Dataset, Examples, Recipes, Shard, Store, store_corpus
@@ -28,7 +28,8 @@ class Fold:
 class RunData:
     dataset: Dataset
     inputs: Inputs
-    selections: dict[str, Selection]  # for each level that is trained
+    selections: dict[str, Selection]  # for each level that is tested
+    trained: dict[str, Selection]  # those, and the words' if the sentence model pools them
     folds: list[Fold]  # the saved model's is last
 
 
@@ -41,10 +42,16 @@ def prepare(config: Config) -> RunData:
     given = {name: Inputs.of(map(Shard.batch, own)) for name, own in shards.items()}
     inputs = given.pop("train")
     check_patterns(patterns, inputs.score_names)
-    selections = _select(config, inputs)
-    used = inputs_used([feature for own in selections.values() for feature in own.features], inputs)
+    offered = {level: choose(config, inputs, level, config.features.group) for level in LEVELS}
+    selections = _usable(config, {level: offered[level] for level in config.levels})
+    pooled = "sentence" in selections and config.model.pools and offered["word"].features
+    trained = selections | ({"word": offered["word"]} if pooled else {})
+    used = inputs_used([feature for own in trained.values() for feature in own.features], inputs)
     for name, own in given.items():
         inputs.check(own, used | inputs.present & {"source"}, str(files[name].hypotheses))
+    for name in given:
+        for shard in shards[name]:
+            inputs.check_scores(shard.batch(), used, str(files[name].hypotheses))
 
     dataset = Dataset([shard for own in shards.values() for shard in own], device)
     names = [name for name, own in shards.items() for _ in own]
@@ -61,20 +68,28 @@ def prepare(config: Config) -> RunData:
             name, split, Examples(dataset, inputs, plan, tested, config.data.word_sample, config.seed)
         )
 
-    return RunData(dataset, inputs, selections, [fold(name, split) for name, split in splits.items()])
+    return RunData(
+        dataset, inputs, selections, trained, [fold(name, split) for name, split in splits.items()]
+    )
 
 
-def _select(config: Config, inputs: Inputs) -> dict[str, Selection]:
-    own = config.features
-    selections = {
-        level: select(level, inputs, own.group, own.include, own.exclude) for level in config.levels
+def choose(config: Config, inputs: Inputs, level: str, group: str) -> Selection:
+    resources = {"resources", *(["wordnet"] if config.resources.wordnet else [])}
+    return select(level, inputs, group, config.features.include, config.features.exclude, resources=resources)
+
+
+def why_empty(selection: Selection, level: str, group: str) -> str:
+    reasons = "; ".join(dict.fromkeys(selection.left_out.values()))
+    why = f"what it has {reasons}" if reasons else "none is selected"
+    return f"The group `{group}` gives no {level} feature: {why}."
+
+
+def _usable(config: Config, selections: dict[str, Selection]) -> dict[str, Selection]:
+    problems = {
+        level: why_empty(own, level, config.features.group)
+        for level, own in selections.items()
+        if not own.features
     }
-    problems = {}
-    for level, selection in selections.items():
-        if not selection.features:
-            reasons = "; ".join(dict.fromkeys(selection.left_out.values()))
-            why = f"what it has {reasons}" if reasons else "none is selected"
-            problems[level] = f"The group `{own.group}` gives no {level} feature: {why}."
     if len(problems) == len(selections):
         raise InputError(
             " ".join([*problems.values(), "Choose other features; `cemt features --list` describes them."])

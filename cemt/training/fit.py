@@ -1,9 +1,10 @@
-"""Fitting one level of one fold, and predicting its test rows."""
+"""Fitting designs on one fold, calibrating them, and predicting its test rows."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,44 +12,77 @@ import pyarrow as pa
 import torch
 
 from cemt.errors import InputError
-from cemt.features import Feature
+from cemt.labels import SENTENCE_MEASURES
 from cemt.metrics import best_threshold
-from cemt.models import Calibration, Predictor, Scaler
-from cemt.models.bank import Member
-from cemt.store.random_cache import Rows
+from cemt.models import Predictor
+from cemt.models.priors import input_names
 from cemt.training.config import Config
-from cemt.training.folder import scratch
+from cemt.training.data import Fold, RunData
+from cemt.training.design import Design, Material, WordModel
+from cemt.training.learners import LEARNERS, Learned, area
 from cemt.training.task import Task
-from cemt.training.trainer import train_bank
-
-# The L2 penalty is this over the number of training sources, which is the true sample size.
-_PENALTY = {"sentence": 30.0, "word": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    task: Task
+    design: Design
+    learned: Learned
     predictor: Predictor
-    accept_above: float  # the probability with the fewest errors on validation data
-    rate: float  # the share of correct rows in training
-    epoch: int
-    constant: list[str]  # the features left out because they never vary
+    accept_above: float  # the confidence with the fewest errors on validation data
+    val_iroc: float
+
+    @classmethod
+    def of(cls, design: Design, learned: Learned, material: Material) -> "Fitted":
+        task, val, inputs = design.task, material.some_val, set(learned.scorer.names)
+        raw, labels = learned.scorer(val.features), task.labels(val)
+        predictor = Predictor(
+            [feature for feature in design.features if not inputs.isdisjoint(input_names(feature.name))],
+            learned.scorer,
+            learned.start and learned.start.refined(raw, labels, task.val_size, task.prior),
+            design.kind == "mlp_regressor" and SENTENCE_MEASURES[task.measure].lower_is_better,
+        )
+        confidence = predictor.confidence(predictor.finish(raw))
+        threshold = best_threshold(torch.from_numpy(confidence), torch.from_numpy(labels))
+        return cls(design, learned, predictor, threshold, area(confidence, labels))
+
+    @property
+    def task(self) -> Task:
+        return self.design.task
+
+    @property
+    def constant(self) -> list[str]:
+        """The features left out because they never vary."""
+        unused = {*self.design.features} - {*self.predictor.features}
+        return [f.name for f in self.design.features if f in unused and self.design.kind != "direct"]
 
     @property
     def correctness(self) -> dict[str, Any]:
-        threshold = {"threshold": self.task.threshold.value} if self.task.threshold else {}
+        task = self.task
+        threshold = {"threshold": task.threshold.value} if task.threshold else {}
+        return {"measure": task.measure, **threshold, "rate": task.prior, "definition": task.definition}
+
+    @cached_property
+    def for_pooling(self) -> WordModel:
+        raw, finish = self.learned.cross_fitted, self.predictor.finish
+        assert raw, "only networks are pooled"
+        return WordModel(self.predictor.features, lambda table: finish(raw(table)))
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """How far validation IROC falls when each input is shuffled."""
+        val, own = Material([self.design]).some_val, self.predictor
+        labels, order = self.task.labels(val), np.random.default_rng(0).permutation(len(val.ranks))
         return {
-            "measure": self.task.measure,
-            **threshold,
-            "rate": self.rate,
-            "definition": self.task.definition,
+            name: self.val_iroc
+            - area(own.confidence(own(val.features | {name: val.features[name][order]})), labels)
+            for name in [*(feature.name for feature in own.features), *own.pooled]
         }
 
     def predict(self) -> Iterator[pa.RecordBatch]:
         """The test rows. `list` and `accepted` are for the metrics."""
         task, predictor = self.task, self.predictor
-        for table in task.tables(predictor.features, task.fold.split.test, sampled=False):
-            p_correct = predictor(predictor.standardise(table.features))
+        for table in Material([self.design]).test():
+            outputs = predictor(table.features)
             columns = {
                 "id": task.fold.examples.data.ids[table.lists].astype(np.int32),
                 "rank": table.ranks.astype(np.int32),
@@ -57,75 +91,54 @@ class Fitted:
                 columns |= {"position": table.positions.astype(np.int32), "label": task.labels(table)}
             else:
                 columns |= {"label": task.labels(table), "target": table.labels[task.measure]}
+            accepted = predictor.confidence(outputs) > self.accept_above
             yield pa.record_batch(
-                columns
-                | {"p_correct": p_correct, "list": table.lists, "accepted": p_correct > self.accept_above}
+                columns | {predictor.output: outputs, "list": table.lists, "accepted": accepted}
             )
 
 
-def fit(config: Config, task: Task, offered: Sequence[Feature], folder: Path) -> Fitted:
-    """Standardise the rows onto disk, train on them, and calibrate on the validation rows."""
-    split, name = task.fold.split, "/".join(filter(None, [task.fold.name, task.level]))
-    rate, _ = task.count(split.train)
-    _, val_size = task.count(split.val)
-    _check(task, rate, val_size)
-    scaler = Scaler.fit(
-        (list(table.features.values()) for table in task.tables(offered, split.train)), len(offered)
-    )
-    features = [feature for feature, varies in zip(offered, scaler.varying, strict=True) if varies]
-    if not features:
-        raise InputError(
-            f"No chosen {task.level} feature varies in the training data. Choose other features."
+def fit_all(
+    config: Config, designs: Iterable[Design], folder: Path, logs: Path | None = None
+) -> dict[Design, Fitted | InputError]:
+    """Each design of one fold fitted, or why it cannot be. Those that can share their rows do."""
+    outcomes: dict[Design, Fitted | InputError] = {}
+    groups: dict[object, list[Design]] = defaultdict(list)
+    for design in dict.fromkeys(designs):
+        task = design.task
+        try:
+            task.check()
+        except InputError as error:
+            outcomes[design] = error
+        else:
+            # Only a bank takes several targets, and only if no prior is counted from one of them.
+            shares_a_bank = task.level == "sentence" and design.kind in ("mlp", "mlp_regressor")
+            groups[design.kind, design.words, shares_a_bank or task].append(design)
+    for material in map(Material, groups.values()):
+        learned = LEARNERS[material.designs[0].kind](config, material, folder, logs)
+        useless = (
+            f"No chosen {material.task.level} feature varies in the training data. Choose other features."
         )
-    scaler = scaler.take(scaler.varying)
-
-    with TemporaryDirectory(dir=scratch(folder)) as temporary:
-        train, val = (Rows(Path(temporary, own), len(features) + 1) for own in ("train", "val"))
-        for rows, lists, label in (train, split.train, task.training_labels), (val, split.val, task.labels):
-            for table in task.tables(features, lists):
-                rows.append(
-                    np.vstack([scaler(list(table.features.values())), label(table)], dtype=np.float32).T
-                )
-        sources = len(np.unique(task.fold.examples.data.source_ids[split.train]))
-        decay = config.model.regularisation * _PENALTY[task.level] / sources
-        member = Member(range(len(features)), len(features), config.model.hidden, decay, rate)
-        logs, title = folder / "tensorboard" / name, f"Training the {task.level} model"
-        [best] = train_bank(
-            [member],
-            len(features),
-            train,
-            val,
-            config.model,
-            config.trainer,
-            config.seed,
-            tolerance=0.5 / val_size,
-            logs=logs,
-            title=title,
-        )
-        logits = np.concatenate([best.network(rows[:, :-1].T.copy()) for rows in val.read()])
-        labels = np.concatenate([rows[:, -1] for rows in val.read()])
-
-    calibration = Calibration.fit(logits, labels, val_size, rate)
-    accept_above = best_threshold(torch.from_numpy(calibration(logits)), torch.from_numpy(labels))
-    constant = [feature.name for feature in offered if feature not in features]
-    return Fitted(
-        task, Predictor(features, scaler, best.network, calibration), accept_above, rate, best.epoch, constant
-    )
+        for design, own in zip(material.designs, learned, strict=True):
+            outcomes[design] = Fitted.of(design, own, material) if own else InputError(useless)
+    return outcomes
 
 
-def _check(task: Task, rate: float, val_size: int) -> None:
-    if not val_size:
-        raise InputError(
-            "The validation hypotheses have no words. Give more data, or train with level=sentence."
+def fit_levels(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[str, Fitted]:
+    """The config's own model for each level. The words' comes first, as the sentences' may pool it."""
+    fitted: dict[str, Fitted] = {}
+    for level in sorted(data.trained, reverse=True):
+        kind = "mlp" if (level, config.model.kind) == ("word", "mlp_regressor") else config.model.kind
+        words = fitted["word"].for_pooling if "word" in fitted and config.model.pools else None
+        design = Design(
+            Task.of(config, fold, level),
+            tuple(data.trained[level].features),
+            kind,
+            config.model.hidden,
+            words,
         )
-    if not 0 < rate < 1:
-        remedy = (
-            "set another correctness.sentence.rate or .threshold"
-            if task.threshold
-            else "choose another correctness/word"
-        )
-        raise InputError(
-            f"{'Every' if rate else 'No'} training {task.level} is correct, "
-            f"so there is nothing to learn. {task.definition} "
-            f"Check that the references belong to these hypotheses, or {remedy}."
-        )
+        outcome = fit_all(config, [design], folder, folder / "tensorboard" / fold.name / level)[design]
+        if isinstance(outcome, Fitted):
+            fitted[level] = outcome
+        elif level in config.levels:
+            raise outcome
+    return fitted

@@ -22,8 +22,7 @@ from cemt.report.terminal import Sample, show_run
 from cemt.resources import Resources
 from cemt.training.config import Config
 from cemt.training.data import RunData, prepare
-from cemt.training.fit import Fitted, fit
-from cemt.training.task import Task
+from cemt.training.fit import Fitted, fit_levels
 
 _SAMPLES = 4
 
@@ -40,16 +39,19 @@ def run(config: Config, folder: Path) -> dict[str, Any]:
     final: dict[str, Fitted] = {}
     tested: dict[str, list[pa.RecordBatch]] = {level: [] for level in data.selections}
     for fold in data.folds:
-        for level, selection in data.selections.items():
-            start = time.perf_counter()
-            final[level] = fitted = fit(config, Task.of(config, fold, level), selection.features, folder)
-            tested[level] += fitted.predict()
-            say(
-                f"{fold.name or 'model'}, {level}s: {len(fitted.predictor.features)} features, "
-                f"{fold.split.train.sum():,} training sentences, "
-                f"kept epoch {fitted.epoch}, {time.perf_counter() - start:.1f} s",
-                style="dim",
-            )
+        start = time.perf_counter()
+        final = fit_levels(config, data, fold, folder)
+        for level in tested:
+            tested[level] += final[level].predict()
+        notes = (
+            f"{level}s: {len(own.predictor.features)} features {own.learned.note}".strip()
+            for level, own in final.items()
+        )
+        say(
+            f"{fold.name or 'model'}, {fold.split.train.sum():,} training sentences, "
+            f"{time.perf_counter() - start:.1f} s; {'; '.join(notes)}",
+            style="dim",
+        )
 
     predictions = {level: pa.Table.from_batches(parts).sort_by("id") for level, parts in tested.items()}
     with progress("Measuring"):

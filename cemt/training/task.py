@@ -1,10 +1,12 @@
 """What one level of one fold predicts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from cemt.errors import InputError
 from cemt.features import Feature
 from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, Threshold
 from cemt.models.calibration import sigmoid
@@ -12,73 +14,104 @@ from cemt.store import Table
 from cemt.training.config import Config
 from cemt.training.data import Fold
 
+_ENOUGH = 200_000  # scores, to place the ramp of smoothed labels
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
     fold: Fold
     level: str
     measure: str
-    threshold: Threshold | None = None  # for sentences
-    smooth: Callable[[np.ndarray], np.ndarray] | None = None  # from raw scores to training labels
+    rate: float = 0.3  # the share of training sentences that are correct, unless `value` is given
+    value: float | None = None
+    smoothing: float = 0.0  # in standard deviations of the score
 
     @classmethod
     def of(cls, config: Config, fold: Fold, level: str) -> "Task":
-        measure, own = config.measure(level), config.correctness.sentence
-        if level == "word":
-            return cls(fold, level, measure)
-        tables = fold.examples.tables(level, [], [measure], fold.split.train)
-        scores = np.concatenate([table.labels[measure] for table in tables])
-        threshold = (
-            Threshold.at_rate(measure, scores, own.rate)
-            if own.threshold is None
-            else Threshold(measure, own.threshold)
+        own = config.correctness.sentence
+        return cls(fold, level, config.measure(level), own.rate, own.threshold, config.model.label_smoothing)
+
+    def tables(self, lists: np.ndarray, features: Sequence[Feature] = ()) -> Iterator[Table]:
+        """The rows of all hypotheses for sentences, and of the sample for words."""
+        return self.fold.examples.tables(
+            self.level, features, [self.measure], lists, sampled=self.level == "word"
         )
-        return cls(
-            fold, level, measure, threshold, _smoothing(threshold, scores, config.model.label_smoothing)
-        )
+
+    def _training_scores(self) -> np.ndarray:
+        return np.concatenate([table.labels[self.measure] for table in self.tables(self.fold.split.train)])
+
+    @cached_property
+    def threshold(self) -> Threshold | None:
+        if self.level == "word":
+            return None
+        if self.value is None:
+            return Threshold.at_rate(self.measure, self._training_scores(), self.rate)
+        return Threshold(self.measure, self.value)
 
     @property
     def definition(self) -> str:
         return f"A {self.level} is correct if {self.threshold or WORD_MEASURES[self.measure].definition}."
 
-    def tables(
-        self, features: Sequence[Feature], lists: np.ndarray, *, sampled: bool = True
-    ) -> Iterator[Table]:
-        return self.fold.examples.tables(self.level, features, [self.measure], lists, sampled=sampled)
-
     def labels(self, table: Table) -> np.ndarray:
-        raw = table.labels[self.measure]
+        return self._correct(table.labels[self.measure])
+
+    def _correct(self, raw: np.ndarray) -> np.ndarray:
         return (self.threshold.correct(raw) if self.threshold else raw).astype(np.int8)
 
-    def training_labels(self, table: Table) -> np.ndarray:
-        return self.smooth(table.labels[self.measure]) if self.smooth else self.labels(table)
+    @cached_property
+    def prior(self) -> float:
+        """The share of correct rows in training."""
+        labels = self._correct(self._training_scores())
+        return float(labels.sum() / max(len(labels), 1))
 
-    def count(self, lists: np.ndarray) -> tuple[float, int]:
-        """The share of correct rows, and the number of rows of top hypotheses."""
-        tables = self.tables([], lists)
-        correct, rows, top = np.sum(
-            [(self.labels(t).sum(), len(t.ranks), (t.ranks == 0).sum()) for t in tables], axis=0
-        )
-        return float(correct / max(rows, 1)), int(top)
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean and standard deviation of the training scores."""
+        scores = self._training_scores()
+        return float(scores.mean()), float(scores.std())
 
+    @cached_property
+    def val_size(self) -> int:
+        """The validation rows of top hypotheses: the others add little that is new."""
+        return sum(int((table.ranks == 0).sum()) for table in self.tables(self.fold.split.val))
 
-def _smoothing(
-    threshold: Threshold, scores: np.ndarray, width: float
-) -> Callable[[np.ndarray], np.ndarray] | None:
-    """A ramp instead of the threshold's step, placed so that the share of correct rows stays.
+    def check(self) -> None:
+        """Refuse data that nothing can be learned from."""
+        if not self.val_size:
+            raise InputError(
+                "The validation hypotheses have no words. Give more data, or train with level=sentence."
+            )
+        if not 0 < self.prior < 1:
+            remedy = (
+                "set another correctness.sentence.rate or .threshold"
+                if self.threshold
+                else "choose another correctness/word"
+            )
+            raise InputError(
+                f"{'Every' if self.prior else 'No'} training {self.level} is correct, "
+                f"so there is nothing to learn. {self.definition} "
+                f"Check that the references belong to these hypotheses, or {remedy}."
+            )
 
-    A near miss then teaches nearly what a near hit does, which makes more of a few hundred sentences.
-    """
-    width *= scores.std() * (-1 if SENTENCE_MEASURES[threshold.measure].lower_is_better else 1)
-    if not width:
-        return None
-    margins, rate, low, high = (
-        (scores - threshold.value) / width,
-        threshold.correct(scores).mean(),
-        -30.0,
-        30.0,
-    )
-    for _ in range(20):
-        shift = (low + high) / 2
-        low, high = (shift, high) if sigmoid(margins + shift).mean() < rate else (low, shift)
-    return lambda raw: sigmoid((raw - threshold.value) / width + shift)
+    def smoothed(self, table: Table) -> np.ndarray:
+        """A ramp instead of the threshold's step, placed so that the share of correct rows stays.
+
+        A near miss then teaches nearly what a near hit does, which makes more of a few hundred sentences.
+        """
+        if not (self.threshold and self.smoothing):
+            return self.labels(table)
+        return sigmoid(self._margins(table.labels[self.measure]) + self._shift)
+
+    def _margins(self, scores: np.ndarray) -> np.ndarray:
+        assert self.threshold
+        sign = -1 if SENTENCE_MEASURES[self.measure].lower_is_better else 1
+        return (scores - self.threshold.value) * sign / (self.smoothing * self.moments[1])
+
+    @cached_property
+    def _shift(self) -> float:
+        scores = self._training_scores()
+        margins, low, high = self._margins(scores[:: len(scores) // _ENOUGH + 1]), -30.0, 30.0
+        for _ in range(20):
+            shift = (low + high) / 2
+            low, high = (shift, high) if sigmoid(margins + shift).mean() < self.prior else (low, shift)
+        return shift

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
@@ -12,13 +13,14 @@ from pytorch_lightning.loggers import TensorBoardLogger
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from cemt.console import progress
-from cemt.models.bank import Bank, Member
-from cemt.models.mlp import Best, MLPClassifier, Schedule
+from cemt.models.bank import Member
+from cemt.models.mlp import Best, MLPClassifier, MLPRegressor, Schedule
 from cemt.store.random_cache import RandomCache, Rows
 from cemt.training import config
 
 _BATCHES_IN_A_BLOCK = 8
-_VALIDATION_BLOCK = 65_536
+_READING_BLOCK = 16_384
+_WORTH_THREADS = 8  # members
 
 
 class RowsDataModule(LightningDataModule):
@@ -27,7 +29,7 @@ class RowsDataModule(LightningDataModule):
     def __init__(self, train: Rows, val: Rows, block: int, capacity: int, seed: int) -> None:
         super().__init__()
         self.cache = RandomCache(train, block, capacity, seed)
-        self.val = RandomCache(val, _VALIDATION_BLOCK, _VALIDATION_BLOCK, seed)
+        self.val = RandomCache(val, _READING_BLOCK, _READING_BLOCK, seed)
 
     def train_dataloader(self) -> RandomCache:
         return self.cache
@@ -48,16 +50,16 @@ class _Epochs(Callback):
 
 
 @contextmanager
-def _quiet_on_one_thread() -> Iterator[None]:
-    """Matrices this small gain nothing from threads, and the random cache has a use for the next core."""
+def _quiet(threaded: bool = False) -> Iterator[None]:
+    """One network's matrices gain nothing from threads, and the random cache has a use for the next core."""
     loggers = {log: log.level for log in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric"))}
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(threads if threaded else 1)
     for log in loggers:
         log.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric|torchmetrics")
             yield
     finally:
         torch.set_num_threads(threads)
@@ -70,10 +72,11 @@ def train_bank(
     features: int,
     train: Rows,
     val: Rows,
-    mlp: config.Mlp,
+    mlp: config.Model,
     settings: config.Trainer,
     seed: int,
     *,
+    regression: bool = False,
     tolerance: float = 0.0,
     logs: Path | None = None,
     title: str = "Training",
@@ -88,19 +91,32 @@ def train_bank(
         settings.patience,
         tolerance,
     )
-    module = MLPClassifier(Bank(members, features, seed), schedule)
+    module = (MLPRegressor if regression else MLPClassifier)(members, features, seed, schedule)
     data = RowsDataModule(train, val, batch_size * _BATCHES_IN_A_BLOCK, settings.cache_rows, seed)
-    with _quiet_on_one_thread(), progress(title) as step:
-        Trainer(
-            accelerator=settings.accelerator,
-            devices=1,
-            plugins=[LightningEnvironment()],  # One process: Lightning need not look for MPI or Slurm.
-            max_epochs=settings.max_epochs,
-            num_sanity_val_steps=0,
-            logger=TensorBoardLogger(logs, name="", version="", default_hp_metric=False) if logs else False,
-            callbacks=[_Epochs(data.cache, step)],
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-        ).fit(module, datamodule=data)
+    logger = TensorBoardLogger(logs, name="", version="", default_hp_metric=False) if logs else False
+    with _quiet(threaded=len(members) >= _WORTH_THREADS), progress(title) as step:
+        trainer = _trainer(
+            settings, settings.max_epochs, logger=logger, callbacks=[_Epochs(data.cache, step)]
+        )
+        trainer.fit(module, datamodule=data)
     return module.best
+
+
+def count_rows(module: LightningModule, rows: Rows, settings: config.Trainer) -> None:
+    """One pass, for a module that only counts."""
+    with _quiet(), progress("Counting"):
+        _trainer(settings, 1, logger=False).fit(module, RandomCache(rows, _READING_BLOCK, _READING_BLOCK, 0))
+
+
+def _trainer(settings: config.Trainer, epochs: int, **options: Any) -> Trainer:
+    return Trainer(
+        accelerator=settings.accelerator,
+        devices=1,
+        plugins=[LightningEnvironment()],  # One process: Lightning need not look for MPI or Slurm.
+        max_epochs=epochs,
+        num_sanity_val_steps=0,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        **options,
+    )

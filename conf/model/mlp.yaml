@@ -1,1 +1,2 @@
+kind: mlp
 hidden: 20

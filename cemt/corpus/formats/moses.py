@@ -22,7 +22,7 @@ from cemt.ops.ragged import Ragged, offsets_of
 _LAYOUT = "`id ||| text ||| scores ||| total`"
 _NUMBER = r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*"
 _SPAN_MARK = re.compile(r"(?:^| )\|(\d+-\d+)(?:,[^|]*)?\|(?= |$)")
-_LINK = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?=(\d{1,9})(?:-(\d{1,9}))?|(\d{1,9})()-(\d{1,9})()")
+_LINK = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?=(\d{1,9})(?:-(\d{1,9}))?(?::rule)?|(\d{1,9})()-(\d{1,9})()")
 
 
 def read_moses(blocks: Iterator[pa.Array], file: str) -> Iterator[Lists]:
@@ -64,9 +64,8 @@ class _Layout:
         self.file, self.fields = file, len(rows[0])
         # A word alignment follows a phrase alignment, and is the finer. A fifth field of cdec is a number.
         extra = range(4, self.fields)
-        self.alignment = max(
-            (i for i in extra if not re.fullmatch(_NUMBER, rows[0][i].as_py())), default=None
-        )
+        self.alignments = [i for i in extra if not re.fullmatch(_NUMBER, rows[0][i].as_py())]
+        self.phrased: bool | None = None  # whether the first of those links phrases; the first link tells
         self.marked: bool | None = None  # whether the texts hold source spans; the first with words tells
         self.unnamed: int | None = None  # how many unnamed scores a line has
 
@@ -106,9 +105,14 @@ class _Layout:
             self.marked = bool(_SPAN_MARK.search(lists.texts[worded[0].as_py()].as_py()))
         if self.marked:
             lists.texts, spans = _unmark(lists.texts)
-            lists.links = _links(spans, lists)
-        if self.alignment is not None:
-            lists.links = _links(_field(rows, self.alignment), lists)
+            lists.links = lists.phrases = _links(spans, lists)
+        for index in self.alignments:
+            field = _field(rows, index)
+            lists.links = _links(field, lists)
+            if self.phrased is None and len(lists.links):
+                self.phrased = pc.any(pc.match_substring(field, "=")).as_py()
+            if self.phrased and index == self.alignments[0]:
+                lists.phrases = lists.links
         if self.fields > 3:
             totals = _field(rows, 3)
             lists.totals = parse_numbers(totals, lambda i: lists.error(i, _not_a_number("total", totals[i])))
@@ -182,16 +186,19 @@ def _unmark(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 
 def _links(field: pa.Array, lists: Lists) -> np.ndarray:
-    """Read phrase links, `0-1=2-3`, or word links, `0-2`. Both give the source first."""
+    """Read phrase links, `0-1=2-3`, or word links, `0-2`. Both give the source first.
+
+    A phrase that a rule translated ends in `:rule`.
+    """
     tokens, places = _tokens(field)
     links, strings = intern(pa.LargeListArray.from_arrays(places.offsets, tokens))
-    spans = np.empty((len(strings), 4), np.int64)
+    spans = np.empty((len(strings), 5), np.int64)
     for i, string in enumerate(strings):
         match = _LINK.fullmatch(string)
         if match:
             a, b, c, d = match.groups()[:4] if match[1] else match.groups()[4:]
-            spans[i] = int(a), int(b or a), int(c), int(d or c)
-        if not match or (spans[i, 1::2] < spans[i, ::2]).any():
+            spans[i] = int(a), int(b or a), int(c), int(d or c), string.endswith(":rule")
+        if not match or (spans[i, 1:4:2] < spans[i, :4:2]).any():
             message = f"{string[:40]!r} is not an alignment. Write `0-1=2-3` for phrases, or `0-2` for words."
             raise lists.error(links.rows[(links.tokens == i).argmax()], message)
     return np.column_stack([links.rows, spans[links.tokens]])

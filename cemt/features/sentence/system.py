@@ -3,8 +3,16 @@
 import numpy as np
 
 from cemt.features.consensus import gaps, posteriors, spreads
-from cemt.features.context import Context, present
+from cemt.features.context import Context, present, shared
+from cemt.features.inputs import SEARCH
 from cemt.features.registry import Columns, family
+
+
+@shared
+def _named(context: Context) -> Columns:
+    names, given = context.inputs.score_names, context.batch.scores
+    matrix = given.matrix(names) if given else np.zeros((len(names), len(context.batch.hypotheses)))
+    return dict(zip(names, matrix, strict=True))
 
 
 def _per_word(context: Context, values: np.ndarray) -> np.ndarray:
@@ -18,11 +26,22 @@ def _per_word(context: Context, values: np.ndarray) -> np.ndarray:
     needs=["scores"],
 )
 def scores(context: Context) -> Columns:
-    names, given = context.inputs.score_names, context.batch.scores
-    matrix = given.matrix(names) if given else np.zeros((len(names), len(context.batch.hypotheses)))
-    columns = {f"score.{name}": row for name, row in zip(names, matrix, strict=True)}
-    return columns | {
-        f"score_per_word.{name}": row for name, row in zip(names, _per_word(context, matrix), strict=True)
+    own = {name: row for name, row in _named(context).items() if not name.startswith(SEARCH)}
+    columns = {f"score.{name}": row for name, row in own.items()}
+    return columns | {f"score_per_word.{name}": _per_word(context, row) for name, row in own.items()}
+
+
+@family(
+    "sentence",
+    "target",
+    {"search.*": "a statistic of the system's search, such as the hypotheses pruned, as ±log(1 + its size)"},
+    needs=["search"],
+)
+def search(context: Context) -> Columns:
+    return {
+        f"search.{name.removeprefix(SEARCH)}": np.copysign(np.log1p(np.abs(row)), row)
+        for name, row in _named(context).items()
+        if name.startswith(SEARCH)
     }
 
 

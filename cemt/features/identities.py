@@ -1,0 +1,56 @@
+"""Numbers that stand for words and phrases in any batch, so that a model can remember them."""
+
+from hashlib import blake2b
+
+import numpy as np
+
+from cemt.features.context import Context, present, shared
+from cemt.ops import Ragged
+from cemt.ops.hashing import unpair
+from cemt.ops.ragged import offsets_of, ranges
+
+_MIX = np.int64(0x2545F4914F6CDD1D)
+
+
+def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The identity of an ordered pair. Products wrap around."""
+    return (first ^ first >> 29) * _MIX + second
+
+
+@shared
+def spellings(context: Context) -> np.ndarray:
+    """A hash of each word of the vocabulary."""
+    digests = (blake2b(word.encode(), digest_size=8).digest() for word in context.batch.vocabulary)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
+@shared
+def word_identities(context: Context) -> np.ndarray:
+    return spellings(context).take(context.batch.hypotheses.tokens)
+
+
+def _sequences(rows: Ragged, identities: np.ndarray) -> np.ndarray:
+    """The identity of each row."""
+    sums = np.append(0, np.cumsum(combined(identities + rows.positions, identities)))
+    return np.diff(sums[rows.offsets])
+
+
+@shared
+def phrases(context: Context) -> Ragged:
+    """Each phrase's words. They are the runs of a hypothesis that have one source span."""
+    words, spans = context.batch.hypotheses, present(context.batch.phrases)
+    starts = np.flatnonzero((spans != words.previous(spans, -2)) | (spans < 0))
+    return Ragged(words.tokens, np.append(starts, len(spans)))
+
+
+@shared
+def phrase_identities(context: Context) -> np.ndarray:
+    """For each phrase, the identity of its source words and its words together."""
+    batch, own = context.batch, phrases(context)
+    first, last = unpair(present(batch.phrases)[own.offsets[:-1]])
+    lengths = np.where(first < 0, 0, last - first + 1)
+    places = ranges(context.source.offsets[batch.list_words.rows[own.offsets[:-1]]] + first, lengths)
+    source = Ragged(context.source.tokens[places], offsets_of(lengths))
+    return combined(
+        _sequences(source, spellings(context)[source.tokens]), _sequences(own, word_identities(context))
+    )

@@ -1,0 +1,33 @@
+"""The phrase that the system used for a word: the paper's alignment template."""
+
+import numpy as np
+
+from cemt.features.context import Context, present
+from cemt.features.identities import phrase_identities, phrases
+from cemt.features.registry import Columns, family
+
+
+@family(
+    "word", "source_target", {"phrase": "the word's bilingual phrase"}, needs=["phrases"], categorical=True
+)
+def phrase(context: Context) -> Columns:
+    return {"phrase": phrases(context).spread(phrase_identities(context))}
+
+
+@family(
+    "word",
+    "source_target",
+    {
+        "phrase_rule": "1 if a rule translated it, as for a number or a date",
+        "phrase_length": "the log of the number of words in its phrase",
+        "phrase_start": "1 if it starts the phrase",
+    },
+    needs=["phrases"],
+)
+def phrase_shape(context: Context) -> Columns:
+    own = phrases(context)
+    return {
+        "phrase_rule": present(context.batch.rules),
+        "phrase_length": own.spread(np.log(own.lengths)),
+        "phrase_start": own.positions == 0,
+    }

@@ -1,0 +1,77 @@
+"""From named columns to one raw score a row. Each kind is saved as its arrays and its input names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cemt.features.registry import Columns
+from cemt.files import Arrays, prefixed, unprefixed
+from cemt.models.bayes import Bayes
+from cemt.models.network import Network, Scaler
+from cemt.models.priors import Prior, input_names
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """A network with the scales of its inputs, and the priors that stand for its categorical features."""
+
+    names: Sequence[str]
+    priors: Mapping[str, Prior]
+    scaler: Scaler
+    network: Network
+
+    def __post_init__(self) -> None:
+        count, units = len(self.names), len(self.network.bias)
+        shapes = [array.shape for array in (vars(self.scaler) | vars(self.network)).values()]
+        if shapes != [(count,), (count,), (units, count), (units,), (units - 1,)]:
+            raise ValueError("the weights do not fit the features")
+
+    def inputs(self, columns: Columns) -> np.ndarray:
+        """Standardised, [inputs, rows]."""
+        columns = dict(columns)
+        for name, prior in self.priors.items():
+            columns.update(zip(input_names(name), prior(columns[name]), strict=True))
+        return self.scaler([columns[name] for name in self.names])
+
+    def __call__(self, columns: Columns) -> np.ndarray:
+        return self.network(self.inputs(columns))
+
+    def to_arrays(self) -> Arrays:
+        priors = {
+            name: {"keys": own.keys, "seen": own.seen, "surplus": own.surplus}
+            for name, own in self.priors.items()
+        }
+        return vars(self.scaler) | vars(self.network) | prefixed(priors)
+
+    @classmethod
+    def from_arrays(cls, names: Sequence[str], arrays: Arrays) -> "Perceptron":
+        categorical = [key.removesuffix(".keys") for key in arrays if key.endswith(".keys")]
+        return cls(
+            names,
+            {name: Prior(**unprefixed(arrays, name)) for name in categorical},
+            Scaler(arrays["mean"], arrays["deviation"]),
+            Network(arrays["weight"], arrays["bias"], arrays["output"]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Direct:
+    """One feature, with the sign that makes higher better."""
+
+    names: Sequence[str]
+    sign: float
+
+    def __call__(self, columns: Columns) -> np.ndarray:
+        return self.sign * columns[self.names[0]]
+
+    def to_arrays(self) -> Arrays:
+        return {"sign": np.array([self.sign])}
+
+    @classmethod
+    def from_arrays(cls, names: Sequence[str], arrays: Arrays) -> "Direct":
+        return cls(names, float(arrays["sign"][0]))
+
+
+Scorer = Perceptron | Bayes | Direct
+SCORERS: dict[str, type[Scorer]] = {"perceptron": Perceptron, "naive_bayes": Bayes, "direct": Direct}

@@ -1,0 +1,99 @@
+"""The models to fit, and the rows that they learn from."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cemt.features import Feature
+from cemt.features.registry import Columns
+from cemt.models.pooling import pool
+from cemt.ops import Ragged
+from cemt.store import Table
+from cemt.training.task import Task
+
+_IN_MEMORY = 50_000  # rows, at most, of a split's thinned copy
+
+
+@dataclass(frozen=True, eq=False)
+class WordModel:
+    """A word model whose probabilities are pooled into a sentence model's inputs."""
+
+    features: Sequence[Feature]
+    probabilities: Callable[[Table], np.ndarray]  # for training rows, with no prior that has seen them
+
+
+@dataclass(frozen=True)
+class Design:
+    """One model to fit."""
+
+    task: Task
+    features: tuple[Feature, ...]
+    kind: str = "mlp"  # as the config's `model`
+    hidden: int = 0
+    words: WordModel | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """The rows of designs that share a fold, a level and their word model, with all that any one needs."""
+
+    designs: Sequence[Design]
+
+    @property
+    def task(self) -> Task:
+        return self.designs[0].task
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return list(dict.fromkeys(feature for design in self.designs for feature in design.features))
+
+    def tables(self, lists: np.ndarray, *, sampled: bool) -> Iterator[Table]:
+        examples, words = self.task.fold.examples, self.designs[0].words
+        measures = list(dict.fromkeys(design.task.measure for design in self.designs))
+        tables = examples.tables(self.task.level, self.features, measures, lists, sampled=sampled)
+        if words is None:
+            yield from tables
+            return
+        word_tables = examples.tables("word", words.features, [], lists, sampled=sampled)
+        for table, own in zip(tables, word_tables, strict=True):
+            pooled = pool(Ragged.numbering(own.lengths), words.probabilities(own))
+            yield replace(table, features=table.features | pooled)
+
+    def train(self) -> Iterator[Table]:
+        """Where words are needed, only the sample of each list has them."""
+        sampled = self.task.level == "word" or self.designs[0].words is not None
+        return self.tables(self.task.fold.split.train, sampled=sampled)
+
+    def val(self) -> Iterator[Table]:
+        return self.tables(self.task.fold.split.val, sampled=True)
+
+    def test(self) -> Iterator[Table]:
+        return self.tables(self.task.fold.split.test, sampled=False)
+
+    @cached_property
+    def some_train(self) -> Table:
+        return _thinned(self.train())
+
+    @cached_property
+    def some_val(self) -> Table:
+        return _thinned(self.val())
+
+
+def _thinned(tables: Iterable[Table]) -> Table:
+    """A seeded sample of the rows that fits in memory; all of them if they do."""
+    rng, share, parts = np.random.default_rng(0), 1.0, []
+    for table in tables:
+        draws = rng.random(len(table.ranks))
+        parts.append((table, draws))
+        while sum(np.count_nonzero(own < share) for _, own in parts) > _IN_MEMORY:
+            share *= 0.7
+        parts = [
+            (t, own) if (own < share).all() else (t.take(own < share), own[own < share]) for t, own in parts
+        ]
+    return Table.join([table for table, _ in parts])
+
+
+def varying(columns: Columns, features: Iterable[Feature]) -> list[Feature]:
+    return [f for f in features if (values := columns[f.name]).min() < values.max()]

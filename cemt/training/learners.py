@@ -1,0 +1,204 @@
+"""How each kind of model learns from its rows. Designs of one kind share their passes over the data."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+from cemt.metrics.roc import iroc, tally
+from cemt.models import Calibration, Network, Scaler
+from cemt.models.bank import Member
+from cemt.models.bayes import Coder
+from cemt.models.calibration import platt
+from cemt.models.naive_bayes import NaiveBayes
+from cemt.models.pooling import POOLED
+from cemt.models.priors import input_names
+from cemt.models.scorers import Direct, Perceptron, Scorer
+from cemt.store import Table
+from cemt.store.random_cache import Rows
+from cemt.training.config import Config
+from cemt.training.cross_priors import CrossPriors
+from cemt.training.design import Design, Material, varying
+from cemt.training.folder import scratch
+from cemt.training.task import Task
+from cemt.training.trainer import count_rows, train_bank
+
+# The L2 penalty is this over the number of training sources, which is the true sample size.
+_PENALTY = {"sentence": 30.0, "word": 0.5}
+_CURVATURE = 5.0  # how much steeper squared error on a standardised score is than log loss
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    scorer: Scorer
+    start: Calibration | None  # what validation data then correct; None if the output is a score
+    note: str = ""
+    cross_fitted: Callable[[Table], np.ndarray] | None = None  # the scorer, for rows that it was trained on
+
+
+Outcomes = list[Learned | None]  # for each design; None if none of its features varies
+
+
+def area(scores: np.ndarray, labels: np.ndarray) -> float:
+    """IROC; 0.5 with one class."""
+    return float(iroc(*tally(torch.tensor(scores), torch.tensor(labels))[1:]).nan_to_num(0.5))
+
+
+@contextmanager
+def _on_disk(folder: Path, width: int, matrices: Iterable[np.ndarray]) -> Iterator[Rows]:
+    """From matrices of [columns, rows]."""
+    with TemporaryDirectory(dir=scratch(folder)) as temporary:
+        rows = Rows(Path(temporary), width)
+        for matrix in matrices:
+            rows.append(matrix.T)
+        yield rows
+
+
+def _input_names(design: Design) -> list[str]:
+    names = [
+        name for f in design.features for name in (input_names(f.name) if f.family.categorical else [f.name])
+    ]
+    return [*names, *(POOLED if design.words else ())]
+
+
+def learn_networks(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
+    """Standardise the rows onto disk, and train all the designs on them as one bank."""
+    first, regression = material.task, material.designs[0].kind == "mlp_regressor"
+    categorical = [feature.name for feature in material.features if feature.family.categorical]
+    priors = CrossPriors.count(first, categorical, material.train())
+    offered = list(dict.fromkeys(name for design in material.designs for name in _input_names(design)))
+    scaler = Scaler.fit(
+        ([columns[name] for name in offered] for columns in map(priors.columns, material.train())),
+        len(offered),
+    )
+    names = [name for name, varies in zip(offered, scaler.varying, strict=True) if varies]
+    scaler, place = scaler.take(scaler.varying), {name: i for i, name in enumerate(names)}
+    tasks = list(dict.fromkeys(design.task for design in material.designs))
+    sources = len(np.unique(first.fold.examples.data.source_ids[first.fold.split.train]))
+    decay = config.model.regularisation * _PENALTY[first.level] / sources * (_CURVATURE if regression else 1)
+    members = {
+        design: Member(seen, len(names) + tasks.index(design.task), design.hidden, decay, design.task.prior)
+        for design in material.designs
+        if (seen := [place[name] for name in _input_names(design) if name in place])
+    }
+    if not members:
+        return [None] * len(material.designs)
+
+    def matrices(tables: Iterable[Table], label: Callable[[Task, Table], np.ndarray]) -> Iterator[np.ndarray]:
+        for table in tables:
+            columns, labels = (
+                priors.columns(table),
+                [(_z_scores if regression else label)(t, table) for t in tasks],
+            )
+            yield np.vstack([scaler([columns[name] for name in names]), *labels], dtype=np.float32)
+
+    with (
+        _on_disk(folder, len(names) + len(tasks), matrices(material.train(), Task.smoothed)) as train,
+        _on_disk(folder, train.width, matrices(material.val(), Task.labels)) as val,
+    ):
+        bests = train_bank(
+            list(members.values()),
+            len(names),
+            train,
+            val,
+            config.model,
+            config.trainer,
+            config.seed,
+            regression=regression,
+            tolerance=0.5 / first.val_size,
+            logs=logs,
+            title=f"Training the {first.level} model" + "s" * (len(members) > 1),
+        )
+    learned = {}
+    for (design, member), best in zip(members.items(), bests, strict=True):
+        own = [names[i] for i in member.features]
+        perceptron = Perceptron(
+            own,
+            {name: prior for name, prior in priors.priors.items() if {*input_names(name)} & {*own}},
+            scaler.take(np.array(member.features)),
+            _rescaled(best.network, *design.task.moments) if regression else best.network,
+        )
+        start = None if regression else Calibration()
+        learned[design] = Learned(
+            perceptron, start, f"(epoch {best.epoch})", _cross_fitted(perceptron, priors)
+        )
+    return [learned.get(design) for design in material.designs]
+
+
+def _z_scores(task: Task, table: Table) -> np.ndarray:
+    return (table.labels[task.measure] - task.moments[0]) / task.moments[1]
+
+
+def _rescaled(network: Network, mean: float, deviation: float) -> Network:
+    """From standardised scores to the measure's own scale. Rectified units scale with their weights."""
+    bias = network.bias * deviation
+    bias[0] += mean
+    return Network(network.weight * deviation, bias, network.output)
+
+
+def _cross_fitted(perceptron: Perceptron, priors: CrossPriors) -> Callable[[Table], np.ndarray]:
+    bare = replace(perceptron, priors={})
+    return lambda table: bare(priors.columns(table))
+
+
+def learn_naive_bayes(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
+    """Features are counted each on its own, so one pass serves every design."""
+    task, some = material.task, material.some_train
+    if not (features := varying(some.features, material.features)):
+        return [None] * len(material.designs)
+    values = {feature.name: np.empty(0, np.int64) for feature in features if feature.family.categorical}
+    for table in material.train() if values else ():
+        values = {name: np.union1d(own, table.features[name]) for name, own in values.items()}
+    coders = {
+        name: Coder(values[name])
+        if name in values
+        else Coder.quantiles(some.features[name], config.model.bins)
+        for name in (feature.name for feature in features)
+    }
+    matrices = (
+        np.stack([*(coder(table.features[name]) for name, coder in coders.items()), task.labels(table)])
+        for table in material.train()
+    )
+    module = NaiveBayes(coders, config.model.discount)
+    with _on_disk(folder, len(coders) + 1, matrices) as rows:
+        count_rows(module, rows, config.trainer)
+    whole = module.estimate()
+
+    def learned(design: Design) -> Learned | None:
+        if not (names := [feature.name for feature in design.features if feature.name in coders]):
+            return None
+        # Features that say the same thing make the odds far too sure, by more than calibration expects.
+        bayes, rows = whole.only(names), material.some_val if task.level == "word" else some
+        return Learned(bayes, platt(bayes(rows.features), task.labels(rows)))
+
+    return list(map(learned, material.designs))
+
+
+def learn_direct(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
+    """Training data give each feature its sign, and validation data choose among a design's features."""
+    task, train, val = material.task, material.some_train, material.some_val
+    scorers = {
+        feature: Direct(
+            [feature.name], 1.0 if area(train.features[feature.name], task.labels(train)) >= 0.5 else -1.0
+        )
+        for feature in varying(train.features, material.features)
+        if not feature.family.categorical
+    }
+    areas = {feature: area(scorer(val.features), task.labels(val)) for feature, scorer in scorers.items()}
+    chosen = (
+        max((f for f in d.features if f in areas), key=areas.__getitem__, default=None)
+        for d in material.designs
+    )
+    return [Learned(scorers[feature], None, f"({feature.name})") if feature else None for feature in chosen]
+
+
+LEARNERS = {
+    "mlp": learn_networks,
+    "mlp_regressor": learn_networks,
+    "naive_bayes": learn_naive_bayes,
+    "direct": learn_direct,
+}

@@ -1,0 +1,3 @@
+kind: naive_bayes
+bins: 20
+discount: 0.5
