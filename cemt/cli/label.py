@@ -1,5 +1,9 @@
 """`cemt label`."""
 
+from typing import Annotated
+
+from typer import Option
+
 from cemt.cli.options import (
     Device,
     Encoding,
@@ -14,12 +18,21 @@ from cemt.cli.options import (
     files_of,
     opened,
 )
+from cemt.errors import InputError
+
+Measures = Annotated[
+    list[str] | None,
+    Option(
+        "--measure", metavar="NAME", help="Add bleu, chrf or ter to werg and nist. Repeat it for several."
+    ),
+]
 
 
 def label(
     source: Source = None,
     hypotheses: Hypotheses = None,
     references: References = None,
+    measures: Measures = None,
     format: Format = None,
     encoding: Encoding = "utf-8",
     tokenize: Tokenize = "unicode",
@@ -31,15 +44,18 @@ def label(
     """Compare hypotheses with references: scores and word tags."""
     from cemt.console import track
     from cemt.corpus import Tokenizer, read_batches
-    from cemt.labels import label_records
+    from cemt.labels import SENTENCE_MEASURES, label_records
     from cemt.ops import resolve_device
     from cemt.report.json_lines import json_lines
     from cemt.store import Dataset, spool
 
+    for name in (measures := measures or []):
+        if name not in SENTENCE_MEASURES:
+            raise InputError(f"--measure must be one of {', '.join(SENTENCE_MEASURES)}, not {name!r}.")
     files, device = files_of(hypotheses, source, references, format, encoding, top), resolve_device(device)
     batches = read_batches(files, Tokenizer(tokenize, lowercase), labelled=True)
     with opened(output, files.paths) as out, spool(track("Reading", batches)) as shards:
         if shards:
             data = Dataset(shards, device)
             for shard in shards if out.isatty() else track("Labelling", shards, len(shards)):
-                out.write(json_lines(label_records(data.compare(shard.batch()))))
+                out.write(json_lines(label_records(data.compare(shard.batch()), measures)))

@@ -3,7 +3,15 @@
 from cemt.labels.comparison import Comparison
 from cemt.labels.nist import NistWeights
 from cemt.labels.records import label_records
-from cemt.labels.sentence import SENTENCE_MEASURES, Threshold
+from cemt.labels.sentence import DEFAULT_SENTENCE_MEASURES, SENTENCE_MEASURES, Threshold
 from cemt.labels.word import WORD_MEASURES
 
-__all__ = ["SENTENCE_MEASURES", "WORD_MEASURES", "Comparison", "NistWeights", "Threshold", "label_records"]
+__all__ = [
+    "DEFAULT_SENTENCE_MEASURES",
+    "SENTENCE_MEASURES",
+    "WORD_MEASURES",
+    "Comparison",
+    "NistWeights",
+    "Threshold",
+    "label_records",
+]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from cemt.corpus import Batch
 from cemt.labels.nist import NistWeights
@@ -22,11 +23,25 @@ class Comparison:
         assert self.batch.references is not None, "the batch was read without its references"
         return self.batch.references
 
+    @property
+    def reference_texts(self) -> pa.Array:
+        assert self.batch.reference_texts is not None
+        return self.batch.reference_texts
+
+    @property
+    def reference_offsets(self) -> np.ndarray:
+        assert self.batch.reference_offsets is not None
+        return self.batch.reference_offsets
+
+    def mean_length(self, references: Ragged) -> np.ndarray:
+        """For each hypothesis, that of its references, however they were cut into words."""
+        offsets = self.reference_offsets
+        return self.batch.lists.spread(np.diff(references.offsets[offsets]) / np.diff(offsets))
+
     @cached_property
     def choices(self) -> np.ndarray:
         """[references, hypotheses]: each hypothesis' r-th reference, or its last if it has fewer."""
-        offsets, lists = self.batch.reference_offsets, self.batch.lists
-        assert offsets is not None
+        offsets, lists = self.reference_offsets, self.batch.lists
         nth = np.arange(np.diff(offsets).max())[:, None]
         return np.minimum(lists.spread(offsets[:-1]) + nth, lists.spread(offsets[1:] - 1))
 

@@ -7,60 +7,12 @@ import numpy as np
 
 from cemt.corpus import Batch, Text, Vocabulary
 from cemt.files import Arrays
-from cemt.ops.launch import in_parallel, inline, kernel
-from cemt.ops.ngrams import Ngrams, Trie, child, count_ngrams
-from cemt.ops.ragged import Rows, reduce_rows, row_of
+from cemt.ops.hashing import pair
+from cemt.ops.matching import clipped_matches
+from cemt.ops.ngrams import Ngrams, count_ngrams
 
 ORDER = 5
 _BETA = np.log(2) / np.log(1.5) ** 2  # Two thirds of the reference's length halves the score.
-_LIST, _ALLOWED, _SENTENCE, _USED = range(4)
-
-
-@inline
-def _use(marks: np.ndarray, node: int, sentence: int) -> int:
-    """Count one more occurrence of an n-gram in this sentence."""
-    marks[node, _USED] = marks[node, _USED] + 1 if marks[node, _SENTENCE] == sentence else 1
-    marks[node, _SENTENCE] = sentence
-    return marks[node, _USED]
-
-
-@kernel
-def _information(
-    start: int,
-    stop: int,
-    hypotheses: Rows,
-    references: Rows,
-    lists: Rows,
-    trie: Trie,
-    weights: np.ndarray,
-    marks: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Add up each hypothesis' information by order, clipping counts by the highest in any reference.
-
-    `marks[node]` says which list and sentence its counts belong to, so it never needs clearing.
-    """
-    for n in range(start, stop):
-        for r in range(lists[1][n], lists[1][n + 1]):
-            words = row_of(references, r)
-            for i in range(len(words)):
-                node = words[i]
-                for order in range(min(ORDER, len(words) - i)):
-                    node = child(trie, node, words[i + order]) if order else node
-                    if node < 0:
-                        break
-                    allowed = marks[node, _ALLOWED] if marks[node, _LIST] == n + 1 else 0
-                    marks[node, _LIST], marks[node, _ALLOWED] = n + 1, max(allowed, _use(marks, node, -r - 1))
-        for h in range(lists[0][n], lists[0][n + 1]):
-            words = row_of(hypotheses, h)
-            for i in range(len(words)):
-                node = words[i]
-                for order in range(min(ORDER, len(words) - i)):
-                    node = child(trie, node, words[i + order]) if order else node
-                    if node < 0 or marks[node, _LIST] != n + 1:
-                        break
-                    if _use(marks, node, h + 1) <= marks[node, _ALLOWED]:
-                        out[h, order] += weights[node]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,29 +34,22 @@ class NistWeights:
         contexts = np.append(self.counts, self.counts[self.ngrams.nodes(1)].sum())[self.ngrams.parents]
         return np.log2(np.maximum(contexts, 1) / np.maximum(self.counts, 1))
 
-    def score(self, batch: Batch) -> np.ndarray:
-        """Each hypothesis' NIST score. The batch's references must be among those counted."""
+    def _weights(self, words: np.ndarray) -> np.ndarray:
+        """[words, orders]: the information of each n-gram. Those that run past a sentence mean nothing."""
+        nodes = [words]
+        for n in range(1, ORDER):
+            nodes.append(self.ngrams.find(pair(nodes[-1] + 1, np.roll(words, -n))))
+        return self.information[np.stack(nodes, axis=1)]
+
+    def score(self, batch: Batch, mean_length: np.ndarray) -> np.ndarray:
+        """Each hypothesis' score, given its references' mean length. They must be among those counted."""
         assert batch.references is not None and batch.reference_offsets is not None
-        ids = self.vocabulary.lookup(batch.vocabulary)
-        sentences = batch.hypotheses.renamed(ids).arrays, batch.references.renamed(ids).arrays
-        lists, trie, weights = (
-            (batch.list_offsets, batch.reference_offsets),
-            self.ngrams.trie,
-            self.information,
+        weights = self._weights(self.vocabulary.lookup(batch.vocabulary)[batch.references.tokens])
+        sums = clipped_matches(
+            batch.hypotheses, batch.list_offsets, batch.references, batch.reference_offsets, ORDER, weights
         )
-        sums = np.zeros((len(batch.hypotheses), ORDER))
-
-        def part(start: int, stop: int) -> None:
-            _information(
-                start, stop, *sentences, lists, trie, weights, np.zeros((len(weights), 4), np.int32), sums
-            )
-
-        in_parallel(part, 20 * batch.list_words.lengths)
         lengths = batch.hypotheses.lengths
-        mean = reduce_rows(np.add, batch.references.lengths, batch.reference_offsets) / np.diff(
-            batch.reference_offsets
-        )
-        shortfall = np.log(np.maximum(batch.lists.spread(mean) / np.maximum(lengths, 1), 1))
+        shortfall = np.log(np.maximum(mean_length / np.maximum(lengths, 1), 1))
         return (sums / np.maximum(lengths[:, None] - np.arange(ORDER), 1)).sum(1) * np.exp(
             -_BETA * shortfall**2
         )

@@ -1,16 +1,19 @@
-"""Every label of a batch."""
+"""The labels of a batch, as records."""
+
+from collections.abc import Collection
 
 import pyarrow as pa
 
 from cemt.labels.comparison import Comparison
-from cemt.labels.sentence import SENTENCE_MEASURES
+from cemt.labels.sentence import DEFAULT_SENTENCE_MEASURES, SENTENCE_MEASURES
 from cemt.labels.word import WORD_MEASURES
 
 
-def label_records(comparison: Comparison) -> pa.RecordBatch:
-    """A row for each hypothesis, with each sentence score and a list of tags for each word measure."""
+def label_records(comparison: Comparison, extra: Collection[str] = ()) -> pa.RecordBatch:
+    """A row for each hypothesis, with the default and `extra` sentence scores, and all word tags."""
     batch = comparison.batch
-    scores = {name: measure.score(comparison) for name, measure in SENTENCE_MEASURES.items()}
+    names = dict.fromkeys((*DEFAULT_SENTENCE_MEASURES, *extra))
+    scores = {name: SENTENCE_MEASURES[name].score(comparison) for name in names}
     tags = {
         name: pa.LargeListArray.from_arrays(batch.hypotheses.offsets, measure.tag(comparison))
         for name, measure in WORD_MEASURES.items()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemt.labels.comparison import Comparison
+from cemt.labels.surface import bleu, chrf, ter
 
 
 def werg(comparison: Comparison) -> np.ndarray:
@@ -15,7 +16,7 @@ def werg(comparison: Comparison) -> np.ndarray:
 
 
 def nist(comparison: Comparison) -> np.ndarray:
-    return comparison.nist_weights().score(comparison.batch)
+    return comparison.nist_weights().score(comparison.batch, comparison.mean_length(comparison.references))
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,11 @@ class SentenceMeasure:
 SENTENCE_MEASURES = {
     "werg": SentenceMeasure("WERg", werg, lower_is_better=True),
     "nist": SentenceMeasure("NIST", nist, lower_is_better=False),
+    "bleu": SentenceMeasure("BLEU", bleu, lower_is_better=False),
+    "chrf": SentenceMeasure("chrF", chrf, lower_is_better=False),
+    "ter": SentenceMeasure("TER", ter, lower_is_better=True),
 }
+DEFAULT_SENTENCE_MEASURES = ("werg", "nist")  # the paper's, which a record has unless more are asked for
 
 
 @dataclass(frozen=True)

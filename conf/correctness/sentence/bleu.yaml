@@ -1,0 +1,3 @@
+measure: bleu
+rate: 0.3
+threshold: null

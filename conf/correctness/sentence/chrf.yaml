@@ -1,0 +1,3 @@
+measure: chrf
+rate: 0.3
+threshold: null

@@ -1,0 +1,3 @@
+measure: ter
+rate: 0.3
+threshold: null
