@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 import sacrebleu
-from sacrebleu.tokenizers import tokenizer_13a, tokenizer_re
+from sacrebleu.tokenizers import tokenizer_13a, tokenizer_re, tokenizer_ter
 from timing import data_folder, header, row, timed
 
 from cemt.corpus import Batch, Files, Tokenizer, read_batches
@@ -32,6 +32,7 @@ def theirs(name: str, pairs: list[tuple[str, list[str]]]) -> list[float]:
 def forget() -> None:
     """sacrebleu remembers what it has tokenised, which would make a second run a look-up."""
     tokenizer_13a.Tokenizer13a.__call__.cache_clear()
+    tokenizer_ter.TercomTokenizer.__call__.cache_clear()
     tokenizer_re.TokenizerRegexp.__call__.cache_clear()
 
 

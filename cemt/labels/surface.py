@@ -1,13 +1,12 @@
 """BLEU, chrF and TER of the text as written, in percent: sacrebleu's sentence scores, with its defaults."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus import Vocabulary
-from cemt.corpus.tokens import intern
 from cemt.labels.comparison import Comparison
 from cemt.ops.matching import clipped_matches
 from cemt.ops.ragged import Ragged, offsets_of
@@ -19,28 +18,48 @@ _VISIBLE = ~np.isin(np.arange(ord(_SPACES[-1]) + 2), list(map(ord, _SPACES)))  #
 _BETWEEN = "\ud800"  # A lone surrogate is in no valid text.
 
 
-def _split_13a(chunks: list[str]) -> list[list[str]]:
-    """The tokeniser's rules look one character aside, and treat a space and `_BETWEEN` alike."""
+def _split(texts: pa.Array) -> tuple[Ragged, pa.Array]:
+    """Each text's space-separated chunks as ids, and the distinct chunks, which stay in Arrow."""
+    rows = pc.split_pattern(texts, " ")
+    chunks = pc.dictionary_encode(rows.flatten())
+    return Ragged(chunks.indices.to_numpy(), offsets_of(pc.list_value_length(rows))), chunks.dictionary
+
+
+def _words(texts: pa.Array, tokenize: Callable[[str], str], plain: Callable[[pa.Array], pa.Array]) -> Ragged:
+    """One call of a sacrebleu tokeniser for all distinct chunks but the `plain`, which it would not change.
+
+    Its rules treat a space and `_BETWEEN` alike, and look past neither.
+    """
+    chunks, strings = _split(texts)
+    if pc.any(marked := pc.invert(plain(strings))).as_py():
+        cut = tokenize(_BETWEEN.join(strings.filter(marked).to_pylist())).split(_BETWEEN)
+        strings = pc.replace_with_mask(strings, marked, pa.array(cut, pa.string()))
+    parts, words = _split(strings)
+    by_chunk = parts.filter(parts.tokens != pc.index(words, "").as_py()).take(chunks.tokens)
+    return Ragged(by_chunk.tokens, by_chunk.offsets[chunks.offsets])
+
+
+def _words_13a(texts: pa.Array) -> Ragged:
+    """A full stop or comma that ends a chunk is always a word. Without it, most chunks are plain."""
     from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
-    marked = _BETWEEN.join([chunk for chunk in chunks if not chunk.isalnum()])
-    cut = iter(Tokenizer13a()(marked).split(_BETWEEN))
-    return [[chunk] if chunk.isalnum() else next(cut).split() for chunk in chunks]
+    texts = pc.binary_join_element_wise(pc.utf8_rtrim(texts, _SPACES), "", " ")
+    for mark in ".,":
+        texts = pc.replace_substring(texts, f"{mark} ", f" {mark} ")
+    return _words(texts, Tokenizer13a(), pc.utf8_is_alnum)
 
 
-def _split_tercom(chunks: list[str]) -> list[list[str]]:
-    return [chunk.lower().split() for chunk in chunks]
+def _words_tercom(texts: pa.Array) -> Ragged:
+    from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
+
+    return _words(texts, TercomTokenizer(), partial(pc.match_substring_regex, pattern="^[a-z]*$"))
 
 
-def _words(comparison: Comparison, split: Callable[[list[str]], list[list[str]]]) -> tuple[Ragged, Ragged]:
-    """The hypotheses and the references. `split` sees each distinct space-separated chunk once."""
-    texts = pa.concat_arrays([comparison.batch.texts, comparison.reference_texts])
-    chunks, strings = intern(pc.split_pattern(pc.utf8_rtrim(texts, _SPACES), " "))
-    parts = split(strings)
-    ids = Vocabulary().add([word for words in parts for word in words])
-    by_chunk = Ragged(ids, offsets_of(list(map(len, parts)))).take(chunks.tokens)
-    offsets, size = by_chunk.offsets[chunks.offsets], len(comparison.batch.texts)
-    first, second = np.split(by_chunk.tokens, [offsets[size]])
+def _sides(comparison: Comparison, cut: Callable[[pa.Array], Ragged]) -> tuple[Ragged, Ragged]:
+    """The hypotheses and the references, cut together so that their ids agree."""
+    size = len(comparison.batch.texts)
+    tokens, offsets = cut(pa.concat_arrays([comparison.batch.texts, comparison.reference_texts])).arrays
+    first, second = np.split(tokens, [offsets[size]])
     return Ragged(first, offsets[: size + 1]), Ragged(second, offsets[size:] - offsets[size])
 
 
@@ -58,7 +77,7 @@ def _ngrams(lengths: np.ndarray, orders: int) -> np.ndarray:
 
 def bleu(comparison: Comparison) -> np.ndarray:
     """Over the orders that the hypothesis is long enough for. The k-th with no match gets 2^-k of one."""
-    hypotheses, references = _words(comparison, _split_13a)
+    hypotheses, references = _sides(comparison, _words_13a)
     matches = clipped_matches(
         hypotheses, comparison.batch.list_offsets, references, comparison.reference_offsets, _BLEU_ORDERS
     )
@@ -74,7 +93,7 @@ def bleu(comparison: Comparison) -> np.ndarray:
 
 def chrf(comparison: Comparison) -> np.ndarray:
     """Over the orders that both sides are long enough for, with the reference that gives the most."""
-    hypotheses, references = _characters(comparison.batch.texts), _characters(comparison.reference_texts)
+    hypotheses, references = _sides(comparison, _characters)
     lists = comparison.batch.list_offsets
 
     def against(choice: np.ndarray) -> np.ndarray:
@@ -93,7 +112,7 @@ def chrf(comparison: Comparison) -> np.ndarray:
 
 def ter(comparison: Comparison) -> np.ndarray:
     """The fewest edits to any reference, over their mean length, in lower case. It can exceed 100."""
-    hypotheses, references = _words(comparison, _split_tercom)
+    hypotheses, references = _sides(comparison, _words_tercom)
     edits = np.min(
         [edits_with_shifts(hypotheses, references, choice) for choice in comparison.choices], axis=0
     )
