@@ -35,8 +35,12 @@ def _words(texts: pa.Array, tokenize: Callable[[str], str], plain: Callable[[pa.
         cut = tokenize(_BETWEEN.join(strings.filter(marked).to_pylist())).split(_BETWEEN)
         strings = pc.replace_with_mask(strings, marked, pa.array(cut, pa.string()))
     parts, words = _split(strings)
-    by_chunk = parts.filter(parts.tokens != pc.index(words, "").as_py()).take(chunks.tokens)
-    return Ragged(by_chunk.tokens, by_chunk.offsets[chunks.offsets])
+    ids, offsets = parts.filter(parts.tokens != pc.index(words, "").as_py()).arrays
+    by_chunk = pa.LargeListArray.from_arrays(offsets, ids).take(chunks.tokens)
+    return Ragged(
+        by_chunk.flatten().to_numpy(writable=True, zero_copy_only=False),
+        by_chunk.offsets.to_numpy()[chunks.offsets],
+    )
 
 
 def _words_13a(texts: pa.Array) -> Ragged:
