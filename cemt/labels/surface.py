@@ -1,0 +1,124 @@
+"""BLEU, chrF and TER of the text as written, in percent: sacrebleu's sentence scores, with its defaults."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.labels.comparison import Comparison
+from cemt.ops.matching import clipped_matches
+from cemt.ops.ragged import Ragged, offsets_of
+from cemt.ops.shifts import edits_with_shifts
+
+_BLEU_ORDERS, _CHRF_ORDERS, _CHRF_BETA = 4, 6, 2
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # where `str.split` cuts
+_VISIBLE = ~np.isin(np.arange(ord(_SPACES[-1]) + 2), list(map(ord, _SPACES)))  # The last is for all the rest.
+_BETWEEN = "\ud800"  # A lone surrogate is in no valid text.
+
+
+def _split(texts: pa.Array) -> tuple[Ragged, pa.Array]:
+    """Each text's space-separated chunks as ids, and the distinct chunks, which stay in Arrow."""
+    rows = pc.split_pattern(texts, " ")
+    chunks = pc.dictionary_encode(rows.flatten())
+    return Ragged(chunks.indices.to_numpy(), offsets_of(pc.list_value_length(rows))), chunks.dictionary
+
+
+def _words(texts: pa.Array, tokenize: Callable[[str], str], plain: Callable[[pa.Array], pa.Array]) -> Ragged:
+    """One call of a sacrebleu tokeniser for all distinct chunks but the `plain`, which it would not change.
+
+    Its rules treat a space and `_BETWEEN` alike, and look past neither.
+    """
+    chunks, strings = _split(texts)
+    if pc.any(marked := pc.invert(plain(strings))).as_py():
+        cut = tokenize(_BETWEEN.join(strings.filter(marked).to_pylist())).split(_BETWEEN)
+        strings = pc.replace_with_mask(strings, marked, pa.array(cut, pa.string()))
+    parts, words = _split(strings)
+    ids, offsets = parts.filter(parts.tokens != pc.index(words, "").as_py()).arrays
+    by_chunk = pa.LargeListArray.from_arrays(offsets, ids).take(chunks.tokens)
+    return Ragged(
+        by_chunk.flatten().to_numpy(writable=True, zero_copy_only=False),
+        by_chunk.offsets.to_numpy()[chunks.offsets],
+    )
+
+
+def _words_13a(texts: pa.Array) -> Ragged:
+    """A full stop or comma that ends a chunk is always a word. Without it, most chunks are plain."""
+    from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+    texts = pc.binary_join_element_wise(pc.utf8_rtrim(texts, _SPACES), "", " ")
+    for mark in ".,":
+        texts = pc.replace_substring(texts, f"{mark} ", f" {mark} ")
+    return _words(texts, Tokenizer13a(), pc.utf8_is_alnum)
+
+
+def _words_tercom(texts: pa.Array) -> Ragged:
+    from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
+
+    return _words(texts, TercomTokenizer(), partial(pc.match_substring_regex, pattern="^[a-z]*$"))
+
+
+def _sides(comparison: Comparison, cut: Callable[[pa.Array], Ragged]) -> tuple[Ragged, Ragged]:
+    """The hypotheses and the references, cut together so that their ids agree."""
+    size = len(comparison.batch.texts)
+    tokens, offsets = cut(pa.concat_arrays([comparison.batch.texts, comparison.reference_texts])).arrays
+    first, second = np.split(tokens, [offsets[size]])
+    return Ragged(first, offsets[: size + 1]), Ragged(second, offsets[size:] - offsets[size])
+
+
+def _characters(texts: pa.Array) -> Ragged:
+    """Code points, spaces aside."""
+    joined = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "")[0].as_py()
+    points = np.frombuffer(joined.encode("utf-32-le"), np.int32)
+    return Ragged(points, offsets_of(pc.utf8_length(texts))).filter(_VISIBLE.take(points, mode="clip"))
+
+
+def _ngrams(lengths: np.ndarray, orders: int) -> np.ndarray:
+    """[sentences, orders]: how many n-grams there are."""
+    return np.maximum(lengths[:, None] - np.arange(orders), 0)
+
+
+def bleu(comparison: Comparison) -> np.ndarray:
+    """Over the orders that the hypothesis is long enough for. The k-th with no match gets 2^-k of one."""
+    hypotheses, references = _sides(comparison, _words_13a)
+    matches = clipped_matches(
+        hypotheses, comparison.batch.list_offsets, references, comparison.reference_offsets, _BLEU_ORDERS
+    )
+    lengths, totals = hypotheses.lengths, _ngrams(hypotheses.lengths, _BLEU_ORDERS)
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
+    product = np.prod(smoothed / np.maximum(totals, 1), axis=1, where=totals > 0)
+    wanted = references.lengths[comparison.choices]
+    gaps = np.abs(wanted - lengths)
+    closest = wanted.min(0, where=gaps == gaps.min(0), initial=wanted.max())
+    brevity = np.exp(np.minimum(1 - closest / np.maximum(lengths, 1), 0))
+    return 100 * brevity * product ** (1 / lengths.clip(1, _BLEU_ORDERS)) * (matches[:, 0] > 0)
+
+
+def chrf(comparison: Comparison) -> np.ndarray:
+    """Over the orders that both sides are long enough for, with the reference that gives the most."""
+    hypotheses, references = _sides(comparison, _characters)
+    lists = comparison.batch.list_offsets
+
+    def against(choice: np.ndarray) -> np.ndarray:
+        own = references.take(choice[lists[:-1]])
+        matches = clipped_matches(hypotheses, lists, own, np.arange(len(lists)), _CHRF_ORDERS)
+        sides = hypotheses.lengths, references.lengths[choice]
+        orders = np.minimum(*sides).clip(1, _CHRF_ORDERS)
+        precision, recall = (
+            (matches / np.maximum(_ngrams(lengths, _CHRF_ORDERS), 1)).sum(1) / orders for lengths in sides
+        )
+        mean = _CHRF_BETA**2 * precision + recall
+        return 100 * ((1 + _CHRF_BETA**2) * precision * recall / np.where(mean > 0, mean, 1))
+
+    return np.max([against(choice) for choice in comparison.choices], axis=0)
+
+
+def ter(comparison: Comparison) -> np.ndarray:
+    """The fewest edits to any reference, over their mean length, in lower case. It can exceed 100."""
+    hypotheses, references = _sides(comparison, _words_tercom)
+    edits = np.min(
+        [edits_with_shifts(hypotheses, references, choice) for choice in comparison.choices], axis=0
+    )
+    mean = comparison.mean_length(references)
+    return 100 * (edits / np.where(mean > 0, mean, np.maximum(edits, 1)))
