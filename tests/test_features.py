@@ -12,7 +12,9 @@ from scipy.special import softmax
 
 from cemt.corpus import Batch, Bitext, Hypothesis, Lists, Text, Tokenizer, Vocabulary
 from cemt.features import FAMILIES, GROUPS, LEVELS, Context, Inputs, extract, select
-from cemt.resources import Resources
+from cemt.features.inputs import RESOURCES
+from cemt.ops import Ragged
+from cemt.resources import Resources, WordNet
 from cemt.resources.bundle import FLOOR
 
 rng = random.Random(0)
@@ -46,7 +48,10 @@ def resources():
         vocabulary = Vocabulary()
         return Text(vocabulary, Tokenizer().encode(pa.array(map(" ".join, sentences)), vocabulary))
 
-    return Resources.fit(Bitext(*map(text, zip(*PAIRS, strict=True))), Tokenizer())
+    senses, hypernyms = Ragged.of([[0, 1], [2], [3]]), Ragged.of([[3], [], [1], []])
+    wordnet = WordNet(Vocabulary("abc"), senses, np.array([1, 0, 1], np.int16), hypernyms)
+    trained = Resources.fit(Bitext(*map(text, zip(*PAIRS, strict=True))), Tokenizer())
+    return replace(trained, wordnet=wordnet)
 
 
 def batch_of(lists):
@@ -59,7 +64,7 @@ def context_of(lists):
 
 
 def features(level, context):
-    return extract(context, select(level, context.inputs).features)
+    return extract(context, select(level, context.inputs, resources=RESOURCES).features)
 
 
 def assert_columns(found, rows):
@@ -175,9 +180,8 @@ def test_a_list_does_not_depend_on_its_neighbours(level):
 
 
 def names(level, *options, **more):
-    return [
-        feature.name for feature in select(level, Inputs.of([batch_of(LISTS)]), *options, **more).features
-    ]
+    selection = select(level, Inputs.of([batch_of(LISTS)]), *options, **more, resources=RESOURCES)
+    return [feature.name for feature in selection.features]
 
 
 @pytest.mark.parametrize("level", LEVELS)

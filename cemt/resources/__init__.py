@@ -3,5 +3,6 @@
 from cemt.resources.bundle import Resources
 from cemt.resources.dictionary import Dictionary
 from cemt.resources.language_model import LanguageModel
+from cemt.resources.wordnet import WordNet
 
-__all__ = ["Dictionary", "LanguageModel", "Resources"]
+__all__ = ["Dictionary", "LanguageModel", "Resources", "WordNet"]

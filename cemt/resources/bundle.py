@@ -7,6 +7,7 @@ from cemt.corpus import Bitext, Text, Tokenizer
 from cemt.files import Arrays, prefixed, unprefixed
 from cemt.resources.dictionary import Dictionary
 from cemt.resources.language_model import LanguageModel
+from cemt.resources.wordnet import WordNet
 
 FLOOR = 1e-4  # Features tell no translation probability under this from 0, so such pairs are not kept.
 
@@ -21,6 +22,7 @@ class Resources:
     source_lm: LanguageModel | None = None
     forward: Dictionary | None = None  # P(target word | source word)
     backward: Dictionary | None = None  # P(source word | target word)
+    wordnet: WordNet | None = None  # of the target language; it is given, not trained
 
     @classmethod
     def fit(
@@ -50,4 +52,6 @@ class Resources:
             return kind.from_arrays(own, tokenizer) if own else None
 
         models = part("target_lm", LanguageModel), part("source_lm", LanguageModel)
-        return cls(*models, part("forward", Dictionary), part("backward", Dictionary))
+        dictionaries = part("forward", Dictionary), part("backward", Dictionary)
+        wordnet = unprefixed(arrays, "wordnet")
+        return cls(*models, *dictionaries, wordnet=WordNet.from_arrays(wordnet) if wordnet else None)

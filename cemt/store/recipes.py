@@ -12,8 +12,9 @@ from cemt.corpus.splits import blocks
 from cemt.corpus.text import read_texts
 from cemt.errors import InputError
 from cemt.files import File, file_digest, writable
-from cemt.resources import LanguageModel, Resources
+from cemt.resources import LanguageModel, Resources, WordNet
 from cemt.resources.arpa import read_arpa
+from cemt.resources.wordnet import database_files
 from cemt.store.dataset import Dataset
 from cemt.store.entries import Store, digest
 
@@ -53,11 +54,14 @@ class Recipes:
         bitext: Sequence[File] = (),
         lm: File | None = None,
         encoding: str = "utf-8",
+        wordnet: File | None = None,
     ) -> None:
         self.data, self.store, self.tokenizer = data, store, tokenizer
         self.bitext_files, self.lm_file, self.encoding = bitext, lm, encoding
         self._settings = digest(tokenizer, encoding, lm and file_digest(lm))
         self._bitext_key = digest([file_digest(file) for file in bitext])
+        self.wordnet_folder = wordnet
+        self._wordnet_key = digest("wordnet", wordnet and list(map(file_digest, database_files(wordnet))))
         self._load = lru_cache(CROSS_FIT_BLOCKS + 1)(self._loaded)
         self._texts: dict[str, Callable[[], Bitext | Text]] = {}
 
@@ -116,7 +120,7 @@ class Recipes:
     def _recipe(self, text_key: str, text: Callable[[], Bitext | Text]) -> Recipe:
         key = digest("resources", self._settings, text_key)
         self._texts[key] = text
-        return Recipe(key, lambda: self._load(key))
+        return Recipe(digest(key, self._wordnet_key), lambda: self._load(key))
 
     def _loaded(self, key: str) -> Resources:
         def fit() -> dict[str, np.ndarray]:
@@ -125,7 +129,20 @@ class Recipes:
                     self._texts[key](), self.tokenizer, self._lm, self.data.device
                 ).to_arrays()
 
-        return Resources.from_arrays(writable(self.store.entry(key, fit)), self.tokenizer)
+        trained = Resources.from_arrays(writable(self.store.entry(key, fit)), self.tokenizer)
+        return replace(trained, wordnet=self._wordnet)
+
+    @cached_property
+    def _wordnet(self) -> WordNet | None:
+        """One entry, which all recipes share."""
+        if not (folder := self.wordnet_folder):
+            return None
+
+        def read() -> dict[str, np.ndarray]:
+            with progress("Reading WordNet"):
+                return WordNet.read(folder).to_arrays()
+
+        return WordNet.from_arrays(writable(self.store.entry(self._wordnet_key, read)))
 
     @cached_property
     def _bitext(self) -> Bitext:

@@ -1,0 +1,33 @@
+"""What WordNet says of each word."""
+
+import numpy as np
+
+from cemt.features.agreement import rivals, same_source
+from cemt.features.context import Context, present, shared
+
+
+@shared
+def _forms(context: Context) -> np.ndarray:
+    return present(context.resources.wordnet).lookup(context.batch.vocabulary)
+
+
+@shared
+def polysemies(context: Context) -> list[np.ndarray]:
+    """For each word, log(1 + its senses) and log(1 + its tagged senses)."""
+    counts = present(context.resources.wordnet).polysemy(_forms(context))
+    return [own.take(context.batch.hypotheses.tokens) for own in np.log1p(counts).astype(np.float32)]
+
+
+@shared
+def similarities(context: Context) -> np.ndarray:
+    """For each word, its mean similarity to the top hypotheses' words for its source position.
+
+    The most similar of several counts, and none gives 0. A word is like itself, in WordNet or not.
+    """
+    links, pairs = same_source(context), rivals(context)
+    forms = _forms(context)[context.batch.hypotheses.tokens[links.first.tokens]]
+    values, differ = np.ones(len(pairs.own), np.float32), pairs.own != pairs.others.tokens
+    values[differ] = present(context.resources.wordnet).similarity(
+        forms[pairs.own[differ]], forms[pairs.others.tokens[differ]]
+    )
+    return pairs.mean_best(values).take(links.ids.tokens)

@@ -1,0 +1,172 @@
+"""WordNet, agreement, monotonicity, brackets and source n-grams, against naive loops and worked examples."""
+
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from test_features import LISTS, assert_columns, batch_of, features, hypothesis, mean, resources
+
+from cemt.corpus import Files, Tokenizer
+from cemt.errors import InputError
+from cemt.features import Context, Inputs
+from cemt.files import save_arrays
+from cemt.resources import WordNet
+from cemt.resources.wordnet import database_files
+from cemt.resources.wordnet_reader import opened
+from cemt.store import Store, store_corpus
+from cemt.store.dataset import Dataset
+from cemt.store.recipes import Recipes
+
+DEBIAN = Path("/usr/share/wordnet")
+WORDS = "dog dogs cat geese bird car automobile ran walked better good quickly paris city the zzz".split()  # noqa: SIM905
+
+
+def aligned(lists, wordnet=None):
+    """A context with a seeded alignment, and each list's hypotheses as (word, source position) pairs."""
+    rng = random.Random(1)
+    links = [
+        [[(word, rng.randrange(-1, len(source))) for word in h.text.split()] for h in own]
+        for source, own in lists
+    ]
+    alignment = np.array([j for own in links for linked in own for _, j in linked], np.int32)
+    batch = replace(batch_of(lists), alignment=alignment)
+    own = replace(resources(), wordnet=wordnet) if wordnet else resources()
+    return Context(batch, own, Inputs.of([batch])), links
+
+
+@pytest.fixture(scope="module")
+def wordnet():
+    if not (DEBIAN / "data.noun").is_file():
+        pytest.skip("wordnet-base is not installed")
+    return WordNet.from_arrays(WordNet.read(DEBIAN).to_arrays())
+
+
+@pytest.fixture(scope="module")
+def peer(wordnet):
+    with opened(DEBIAN) as reader:
+        yield reader
+
+
+def path_similarity(peer, a, b):
+    pairs = ((s, t) for s in peer.synsets(a) for t in peer.synsets(b))
+    return max((s.path_similarity(t, simulate_root=False) or 0 for s, t in pairs), default=0)
+
+
+def tagged_senses(peer, word):
+    lemmas = (own for pos in "nvar" for base in peer._morphy(word, pos) for own in peer.lemmas(base, pos))
+    return len({lemma.synset() for lemma in lemmas if lemma.count()})
+
+
+def test_polysemy_is_nltks(wordnet, peer):
+    lemmas = random.Random(0).sample(sorted(w for w in peer.all_lemma_names() if "_" not in w), 300)
+    stems = [stem for lemma in lemmas for stem in (lemma, lemma[:-1])]
+    words = [*WORDS, "Dogs", "wolves", "firemen", "is", ""]
+    words += [stem + ending for stem in stems for ending in ("", "s", "es", "ies", "ed", "ing", "est")]
+    senses, tagged = wordnet.polysemy(wordnet.lookup(words))
+    assert senses.tolist() == [len(set(peer.synsets(word))) for word in words]
+    assert tagged.tolist() == [tagged_senses(peer, word.lower()) for word in words]
+
+
+def test_similarity_is_nltks(wordnet, peer):
+    words = WORDS + random.Random(0).sample(list(wordnet.forms), 25)
+    pairs = [(a, b) for a in words for b in words]
+    found = wordnet.similarity(*map(wordnet.lookup, zip(*pairs, strict=True)))
+    assert found == pytest.approx([path_similarity(peer, *pair) for pair in pairs])
+
+
+def test_wordnet_features(wordnet, peer):
+    def similarity(word, j, linked):
+        others = [other for other, at in linked if at == j]
+        return 1 if word in others else max((path_similarity(peer, word, w) for w in others), default=0)
+
+    rng = random.Random(0)
+    lists = [(list("xyz"), [hypothesis(rng.choices(WORDS, k=5)) for _ in range(n)]) for n in (7, 2, 1, 4)]
+    context, links = aligned(lists + LISTS, wordnet)
+    rows = [
+        [
+            {
+                "polysemy": np.log1p(len(set(peer.synsets(word)))),
+                "tagged_polysemy": np.log1p(tagged_senses(peer, word)),
+                "similarity": mean([similarity(word, j, other) for other in own[:3]]),
+            }
+            for word, j in linked
+        ]
+        for own in links
+        for linked in own
+    ]
+    words = [{f"wordnet_{name}": row[name] for name in row} for own in rows for row in own]
+    assert_columns(features("word", context), words)
+    means = [
+        {f"wordnet_mean_{name}": mean([row[name] for row in own]) for name in rows[0][0]} for own in rows
+    ]
+    assert_columns(features("sentence", context), means)
+
+
+@pytest.fixture
+def small_wordnet(tmp_path):
+    """Three nouns: an ox and a hen are beasts. A synset's number is where its line starts."""
+    folder = tmp_path / "dict"
+    folder.mkdir()
+    for part in "noun", "verb", "adj", "adv":
+        for name in f"index.{part}", f"data.{part}", f"{part}.exc":
+            (folder / name).touch()
+    synsets = {"beast": "000", "hen": "001 @ 00000000 n 0000", "ox": "001 @ 00000000 n 0000"}
+    data = (f"{64 * i:08} 05 n 1 {word} 0 {above} | x" for i, (word, above) in enumerate(synsets.items()))
+    (folder / "data.noun").write_text("".join(f"{line:63}\n" for line in data))
+    (folder / "index.noun").write_text("".join(f"{w} n 1 0 1 0 {64 * i:08}\n" for i, w in enumerate(synsets)))
+    (folder / "noun.exc").write_text("oxen ox\n")
+    (folder / "cntlist.rev").write_text("ox%1:05:00:: 1 4\n")
+    return folder
+
+
+def test_a_wrong_or_damaged_wordnet_is_refused(small_wordnet, tmp_path):
+    with pytest.raises(InputError, match="is not a folder"):
+        database_files(tmp_path / "absent")
+    with pytest.raises(InputError, match=r"it has no index\.noun"):
+        database_files(tmp_path)
+    for name, text in (
+        ("data.noun", ""),
+        ("index.noun", "hen n\n"),
+        ("index.noun", "a b c\n"),
+        ("index.noun", ""),
+    ):
+        (small_wordnet / name).write_text(text)
+        with pytest.raises(InputError, match="WordNet database in"):
+            WordNet.read(small_wordnet)
+
+
+def test_wordnet_is_stored_once_and_loads_without_nltk(small_wordnet, tmp_path, write):
+    text, store = write("text", "a b\nb c\nc d\n"), Store(tmp_path / "store")
+    data = Dataset(store_corpus(store, Files(text, source=text, references=(text,)), Tokenizer()))
+
+    def recipes(folder):
+        everything = np.ones(3, bool)
+        return Recipes(data, store, Tokenizer(), wordnet=folder).plan(everything, ~everything).recipes
+
+    def entries():
+        return len(list(store.folder.rglob("*.arrow")))
+
+    assert all(recipe.make().wordnet is None for recipe in recipes(None))
+    before, key = entries(), recipes(small_wordnet)[0].key
+    assert all(recipe.make().wordnet for recipe in recipes(small_wordnet))
+    moved = small_wordnet.rename(tmp_path / "moved")
+    save_arrays(tmp_path / "saved", recipes(moved)[0].make().to_arrays())
+    assert entries() == before + 1 and recipes(moved)[0].key == key
+    (moved / "noun.exc").write_text("")
+    assert recipes(moved)[0].key != key
+    program = """
+import sys
+sys.modules["nltk"] = None
+from cemt.corpus import Tokenizer
+from cemt.features.context import Resources
+from cemt.files import map_arrays, writable
+own = Resources.from_arrays(writable(map_arrays(sys.argv[1])), Tokenizer()).wordnet
+forms = own.lookup(["oxen", "hens", "beast", "cow"])
+print(own.polysemy(forms).tolist(), (6 * own.similarity(forms, forms[[0] * 4])).tolist())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "saved"], text=True)
+    assert printed == "[[1, 1, 1, 0], [1, 0, 0, 0]] [6.0, 2.0, 3.0, 0.0]\n"
