@@ -3,11 +3,13 @@
 import random
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import entropy
 from test_features import LISTS, assert_columns, batch_of, features, hypothesis, mean, resources
 
 from cemt.corpus import Files, Tokenizer
@@ -170,3 +172,28 @@ print(own.polysemy(forms).tolist(), (6 * own.similarity(forms, forms[[0] * 4])).
 """
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "saved"], text=True)
     assert printed == "[[1, 1, 1, 0], [1, 0, 0, 0]] [6.0, 2.0, 3.0, 0.0]\n"
+
+
+def test_agreement():
+    def row(link, own):
+        counts = Counter(word for linked in own for word, j in linked if j == link[1])
+        return {
+            "frequency": mean([link in linked for linked in own]),
+            "top": mean([link in linked for linked in own[:3]]),
+            "share": counts[link[0]] / counts.total(),
+            "majority": float(counts[link[0]] == max(counts.values())),
+            "entropy": entropy(list(counts.values())),
+            "variety": np.log(len(counts)),
+        }
+
+    context, links = aligned(LISTS)
+    rows = [[row(link, own) for link in linked] for own in links for linked in own]
+    names = list(rows[0][0])
+    words = [{f"agreement_{name}": row[name] for name in names[1:]} for own in rows for row in own]
+    assert_columns(features("word", context), words)
+    sentences = [
+        {f"agreement_mean_{name}": mean([row[name] for row in own]) for name in names}
+        | {f"agreement_min_{name}": min((row[name] for row in own), default=0) for name in names[:2]}
+        for own in rows
+    ]
+    assert_columns(features("sentence", context), sentences)

@@ -51,3 +51,27 @@ def rivals(context: Context) -> Rivals:
     by_cell = Ragged(given.tokens[once[cells[once].argsort()]], offsets_of(sizes))
     others = by_cell.take((TOP * slot[:, None] + np.arange(TOP)).ravel())
     return Rivals(others.rows // TOP, others, links.first.spread(np.minimum(lists.lengths, TOP)))
+
+
+@shared
+def top_agreements(context: Context) -> np.ndarray:
+    """For each word, the share of the top hypotheses that have its link."""
+    pairs = rivals(context)
+    return pairs.mean_best(pairs.own == pairs.others.tokens).take(same_source(context).ids.tokens)
+
+
+@shared
+def choices(context: Context) -> dict[str, np.ndarray]:
+    """For each word, how the list's words at its source position are distributed, and its own part."""
+    links, slot = same_source(context).ids.tokens, slots(context)
+    counts = np.bincount(links)
+    shares = counts / np.bincount(slot, counts)[slot]
+    most = np.zeros(slot.max(initial=0) + 1, counts.dtype)
+    np.maximum.at(most, slot, counts)
+    by_link = {
+        "share": shares,
+        "majority": counts == most[slot],
+        "entropy": np.bincount(slot, -shares * np.log(shares))[slot],
+        "variety": np.log(np.bincount(slot)[slot]),
+    }
+    return {name: values.astype(np.float32).take(links) for name, values in by_link.items()}

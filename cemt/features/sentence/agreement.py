@@ -1,0 +1,32 @@
+"""Agreement with the list's other translations of each source word."""
+
+from cemt.features.agreement import choices, same_source, top_agreements
+from cemt.features.consensus import frequency_weights
+from cemt.features.context import Context
+from cemt.features.registry import Columns, family
+
+
+@family(
+    "sentence",
+    "source_target",
+    {
+        "agreement_mean_frequency": "the mean share of the list with each word at the same source position",
+        "agreement_min_frequency": "the lowest such share",
+        "agreement_mean_top": "the mean such share of the top three hypotheses",
+        "agreement_min_top": "the lowest such share of the top three",
+        "agreement_mean_share": "a word's mean share of all that the list aligns to its source position",
+        "agreement_mean_majority": "the share of the words that are the commonest at their source position",
+        "agreement_mean_entropy": "the mean entropy of the list's words at each word's source position",
+        "agreement_mean_variety": "the mean log of how many different words the list has there",
+    },
+    needs=["list", "resources"],
+    uses=["alignment"],
+)
+def agreement(context: Context) -> Columns:
+    words = context.batch.hypotheses
+    support = {
+        "frequency": same_source(context).support(frequency_weights(context)),
+        "top": top_agreements(context),
+    }
+    means = {f"agreement_mean_{name}": words.mean(own) for name, own in (support | choices(context)).items()}
+    return means | {f"agreement_min_{name}": words.min(own) for name, own in support.items()}
