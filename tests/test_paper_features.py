@@ -5,16 +5,27 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import entropy
-from test_features import LISTS, assert_columns, batch_of, features, hypothesis, mean, resources
+from test_features import (
+    LISTS,
+    assert_columns,
+    batch_of,
+    context_of,
+    features,
+    hypothesis,
+    mean,
+    names,
+    resources,
+)
 
 from cemt.corpus import Files, Tokenizer
 from cemt.errors import InputError
-from cemt.features import Context, Inputs
+from cemt.features import LEVELS, Context, Inputs
 from cemt.files import save_arrays
 from cemt.resources import WordNet
 from cemt.resources.wordnet import database_files
@@ -188,12 +199,54 @@ def test_agreement():
 
     context, links = aligned(LISTS)
     rows = [[row(link, own) for link in linked] for own in links for linked in own]
-    names = list(rows[0][0])
-    words = [{f"agreement_{name}": row[name] for name in names[1:]} for own in rows for row in own]
+    kinds = list(rows[0][0])
+    words = [{f"agreement_{name}": row[name] for name in kinds[1:]} for own in rows for row in own]
     assert_columns(features("word", context), words)
     sentences = [
-        {f"agreement_mean_{name}": mean([row[name] for row in own]) for name in names}
-        | {f"agreement_min_{name}": min((row[name] for row in own), default=0) for name in names[:2]}
+        {f"agreement_mean_{name}": mean([row[name] for row in own]) for name in kinds}
+        | {f"agreement_min_{name}": min((row[name] for row in own), default=0) for name in kinds[:2]}
         for own in rows
     ]
     assert_columns(features("sentence", context), sentences)
+
+
+def test_monotonicity():
+    context, links = aligned(LISTS)
+    words, sentences = [], []
+    for size, linked in ((len(s), h) for (s, _), own in zip(LISTS, links, strict=True) for h in own):
+        path, rows = [j for _, j in linked if j >= 0], []
+        jumps = [np.log1p(abs(b - a - 1)) for a, b in pairwise([-1, *path, size])]
+        for i, (_, j) in enumerate(linked):
+            k = sum(at >= 0 for _, at in linked[:i])
+            rows.append(
+                {
+                    "alignment_jump": j >= 0 and jumps[k],
+                    "alignment_next_jump": j >= 0 and jumps[k + 1],
+                    "alignment_backward": j >= 0 and k > 0 and j < path[k - 1],
+                    "alignment_diagonal": j >= 0 and abs((j + 0.5) / size - (i + 0.5) / len(linked)),
+                    "alignment_unaligned": j < 0,
+                }
+            )
+        words += [{name: float(value) for name, value in row.items()} for row in rows]
+        distances = [row["alignment_diagonal"] for row in rows if not row["alignment_unaligned"]]
+        sentences.append(
+            {
+                "alignment_backward_share": mean([b < a for a, b in pairwise(path)]),
+                "alignment_mean_jump": mean(jumps[:-1]),
+                "alignment_mean_diagonal": mean(distances),
+                "alignment_unaligned_share": mean([j < 0 for _, j in linked]),
+                "alignment_coverage": mean([j in path for j in range(size)]),
+            }
+        )
+    assert_columns(features("word", context), words)
+    assert_columns(features("sentence", context), sentences)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_base_independent_features_ignore_the_scores(level):
+    rescored = [(source, [hypothesis(h.text.split()) for h in own]) for source, own in LISTS]
+    before, after = (features(level, context_of(lists)) for lists in (LISTS, rescored))
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    independent = names(level, "base_independent")
+    assert changed and changed.isdisjoint(independent)
+    assert any(name.startswith("alignment_") for name in independent)

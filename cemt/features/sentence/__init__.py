@@ -1,5 +1,25 @@
 """Features of a whole hypothesis (section 4.1 of the paper)."""
 
-from cemt.features.sentence import agreement, centre, counts, language_model, model1, nbest, system, wordnet
+from cemt.features.sentence import (
+    agreement,
+    centre,
+    counts,
+    language_model,
+    model1,
+    monotonicity,
+    nbest,
+    system,
+    wordnet,
+)
 
-__all__ = ["agreement", "centre", "counts", "language_model", "model1", "nbest", "system", "wordnet"]
+__all__ = [
+    "agreement",
+    "centre",
+    "counts",
+    "language_model",
+    "model1",
+    "monotonicity",
+    "nbest",
+    "system",
+    "wordnet",
+]
