@@ -13,6 +13,7 @@ import pytest
 from scipy.stats import entropy
 from test_features import (
     LISTS,
+    PAIRS,
     assert_columns,
     batch_of,
     context_of,
@@ -23,11 +24,12 @@ from test_features import (
     resources,
 )
 
-from cemt.corpus import Files, Tokenizer
+from cemt.corpus import Bitext, Files, Text, Tokenizer, Vocabulary
 from cemt.errors import InputError
-from cemt.features import LEVELS, Context, Inputs
+from cemt.features import LEVELS, Context, Inputs, extract, select
 from cemt.files import save_arrays
-from cemt.resources import WordNet
+from cemt.ops import Ragged
+from cemt.resources import Resources, WordNet
 from cemt.resources.wordnet import database_files
 from cemt.resources.wordnet_reader import opened
 from cemt.store import Store, store_corpus
@@ -250,3 +252,27 @@ def test_base_independent_features_ignore_the_scores(level):
     independent = names(level, "base_independent")
     assert changed and changed.isdisjoint(independent)
     assert any(name.startswith("alignment_") for name in independent)
+
+
+@pytest.mark.parametrize("corpus", [[source for source, _ in PAIRS], [["x"], []], [[]]], ids=len)
+def test_source_ngrams(corpus):
+    def ngrams(words, n):
+        return [tuple(words[i : i + n]) for i in range(len(words) - n + 1)]
+
+    lists = LISTS + [(source, [hypothesis("a")]) for source, _ in PAIRS]
+    rows = [{} for _, own in lists for _ in own]
+    for n in 1, 2, 3:
+        counts = Counter(ngram for words in corpus for ngram in ngrams(words, n))
+        running = [counts[ngram] for ngram in counts.elements()] or [0]
+        low, high = np.quantile(running, [0.25, 0.75], method="inverted_cdf")
+        for row, source in zip(rows, (source for source, own in lists for _ in own), strict=True):
+            found = [counts[ngram] for ngram in ngrams(source, n)]
+            row[f"source_{n}gram_log_count"] = mean([np.log1p(count) for count in found])
+            row[f"source_{n}gram_rare"] = mean([0 < count <= low for count in found])
+            row[f"source_{n}gram_frequent"] = mean([count > high for count in found])
+            row[f"source_{n}gram_unseen" if n > 1 else "source_lm_unknown"] = mean([not c for c in found])
+    words = Vocabulary()
+    text = Text(words, Ragged.of([words.add(sentence) for sentence in corpus]))
+    saved = Resources.from_arrays(Resources.fit(Bitext(text, text), Tokenizer()).to_arrays(), Tokenizer())
+    context = replace(context_of(lists), resources=saved)
+    assert_columns(extract(context, select("sentence", context.inputs, "source").features), rows)

@@ -7,6 +7,7 @@ from cemt.corpus import Bitext, Text, Tokenizer
 from cemt.files import Arrays, prefixed, unprefixed
 from cemt.resources.dictionary import Dictionary
 from cemt.resources.language_model import LanguageModel
+from cemt.resources.ngram_counts import NgramCounts
 from cemt.resources.wordnet import WordNet
 
 FLOOR = 1e-4  # Features tell no translation probability under this from 0, so such pairs are not kept.
@@ -22,6 +23,7 @@ class Resources:
     source_lm: LanguageModel | None = None
     forward: Dictionary | None = None  # P(target word | source word)
     backward: Dictionary | None = None  # P(source word | target word)
+    source_counts: NgramCounts | None = None
     wordnet: WordNet | None = None  # of the target language; it is given, not trained
 
     @classmethod
@@ -40,6 +42,7 @@ class Resources:
             LanguageModel.fit(text.source, tokenizer),
             Dictionary.fit(text.source, text.target, tokenizer, device=device).pruned(FLOOR),
             Dictionary.fit(text.target, text.source, tokenizer, device=device).pruned(FLOOR),
+            NgramCounts.fit(text.source),
         )
 
     def to_arrays(self) -> Arrays:
@@ -53,5 +56,10 @@ class Resources:
 
         models = part("target_lm", LanguageModel), part("source_lm", LanguageModel)
         dictionaries = part("forward", Dictionary), part("backward", Dictionary)
-        wordnet = unprefixed(arrays, "wordnet")
-        return cls(*models, *dictionaries, wordnet=WordNet.from_arrays(wordnet) if wordnet else None)
+        counts, wordnet = unprefixed(arrays, "source_counts"), unprefixed(arrays, "wordnet")
+        return cls(
+            *models,
+            *dictionaries,
+            NgramCounts.from_arrays(counts) if counts else None,
+            WordNet.from_arrays(wordnet) if wordnet else None,
+        )

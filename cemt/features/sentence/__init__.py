@@ -8,6 +8,7 @@ from cemt.features.sentence import (
     model1,
     monotonicity,
     nbest,
+    source_ngrams,
     system,
     wordnet,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "model1",
     "monotonicity",
     "nbest",
+    "source_ngrams",
     "system",
     "wordnet",
 ]
