@@ -24,7 +24,7 @@ from test_features import (
     resources,
 )
 
-from cemt.corpus import Bitext, Files, Text, Tokenizer, Vocabulary
+from cemt.corpus import Batch, Bitext, Files, Lists, Text, Tokenizer, Vocabulary
 from cemt.errors import InputError
 from cemt.features import LEVELS, Context, Inputs, extract, select
 from cemt.files import save_arrays
@@ -276,3 +276,46 @@ def test_source_ngrams(corpus):
     saved = Resources.from_arrays(Resources.fit(Bitext(text, text), Tokenizer()).to_arrays(), Tokenizer())
     context = replace(context_of(lists), resources=saved)
     assert_columns(extract(context, select("sentence", context.inputs, "source").features), rows)
+
+
+def marked(level, texts, source="", tokenize="unicode"):
+    batch = Batch.of(Lists.given([source], [texts]), Tokenizer(tokenize))
+    inputs = Inputs.of([batch])
+    return extract(Context(batch, Resources(), inputs), select(level, inputs, resources=set()).features)
+
+
+@pytest.mark.parametrize("tokenize", ["unicode", "none"])
+def test_unmatched_brackets_and_quotes(tokenize):
+    cases = {
+        (0, 0): [
+            "",
+            'a (b [c] {d e}), "f"',
+            "“a” „b“ ”c” «d» »e« ‹f› ‚g‘ ‘h’ 'i'",
+            "他说：“好（的)”。「あ『い』」《书》【一】〝二〟",
+            "-LRB- a -RRB- -lsb- b -rsb- `` c '' ( d -rrb-",
+            "don't l’eau the boys' toys, it 's l' eau ’90s Hawai‘i don`t",
+            "‘it’s ours’ &quot; a &quot; &#91; b &#93;",
+            'צה"ל ﴿قال﴾ ༼ཀ༽ <a href="x"> {0} 1 < 2',
+        ],
+        (1, 0): ["(a", "a)", "((a)", "-lrb- a", "a -RCB-", "（あ", "书》"],
+        (2, 0): [") a (", "(a]"],
+        (0, 1): ['"a', '"a" b"', "„a", "a »", "「あ", "‘don’t", "`` a", "a ''", "他说“好"],
+        (0, 2): ['« a "', "」あ「", "„a „b"],
+        (1, 1): ['("a'],
+    }
+    texts = [text for own in cases.values() for text in own]
+    columns = marked("sentence", texts, tokenize=tokenize)
+    found = np.expm1([columns["unmatched_brackets"], columns["unmatched_quotes"]]).round().T.tolist()
+    assert dict(zip(texts, found, strict=True)) == {text: list(n) for n, own in cases.items() for text in own}
+
+
+def test_which_words_are_unmatched():
+    columns = marked("word", ["( a ( b ) ]", "( a )", '" a " "'])
+    assert columns["is_unmatched"].tolist() == [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1]
+    assert columns["sentence_unmatched"].tolist() == [1] * 6 + [0] * 3 + [1] * 4
+
+
+def test_marks_are_counted_against_the_source():
+    columns = marked("sentence", ['"it\'s (a)"', "a", "((a)) [b] “c"], source="« l' eau (x) »")
+    assert np.expm1(columns["bracket_difference"]) == pytest.approx([0, 2, 4], abs=1e-5)
+    assert np.expm1(columns["quote_difference"]) == pytest.approx([0, 2, 1], abs=1e-5)

@@ -2,6 +2,7 @@
 
 from cemt.features.sentence import (
     agreement,
+    brackets,
     centre,
     counts,
     language_model,
@@ -15,6 +16,7 @@ from cemt.features.sentence import (
 
 __all__ = [
     "agreement",
+    "brackets",
     "centre",
     "counts",
     "language_model",

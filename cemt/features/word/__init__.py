@@ -2,6 +2,7 @@
 
 from cemt.features.word import (
     agreement,
+    brackets,
     counts,
     language_model,
     model1,
@@ -13,6 +14,7 @@ from cemt.features.word import (
 
 __all__ = [
     "agreement",
+    "brackets",
     "counts",
     "language_model",
     "model1",
