@@ -1,5 +1,29 @@
 """Features of one word of a hypothesis (section 5.1 of the paper)."""
 
-from cemt.features.word import counts, identities, language_model, model1, phrases, posteriors, system
+from cemt.features.word import (
+    agreement,
+    brackets,
+    counts,
+    identities,
+    language_model,
+    model1,
+    monotonicity,
+    phrases,
+    posteriors,
+    system,
+    wordnet,
+)
 
-__all__ = ["counts", "identities", "language_model", "model1", "phrases", "posteriors", "system"]
+__all__ = [
+    "agreement",
+    "brackets",
+    "counts",
+    "identities",
+    "language_model",
+    "model1",
+    "monotonicity",
+    "phrases",
+    "posteriors",
+    "system",
+    "wordnet",
+]
