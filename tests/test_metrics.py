@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 from sklearn import metrics
 
-from cemt.metrics import CER, IROC, NCE, best_threshold, summarise
+from cemt.metrics import CER, IROC, NCE, Tally, best_threshold, summarise
 
 
 def sample(size=300, seed=0):
@@ -94,3 +94,49 @@ def test_intervals_go_by_source():
     assert widths(copies, copies) == pytest.approx(plain, rel=0.02)
     assert widths(copies, np.arange(1200)) == pytest.approx(plain / 2, rel=0.2)
     assert widths(once, once).tolist() == plain.tolist() != widths(once, once, seed=1).tolist()
+
+
+def tally_of(scores, y, sources, probabilities=True, parts=1):
+    tally = Tally(Tally.edges_of(scores), int(sources.max()) + 1)
+    for rows in np.array_split(np.arange(len(y)), parts):
+        tally.update(scores[rows], y[rows], scores[rows] > 0.4, sources[rows], probabilities)
+    return tally
+
+
+def test_a_tally_in_parts_has_the_exact_figures_of_few_scores():
+    p, y = sample()
+    tally = tally_of(p, y, np.arange(300) // 3, parts=7)
+    found = tally.figures(0)
+    expected = [metrics.roc_auc_score(y, p), np.mean((p > 0.4) != y), nce(p, y), least_error(p, y), 300]
+    assert [found[k] for k in ("iroc", "cer", "nce", "cer_test_optimised", "rows")] == pytest.approx(expected)
+    false, true, _ = metrics.roc_curve(y, p, drop_intermediate=False)
+    assert np.array(tally.roc()) == pytest.approx(np.array([1 - false[::-1], true[::-1]]))
+
+
+def test_a_tally_of_many_raw_scores_and_sources():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 20_000)
+    scores = (rng.normal(y) - 200).astype(np.float32)
+    found = tally_of(scores, y, np.arange(20_000), probabilities=False).figures(0)
+    assert found["iroc"] == pytest.approx(metrics.roc_auc_score(y, scores), abs=2e-4)
+    assert np.ptp(found["intervals"]["cer"]) == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 20_000), rel=0.15)
+    summary = summarise(scores, y, scores > -199.5, np.arange(20_000), None, 0, probabilities=False)
+    assert np.isnan([found["nce"], *found["intervals"]["nce"], summary["nce"], summary["ece"]]).all()
+
+
+def test_a_tally_of_one_class_or_nothing():
+    one, empty = tally_of(sample()[0], np.ones(300), np.arange(300)), Tally(Tally.edges_of(np.empty(0)), 0)
+    for tally, rows in (one, 300), (empty, 0):
+        found = tally.figures(0)
+        assert np.isnan([found["iroc"], found["nce"], *found["intervals"]["iroc"]]).all()
+        assert found["rows"] == rows and not len(tally.roc()[0]) and "iroc" not in tally.against(tally, 0)
+
+
+def test_pairing_finds_a_gap_that_the_intervals_hide():
+    (p, y), sources = sample(), np.arange(300)
+    plain, better = tally_of(p, y, sources), tally_of(p + 0.03 * (y - 0.5), y, sources)
+    assert better.figures(0)["intervals"]["iroc"][0] < plain.figures(0)["iroc"]
+    assert (
+        better.against(plain, 0)["iroc"]["p"] < 0.01 and better.against(plain, 0)["iroc"]["interval"][0] > 0
+    )
+    assert plain.against(plain, 0)["nce"] == {"interval": [0, 0], "p": 1}

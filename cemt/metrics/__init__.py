@@ -4,5 +4,6 @@ from cemt.metrics.cer import CER, best_threshold
 from cemt.metrics.nce import NCE
 from cemt.metrics.roc import IROC
 from cemt.metrics.summary import summarise
+from cemt.metrics.tally import Tally
 
-__all__ = ["CER", "IROC", "NCE", "best_threshold", "summarise"]
+__all__ = ["CER", "IROC", "NCE", "Tally", "best_threshold", "summarise"]

@@ -1,0 +1,146 @@
+"""Figures and their 95% intervals from a stream of rows, by resampling source sentences: the true sample."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cemt.metrics.nce import nce
+from cemt.metrics.roc import iroc
+from cemt.ops.launch import kernel
+
+_DRAWS = 1000
+_GROUPS = 500  # Sources are dealt into at most this many, which are resampled whole.
+_LEVELS = 128
+_EDGE_SAMPLE = 200_000
+_LEAST_LIKELIHOOD = math.exp(-100)  # as in torch's cross entropy
+
+
+@kernel
+def _add(
+    scores: np.ndarray,
+    labels: np.ndarray,
+    accepted: np.ndarray,
+    sources: np.ndarray,
+    probabilities: bool,
+    edges: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """A score's level is the number of edges below it. There are 2^k - 1, so the search needs no branch."""
+    groups = np.uint32(len(counts))
+    for row in range(len(scores)):
+        score, label, group = scores[row], np.uint8(labels[row]), np.uint32(sources[row]) % groups
+        level, step = 0, (len(edges) + 1) >> 1
+        while step:
+            level += step * (edges[np.uint32(level + step - 1)] < score)
+            step >>= 1
+        counts[group, label, np.uint32(level)] += 1
+        sums[group, 1] += accepted[row] != labels[row]
+        if probabilities:
+            sums[group, 0] -= math.log(max(abs(score - (1.0 - label)), _LEAST_LIKELIHOOD))
+
+
+@lru_cache(maxsize=4)
+def _resamples(groups: int, seed: int) -> Tensor:
+    """How often each draw takes each group."""
+    weights = np.random.default_rng(seed).multinomial(groups, np.full(groups, 1 / groups), _DRAWS)
+    return torch.from_numpy(weights).float()
+
+
+def _figures(counts: Tensor, sums: Tensor) -> dict[str, Tensor]:
+    """From counts [..., class, level] and sums [..., 2]."""
+    (wrong, correct), (loss, errors) = counts.unbind(-2), sums.unbind(-1)
+    all_wrong, all_correct = wrong.sum(-1), correct.sum(-1)
+    total = all_wrong + all_correct
+    return {
+        "iroc": iroc(correct, wrong),
+        "cer": errors / total,
+        "nce": nce(loss, all_correct, total),
+        "cer_test_optimised": (all_wrong + (correct - wrong).cumsum(-1).amin(-1).clamp(max=0)) / total,
+        "cer_baseline": torch.minimum(all_wrong, all_correct) / total,
+    }
+
+
+def _interval(draws: Tensor) -> list[float]:
+    return draws.nanquantile(draws.new_tensor([0.025, 0.975])).tolist()
+
+
+class Tally:
+    """A few sums for each group of sources, so that a resample is a weighted sum and memory is flat.
+
+    Higher scores must mean likelier correct. Those between the same two `edges` count as tied.
+    Tallies with the same `sources` share the draws of a seed, so their differences are paired.
+    """
+
+    def __init__(self, edges: np.ndarray, sources: int) -> None:
+        edges, groups = np.unique(edges), max(1, min(sources, _GROUPS))
+        self._edges = np.full(2 ** len(edges).bit_length() - 1, np.inf)
+        self._edges[: len(edges)] = edges
+        self._counts = np.zeros((groups, 2, len(edges) + 1), np.int32)
+        self._sums = np.zeros((groups, 2))  # of the log loss and the errors
+
+    @staticmethod
+    def edges_of(scores: np.ndarray) -> np.ndarray:
+        """Quantiles. A score so frequent that it is two of them gets a level to itself."""
+        if not len(scores):
+            return np.empty(0)
+        if len(scores) > _EDGE_SAMPLE:
+            scores = np.random.default_rng(0).choice(scores, _EDGE_SAMPLE)
+        quantiles = np.sort(scores)[np.arange(1, _LEVELS) * len(scores) // _LEVELS].astype(np.float64)
+        values, repeats = np.unique(quantiles, return_counts=True)
+        return np.union1d(values, np.nextafter(values[repeats > 1], -np.inf))
+
+    def update(
+        self,
+        scores: np.ndarray,
+        labels: np.ndarray,
+        accepted: np.ndarray,
+        sources: np.ndarray,
+        probabilities: bool,
+    ) -> None:
+        """Add rows. Unless their scores are `probabilities`, there is no NCE."""
+        if not len(scores) == len(labels) == len(accepted) == len(sources):
+            raise ValueError("scores, labels, accepted and sources must have one length")
+        given = (scores, np.float64), (labels, np.bool_), (accepted, np.bool_), (sources, np.int64)
+        rows = (np.require(array, kind, "CW") for array, kind in given)
+        _add(*rows, bool(probabilities), self._edges, self._counts, self._sums)
+        if not probabilities:
+            self._sums[:, 0] = np.nan
+
+    def draws(self, seed: int) -> dict[str, Tensor]:
+        """Each figure in each resample."""
+        weights, counts = _resamples(len(self._counts), seed), torch.from_numpy(self._counts).float()
+        return _figures(torch.tensordot(weights, counts, 1), weights.double() @ torch.from_numpy(self._sums))
+
+    def figures(self, seed: int) -> dict[str, Any]:
+        """Fractions; NaN where the rows do not define one."""
+        counts = torch.from_numpy(self._counts.sum(0, dtype=np.float64))
+        values = _figures(counts, torch.from_numpy(self._sums.sum(0)))
+        return {name: float(value) for name, value in values.items()} | {
+            "correct_rate": float(counts[1].sum() / counts.sum()),
+            "rows": int(counts.sum()),
+            "intervals": {name: _interval(draws) for name, draws in self.draws(seed).items()},
+        }
+
+    def against(self, other: "Tally", seed: int) -> dict[str, dict[str, Any]]:
+        """For each figure less the other's on the same rows: its `interval`, and the two-sided `p` of 0."""
+        theirs, tests = other.draws(seed), {}
+        for name, draws in self.draws(seed).items():
+            gaps = draws - theirs[name]
+            gaps = gaps[~gaps.isnan()]
+            if len(gaps):
+                rarer = int(min((gaps <= 0).sum(), (gaps >= 0).sum()))
+                tests[name] = {"interval": _interval(gaps), "p": min(1.0, 2 * (rarer + 1) / (len(gaps) + 1))}
+        return tests
+
+    def roc(self) -> tuple[np.ndarray, np.ndarray]:
+        """The correct-reject and correct-accept ratios, as the threshold rises. Empty with one class."""
+        counts = self._counts.sum(0)
+        below = np.pad(counts[:, counts.any(0)].cumsum(1), ((0, 0), (1, 0)))
+        if not below[:, -1].all():
+            return np.empty(0), np.empty(0)
+        return below[0] / below[0, -1], 1 - below[1] / below[1, -1]
