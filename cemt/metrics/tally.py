@@ -15,6 +15,8 @@ from cemt.ops.launch import kernel
 _DRAWS = 1000
 _GROUPS = 500  # Sources are dealt into at most this many, which are resampled whole.
 _LEVELS = 128
+_BLOCKS = _WIDTH = 12  # of the edges, which are padded with infinity
+_ROWS_AT_ONCE = 16_384  # so that their conversions stay in the processor's cache
 _EDGE_SAMPLE = 200_000
 _LEAST_LIKELIHOOD = math.exp(-100)  # as in torch's cross entropy
 
@@ -25,23 +27,24 @@ def _add(
     labels: np.ndarray,
     accepted: np.ndarray,
     sources: np.ndarray,
-    probabilities: bool,
+    losses: np.ndarray,
     edges: np.ndarray,
     counts: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """A score's level is the number of edges below it. There are 2^k - 1, so the search needs no branch."""
+    """A score's level is the number of edges below it. Counting blocks, then within one, needs no branch."""
     groups = np.uint32(len(counts))
     for row in range(len(scores)):
         score, label, group = scores[row], np.uint8(labels[row]), np.uint32(sources[row]) % groups
-        level, step = 0, (len(edges) + 1) >> 1
-        while step:
-            level += step * (edges[np.uint32(level + step - 1)] < score)
-            step >>= 1
+        block = 0
+        for n in range(1, _BLOCKS):
+            block += edges[n * _WIDTH - 1] < score
+        level = block * _WIDTH
+        for n in range(_WIDTH):
+            level += edges[np.uint32(block * _WIDTH + n)] < score
         counts[group, label, np.uint32(level)] += 1
         sums[group, 1] += accepted[row] != labels[row]
-        if probabilities:
-            sums[group, 0] -= math.log(max(abs(score - (1.0 - label)), _LEAST_LIKELIHOOD))
+        sums[group, 0] += losses[row]
 
 
 @lru_cache(maxsize=4)
@@ -78,7 +81,9 @@ class Tally:
 
     def __init__(self, edges: np.ndarray, sources: int) -> None:
         edges, groups = np.unique(edges), max(1, min(sources, _GROUPS))
-        self._edges = np.full(2 ** len(edges).bit_length() - 1, np.inf)
+        if len(edges) >= _BLOCKS * _WIDTH:
+            raise ValueError(f"a tally takes fewer than {_BLOCKS * _WIDTH} edges")
+        self._edges = np.full(_BLOCKS * _WIDTH, np.inf)
         self._edges[: len(edges)] = edges
         self._counts = np.zeros((groups, 2, len(edges) + 1), np.int32)
         self._sums = np.zeros((groups, 2))  # of the log loss and the errors
@@ -106,10 +111,11 @@ class Tally:
         if not len(scores) == len(labels) == len(accepted) == len(sources):
             raise ValueError("scores, labels, accepted and sources must have one length")
         given = (scores, np.float64), (labels, np.bool_), (accepted, np.bool_), (sources, np.int64)
-        rows = (np.require(array, kind, "CW") for array, kind in given)
-        _add(*rows, bool(probabilities), self._edges, self._counts, self._sums)
-        if not probabilities:
-            self._sums[:, 0] = np.nan
+        for start in range(0, len(scores), _ROWS_AT_ONCE):
+            p, y, *rest = (np.array(array[start : start + _ROWS_AT_ONCE], kind) for array, kind in given)
+            likelihoods = np.abs(p - ~y).clip(_LEAST_LIKELIHOOD) if probabilities else None
+            losses = np.full(len(p), np.nan) if likelihoods is None else -np.log(likelihoods)
+            _add(p, y, *rest, losses, self._edges, self._counts, self._sums)
 
     def draws(self, seed: int) -> dict[str, Tensor]:
         """Each figure in each resample."""
