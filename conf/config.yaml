@@ -21,7 +21,7 @@ hydra:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
-    subdir: ${hydra.job.num}
+    subdir: ${job_name:}  # its number and the swept keys, as in 3_features=base,model.hidden=0
   # A run writes its own config.yaml, once it knows that the folder is no other run's.
   output_subdir: null
   job:

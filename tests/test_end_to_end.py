@@ -74,8 +74,9 @@ def test_a_run_holds_its_results(trained):
         assert figures["intervals"]["iroc"][0] < figures["iroc"] < figures["intervals"]["iroc"][1]
         assert figures["iroc"] > 0.75 and figures["nce"] > 0.1 and figures["top"]["sources"] == len(TEST)
         assert EventAccumulator(str(trained / "run/tensorboard" / level)).Reload().Scalars("val/nce")
-    assert list(predictions(trained, "sentence")) == ["id", "rank", "label", "target", "p_correct"]
-    assert list(predictions(trained, "word")) == ["id", "rank", "position", "label", "p_correct"]
+    shared = ["p_correct", "accepted", "source_id"]
+    assert list(predictions(trained, "sentence")) == ["id", "rank", "label", "target", *shared]
+    assert list(predictions(trained, "word")) == ["id", "rank", "position", "label", *shared]
 
 
 def test_scoring_reproduces_the_predictions(trained, tmp_path):
@@ -119,8 +120,9 @@ def test_a_sweep_extracts_nothing_again_and_the_seed_fixes_the_result(trained, t
         == 0
     )
     assert set((trained / "store").rglob("*.arrow")) == entries
-    assert (tmp_path / "0/metrics.json").read_bytes() == (trained / "run/metrics.json").read_bytes()
-    assert len({(tmp_path / f"{n}/metrics.json").read_bytes() for n in range(4)}) == 4
+    first = tmp_path / "0_features=all,model.hidden=20/metrics.json"
+    assert first.read_bytes() == (trained / "run/metrics.json").read_bytes()
+    assert len({path.read_bytes() for path in tmp_path.glob("*/metrics.json")}) == 4
 
 
 def test_shard_size_changes_nothing(trained, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cemt.cli import features, label, score
+from cemt.cli import compare, features, label, score
 from cemt.errors import InputError
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ def train(context: typer.Context) -> None:
 app.command()(score.score)
 app.command()(label.label)
 app.command()(features.features)
+app.command()(compare.compare)
 
 
 def main(arguments: list[str] | None = None) -> None:

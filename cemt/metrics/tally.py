@@ -47,6 +47,10 @@ def _add(
         sums[group, 0] += losses[row]
 
 
+def _losses(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return -np.log(np.abs(probabilities - ~labels).clip(_LEAST_LIKELIHOOD))
+
+
 @lru_cache(maxsize=4)
 def _resamples(groups: int, seed: int) -> Tensor:
     """How often each draw takes each group."""
@@ -113,8 +117,7 @@ class Tally:
         given = (scores, np.float64), (labels, np.bool_), (accepted, np.bool_), (sources, np.int64)
         for start in range(0, len(scores), _ROWS_AT_ONCE):
             p, y, *rest = (np.array(array[start : start + _ROWS_AT_ONCE], kind) for array, kind in given)
-            likelihoods = np.abs(p - ~y).clip(_LEAST_LIKELIHOOD) if probabilities else None
-            losses = np.full(len(p), np.nan) if likelihoods is None else -np.log(likelihoods)
+            losses = _losses(p, y) if probabilities else np.full(len(p), np.nan)
             _add(p, y, *rest, losses, self._edges, self._counts, self._sums)
 
     def draws(self, seed: int) -> dict[str, Tensor]:
@@ -122,21 +125,29 @@ class Tally:
         weights, counts = _resamples(len(self._counts), seed), torch.from_numpy(self._counts).float()
         return _figures(torch.tensordot(weights, counts, 1), weights.double() @ torch.from_numpy(self._sums))
 
+    def _values(self) -> dict[str, Tensor]:
+        return _figures(*(torch.from_numpy(own.sum(0, np.float64)) for own in (self._counts, self._sums)))
+
     def figures(self, seed: int) -> dict[str, Any]:
         """Fractions; NaN where the rows do not define one."""
-        counts = torch.from_numpy(self._counts.sum(0, dtype=np.float64))
-        values = _figures(counts, torch.from_numpy(self._sums.sum(0)))
-        return {name: float(value) for name, value in values.items()} | {
-            "correct_rate": float(counts[1].sum() / counts.sum()),
-            "rows": int(counts.sum()),
+        wrong, correct = self._counts.sum((0, 2)).tolist()
+        return {name: float(value) for name, value in self._values().items()} | {
+            "correct_rate": correct / (wrong + correct) if wrong + correct else math.nan,
+            "rows": wrong + correct,
             "intervals": {name: _interval(draws) for name, draws in self.draws(seed).items()},
         }
 
-    def against(self, other: "Tally", seed: int) -> dict[str, dict[str, Any]]:
-        """For each figure less the other's on the same rows: its `interval`, and the two-sided `p` of 0."""
+    def against(self, other: "Tally", seed: int, iroc_gap: float | None = None) -> dict[str, dict[str, Any]]:
+        """For each figure less the other's on the same rows: its `interval`, and the two-sided `p` of 0.
+
+        Args:
+            iroc_gap: the exact difference, if known. Between close models, the levels' rounding is as large.
+        """
         theirs, tests = other.draws(seed), {}
         for name, draws in self.draws(seed).items():
             gaps = draws - theirs[name]
+            if name == "iroc" and iroc_gap is not None:
+                gaps += iroc_gap - float(self._values()[name] - other._values()[name])
             gaps = gaps[~gaps.isnan()]
             if len(gaps):
                 rarer = int(min((gaps <= 0).sum(), (gaps >= 0).sum()))
@@ -150,3 +161,9 @@ class Tally:
         if not below[:, -1].all():
             return np.empty(0), np.empty(0)
         return below[0] / below[0, -1], 1 - below[1] / below[1, -1]
+
+    def risk(self) -> tuple[np.ndarray, np.ndarray]:
+        """The share of rows that is accepted and the share of those that is wrong, as the threshold falls."""
+        counts = self._counts.sum(0)
+        above = counts[:, counts.any(0)][:, ::-1].cumsum(1)
+        return above.sum(0) / counts.sum(), above[0] / above.sum(0)

@@ -1,1 +1,1 @@
-"""Showing results: in the terminal, in TensorBoard and as JSON Lines."""
+"""Showing results: in the terminal, in pages, in TensorBoard and as JSON Lines."""

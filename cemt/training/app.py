@@ -20,6 +20,7 @@ from cemt.console import say_error
 from cemt.errors import InputError
 from cemt.training.config import Config
 from cemt.training.folder import claim
+from cemt.training.names import resolve_job_name
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 CONF = (
@@ -28,6 +29,7 @@ CONF = (
 
 ConfigStore.instance().store("schema", Config)
 OmegaConf.register_new_resolver("example", lambda: str(example.NBEST), replace=True)
+OmegaConf.register_new_resolver("job_name", resolve_job_name, replace=True)
 
 
 _refused: list[InputError] = []  # A sweep goes on past a job with bad input, and fails at its end.

@@ -9,7 +9,8 @@ from filelock import FileLock, Timeout
 
 from cemt.errors import InputError
 
-_RESULTS = ("model", "predictions", "tensorboard", "metrics.json")  # metrics.json is last, and marks the end
+# metrics.json is written last, and marks the end.
+_RESULTS = ("model", "predictions", "figures", "tensorboard", "report.html", "metrics.json")
 _SCRATCH, _CONFIG, _LOCK = ".rows", "config.yaml", ".lock"
 _REMEDY = "Choose another hydra.run.dir (hydra.sweep.dir for a sweep), or leave it out."
 

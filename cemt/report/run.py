@@ -1,0 +1,66 @@
+"""The figures of one run, and its page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+from matplotlib.figure import Figure
+
+from cemt.features import Feature
+from cemt.metrics.curves import curves
+from cemt.report import samples
+from cemt.report.cells import defined, flat
+from cemt.report.pages import render
+from cemt.report.plots import KINDS, encode, plot
+from cemt.report.predictions import are_probabilities, confidence, undefined
+
+Plots = Mapping[str, Mapping[str, Figure]]  # by level and kind
+
+
+def plot_level(table: pa.Table, metrics: Mapping[str, Any]) -> dict[str, Figure]:
+    """Each kind of curve that the test rows define."""
+    scores, labels, top = confidence(table, metrics), table["label"].to_numpy(), table["rank"].to_numpy() == 0
+    parts = {"top hypotheses": top} if top.all() else {"all hypotheses": slice(None), "top hypotheses": top}
+    found = {
+        name: curves(scores[rows], labels[rows], are_probabilities(metrics)) for name, rows in parts.items()
+    }
+    by_kind = {kind: {name: own[kind] for name, own in found.items() if kind in own} for kind in KINDS}
+    return {kind: plot(kind, own) for kind, own in by_kind.items() if own}
+
+
+def run_page(
+    name: str,
+    metrics: Mapping[str, Any],
+    plots: Plots,
+    features: Mapping[str, Sequence[Feature]],
+    shown: Sequence[samples.Sample],
+    settings: Mapping[str, Any],
+) -> bytes:
+    levels = {
+        level: {
+            "metrics": own,
+            "undefined": undefined(level, own) or undefined(level, own["top"], " among the top hypotheses"),
+            "plots": {kind: encode(figure, "svg") for kind, figure in plots[level].items()},
+            "features": _by_importance(features[level], own["importance"]),
+            "left_out": _by_reason(own["left_out"]),
+        }
+        for level, own in metrics.items()
+    }
+    limits = samples.DOUBTFUL, samples.UNLIKELY
+    return render(
+        "run", name=name, levels=levels, samples=shown, limits=limits, settings=list(flat(settings))
+    )
+
+
+def _by_importance(features: Sequence[Feature], importance: Mapping[str, float]) -> list[dict[str, Any]]:
+    """`bar` is the share of the greatest fall."""
+    falls = {name: fall for name, fall in importance.items() if defined(fall)}
+    most = max([1e-9, *falls.values()])
+    return [
+        {"feature": own, "fall": falls.get(own.name), "bar": max(falls.get(own.name, 0), 0) / most}
+        for own in sorted(features, key=lambda own: -falls.get(own.name, -1))
+    ]
+
+
+def _by_reason(left_out: Mapping[str, str]) -> dict[str, list[str]]:
+    return {reason: [name for name, own in left_out.items() if own == reason] for reason in left_out.values()}

@@ -1,0 +1,70 @@
+"""A study's tables and figures: in the terminal, as a page, as files and in TensorBoard."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.measure import Measurement
+from rich.table import Table
+from rich.text import Text
+
+from cemt.console import printable
+from cemt.files import whole
+from cemt.report.cells import cell, interval, title
+from cemt.report.pages import render
+from cemt.report.plots import encode, roc_panels
+from cemt.report.tables import Footnotes, new_table, standard_output
+from cemt.report.tensorboard import log_images
+
+
+def show_study(study: Mapping[str, Any], folder: Path) -> None:
+    """Write report.html, figures/ and tensorboard/, and print each table that is not `long`."""
+    files = {figure["name"]: _files(figure) for figure in study["figures"]}
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    contents = {f"figures/{name}.{kind}": own[kind] for name, own in files.items() for kind in ("svg", "pdf")}
+    contents["report.html"] = render("study", name=folder.resolve().name, study=study, files=files)
+    for name, content in contents.items():
+        with whole(folder / name) as temporary:
+            temporary.write_bytes(content)
+    log_images(folder / "tensorboard", {f"roc/{name}": own["png"] for name, own in files.items()})
+
+    out = standard_output()
+    for table in study["tables"]:
+        if not table.get("long"):
+            _show_table(out, table)
+    for line in *study["notes"], f"All tables and figures are in {folder / 'report.html'}":
+        out.print(printable(line), soft_wrap=True)
+
+
+def _files(figure: Mapping[str, Any]) -> dict[str, bytes]:
+    drawn = roc_panels({"": {curve["name"]: (curve["x"], curve["y"]) for curve in figure["curves"]}})
+    return {kind: encode(drawn, kind, crop=True) for kind in ("svg", "pdf", "png")}
+
+
+def _show_table(out: Console, table: Mapping[str, Any]) -> None:
+    """Intervals go under their figures if there is no room beside them."""
+    notes = Footnotes()
+    wide = _table(table, notes, " ")
+    fits = Measurement.get(out, out.options.update_width(10_000), wide).maximum <= out.width
+    out.print(printable(table["title"]), style="bold", soft_wrap=True)
+    out.print(wide if fits else _table(table, notes, "\n"))
+    for line in *notes.lines(), table["caption"] + "\n":
+        out.print(printable(line), soft_wrap=True)
+
+
+def _table(table: Mapping[str, Any], notes: Footnotes, between: str) -> Table:
+    shown, section = new_table("", *(title(key).replace(" ", between) for key in table["columns"])), None
+    for row in table["rows"]:
+        if row.get("section") not in (None, section):
+            shown.add_row(Text(printable(row["section"]), "bold"))
+        section, figures = row.get("section"), row.get("figures")
+        name = Text(("  " if section else "") + printable(row["name"]) + notes.mark(row.get("empty")))
+        if row.get("note"):
+            name.append(printable(f"{between}({row['note']})"), "dim")
+        values = (
+            Text(between).join(filter(None, [Text(cell(figures, key)), Text(interval(figures, key), "dim")]))
+            for key in table["columns"]
+        )
+        shown.add_row(name, *values)
+    return shown
