@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-DASH = "–"
+DASH, UNSET = "–", "null"
 TITLES = {
     "iroc": "IROC",
     "nce": "NCE",
@@ -56,9 +56,11 @@ def p_value(p: float | None) -> str:
 
 
 def flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The settings that have a value, by their keys on the command line."""
+    """The settings by their keys on the command line. One that is not set is `null`."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
             yield from flat(value, f"{prefix}{key}.")
-        elif value not in (None, []):
+        elif value in (None, []):
+            yield prefix + key, UNSET
+        else:
             yield prefix + key, f"[{','.join(map(str, value))}]" if isinstance(value, list) else value

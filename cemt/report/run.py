@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from cemt.features import Feature
 from cemt.metrics.curves import curves
 from cemt.report import samples
-from cemt.report.cells import defined, flat
+from cemt.report.cells import UNSET, defined, flat
 from cemt.report.pages import render
 from cemt.report.plots import KINDS, encode, plot
 from cemt.report.predictions import are_probabilities, confidence, undefined
@@ -46,10 +46,9 @@ def run_page(
         }
         for level, own in metrics.items()
     }
+    given = [(key, value) for key, value in flat(settings) if value != UNSET]
     limits = samples.DOUBTFUL, samples.UNLIKELY
-    return render(
-        "run", name=name, levels=levels, samples=shown, limits=limits, settings=list(flat(settings))
-    )
+    return render("run", name=name, levels=levels, samples=shown, limits=limits, settings=given)
 
 
 def _by_importance(features: Sequence[Feature], importance: Mapping[str, float]) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """A study's tables and figures: in the terminal, as a page, as files and in TensorBoard."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,28 +43,33 @@ def _files(figure: Mapping[str, Any]) -> dict[str, bytes]:
 
 
 def _show_table(out: Console, table: Mapping[str, Any]) -> None:
-    """Intervals go under their figures if there is no room beside them."""
-    notes = Footnotes()
-    wide = _table(table, notes, " ")
-    fits = Measurement.get(out, out.options.update_width(10_000), wide).maximum <= out.width
+    """As room runs out, intervals go under their figures, and then later columns lose theirs."""
+    notes, keys, unbounded = Footnotes(), table["columns"], out.options.update_width(10_000)
+    for between, bounded in (" ", keys), ("\n", keys), ("\n", keys[:3]), ("\n", keys[:1]):
+        shown = _table(table, notes, between, bounded)
+        if Measurement.get(out, unbounded, shown).maximum <= out.width:
+            break
     out.print(printable(table["title"]), style="bold", soft_wrap=True)
-    out.print(wide if fits else _table(table, notes, "\n"))
+    out.print(shown)
     for line in *notes.lines(), table["caption"] + "\n":
         out.print(printable(line), soft_wrap=True)
 
 
-def _table(table: Mapping[str, Any], notes: Footnotes, between: str) -> Table:
-    shown, section = new_table("", *(title(key).replace(" ", between) for key in table["columns"])), None
+def _table(table: Mapping[str, Any], notes: Footnotes, between: str, bounded: Sequence[str]) -> Table:
+    titles = (
+        title(key).replace(" ", between).replace("-", "-" + between.strip(" ")) for key in table["columns"]
+    )
+    shown, section = new_table("", *titles), None
     for row in table["rows"]:
         if row.get("section") not in (None, section):
             shown.add_row(Text(printable(row["section"]), "bold"))
         section, figures = row.get("section"), row.get("figures")
-        name = Text(("  " if section else "") + printable(row["name"]) + notes.mark(row.get("empty")))
+        name = Text(printable(row["name"]) + notes.mark(row.get("empty")))
         if row.get("note"):
             name.append(printable(f"{between}({row['note']})"), "dim")
-        values = (
-            Text(between).join(filter(None, [Text(cell(figures, key)), Text(interval(figures, key), "dim")]))
-            for key in table["columns"]
-        )
-        shown.add_row(name, *values)
+        values = {key: Text(cell(figures, key)) for key in table["columns"]}
+        for key in bounded:
+            if bounds := interval(figures, key):
+                values[key].append(between + bounds, "dim")
+        shown.add_row(name, *values.values())
     return shown
