@@ -10,7 +10,7 @@ from matplotlib.image import imread
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
-from cemt.report.cells import UNSET, defined, flat
+from cemt.report.cells import defined, flat
 
 # The table shows its first few metrics by name, so the main ones sort first.
 _FIGURES = {"test": ("iroc", "nce", "cer"), "test_other": ("ece", "mcc", "cer_baseline")}
@@ -28,7 +28,7 @@ def log_run(
     with SummaryWriter(str(folder)) as writer:
         # `add_hparams` would also declare the columns, and one run's would then stand for a whole sweep.
         # Left to itself, TensorBoard takes those of all runs, and puts the settings that differ first.
-        _, start, end = hparams({key: value for key, value in flat(settings) if value != UNSET}, {})
+        _, start, end = hparams(dict(flat(settings)), {})
         for summary in start, end:
             writer.file_writer.add_summary(summary)
         for level, own in metrics.items():
