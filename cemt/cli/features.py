@@ -35,6 +35,7 @@ def features(
     lm: Annotated[
         str | None, Option(metavar="ARPA", help="The target language model, instead of training one.")
     ] = None,
+    wordnet: Annotated[str | None, Option(metavar="FOLDER", help="The target language's WordNet.")] = None,
     model: Annotated[
         Path | None, Option(metavar="FOLDER", help="Give the features of this model, with its resources.")
     ] = None,
@@ -67,15 +68,19 @@ def features(
 
     if level not in LEVELS:
         raise InputError(f"--level must be sentence or word, not {level!r}.")
-    if model and (bitext or lm):
-        raise InputError("A model has its own resources. Give either --model, or --bitext and --lm.")
+    if model and (bitext or lm or wordnet):
+        raise InputError(
+            "A model has its own resources. Give either --model, or --bitext, --lm and --wordnet."
+        )
     saved, device = Model.load(model) if model else None, resolve_device(device)
     tokenizer = saved.tokenizer if saved else Tokenizer(tokenize, lowercase)
     files = files_of(hypotheses, source, references, format, encoding, top or (saved.top if saved else None))
-    with opened(output, [*files.paths, *filter(None, [*(bitext or ()), lm, model])]) as out:
+    with opened(output, [*files.paths, *filter(None, [*(bitext or ()), lm, wordnet, model])]) as out:
         if out.isatty():
             raise InputError("Parquet is not for a terminal. Name a file with --output.")
         with spool(track("Reading", read_batches(files, tokenizer, labelled=None))) as shards:
             if not shards:
                 raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
-            write_features(out, Dataset(shards, device), level, saved, tokenizer, bitext or (), lm, encoding)
+            write_features(
+                out, Dataset(shards, device), level, saved, tokenizer, bitext or (), lm, encoding, wordnet
+            )

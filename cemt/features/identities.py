@@ -1,5 +1,6 @@
 """Numbers that stand for words and phrases in any batch, so that a model can remember them."""
 
+from collections.abc import Iterable
 from hashlib import blake2b
 
 import numpy as np
@@ -17,11 +18,14 @@ def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first ^ first >> 29) * _MIX + second
 
 
+def identify(strings: Iterable[str]) -> np.ndarray:
+    return np.frombuffer(b"".join(blake2b(own.encode(), digest_size=8).digest() for own in strings), "<i8")
+
+
 @shared
 def spellings(context: Context) -> np.ndarray:
-    """A hash of each word of the vocabulary."""
-    digests = (blake2b(word.encode(), digest_size=8).digest() for word in context.batch.vocabulary)
-    return np.frombuffer(b"".join(digests), "<i8")
+    """The identity of each word of the vocabulary."""
+    return identify(context.batch.vocabulary)
 
 
 @shared

@@ -57,20 +57,21 @@ class Perceptron:
 
 @dataclass(frozen=True, eq=False)
 class Direct:
-    """One feature, with the sign that makes higher better."""
+    """One feature, turned so that higher is better."""
 
     names: Sequence[str]
-    sign: float
+    factor: float
+    origin: float
 
     def __call__(self, columns: Columns) -> np.ndarray:
-        return self.sign * columns[self.names[0]]
+        return self.factor * (columns[self.names[0]] - self.origin)
 
     def to_arrays(self) -> Arrays:
-        return {"sign": np.array([self.sign])}
+        return {"scale": np.array([self.factor, self.origin])}
 
     @classmethod
     def from_arrays(cls, names: Sequence[str], arrays: Arrays) -> "Direct":
-        return cls(names, float(arrays["sign"][0]))
+        return cls(names, *arrays["scale"].tolist())
 
 
 Scorer = Perceptron | Bayes | Direct

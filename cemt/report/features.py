@@ -14,7 +14,7 @@ from cemt.corpus import Tokenizer
 from cemt.errors import InputError
 from cemt.features import FAMILIES, GROUPS, LEVELS, Feature, Inputs, inputs_used, select
 from cemt.files import File
-from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
+from cemt.labels import DEFAULT_SENTENCE_MEASURES, WORD_MEASURES
 from cemt.models import Model
 from cemt.resources import Resources
 from cemt.store import Dataset, Examples, Plan, Recipes, Shard
@@ -45,6 +45,7 @@ def write_features(
     bitext: Sequence[File],
     lm: File | None,
     encoding: str,
+    wordnet: File | None,
 ) -> None:
     """Write a row for each hypothesis or word: the model's features, or else all that the data allow."""
     inputs, everything = Inputs.of(map(Shard.batch, data.shards)), np.ones(len(data), bool)
@@ -60,18 +61,20 @@ def write_features(
         inputs, plan = model.inputs, Plan.of(model.resources, len(data))
     else:
         trainable = bool(bitext) or labelled
-        if lm and not trainable:
+        if (lm or wordnet) and not trainable:
             raise InputError(
-                "--lm replaces one of the resources. Give --bitext or --references for the others."
+                "--lm and --wordnet go beside other resources. Give --bitext or --references for those."
             )
-        selection = select(level, inputs, resources={"resources"} if trainable else set())
+        selection = select(
+            level, inputs, resources={"resources", *(["wordnet"] if wordnet else [])} if trainable else set()
+        )
         features = selection.features
         for reason in dict.fromkeys(selection.left_out.values()):
             names = [name for name, own in selection.left_out.items() if own == reason]
             say(f"Left out, as each {reason}: {', '.join(names)}")
-        recipes = Recipes(data, data.shards[0].store, tokenizer, bitext, lm, encoding)
+        recipes = Recipes(data, data.shards[0].store, tokenizer, bitext, lm, encoding, wordnet)
         plan = recipes.plan(everything, ~everything) if trainable else Plan.of(Resources(), len(data))
-    measures = list(SENTENCE_MEASURES if level == "sentence" else WORD_MEASURES) if labelled else []
+    measures = list(DEFAULT_SENTENCE_MEASURES if level == "sentence" else WORD_MEASURES) if labelled else []
     records = _records(Examples(data, inputs, plan, everything), level, features, measures)
     first = next(records)
     with pq.ParquetWriter(out, first.schema) as writer:

@@ -45,12 +45,6 @@ class Dataset:
     def nist_weights(self) -> NistWeights:
         return NistWeights.count(self.references)
 
-    def top_text(self, n: int) -> str:
-        """The first hypothesis of a list."""
-        shard, own = next(pair for pair in zip(self.shards, self.slices, strict=True) if n < pair[1].stop)
-        batch = shard.batch()
-        return batch.texts[batch.list_offsets[n - own.start]].as_py()
-
     def compare(self, batch: Batch) -> Comparison:
         return Comparison(batch, lambda: self.nist_weights, self.device)
 

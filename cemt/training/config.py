@@ -195,6 +195,8 @@ class Config:
     def __post_init__(self) -> None:
         _one_of("level", self.level, ("both", *LEVELS))
         _one_of("device", self.device, ("auto", "cpu", "cuda"))
+        if self.study and self.features.group != "all":
+            raise InputError("experiment=paper compares the groups itself. Narrow it with features.exclude.")
         _within("seed", self.seed, 0, 2**32 - 1)
 
     @property

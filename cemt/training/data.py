@@ -11,6 +11,7 @@ from cemt.errors import InputError
 from cemt.features import LEVELS, Inputs, Selection, inputs_used, select
 from cemt.features.registry import check_patterns
 from cemt.ops import resolve_device
+from cemt.resources.wordnet import database_files
 from cemt.store import Dataset, Examples, Recipes, Shard, Store, store_corpus
 from cemt.training.config import Config
 
@@ -37,6 +38,8 @@ def prepare(config: Config) -> RunData:
     device, store = resolve_device(config.device), Store(Path(config.cache_dir).expanduser())
     patterns = [*config.features.include, *config.features.exclude]
     check_patterns(patterns)
+    if config.resources.wordnet:
+        database_files(config.resources.wordnet)
     files, tokenizer = config.data.files(), config.data.tokenizer
     shards = {name: store_corpus(store, own, tokenizer) for name, own in files.items()}
     given = {name: Inputs.of(map(Shard.batch, own)) for name, own in shards.items()}
@@ -58,7 +61,13 @@ def prepare(config: Config) -> RunData:
     roles = np.repeat(names, [lists.stop - lists.start for lists in dataset.slices])
     splits = _splits(config, dataset.source_ids, Split(roles == "train", roles == "val", roles == "test"))
     recipes = Recipes(
-        dataset, store, tokenizer, config.resources.bitext, config.resources.lm, config.data.encoding
+        dataset,
+        store,
+        tokenizer,
+        config.resources.bitext,
+        config.resources.lm,
+        config.data.encoding,
+        config.resources.wordnet if "wordnet" in used else None,
     )
     tested = np.any([split.test for split in splits.values()], axis=0)
 

@@ -181,19 +181,20 @@ def learn_naive_bayes(config: Config, material: Material, folder: Path, logs: Pa
 def learn_direct(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
     """Training data give each feature its sign, and validation data choose among a design's features."""
     task, train, val = material.task, material.some_train, material.some_val
-    scorers = {
-        feature: Direct(
-            [feature.name], 1.0 if area(train.features[feature.name], task.labels(train)) >= 0.5 else -1.0
-        )
-        for feature in varying(train.features, material.features)
-        if not feature.family.categorical
-    }
-    areas = {feature: area(scorer(val.features), task.labels(val)) for feature, scorer in scorers.items()}
-    chosen = (
-        max((f for f in d.features if f in areas), key=areas.__getitem__, default=None)
-        for d in material.designs
-    )
-    return [Learned(scorers[feature], None, f"({feature.name})") if feature else None for feature in chosen]
+    names = [f.name for f in varying(train.features, material.features) if not f.family.categorical]
+    signs = {name: 1.0 if area(train.features[name], task.labels(train)) >= 0.5 else -1.0 for name in names}
+    areas = {name: area(sign * val.features[name], task.labels(val)) for name, sign in signs.items()}
+
+    def learned(design: Design) -> Learned | None:
+        if not (offered := [feature.name for feature in design.features if feature.name in areas]):
+            return None
+        name = max(offered, key=areas.__getitem__)
+        # Folds may choose different features, whose scores are comparable only if standardised.
+        values = train.features[name]
+        mean, deviation = (float(values.mean()), float(values.std())) if len(offered) > 1 else (0.0, 1.0)
+        return Learned(Direct([name], signs[name] / deviation, mean), None, f"({name})")
+
+    return list(map(learned, material.designs))
 
 
 LEARNERS = {

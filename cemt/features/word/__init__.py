@@ -3,6 +3,7 @@
 from cemt.features.word import (
     agreement,
     brackets,
+    cognates,
     counts,
     identities,
     language_model,
@@ -17,6 +18,7 @@ from cemt.features.word import (
 __all__ = [
     "agreement",
     "brackets",
+    "cognates",
     "counts",
     "identities",
     "language_model",

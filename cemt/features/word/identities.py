@@ -3,9 +3,9 @@
 import numpy as np
 
 from cemt.features.context import Context
-from cemt.features.identities import combined, spellings, word_identities
-from cemt.features.lexicon import alignment
+from cemt.features.identities import combined, identify, word_identities
 from cemt.features.registry import Columns, family
+from cemt.features.surface import occurrences
 
 
 @family(
@@ -13,27 +13,17 @@ from cemt.features.registry import Columns, family
     "target",
     {
         "word": "the word itself",
-        "bigram": "the word with the one before",
-        "next_bigram": "the word with the one after",
+        "word_occurrence": "the word, with whether it stands for the first, the second or a later time",
+        "word_ending": "the word's last three characters",
+        "word_before": "the word before it",
     },
     categorical=True,
 )
 def identities(context: Context) -> Columns:
     words, own = context.batch.hypotheses, word_identities(context)
-    bigrams = combined(words.previous(own, 0), own)
-    return {"word": own, "bigram": bigrams, "next_bigram": combined(own, words.next(own, 0))}
-
-
-@family(
-    "word",
-    "source_target",
-    {"translation": "the word with the source word that it is aligned to"},
-    needs=["resources"],
-    uses=["alignment"],
-    categorical=True,
-)
-def translation(context: Context) -> Columns:
-    aligned, source = alignment(context), context.source
-    places = np.where(aligned < 0, -1, context.batch.list_words.spread(source.offsets[:-1]) + aligned)
-    sources = np.append(spellings(context)[source.tokens], 0).take(places)
-    return {"translation": combined(sources, word_identities(context))}
+    return {
+        "word": own,
+        "word_occurrence": combined(own, np.minimum(occurrences(context)[0], 3).astype(np.int64)),
+        "word_ending": identify(word[-3:] for word in context.batch.vocabulary).take(words.tokens),
+        "word_before": words.previous(own, 0),
+    }

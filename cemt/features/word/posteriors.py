@@ -3,9 +3,9 @@
 import numpy as np
 
 from cemt.features import consensus
+from cemt.features.agreement import same_source
 from cemt.features.consensus import Types, same_position, same_word
 from cemt.features.context import Context, shared
-from cemt.features.lexicon import alignment
 from cemt.features.registry import Columns, family
 from cemt.features.surface import occurrences
 from cemt.ops.hashing import pair
@@ -44,11 +44,6 @@ def _posteriors(context: Context) -> dict[str, np.ndarray]:
     }
 
 
-@shared
-def _same_source(context: Context) -> Types:
-    return Types.of(context.batch, pair(context.batch.hypotheses.tokens, alignment(context) + 1))
-
-
 @family("word", "target", _describe(_FREQUENCIES, _IN_TARGET), needs=["list"])
 def frequencies(context: Context) -> Columns:
     return _support(_frequencies(context), any=same_word(context), target=same_position(context))
@@ -62,7 +57,7 @@ def frequencies(context: Context) -> Columns:
     uses=["alignment"],
 )
 def aligned_frequencies(context: Context) -> Columns:
-    return _support(_frequencies(context), source=_same_source(context))
+    return _support(_frequencies(context), source=same_source(context))
 
 
 @family("word", "target", _describe(_POSTERIORS, _IN_TARGET), needs=["list", "total"])
@@ -78,7 +73,7 @@ def posteriors(context: Context) -> Columns:
     uses=["alignment"],
 )
 def aligned_posteriors(context: Context) -> Columns:
-    return _support(_posteriors(context), source=_same_source(context))
+    return _support(_posteriors(context), source=same_source(context))
 
 
 @family(
@@ -87,6 +82,10 @@ def aligned_posteriors(context: Context) -> Columns:
     {
         "frequency_bigram": "the share of the list with the word after the same word",
         "frequency_next_bigram": "the share with it before the same word",
+        "frequency_trigram": "the share of the list with the word after the same two words",
+        "frequency_around": "the share of the list with the word between the same two words",
+        "frequency_logit": "the log odds of frequency_any, with 0.01 added to each side",
+        "frequency_count": "the word's mean count in the list, less its earlier occurrences here; from -1 to 3",
         "frequency_occurrence": "the share that has the word at least as often as it has occurred so far",
         "frequency_sentence": "the mean of frequency_any over the hypothesis",
     },
@@ -95,9 +94,16 @@ def aligned_posteriors(context: Context) -> Columns:
 def context_frequencies(context: Context) -> Columns:
     words, bigrams = context.batch.hypotheses, consensus.bigram_frequencies(context)
     same_occurrence = Types.of(context.batch, pair(words.tokens, occurrences(context)[0].astype(np.int32)))
+    trigrams = consensus.same_trigram(context).support(consensus.frequency_weights(context))
+    types, shares = same_word(context), consensus.word_frequencies(context)
+    counts = types.each(types.counts / types.first.spread(context.batch.lists.lengths))
     return {
+        "frequency_trigram": trigrams,
+        "frequency_around": words.next(trigrams, 1),
+        "frequency_logit": np.log((shares + 0.01) / (1.01 - shares)),
+        "frequency_count": np.clip(counts - occurrences(context)[0] + 1, -1, 3),
         "frequency_bigram": bigrams,
         "frequency_next_bigram": words.next(bigrams, 1),
         "frequency_occurrence": same_occurrence.support(consensus.frequency_weights(context)),
-        "frequency_sentence": words.spread(words.mean(consensus.word_frequencies(context))),
+        "frequency_sentence": words.spread(words.mean(shares)),
     }
