@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from cemt.models.calibration import logit
 from cemt.models.network import Network
 
+_TRUSTED_SHARE = 0.1
+
 
 @dataclass(frozen=True)
 class Member:
@@ -19,6 +21,7 @@ class Member:
     hidden: int
     decay: float  # the L2 penalty on its weights, beside the mean loss
     prior: float  # the share of correct rows in training, which a classifier predicts at first
+    trusted: Sequence[int] = ()  # columns whose weights bear only a part of the penalty
 
 
 class Bank(nn.Module):
@@ -29,6 +32,7 @@ class Bank(nn.Module):
 
     mask: Tensor
     decays: Tensor
+    shares: Tensor
     targets: Tensor
 
     def __init__(self, members: Sequence[Member], features: int, seed: int, regression: bool = False) -> None:
@@ -36,19 +40,21 @@ class Bank(nn.Module):
         self.members, self.features, self.regression = members, features, regression
         units = 1 + max(member.hidden for member in members)  # Unit 0 is linear.
         weight, mask = torch.zeros(2, len(members), units, features)
-        bias = torch.zeros(len(members), units, 1)
+        bias, shares = torch.zeros(len(members), units, 1), torch.ones(len(members), 1, features)
         for k, member in enumerate(members):
             seen, generator = list(member.features), torch.Generator().manual_seed(seed)
             mask[k, : 1 + member.hidden, seen] = 1
             weight[k, 1 : 1 + member.hidden, seen] = (
                 torch.randn(member.hidden, len(seen), generator=generator) / len(seen) ** 0.5
             )
+            shares[k, 0, list(member.trusted)] = _TRUSTED_SHARE
             bias[k, 0] = 0 if regression else logit(member.prior)
         self.weight = nn.Parameter(weight.clone())  # [members, units, features]
         self.bias = nn.Parameter(bias)  # [members, units, 1]
         self.output = nn.Parameter(torch.zeros(len(members), 1, units - 1))  # [members, 1, hidden]
         self.register_buffer("mask", mask.clone())
         self.register_buffer("decays", torch.tensor([member.decay for member in members]).view(-1, 1, 1))
+        self.register_buffer("shares", shares)
         self.register_buffer("targets", torch.tensor([member.target for member in members]))
 
     def _units(self, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -86,7 +92,9 @@ class Bank(nn.Module):
         factors = nn.functional.pad(self.output, (1, 0), value=1).mT
         self.bias.grad = units.sum(2, keepdim=True).mul_(factors)
         gradient = torch.mm(units.flatten(0, 1), rows[:, : self.features]).view_as(self.weight)
-        self.weight.grad = gradient.mul_(factors).mul_(self.mask).addcmul_(self.weight, self.decays)
+        self.weight.grad = (
+            gradient.mul_(factors).mul_(self.mask).addcmul_(self.weight, self.decays * self.shares)
+        )
 
     @torch.no_grad()
     def network(self, k: int) -> Network:

@@ -1,6 +1,7 @@
 """Curves as matplotlib figures. Without pyplot, they need no display and leave no global state."""
 
 import io
+import logging
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
@@ -39,6 +40,8 @@ KINDS = {
 }
 
 Curves = Mapping[str, tuple[ArrayLike, ArrayLike]]  # x and y, by name
+
+logging.getLogger("fontTools").setLevel(logging.WARNING)  # It reports every glyph of a PDF.
 
 
 def plot(kind: str, curves: Curves) -> Figure:

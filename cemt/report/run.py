@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from cemt.features import Feature
 from cemt.metrics.curves import curves
+from cemt.models.pooling import POOLED
 from cemt.report import samples
-from cemt.report.cells import UNSET, defined, flat
+from cemt.report.cells import UNSET, flat
 from cemt.report.pages import render
 from cemt.report.plots import KINDS, encode, plot
 from cemt.report.predictions import are_probabilities, confidence, undefined
@@ -51,13 +52,18 @@ def run_page(
     return render("run", name=name, levels=levels, samples=shown, limits=limits, settings=given)
 
 
-def _by_importance(features: Sequence[Feature], importance: Mapping[str, float]) -> list[dict[str, Any]]:
+def _by_importance(features: Sequence[Feature], falls: Mapping[str, float]) -> list[dict[str, Any]]:
     """`bar` is the share of the greatest fall."""
-    falls = {name: fall for name, fall in importance.items() if defined(fall)}
     most = max([1e-9, *falls.values()])
+    descriptions = POOLED | {feature.name: feature.description for feature in features}
     return [
-        {"feature": own, "fall": falls.get(own.name), "bar": max(falls.get(own.name, 0), 0) / most}
-        for own in sorted(features, key=lambda own: -falls.get(own.name, -1))
+        {
+            "name": name,
+            "description": descriptions[name],
+            "fall": falls[name],
+            "bar": max(falls[name], 0) / most,
+        }
+        for name in sorted(falls, key=falls.__getitem__, reverse=True)
     ]
 
 

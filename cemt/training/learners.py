@@ -28,7 +28,7 @@ from cemt.training.task import Task
 from cemt.training.trainer import count_rows, train_bank
 
 # The L2 penalty is this over the number of training sources, which is the true sample size.
-_PENALTY = {"sentence": 30.0, "word": 0.5}
+_PENALTY = {"sentence": 30.0, "word": 1.0}
 _CURVATURE = 5.0  # how much steeper squared error on a standardised score is than log loss
 
 
@@ -80,8 +80,11 @@ def learn_networks(config: Config, material: Material, folder: Path, logs: Path 
     tasks = list(dict.fromkeys(design.task for design in material.designs))
     sources = len(np.unique(first.fold.examples.data.source_ids[first.fold.split.train]))
     decay = config.model.regularisation * _PENALTY[first.level] / sources * (_CURVATURE if regression else 1)
+    pooled = [place[name] for name in POOLED if name in place]
     members = {
-        design: Member(seen, len(names) + tasks.index(design.task), design.hidden, decay, design.task.prior)
+        design: Member(
+            seen, len(names) + tasks.index(design.task), design.hidden, decay, design.task.prior, pooled
+        )
         for design in material.designs
         if (seen := [place[name] for name in _input_names(design) if name in place])
     }

@@ -52,7 +52,7 @@ TABLES = {
     "table3": ("Table 3: groups of sentence features", f"MLP classifiers. {_AT_30}", _SCORED),
     "table4": (
         "Table 4: word features, by Naive Bayes",
-        f"Each has the word prior. A row of several features has the best of them on validation data. {_BY_PER}",
+        f"Each has the word prior. A row has the best of its features on validation data. {_BY_PER}",
         _RANKED,
     ),
     "models": ("Word models: the curves of Figure 2", f"All features. {_BY_PER}", _SCORED),
@@ -96,7 +96,11 @@ class Paper:
 
     def __init__(self, config: Config, data: RunData, fold: Fold) -> None:
         self.config = config
-        self.task = cache(lambda *what: Task(fold, *what, smoothing=config.model.label_smoothing))
+        self.task = cache(
+            lambda level, measure, rate=0.3: Task(
+                fold, level, measure, rate, None, config.model.label_smoothing
+            )
+        )
         self.group = cache(lambda level, group: choose(config, data.inputs, level, group))
 
     def _entry(

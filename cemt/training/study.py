@@ -122,6 +122,6 @@ def _describe(config: Config, data: RunData, cells: Mapping[Row, Cell]) -> dict[
         + (f", pooled over {config.data.folds} folds." if config.data.folds else "."),
         "A rate such as 30% is the share of the training hypotheses that count as correct.",
         "Models and CER's thresholds are chosen on validation data. Intervals are 95%, by source sentence.",
-        "The baseline has an IROC of 0.5 and an NCE of 0, and its CER is that of always giving the commoner class.",
+        "The baseline always gives the commoner class. Its IROC is 0.5, and its NCE 0.",
     ]
     return {"notes": notes, "tables": tables, "figures": figures}

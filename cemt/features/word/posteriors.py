@@ -85,7 +85,7 @@ def aligned_posteriors(context: Context) -> Columns:
         "frequency_trigram": "the share of the list with the word after the same two words",
         "frequency_around": "the share of the list with the word between the same two words",
         "frequency_logit": "the log odds of frequency_any, with 0.01 added to each side",
-        "frequency_count": "the word's mean count in the list, less its earlier occurrences here; from -1 to 3",
+        "frequency_count": "the word's mean count in the list, less its earlier ones here; -1 to 3",
         "frequency_occurrence": "the share that has the word at least as often as it has occurred so far",
         "frequency_sentence": "the mean of frequency_any over the hypothesis",
     },
