@@ -13,6 +13,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from features import features
+from hydra import compose, initialize_config_dir
+from labels import surface_labels
 from nltk.translate import AlignedSent, IBMModel1
 from nltk.translate.nist_score import sentence_nist
 from rapidfuzz.distance import Levenshtein
@@ -22,6 +25,7 @@ from timing import data_folder, header, row, timed
 
 import cemt
 from cemt.corpus import Files, Text, Tokenizer, Vocabulary, read_batches
+from cemt.features import GROUPS
 from cemt.labels import Comparison, NistWeights, label_records
 from cemt.models.bank import Member
 from cemt.ops import Ragged, list_edit_distances, pairwise_edit_distance
@@ -29,9 +33,22 @@ from cemt.ops.launch import THREADS
 from cemt.ops.ragged import offsets_of
 from cemt.store.random_cache import Rows
 from cemt.training import config
+from cemt.training.app import CONF, parse
+from cemt.training.data import choose, prepare
+from cemt.training.design import Design
+from cemt.training.fit import fit_all
+from cemt.training.task import Task
 from cemt.training.trainer import train_bank
 
 NEWS = data_folder() / "newstest2010-fr-en"
+NEWS_SETTINGS = [
+    "data=files",
+    f"data.train.source={NEWS}/source.fr",
+    f"data.train.hypotheses={NEWS}/nbest.gz",
+    f"data.train.references=[{NEWS}/reference.en]",
+    f"resources.bitext=[{NEWS}/bitext.fr,{NEWS}/bitext.en]",
+    "data.tokenize=none",
+]
 
 
 def read(path: Path) -> list[str]:
@@ -128,6 +145,37 @@ def training(scratch: Path) -> None:
     row("Training 91 → 20 → 1, streamed from disk", "scikit-learn `MLPClassifier` in memory", theirs, ours)
 
 
+def bank(scratch: Path) -> None:
+    """Sentence models on the news lists, from stored features to calibration: 8 groups at 4 hidden sizes."""
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        settings = parse(
+            compose("config", [*NEWS_SETTINGS, f"cache_dir={scratch}", "model.pool_words=false"])
+        )
+    data = prepare(settings)
+    task = Task.of(settings, data.folds[-1], "sentence")
+    groups = [
+        tuple(choose(settings, data.inputs, "sentence", name).features) for name in GROUPS if name != "single"
+    ]
+    designs = [Design(task, own, "mlp", hidden) for own in groups for hidden in (0, 5, 10, 20)]
+    ours, together = timed(lambda: fit_all(settings, designs, scratch), 3)
+    theirs, alone = timed(lambda: [fit_all(settings, [design], scratch)[design] for design in designs], 1)
+    assert np.allclose(
+        [own.val_iroc for own in alone], [together[own].val_iroc for own in designs], atol=0.01
+    )
+    row("A bank of 32 members", "32 fits in one process", theirs, ours)
+    program = Path(sys.executable).with_name("cemt")
+    run = [
+        program,
+        "train",
+        *NEWS_SETTINGS,
+        f"cache_dir={scratch}",
+        "model.pool_words=false",
+        "level=sentence",
+    ]
+    one, _ = timed(partial(call, *run, cwd=scratch), 2)
+    row("That bank, plus one `cemt train`", "32 × one `cemt train`", 32 * one, ours + one)
+
+
 def call(*command: object, **options: Any) -> None:
     subprocess.run(
         list(map(str, command)), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
@@ -141,18 +189,17 @@ def commands(scratch: Path) -> None:
         {"cwd": scratch, "env": os.environ | {"NUMBA_CACHE_DIR": str(scratch)}},
     )
     lists = ["--source", NEWS / "source.fr", "--hypotheses", NEWS / "nbest.gz"]
-    news = [
-        f"data.train.source={NEWS}/source.fr",
-        f"data.train.hypotheses={NEWS}/nbest.gz",
-        f"data.train.references=[{NEWS}/reference.en]",
-    ]
-    news += [f"resources.bitext=[{NEWS}/bitext.fr,{NEWS}/bitext.en]", "data.tokenize=none", "data.folds=5"]
+    news = [*NEWS_SETTINGS, "data.folds=5"]
     works = {
         "`cemt --help`": (["--help"], 5),
         "`cemt train`, nothing compiled or stored": (["train"], 1),
         "`cemt train` again": (["train"], 1),
         "`cemt train` on the news lists, five folds, empty store": (
-            ["train", "data=files", *news, "hydra.run.dir=news"],
+            ["train", *news, "hydra.run.dir=news"],
+            1,
+        ),
+        "`experiment=paper` on them, five folds, empty store": (
+            ["train", *news, "experiment=paper", "cache_dir=empty"],
             1,
         ),
         "`cemt score` on them": (["score", "news/model", *lists], 2),
@@ -167,7 +214,10 @@ def commands(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (edit_distance, model1, labels, training, commands)}
+    parts = {
+        part.__name__: part
+        for part in (edit_distance, model1, labels, surface_labels, features, training, bank, commands)
+    }
     header("Work", "Beside", "Peer", "cemt", "Ratio")
     for name in sys.argv[1:] or parts:
         with TemporaryDirectory() as folder:

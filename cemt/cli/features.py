@@ -47,14 +47,18 @@ def features(
     device: Device = "auto",
     output: Output = None,
     describe: Annotated[bool, Option("--list", help="Describe every feature, and stop.")] = False,
+    markdown: Annotated[bool, Option("--markdown", help="As --list, in Markdown tables.")] = False,
 ) -> None:
     """Write the feature table as Parquet.
 
     Resources come from --model or --bitext, or else are cross-fitted from the references.
     References also add the labels as columns.
     """
-    from cemt.report.features import describe_features, write_features
+    from cemt.report.feature_list import describe_features, features_page
 
+    if markdown:
+        print(features_page(), end="")
+        return
     if describe:
         describe_features()
         return
@@ -64,6 +68,7 @@ def features(
     from cemt.features import LEVELS
     from cemt.models import Model
     from cemt.ops import resolve_device
+    from cemt.report.features import write_features
     from cemt.store import Dataset, spool
 
     if level not in LEVELS:

@@ -1,4 +1,4 @@
-"""The features, described for people or written as a table."""
+"""The features of some input, as a Parquet table."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -12,28 +12,12 @@ import pyarrow.parquet as pq
 from cemt.console import say
 from cemt.corpus import Tokenizer
 from cemt.errors import InputError
-from cemt.features import FAMILIES, GROUPS, LEVELS, Feature, Inputs, inputs_used, select
+from cemt.features import Feature, Inputs, inputs_used, select
 from cemt.files import File
 from cemt.labels import DEFAULT_SENTENCE_MEASURES, WORD_MEASURES
 from cemt.models import Model
 from cemt.resources import Resources
 from cemt.store import Dataset, Examples, Plan, Recipes, Shard
-
-
-def describe_features() -> None:
-    """Print each family with its groups and needs, and each of its features."""
-    for level in LEVELS:
-        for family in (own for own in FAMILIES if own.level == level):
-            groups = ", ".join(name for name, holds in GROUPS.items() if name != "all" and holds(family))
-            print(
-                f"{level} features in {groups}"
-                + (f"; they need {', '.join(sorted(family.needs))}" if family.needs else "")
-            )
-            print(
-                *(f"  {name:<25} {description}" for name, description in family.descriptions.items()),
-                "",
-                sep="\n",
-            )
 
 
 def write_features(
