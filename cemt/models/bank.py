@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from cemt.models.calibration import logit
 from cemt.models.network import Network
 
-_TRUSTED_SHARE = 0.1
+_TRUSTED_SHARE = 0.05
 
 
 @dataclass(frozen=True)

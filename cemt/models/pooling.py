@@ -10,10 +10,10 @@ from cemt.ops import Ragged
 
 POOLED = {
     "words_mean": "the word model's mean probability",
-    "words_least": "its lowest probability",
+    "words_least": "the word model's lowest probability",
     "words_pairs": "the mean product of neighbouring words' probabilities",
-    "words_doubtful": "the share of the words under 0.5",
-    "words_sure": "the share of the words over 0.8",
+    "words_doubtful": "the share of the words whose probability is under 0.5",
+    "words_sure": "the share of the words whose probability is over 0.8",
 }
 
 

@@ -29,6 +29,8 @@ from cemt.training.trainer import count_rows, train_bank
 
 # The L2 penalty is this over the number of training sources, which is the true sample size.
 _PENALTY = {"sentence": 30.0, "word": 1.0}
+_POOLED_PENALTY = 2.0  # times as much, where the word model's probabilities already say most
+_PACE = {"sentence": 1.0, "word": 0.5}  # of the learning rate
 _CURVATURE = 5.0  # how much steeper squared error on a standardised score is than log loss
 
 
@@ -81,6 +83,7 @@ def learn_networks(config: Config, material: Material, folder: Path, logs: Path 
     sources = len(np.unique(first.fold.examples.data.source_ids[first.fold.split.train]))
     decay = config.model.regularisation * _PENALTY[first.level] / sources * (_CURVATURE if regression else 1)
     pooled = [place[name] for name in POOLED if name in place]
+    decay *= _POOLED_PENALTY if pooled else 1
     members = {
         design: Member(
             seen, len(names) + tasks.index(design.task), design.hidden, decay, design.task.prior, pooled
@@ -108,7 +111,7 @@ def learn_networks(config: Config, material: Material, folder: Path, logs: Path 
             len(names),
             train,
             val,
-            config.model,
+            replace(config.model, learning_rate=config.model.learning_rate * _PACE[first.level]),
             config.trainer,
             config.seed,
             regression=regression,
