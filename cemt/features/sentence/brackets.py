@@ -8,11 +8,11 @@ from cemt.features.registry import Columns, family
 
 _UNMATCHED = {
     "unmatched_brackets": "log(1 + the number of brackets with no partner)",
-    "unmatched_quotes": "the same for quotation marks",
+    "unmatched_quotes": "log(1 + the number of quotation marks with no partner)",
 }
 _DIFFERENCES = {
     "bracket_difference": "log(1 + how many more or fewer brackets it has than the source)",
-    "quote_difference": "the same for quotation marks",
+    "quote_difference": "log(1 + how many more or fewer quotation marks it has than the source)",
 }
 
 

@@ -13,9 +13,9 @@ from cemt.ops.ragged import offsets_of, reduce_rows
     "target",
     {
         "centre_distance": "the edit distance to the centre hypothesis, over the mean length plus one",
-        "centre_radius": "the centre's mean distance to the list, in the same unit",
-        "centre_mean_distance": "this hypothesis' mean distance to the list, in the same unit",
-        "centre_top_distance": "its distance to the first hypothesis, in the same unit",
+        "centre_radius": "the centre's mean edit distance to the list, over the mean length plus one",
+        "centre_mean_distance": "the mean edit distance to the list, over the mean length plus one",
+        "centre_top_distance": "the edit distance to the first hypothesis, over the mean length plus one",
     },
     needs=["list"],
 )

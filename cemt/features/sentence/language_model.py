@@ -11,9 +11,9 @@ def _describe(side: str) -> dict[str, str]:
     return {
         f"{side}_lm": "the language model's mean log10 probability of the words and the end",
         f"{side}_lm_unigram": "the mean log10 probability of the words with no context",
-        f"{side}_lm_unknown": "the share of the words that the model does not know",
-        f"{side}_lm_bigrams": "the share that it has seen after the word before",
-        f"{side}_lm_trigrams": "the share that it has seen after the two words before",
+        f"{side}_lm_unknown": "the share of the words that the language model does not know",
+        f"{side}_lm_bigrams": "the share of the words that the language model has seen after the one before",
+        f"{side}_lm_trigrams": "the share of the words that the language model has seen after the two before",
     }
 
 

@@ -32,8 +32,8 @@ def _conditional(types: Types, shorter: Types, sizes: np.ndarray) -> np.ndarray:
     "target",
     {
         "list_lm_unigram": "the mean log-probability of the words, by their relative frequencies in the list",
-        "list_lm_bigram": "the same, given the word before",
-        "list_lm_trigram": "the same, given the two words before",
+        "list_lm_bigram": "the mean log-probability of the words, by the list's bigram frequencies",
+        "list_lm_trigram": "the mean log-probability of the words, by the list's trigram frequencies",
     },
     needs=["list"],
 )
@@ -57,7 +57,7 @@ def _phrases_by_hypothesis(context: Context) -> Ragged:
     "source_target",
     {
         "list_phrase_unigram": "the mean log-probability of the phrases, by their frequencies in the list",
-        "list_phrase_bigram": "the same, given the phrase before",
+        "list_phrase_bigram": "the mean log-probability of each phrase after the one before, in the list",
     },
     needs=["list", "phrases"],
 )

@@ -15,7 +15,7 @@ from cemt.features.registry import Columns, family
         "model1_backward": "log P(source | hypothesis), for each source word",
         "model1_forward_best": "the mean log-probability of a word given its best source word",
         "model1_target_covered": f"the share of the words that some source word gives with {COVERED} or more",
-        "model1_source_covered": "the share of the source words that some word gives so",
+        "model1_source_covered": f"the share of the source words that some word gives with {COVERED} or more",
     },
     needs=["resources"],
 )

@@ -9,9 +9,9 @@ from cemt.resources.ngram_counts import ORDER
 
 _STATISTICS = {
     "log_count": "the mean log(1 + count) of the source's {n}-grams in the resources' source text",
-    "unseen": "the share of its {n}-grams that the text does not have",
-    "rare": "the share of its {n}-grams in the text's lowest frequency quartile",
-    "frequent": "the share of its {n}-grams in the text's highest frequency quartile",
+    "unseen": "the share of the source's {n}-grams that the resources' text does not have",
+    "rare": "the share of the source's {n}-grams in the resources' lowest frequency quartile",
+    "frequent": "the share of the source's {n}-grams in the resources' highest frequency quartile",
 }
 _FEATURES = {
     f"source_{n}gram_{name}": description.format(n=n)

@@ -22,7 +22,10 @@ def _per_word(context: Context, values: np.ndarray) -> np.ndarray:
 @family(
     "sentence",
     "target",
-    {"score.*": "one of the system's scores", "score_per_word.*": "that score over the length plus one"},
+    {
+        "score.*": "one of the system's scores",
+        "score_per_word.*": "one of the system's scores, over the length plus one",
+    },
     needs=["scores"],
 )
 def scores(context: Context) -> Columns:
@@ -63,7 +66,7 @@ def total(context: Context) -> Columns:
         "total_gap": "log(1 + how far the total is below the list's best)",
         "total_spread": "log(1 + the standard deviation of the list's totals)",
         "posterior": "softmax of the totals over the list",
-        "posterior_entropy": "the entropy of that softmax",
+        "posterior_entropy": "the entropy of the softmax of the list's totals",
     },
     needs=["total", "list"],
 )

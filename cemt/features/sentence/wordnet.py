@@ -6,7 +6,7 @@ from cemt.features.wordnet import polysemies, similarities
 
 _POLYSEMY = {
     "wordnet_mean_polysemy": "the mean of log(1 + the number of a word's senses in WordNet)",
-    "wordnet_mean_tagged_polysemy": "the same for the senses that it has in WordNet's sense-tagged texts",
+    "wordnet_mean_tagged_polysemy": "the mean of log(1 + a word's senses in WordNet's sense-tagged texts)",
 }
 
 

@@ -12,7 +12,7 @@ from cemt.features.surface import in_source, length_ratio, occurrences, shapes
     "target",
     {
         "count": "the log of how often the word stands in the hypothesis",
-        "occurrence": "the log of which of those times this is",
+        "occurrence": "the log of how often the word has occurred so far in the hypothesis",
         "relative_position": "how far through the hypothesis it is, from 0 to 1",
         "is_first": "1 for the first word",
         "is_last": "1 for the last word",

@@ -10,11 +10,11 @@ from cemt.features.surface import target_predictions
     "target",
     {
         "lm": "the language model's log10 probability of the word",
-        "lm_next": "that of the next word, or of the end",
+        "lm_next": "the language model's log10 probability of the next word, or of the end",
         "lm_unigram": "the word's log10 probability with no context",
-        "lm_unknown": "1 if the model does not know the word",
+        "lm_unknown": "1 if the language model does not know the word",
         "lm_order": "the length of the longest known n-gram that ends in the word",
-        "lm_next_order": "the same for the next word",
+        "lm_next_order": "the length of the longest known n-gram that ends in the next word",
     },
     needs=["resources"],
 )

@@ -14,9 +14,9 @@ from cemt.features.surface import occurrences
     "source_target",
     {
         "model1": "the log of the word's mean probability given the source words and the empty word",
-        "model1_best": "the log of its highest probability given a source word",
+        "model1_best": "the log of the word's highest probability given a source word",
         "model1_backward_best": "the log of the highest probability of a source word given it",
-        "model1_mutual": "the highest geometric mean of the two directions, over the source words",
+        "model1_mutual": "the highest geometric mean of Model 1's two directions, over the source words",
         "model1_expected": (
             "how often the source words would give it, over how often it has occurred so far; at most 2"
         ),

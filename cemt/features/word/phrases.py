@@ -20,7 +20,7 @@ def phrase(context: Context) -> Columns:
     {
         "phrase_rule": "1 if a rule translated it, as for a number or a date",
         "phrase_length": "the log of the number of words in its phrase",
-        "phrase_start": "1 if it starts the phrase",
+        "phrase_start": "1 if the word starts its phrase",
     },
     needs=["phrases"],
 )

@@ -14,7 +14,7 @@ _FREQUENCIES = {"frequency": "the share of the list", "rank_frequency": "the ran
 _POSTERIORS = {
     "posterior": "the posterior probability of the hypotheses",
     "posterior_flat": "the posterior, with totals over the list's spread, of the hypotheses",
-    "posterior_sharp": "the posterior, with three times that scale, of the hypotheses",
+    "posterior_sharp": "the posterior, with totals over a third of their spread, of the hypotheses",
 }
 _IN_TARGET = {"any": "anywhere", "target": "at the same position"}
 _IN_SOURCE = {"source": "aligned to the same source position"}
@@ -81,12 +81,12 @@ def aligned_posteriors(context: Context) -> Columns:
     "target",
     {
         "frequency_bigram": "the share of the list with the word after the same word",
-        "frequency_next_bigram": "the share with it before the same word",
+        "frequency_next_bigram": "the share of the list with the word before the same word",
         "frequency_trigram": "the share of the list with the word after the same two words",
         "frequency_around": "the share of the list with the word between the same two words",
         "frequency_logit": "the log odds of frequency_any, with 0.01 added to each side",
         "frequency_count": "the word's mean count in the list, less its earlier ones here; -1 to 3",
-        "frequency_occurrence": "the share that has the word at least as often as it has occurred so far",
+        "frequency_occurrence": "the share of the list with the word at least as often as it has occurred",
         "frequency_sentence": "the mean of frequency_any over the hypothesis",
     },
     needs=["list"],

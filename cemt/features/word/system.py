@@ -11,10 +11,10 @@ from cemt.features.registry import Columns, family
     "target",
     {
         "logprob": "the sum of the log-probabilities of the word's pieces",
-        "probability": "its exponential",
+        "probability": "the product of the probabilities of the word's pieces",
         "logprob_previous": "the log-probability of the word before",
-        "logprob_next": "that of the next word, or of the end",
-        "logprob_sentence": "the mean over the hypothesis",
+        "logprob_next": "the log-probability of the next word, or of the end",
+        "logprob_sentence": "the mean log-probability of the hypothesis' words",
     },
     needs=["logprobs"],
 )

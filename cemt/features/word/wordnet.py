@@ -6,7 +6,7 @@ from cemt.features.wordnet import polysemies, similarities
 
 _POLYSEMY = {
     "wordnet_polysemy": "log(1 + the number of the word's senses in WordNet)",
-    "wordnet_tagged_polysemy": "the same for the senses that it has in WordNet's sense-tagged texts",
+    "wordnet_tagged_polysemy": "log(1 + the number of the word's senses in WordNet's sense-tagged texts)",
 }
 
 
