@@ -17,7 +17,7 @@ from cemt.features.registry import Columns, family
         "agreement_mean_share": "a word's mean share of all that the list aligns to its source position",
         "agreement_mean_majority": "the share of the words that are the commonest at their source position",
         "agreement_mean_entropy": "the mean entropy of the list's words at each word's source position",
-        "agreement_mean_variety": "the mean log of how many different words the list has at a source position",
+        "agreement_mean_variety": "the mean log of the list's distinct words at a word's source position",
     },
     needs=["list", "resources"],
     uses=["alignment"],
