@@ -1,0 +1,48 @@
+"""Reading, features and labels, beside a plain Python loop that only reads."""
+
+import gzip
+from functools import partial
+from pathlib import Path
+
+from timing import data_folder, header, row, timed
+
+from cemt.corpus import Bitext, Files, Text, Tokenizer, read_batches
+from cemt.corpus.text import read_texts
+from cemt.features import LEVELS, Context, Inputs, extract, select
+from cemt.labels import Comparison, NistWeights, label_records
+from cemt.resources import Resources
+
+NEWS = data_folder() / "newstest2010-fr-en"
+
+
+def plain_loop() -> None:
+    with gzip.open(NEWS / "nbest.gz", "rt", encoding="utf-8") as lines:
+        for line in lines:
+            number, text, scores = line.split("|||")
+            _ = int(number), text.split(), [float(score) for score in scores.split()]
+
+
+def describe(tokenizer: Tokenizer, resources: Resources) -> None:
+    """Every feature that the lists allow without WordNet, and the labels, for every hypothesis and word."""
+    files = Files(NEWS / "nbest.gz", NEWS / "source.fr", (NEWS / "reference.en",))
+    batches = list(read_batches(files, tokenizer, labelled=True))
+    inputs = Inputs.of(batches)
+    wanted = [feature for level in LEVELS for feature in select(level, inputs).features]
+    weights = NistWeights.count(Text.join(Text(batch.vocabulary, batch.references) for batch in batches))
+    for batch in batches:
+        extract(Context(batch, resources, inputs), wanted)
+        label_records(Comparison(batch, lambda: weights))
+
+
+def features(scratch: Path) -> None:
+    """The resources are ready before the clock starts."""
+    for tokenizer in Tokenizer("none"), Tokenizer("unicode"):
+        bitext = Bitext(*read_texts([NEWS / "bitext.fr", NEWS / "bitext.en"], tokenizer))
+        ours, _ = timed(partial(describe, tokenizer, Resources.fit(bitext, tokenizer)), 3)
+        work = f"Read, all features and labels, `tokenize={tokenizer.mode}`"
+        row(work, "A Python loop that only reads and splits", timed(plain_loop, 3)[0], ours)
+
+
+if __name__ == "__main__":
+    header("Work", "Beside", "Peer", "cemt", "Ratio")
+    features(Path())
