@@ -57,14 +57,14 @@ def rivals(context: Context) -> Rivals:
 def top_agreements(context: Context) -> np.ndarray:
     """For each word, the share of the top hypotheses that have its link."""
     pairs = rivals(context)
-    return pairs.mean_best(pairs.own == pairs.others.tokens).take(same_source(context).ids.tokens)
+    return same_source(context).each(pairs.mean_best(pairs.own == pairs.others.tokens))
 
 
 @shared
 def choices(context: Context) -> dict[str, np.ndarray]:
     """For each word, how the list's words at its source position are distributed, and its own part."""
-    links, slot = same_source(context).ids.tokens, slots(context)
-    counts = np.bincount(links)
+    links, slot = same_source(context), slots(context)
+    counts = links.counts
     shares = counts / np.bincount(slot, counts)[slot]
     most = np.zeros(slot.max(initial=0) + 1, counts.dtype)
     np.maximum.at(most, slot, counts)
@@ -74,4 +74,4 @@ def choices(context: Context) -> dict[str, np.ndarray]:
         "entropy": np.bincount(slot, -shares * np.log(shares))[slot],
         "variety": np.log(np.bincount(slot)[slot]),
     }
-    return {name: values.astype(np.float32).take(links) for name, values in by_link.items()}
+    return {name: links.each(values) for name, values in by_link.items()}

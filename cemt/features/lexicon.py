@@ -55,13 +55,13 @@ def forward_logprobs(context: Context) -> np.ndarray:
     """For each word, the log of its mean probability given the source words and the empty word."""
     own = tables(context)
     mean = (own.cells.sum(own.forward) + own.forward_empty) / (own.cells.lengths + 1)
-    return floored_log(mean).take(same_word(context).ids.tokens)
+    return same_word(context).each(floored_log(mean))
 
 
 @shared
 def forward_best(context: Context) -> np.ndarray:
     """For each word, the log of its highest probability given any source word."""
-    return floored_log(tables(context).most(tables(context).forward)).take(same_word(context).ids.tokens)
+    return same_word(context).each(floored_log(tables(context).most(tables(context).forward)))
 
 
 @kernel

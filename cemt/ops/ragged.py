@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cemt.errors import InputError
-from cemt.ops.launch import inline
+from cemt.ops.launch import inline, kernel
 
 Rows = tuple[np.ndarray, np.ndarray]  # values and offsets, as kernels take them
 
@@ -41,6 +41,15 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, joined."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+@kernel
+def _sum_rows(rows: Rows, sums: np.ndarray) -> None:
+    for row in range(len(sums)):
+        total = 0.0
+        for value in row_of(rows, row):
+            total += value
+        sums[row] = total
 
 
 def reduce_rows(operation: np.ufunc, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -131,7 +140,11 @@ class Ragged:
         return np.repeat(values, self.lengths)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        return reduce_rows(np.add, values, self.offsets)
+        if not np.can_cast(values.dtype, np.float32):
+            return reduce_rows(np.add, values, self.offsets)
+        sums = np.empty(len(self))
+        _sum_rows((np.ascontiguousarray(values, np.float32), self.offsets), sums)
+        return sums
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return self.sum(values) / np.maximum(self.lengths, 1)

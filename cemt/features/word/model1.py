@@ -25,12 +25,14 @@ from cemt.features.surface import occurrences
     needs=["resources"],
 )
 def model1(context: Context) -> Columns:
-    own, words, types = tables(context), context.batch.hypotheses, same_word(context).ids.tokens
+    own, words, types = tables(context), context.batch.hypotheses, same_word(context)
     return {
         "model1": forward_logprobs(context),
         "model1_best": forward_best(context),
-        "model1_backward_best": floored_log(own.most(own.backward)).take(types),
-        "model1_mutual": np.sqrt(own.most(own.forward * own.backward)).take(types),
-        "model1_expected": np.minimum(own.cells.sum(own.forward).take(types) / occurrences(context)[0], 2),
+        "model1_backward_best": types.each(floored_log(own.most(own.backward))),
+        "model1_mutual": types.each(np.sqrt(own.most(own.forward * own.backward))),
+        "model1_expected": np.minimum(
+            own.cells.sum(own.forward).take(types.places) / occurrences(context)[0], 2
+        ),
         "model1_sentence": words.spread(words.mean(forward_logprobs(context))),
     }
