@@ -22,7 +22,7 @@ def _conditional(types: Types, shorter: Types, sizes: np.ndarray) -> np.ndarray:
     At the start of a hypothesis that count is the size of the list.
     """
     first = types.first.tokens
-    at_start = np.isin(first, types.ids.offsets)
+    at_start = np.isin(first, types.ids.offsets, kind="table")
     contexts = np.where(at_start, types.first.spread(sizes), shorter.counts[shorter.ids.tokens[first - 1]])
     return types.mean(np.log(types.counts / contexts))
 
@@ -32,8 +32,8 @@ def _conditional(types: Types, shorter: Types, sizes: np.ndarray) -> np.ndarray:
     "target",
     {
         "list_lm_unigram": "the mean log-probability of the words, by their relative frequencies in the list",
-        "list_lm_bigram": "the same, given the word before",
-        "list_lm_trigram": "the same, given the two words before",
+        "list_lm_bigram": "the mean log-probability of the words, by the list's bigram frequencies",
+        "list_lm_trigram": "the mean log-probability of the words, by the list's trigram frequencies",
     },
     needs=["list"],
 )
@@ -57,7 +57,7 @@ def _phrases_by_hypothesis(context: Context) -> Ragged:
     "source_target",
     {
         "list_phrase_unigram": "the mean log-probability of the phrases, by their frequencies in the list",
-        "list_phrase_bigram": "the same, given the phrase before",
+        "list_phrase_bigram": "the mean log-probability of each phrase after the one before, in the list",
     },
     needs=["list", "phrases"],
 )
