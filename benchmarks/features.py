@@ -6,10 +6,11 @@ from pathlib import Path
 
 from timing import data_folder, header, row, timed
 
-from cemt.corpus import Bitext, Files, Text, Tokenizer, read_batches
+from cemt.corpus import Batch, Bitext, Files, Text, Tokenizer, read_batches
 from cemt.corpus.text import read_texts
 from cemt.features import LEVELS, Context, Inputs, extract, select
 from cemt.labels import Comparison, NistWeights, label_records
+from cemt.ops.launch import in_turn
 from cemt.resources import Resources
 
 NEWS = data_folder() / "newstest2010-fr-en"
@@ -29,9 +30,12 @@ def describe(tokenizer: Tokenizer, resources: Resources) -> None:
     inputs = Inputs.of(batches)
     wanted = [feature for level in LEVELS for feature in select(level, inputs).features]
     weights = NistWeights.count(Text.join(Text(batch.vocabulary, batch.references) for batch in batches))
-    for batch in batches:
+
+    def work(batch: Batch) -> None:
         extract(Context(batch, resources, inputs), wanted)
         label_records(Comparison(batch, lambda: weights))
+
+    list(in_turn(work, batches))  # as the store goes through its shards
 
 
 def features(scratch: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from threading import current_thread, main_thread
 from typing import TypeVar
 
 from rich.console import Console
@@ -41,9 +42,8 @@ def progress(title: str, total: int | None = None) -> Iterator[Callable[[str], N
         BarColumn(),
         TimeElapsedColumn(),
     )
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bar:
+    shown = console.is_terminal and current_thread() is main_thread()
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown) as bar:
         task = bar.add_task(title, total=total)
         yield lambda news: bar.update(task, advance=1, description=f"{title} {news}")
 

@@ -6,8 +6,9 @@ Call each kernel with one set of types: every other set is compiled and cached a
 """
 
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -22,11 +23,13 @@ from cemt.errors import InputError
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inline = numba.njit(inline="always", error_model="numpy")
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 _WORTH_A_THREAD = 500_000  # steps, of about a nanosecond each
 _PARTS_PER_THREAD = 4
+_AHEAD = 4  # items at once, at most: each holds its memory
 
 
 @cache
@@ -41,6 +44,21 @@ if hasattr(os, "register_at_fork"):
 def in_threads(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     """`map` on the pool. The function must not wait for the pool itself."""
     return list(_pool().map(function, *arguments))
+
+
+def in_turn(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """A lazy `map` that works on the next items while this one is used.
+
+    Results come in order. It has threads of its own, so the function may use the pool.
+    """
+    with ThreadPoolExecutor(min(THREADS, _AHEAD)) as pool:
+        waiting: deque[Future[T]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) >= min(THREADS, _AHEAD):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def in_parallel(part: Callable[[int, int], T], cost: np.ndarray) -> list[T]:

@@ -9,9 +9,11 @@ from cemt.console import track
 from cemt.features import Feature, Inputs
 from cemt.features.registry import Columns
 from cemt.ops import Ragged
+from cemt.ops.launch import in_turn
 from cemt.store.dataset import Dataset
 from cemt.store.extraction import Extraction
 from cemt.store.recipes import Plan
+from cemt.store.shards import Shard
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,9 @@ class Examples:
             for shard, own in zip(self.data.shards, self.data.slices, strict=True)
             if lists[own].any()
         ]
-        for shard, own in track(f"Gathering {level} rows", shards, len(shards)):
+
+        def table(part: tuple[Shard, slice]) -> Table:
+            shard, own = part
             hypotheses, lengths = shard.layout()
             sample = _sample(hypotheses, self.sample, phases[own])
             kept, wanted = sample | hypotheses.spread(self.whole[own]), hypotheses.spread(lists[own])
@@ -85,7 +89,7 @@ class Examples:
             columns = Extraction(shard, self.inputs, self.plan.part(own), kept, self.data.device).columns(
                 features
             )
-            yield Table(
+            return Table(
                 rows.spread(own.start + hypotheses.rows[chosen]),
                 rows.spread(hypotheses.positions[chosen]),
                 rows.positions,
@@ -96,6 +100,8 @@ class Examples:
                 {measure: self.data.labels(shard, measure).take(rows.tokens) for measure in measures},
                 rows.lengths,
             )
+
+        return track(f"Gathering {level} rows", in_turn(table, shards), len(shards))
 
 
 def _sample(lists: Ragged, count: int, phases: np.ndarray) -> np.ndarray:

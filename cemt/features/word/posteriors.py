@@ -46,7 +46,12 @@ def _posteriors(context: Context) -> dict[str, np.ndarray]:
 
 @family("word", "target", _describe(_FREQUENCIES, _IN_TARGET), needs=["list"])
 def frequencies(context: Context) -> Columns:
-    return _support(_frequencies(context), any=same_word(context), target=same_position(context))
+    ranked = {"rank_frequency": consensus.rank_weights(context)}
+    return {
+        "frequency_any": consensus.word_frequencies(context),
+        "frequency_target": consensus.position_frequencies(context),
+        **_support(ranked, any=same_word(context), target=same_position(context)),
+    }
 
 
 @family(
