@@ -1,6 +1,7 @@
 """Features against naive loops, and what every family must keep to."""
 
 import random
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -26,7 +27,8 @@ def sentence(words):
 
 def hypothesis(words):
     logprobs = [-rng.random() for _ in range(len(words) + 1)]
-    return Hypothesis(" ".join(words), -200 - 3 * rng.random(), None, logprobs, {"lm": rng.random()})
+    scores = {"lm": rng.random(), "search_pruned": 10 * sum(logprobs) + 15}
+    return Hypothesis(" ".join(words), -200 - 3 * rng.random(), None, logprobs, scores)
 
 
 PAIRS = [(sentence("vwxyz"), sentence("abcde")) for _ in range(20)]
@@ -54,9 +56,25 @@ def resources():
     return replace(trained, wordnet=wordnet)
 
 
+def phrases_of(source, words):
+    """Each phrase's source span and words. A phrase ends after `a`; with no source, nothing is linked."""
+    if not source:
+        return [(None, (word,)) for word in words]
+    found = []
+    for i, word in enumerate(words):
+        if not i or (words[i - 1] == "a" and len(found) < len(source)):
+            found.append(((len(found), min(len(found) + 1, len(source) - 1)), ()))
+        found[-1] = found[-1][0], (*found[-1][1], word)
+    return found
+
+
 def batch_of(lists):
     given = Lists.given([" ".join(source) for source, _ in lists], [own for _, own in lists])
-    return Batch.of(given, Tokenizer())
+    phrases = [p for source, own in lists for h in own for p in phrases_of(source, h.text.split())]
+    spans = [span[0] << 32 | span[1] if span else -1 for span, words in phrases for _ in words]
+    rules = ["7" in words for _, words in phrases for _ in words]
+    batch = Batch.of(given, Tokenizer())
+    return replace(batch, phrases=np.array(spans, np.int64), rules=np.array(rules, np.int8))
 
 
 def context_of(lists):
@@ -166,7 +184,7 @@ def test_families_give_their_names_and_finite_values(family):
     for case, lists in (ODD | {"together": LISTS}).items():
         context = context_of(lists)
         columns, words = family.compute(context), context.batch.hypotheses
-        assert sorted(columns) == sorted(feature.name for feature in family.features(["lm"]))
+        assert sorted(columns) == sorted(feature.name for feature in family.features(["lm", "search_pruned"]))
         for name, values in columns.items():
             assert values.shape == (len(words if family.level == "sentence" else words.tokens),), (case, name)
             assert np.isfinite(values).all(), (case, name)
@@ -205,5 +223,5 @@ def test_features_without_their_inputs_are_left_out(level):
     selection = select(level, inputs, resources=set())
     found = extract(Context(batch, Resources(), inputs), selection.features)
     assert found and not found.keys() & selection.left_out.keys()
-    assert {*found, *selection.left_out} == {name.replace(".lm", ".*") for name in names(level)}
+    assert {*found, *selection.left_out} == {re.sub(r"\..*", ".*", name) for name in names(level)}
     assert "needs the source text" in selection.left_out.values()
