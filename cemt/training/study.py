@@ -11,7 +11,7 @@ from cemt.console import say
 from cemt.metrics.tally import Tally
 from cemt.training.config import Config
 from cemt.training.data import Fold, RunData
-from cemt.training.design import Design, Material
+from cemt.training.design import Material
 from cemt.training.fit import Fitted, fit_all
 from cemt.training.paper import APPENDICES, FIGURES, POOLED_ROW, TABLES, Entry, Paper, Row
 
@@ -76,12 +76,12 @@ def _test(fold: Fold, best: Mapping[Row, Fitted], cells: Mapping[Row, Cell]) -> 
     rows: dict[Fitted, list[Row]] = defaultdict(list)
     for row, fitted in best.items():
         rows[fitted].append(row)
-    passes: dict[object, dict[Design, Fitted]] = defaultdict(dict)
+    passes: dict[object, list[Fitted]] = defaultdict(list)
     for fitted in rows:
-        passes[fitted.task.level, fitted.design.words][fitted.design] = fitted
+        passes[fitted.task.level, fitted.design.words].append(fitted)
     for models in passes.values():
-        material, tallies = Material(list(models)), defaultdict(list)
-        for fitted in models.values():
+        material, tallies = Material([fitted.design for fitted in models]), defaultdict(list)
+        for fitted in models:
             for cell in (cells[row] for row in rows[fitted]):
                 if cell.tally is None:
                     scores = fitted.predictor.confidence(fitted.predictor(material.some_train.features))
