@@ -5,7 +5,7 @@ from conftest import on_disk
 from sklearn.metrics import log_loss
 
 from cemt.models import Calibration, Scaler
-from cemt.models.bank import Bank, Member
+from cemt.models.bank import _TRUSTED_SHARE, Bank, Member
 from cemt.models.calibration import sigmoid
 from cemt.training import config
 from cemt.training.trainer import train_bank
@@ -18,11 +18,10 @@ def redundant(sources, seed):
     return np.c_[x, rng.random(len(x)) < sigmoid(x[:, 0] + 2 * x[:, 1] * x[:, 2])].astype(np.float32)
 
 
-def fitted(folder, rows, members, capacity=100_000, **mlp):
+def fitted(folder, rows, members, capacity=100_000, regression=False, **mlp):
     train, val = on_disk(folder / "train", rows), on_disk(folder / "val", redundant(100, 1))
-    return train_bank(
-        members, 4, train, val, config.Model(**mlp), config.Trainer(max_epochs=6, cache_rows=capacity), 0
-    )
+    trainer = config.Trainer(max_epochs=6, cache_rows=capacity)
+    return train_bank(members, 4, train, val, config.Model(**mlp), trainer, 0, regression=regression)
 
 
 def loss(best):
@@ -39,11 +38,16 @@ def test_the_cache_trains_as_well_as_a_full_shuffle(tmp_path):
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
-def test_a_member_learns_in_a_bank_what_it_does_alone(tmp_path, optimizer):
+@pytest.mark.parametrize("regression", [False, True])
+def test_a_member_learns_in_a_bank_what_it_does_alone(tmp_path, optimizer, regression):
     rows, member = redundant(40, 0), Member([0, 2], 4, 3, 1e-2, 0.5)
-    [alone] = fitted(tmp_path / "alone", rows, [member], optimizer=optimizer)
+    [alone] = fitted(tmp_path / "alone", rows, [member], optimizer=optimizer, regression=regression)
     _, together = fitted(
-        tmp_path / "bank", rows, [Member(range(4), 4, 9, 0, 0.4), member], optimizer=optimizer
+        tmp_path / "bank",
+        rows,
+        [Member(range(4), 4, 9, 0, 0.4), member],
+        optimizer=optimizer,
+        regression=regression,
     )
     assert together.epoch == alone.epoch
     np.testing.assert_allclose(together.network.weight, alone.network.weight, atol=1e-4)
@@ -75,16 +79,19 @@ def test_calibration_follows_much_data_and_never_loses_to_the_prior():
     assert log_loss(labels, backwards(-logits)) <= log_loss(labels, np.full(len(labels), 0.3))
 
 
-def test_gradients_equal_autograd():
-    members = [Member(range(4), 4, 5, 0.1, 0.3), Member([1, 3], 4, 2, 0.02, 0.6)]
-    bank, rows = Bank(members, 4, seed=0), torch.from_numpy(redundant(3, 0))
+@pytest.mark.parametrize("regression", [False, True])
+def test_gradients_equal_autograd(regression):
+    members = [Member(range(4), 4, 5, 0.1, 0.3, trusted=[2]), Member([1, 3], 4, 2, 0.02, 0.6)]
+    bank, rows = Bank(members, 4, 0, regression), torch.from_numpy(redundant(3, 0))
     bank.output.data.normal_(generator=torch.Generator().manual_seed(1))
     bank.set_gradients(rows)
     weight, bias, output = (own.detach().clone().requires_grad_() for own in bank.parameters())
     units = (weight * bank.mask) @ rows[:, :4].T + bias
     logits = (units[:, :1] + output @ units[:, 1:].relu()).squeeze(1)
-    losses = torch.nn.functional.binary_cross_entropy_with_logits(
-        logits, rows[:, 4].expand(2, -1), reduction="none"
-    )
-    (losses.mean(1).sum() + sum((bank.decays * own**2).sum() for own in (weight, output)) / 2).backward()
+    labels, shares = rows[:, 4].expand(2, -1), torch.ones_like(weight)
+    shares[0, :, 2] = _TRUSTED_SHARE
+    log_losses = torch.nn.functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+    losses = (logits - labels) ** 2 / 2 if regression else log_losses
+    penalty = sum((bank.decays * own).sum() for own in (shares * weight**2, output**2)) / 2
+    (losses.mean(1).sum() + penalty).backward()
     torch.testing.assert_close([own.grad for own in bank.parameters()], [weight.grad, bias.grad, output.grad])
