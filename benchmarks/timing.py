@@ -32,7 +32,5 @@ def header(*columns: str) -> None:
 
 
 def row(work: str, beside: str, theirs: float, ours: float) -> None:
-    print(
-        f"| {work} | {beside} | {theirs:.3f} s | {ours:.3f} s | {theirs / ours:.{1 if theirs > ours else 2}f}× |",
-        flush=True,
-    )
+    ratio = f"{theirs / ours:.{1 if theirs > ours else 2}f}×"
+    print(f"| {work} | {beside} | {theirs:.3f} s | {ours:.3f} s | {ratio} |", flush=True)

@@ -20,6 +20,7 @@ from cemt.store import Store
 
 RECORDS = [json.loads(line) for line in gzip.decompress(example.NBEST.read_bytes()).splitlines()]
 TRAIN, TEST = RECORDS[:200], RECORDS[200:260]
+WORDNET = Path("/usr/share/wordnet")
 
 
 def cli(*arguments):
@@ -94,6 +95,18 @@ def test_scoring_reproduces_the_predictions(trained, tmp_path):
         [alone] = estimator.score([given["source"]], [[cemt.Hypothesis(**h) for h in given["hypotheses"]]])
         assert alone.p_correct == record["p_correct"]
         assert alone.words == [cemt.Word(**word) for word in record["words"]]
+
+
+@pytest.mark.skipif(not WORDNET.is_dir(), reason="WordNet is not installed")
+def test_a_model_scores_without_its_wordnet_folder(tmp_path):
+    folder = shutil.copytree(WORDNET, tmp_path / "wordnet")
+    assert train(tmp_path, f"resources.wordnet={folder}", "level=word") == 0
+    assert "wordnet_similarity" in metrics(tmp_path)["word"]["features"]
+    shutil.rmtree(folder)
+    given = ["--hypotheses", tmp_path / "test.jsonl", "--all", "-o", tmp_path / "out"]
+    assert cli("score", tmp_path / "run/model", *given) == 0
+    scored = [word["p_correct"] for record in read_jsonl(tmp_path / "out") for word in record["words"]]
+    assert scored == predictions(tmp_path, "word")["p_correct"]
 
 
 def test_test_references_change_neither_the_model_nor_a_prediction(trained, tmp_path):
@@ -282,8 +295,8 @@ REAL = {
         "nbest.gz",
         ["reference.en"],
         "resources.bitext=[{0}/bitext.fr,{0}/bitext.en]",
-        0.62,
-        0.76,
+        0.63,
+        0.78,
     ),
     "hansard-fr-en": (
         "source.fr",

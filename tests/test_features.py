@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
+import kenlm
 import naive
 import numpy as np
 import pyarrow as pa
@@ -100,7 +101,9 @@ def test_the_nine_word_features():
         weights = {
             "frequency": np.full(n, 1 / n),
             "rank_frequency": np.array([2 * (n + 1 - r) / (n * (n + 1)) for r in range(1, n + 1)]),
-            "posterior": softmax([h.score for h in own]),
+            "posterior": softmax(totals := np.array([h.score for h in own])),
+            "posterior_flat": softmax(relative := (totals - totals.max()) / (totals.std() or 1)),
+            "posterior_sharp": softmax(3 * relative),
         }
         links = [list(zip(words, aligned(source, words), strict=True)) for words in texts]
         for i, (word, position) in (item for linked in links for item in enumerate(linked)):
@@ -148,7 +151,46 @@ def test_model1_both_ways():
         for s, t in HYPOTHESES
     ]
     assert_columns(features("sentence", context_of(LISTS)), rows)
-    rows = [{"model1": value} for s, t in HYPOTHESES for value in logprobs(forward, t, s)]
+    rows = [
+        {"model1": value, "model1_sentence": mean(logprobs(forward, t, s))}
+        for s, t in HYPOTHESES
+        for value in logprobs(forward, t, s)
+    ]
+    assert_columns(features("word", context_of(LISTS)), rows)
+
+
+def test_language_model_features_equal_kenlm(tmp_path):
+    def scored(side, sentences):
+        getattr(resources(), f"{side}_lm").write_arpa(tmp_path / side)
+        model = kenlm.Model(str(tmp_path / side))
+        for words in sentences:
+            logprobs, orders, unknown = np.array(list(model.full_scores(" ".join(words)))).T
+            unigrams = [model.score(word, bos=False, eos=False) for word in words]
+            yield logprobs, [*(orders * (1 - unknown))[:-1], 0], unigrams
+
+    for side, sentences in zip(("source", "target"), zip(*HYPOTHESES, strict=True), strict=True):
+        rows = [
+            {
+                f"{side}_lm": logprobs.mean(),
+                f"{side}_lm_unigram": mean(unigrams),
+                f"{side}_lm_unknown": mean([order == 0 for order in orders[:-1]]),
+                f"{side}_lm_bigrams": mean([order >= 2 for order in orders[:-1]]),
+                f"{side}_lm_trigrams": mean([order >= 3 for order in orders[:-1]]),
+            }
+            for logprobs, orders, unigrams in scored(side, sentences)
+        ]
+        assert_columns(features("sentence", context_of(LISTS)), rows)
+    rows = [
+        {
+            "lm": logprobs[i],
+            "lm_next": logprobs[i + 1],
+            "lm_unigram": unigram,
+            "lm_order": orders[i],
+            "lm_next_order": orders[i + 1],
+        }
+        for logprobs, orders, unigrams in scored("target", sentences)
+        for i, unigram in enumerate(unigrams)
+    ]
     assert_columns(features("word", context_of(LISTS)), rows)
 
 
@@ -169,6 +211,7 @@ def test_counts():
         {
             "count": np.log(words.count(word)),
             "occurrence": np.log(words[:i].count(word) + 1),
+            "sentence_length_ratio": np.log((len(words) + 1) / (len(source) + 1)),
             "is_last": float(i == len(words) - 1),
             "is_copy": float(words[:i].count(word) < source.count(word)),
         }

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
 from cemt.corpus import Files, Tokenizer
+from cemt.ops.launch import in_turn
 from cemt.store import Store, store_corpus
 from cemt.store.random_cache import RandomCache
 
@@ -53,3 +54,10 @@ def test_the_order_follows_the_seed_and_the_epoch_also_in_workers(tmp_path):
     assert sorted(torch.cat(list(DataLoader(cache, None, num_workers=2))).flatten().tolist()) == list(
         range(500)
     )
+
+
+def test_work_ahead_keeps_its_order_and_does_not_run_away():
+    started = []
+    results = in_turn(lambda n: started.append(n) or n * n, range(50))
+    assert next(results) == 0 and len(started) <= 4
+    assert list(results) == [n * n for n in range(1, 50)]
