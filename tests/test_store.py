@@ -59,5 +59,5 @@ def test_the_order_follows_the_seed_and_the_epoch_also_in_workers(tmp_path):
 def test_work_ahead_keeps_its_order_and_does_not_run_away():
     started = []
     results = in_turn(lambda n: started.append(n) or n * n, range(50))
-    assert next(results) == 0 and len(started) <= 4
-    assert list(results) == [n * n for n in range(1, 50)]
+    assert [next(results), next(results)] == [0, 1] and len(started) <= 5
+    assert list(results) == [n * n for n in range(2, 50)]

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any, TypeVar
 
 import numba
@@ -50,7 +51,10 @@ def in_turn(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     """A lazy `map` that works on the next items while this one is used.
 
     Results come in order. It has threads of its own, so the function may use the pool.
+    The first item often sets up what the rest need, so it stays on this thread, where Ctrl-C reaches it.
     """
+    items = iter(items)
+    yield from map(function, islice(items, 1))
     with ThreadPoolExecutor(min(THREADS, _AHEAD)) as pool:
         waiting: deque[Future[T]] = deque()
         for item in items:
