@@ -1,6 +1,8 @@
 """How often each n-gram stands in a text."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -27,26 +29,33 @@ def _quartiles(counts: np.ndarray) -> np.ndarray:
 class NgramCounts:
     vocabulary: Vocabulary
     ngrams: Ngrams
-    counts: np.ndarray  # for each node, and a last 0 for what is unseen
-    quartiles: np.ndarray  # [order, 2]: the first and the third
+    counts: np.ndarray  # for each node
 
     @classmethod
-    def fit(cls, text: Text) -> "NgramCounts":
-        ngrams, counts, _ = count_ngrams(text.sentences, len(text.vocabulary), ORDER)
-        quartiles = np.array([_quartiles(counts[ngrams.nodes(n + 1)]) for n in range(ORDER)])
-        return cls(text.vocabulary, ngrams, np.append(counts, 0).astype(np.int32), quartiles)
+    def fit(cls, text: Text, order: int = ORDER) -> Self:
+        ngrams, counts, _ = count_ngrams(text.sentences, len(text.vocabulary), order)
+        return cls(text.vocabulary, ngrams, counts.astype(np.int32))
+
+    @cached_property
+    def quartiles(self) -> list[np.ndarray]:
+        """For each order, the first and the third."""
+        return [_quartiles(self.counts[self.ngrams.nodes(n + 1)]) for n in range(self.ngrams.order)]
+
+    def nodes(self, text: Text) -> list[np.ndarray]:
+        """For each order, the node that starts at each token, or -1. It may run past its sentence."""
+        words = self.vocabulary.lookup(text.vocabulary)[text.sentences.tokens]
+        nodes = [words]
+        for n in range(1, self.ngrams.order):
+            longer = self.ngrams.find(pair(nodes[-1] + 1, np.roll(words, -n)))
+            nodes.append(np.where(nodes[-1] < 0, -1, longer))
+        return nodes
 
     def lookup(self, text: Text) -> list[Ragged]:
         """For each order, the counts of each sentence's n-grams."""
-        words = text.sentences.renamed(self.vocabulary.lookup(text.vocabulary))
-        nodes = [words.tokens]
-        for _ in range(1, ORDER):
-            parents = words.previous(nodes[-1], -1)
-            nodes.append(np.where(parents < 0, -1, self.ngrams.find(pair(parents + 1, words.tokens))))
-        return [
-            Ragged(self.counts[own], words.offsets).filter(words.positions >= n)
-            for n, own in enumerate(nodes)
-        ]
+        words, nodes = text.sentences, np.stack(self.nodes(text))
+        counts, room = np.zeros_like(nodes), words.spread(words.lengths) - words.positions
+        counts[nodes >= 0] = self.counts[nodes[nodes >= 0]]
+        return [Ragged(own, words.offsets).filter(room > n) for n, own in enumerate(counts)]
 
     def to_arrays(self) -> Arrays:
         return {
@@ -54,10 +63,9 @@ class NgramCounts:
             "keys": self.ngrams.keys,
             "orders": self.ngrams.orders,
             "counts": self.counts,
-            "quartiles": self.quartiles.ravel(),
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "NgramCounts":
+    def from_arrays(cls, arrays: Arrays) -> Self:
         vocabulary, ngrams = Vocabulary.from_arrow(arrays["words"]), Ngrams(arrays["keys"], arrays["orders"])
-        return cls(vocabulary, ngrams, arrays["counts"], arrays["quartiles"].reshape(-1, 2))
+        return cls(vocabulary, ngrams, arrays["counts"])
