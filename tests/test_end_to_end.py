@@ -102,6 +102,9 @@ def test_a_model_scores_without_its_wordnet_folder(tmp_path):
     folder = shutil.copytree(WORDNET, tmp_path / "wordnet")
     assert train(tmp_path, f"resources.wordnet={folder}", "level=word") == 0
     assert "wordnet_similarity" in metrics(tmp_path)["word"]["features"]
+    entries = set((tmp_path / "store").rglob("*.arrow"))
+    assert train(tmp_path, "level=word", f"hydra.run.dir={tmp_path}/without") == 0
+    assert set((tmp_path / "store").rglob("*.arrow")) == entries
     shutil.rmtree(folder)
     given = ["--hypotheses", tmp_path / "test.jsonl", "--all", "-o", tmp_path / "out"]
     assert cli("score", tmp_path / "run/model", *given) == 0

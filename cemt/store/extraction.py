@@ -54,7 +54,8 @@ class Extraction:
             parts.append(self.kept)
         if "resources" in family.needs:
             used, which = np.unique(self.plan.recipe_of, return_inverse=True)
-            parts += [which, [self.plan.recipes[n].key for n in used]]
+            recipes = [self.plan.recipes[n] for n in used]
+            parts += [which, [own.key if "wordnet" in family.needs else own.trained_key for own in recipes]]
         return digest(*parts)
 
     def _contexts(self, with_resources: bool) -> Parts:

@@ -27,6 +27,7 @@ class Recipe:
     """Resources that are made only if an entry needs them. Equal keys mean equal resources."""
 
     key: str
+    trained_key: str  # that of all but WordNet, which few features read
     make: Callable[[], Resources]
 
 
@@ -37,7 +38,7 @@ class Plan:
 
     @classmethod
     def of(cls, resources: Resources, lists: int) -> "Plan":
-        return cls([Recipe("given", lambda: resources)], np.zeros(lists, np.int64))
+        return cls([Recipe("given", "given", lambda: resources)], np.zeros(lists, np.int64))
 
     def part(self, lists: slice) -> "Plan":
         return replace(self, recipe_of=self.recipe_of[lists])
@@ -120,7 +121,7 @@ class Recipes:
     def _recipe(self, text_key: str, text: Callable[[], Bitext | Text]) -> Recipe:
         key = digest("resources", self._settings, text_key)
         self._texts[key] = text
-        return Recipe(digest(key, self._wordnet_key), lambda: self._load(key))
+        return Recipe(digest(key, self._wordnet_key), key, lambda: self._load(key))
 
     def _loaded(self, key: str) -> Resources:
         def fit() -> dict[str, np.ndarray]:
