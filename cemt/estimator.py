@@ -132,13 +132,13 @@ class Estimator:
         if (predictor := self.model.predictors.get(level)) is None:
             return {}
         columns = extract(context, predictor.features, rows) | pooled
-        outputs = predictor(columns)
-        if level == "sentence" and len(outputs) >= 10 and isinstance(predictor.scorer, Perceptron):
-            self._check_range(predictor.scorer.inputs(columns))
-        return {predictor.output: outputs}
+        if level == "sentence" and isinstance(scorer := predictor.scorer, Perceptron):
+            self._check_range(inputs := scorer.inputs(columns))
+            return {predictor.output: predictor.finish(scorer.network(inputs))}
+        return {predictor.output: predictor(columns)}
 
     def _check_range(self, inputs: np.ndarray) -> None:
-        if np.mean(np.abs(inputs) >= LIMIT) > _FAR:
+        if inputs.shape[1] >= 10 and np.mean(np.abs(inputs) >= LIMIT) > _FAR:
             self._say_once(
                 "These inputs lie far outside the ranges seen in training, so the probabilities may not hold."
             )

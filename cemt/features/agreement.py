@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.features.consensus import Types
+from cemt.features.consensus import Types, frequency_weights
 from cemt.features.context import Context, shared
 from cemt.features.lexicon import alignment
 from cemt.ops.hashing import distinct, pair
@@ -17,6 +17,11 @@ TOP = 3  # hypotheses
 def same_source(context: Context) -> Types:
     """The same word, aligned to the same source position: a link."""
     return Types.of(context.batch, pair(context.batch.hypotheses.tokens, alignment(context) + 1))
+
+
+@shared
+def link_frequencies(context: Context) -> np.ndarray:
+    return same_source(context).support(frequency_weights(context))
 
 
 @shared

@@ -30,4 +30,4 @@ def similarities(context: Context) -> np.ndarray:
     values[differ] = present(context.resources.wordnet).similarity(
         forms[pairs.own[differ]], forms[pairs.others.tokens[differ]]
     )
-    return pairs.mean_best(values).take(links.ids.tokens)
+    return links.each(pairs.mean_best(values))

@@ -52,7 +52,6 @@ def prepare(config: Config) -> RunData:
     used = inputs_used([feature for own in trained.values() for feature in own.features], inputs)
     for name, own in given.items():
         inputs.check(own, used | inputs.present & {"source"}, str(files[name].hypotheses))
-    for name in given:
         for shard in shards[name]:
             inputs.check_scores(shard.batch(), used, str(files[name].hypotheses))
 

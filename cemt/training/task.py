@@ -1,13 +1,12 @@
 """What one level of one fold predicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from cemt.errors import InputError
-from cemt.features import Feature
 from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, Threshold
 from cemt.models.calibration import sigmoid
 from cemt.store import Table
@@ -31,21 +30,20 @@ class Task:
         own = config.correctness.sentence
         return cls(fold, level, config.measure(level), own.rate, own.threshold, config.model.label_smoothing)
 
-    def tables(self, lists: np.ndarray, features: Sequence[Feature] = ()) -> Iterator[Table]:
-        """The rows of all hypotheses for sentences, and of the sample for words."""
-        return self.fold.examples.tables(
-            self.level, features, [self.measure], lists, sampled=self.level == "word"
-        )
+    def _tables(self, lists: np.ndarray) -> Iterator[Table]:
+        """The labels of all hypotheses for sentences, and of the sample for words."""
+        return self.fold.examples.tables(self.level, [], [self.measure], lists, sampled=self.level == "word")
 
+    @cached_property
     def _training_scores(self) -> np.ndarray:
-        return np.concatenate([table.labels[self.measure] for table in self.tables(self.fold.split.train)])
+        return np.concatenate([table.labels[self.measure] for table in self._tables(self.fold.split.train)])
 
     @cached_property
     def threshold(self) -> Threshold | None:
         if self.level == "word":
             return None
         if self.value is None:
-            return Threshold.at_rate(self.measure, self._training_scores(), self.rate)
+            return Threshold.at_rate(self.measure, self._training_scores, self.rate)
         return Threshold(self.measure, self.value)
 
     @property
@@ -61,19 +59,19 @@ class Task:
     @cached_property
     def prior(self) -> float:
         """The share of correct rows in training."""
-        labels = self._correct(self._training_scores())
+        labels = self._correct(self._training_scores)
         return float(labels.sum() / max(len(labels), 1))
 
     @cached_property
     def moments(self) -> tuple[float, float]:
         """The mean and standard deviation of the training scores."""
-        scores = self._training_scores()
+        scores = self._training_scores
         return float(scores.mean()), float(scores.std())
 
     @cached_property
     def val_size(self) -> int:
         """The validation rows of top hypotheses: the others add little that is new."""
-        return sum(int((table.ranks == 0).sum()) for table in self.tables(self.fold.split.val))
+        return sum(int((table.ranks == 0).sum()) for table in self._tables(self.fold.split.val))
 
     def check(self) -> None:
         """Refuse data that nothing can be learned from."""
@@ -109,7 +107,7 @@ class Task:
 
     @cached_property
     def _shift(self) -> float:
-        scores = self._training_scores()
+        scores = self._training_scores
         margins, low, high = self._margins(scores[:: len(scores) // _ENOUGH + 1]), -30.0, 30.0
         for _ in range(20):
             shift = (low + high) / 2

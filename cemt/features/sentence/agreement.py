@@ -1,7 +1,6 @@
 """Agreement with the list's other translations of each source word."""
 
-from cemt.features.agreement import choices, same_source, top_agreements
-from cemt.features.consensus import frequency_weights
+from cemt.features.agreement import choices, link_frequencies, top_agreements
 from cemt.features.context import Context
 from cemt.features.registry import Columns, family
 
@@ -25,7 +24,7 @@ from cemt.features.registry import Columns, family
 def agreement(context: Context) -> Columns:
     words = context.batch.hypotheses
     support = {
-        "frequency": same_source(context).support(frequency_weights(context)),
+        "frequency": link_frequencies(context),
         "top": top_agreements(context),
     }
     means = {f"agreement_mean_{name}": words.mean(own) for name, own in (support | choices(context)).items()}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cemt.features import consensus
-from cemt.features.agreement import same_source
+from cemt.features.agreement import link_frequencies, same_source
 from cemt.features.consensus import Types, same_position, same_word
 from cemt.features.context import Context, shared
 from cemt.features.registry import Columns, family
@@ -28,11 +28,8 @@ def _support(weights: dict[str, np.ndarray], **matches: Types) -> Columns:
     return {f"{w}_{m}": matches[m].support(weights[w]) for w in weights for m in matches}
 
 
-def _frequencies(context: Context) -> dict[str, np.ndarray]:
-    return {
-        "frequency": consensus.frequency_weights(context),
-        "rank_frequency": consensus.rank_weights(context),
-    }
+def _ranked(context: Context) -> dict[str, np.ndarray]:
+    return {"rank_frequency": consensus.rank_weights(context)}
 
 
 @shared
@@ -46,11 +43,10 @@ def _posteriors(context: Context) -> dict[str, np.ndarray]:
 
 @family("word", "target", _describe(_FREQUENCIES, _IN_TARGET), needs=["list"])
 def frequencies(context: Context) -> Columns:
-    ranked = {"rank_frequency": consensus.rank_weights(context)}
     return {
         "frequency_any": consensus.word_frequencies(context),
         "frequency_target": consensus.position_frequencies(context),
-        **_support(ranked, any=same_word(context), target=same_position(context)),
+        **_support(_ranked(context), any=same_word(context), target=same_position(context)),
     }
 
 
@@ -62,7 +58,10 @@ def frequencies(context: Context) -> Columns:
     uses=["alignment"],
 )
 def aligned_frequencies(context: Context) -> Columns:
-    return _support(_frequencies(context), source=same_source(context))
+    return {
+        "frequency_source": link_frequencies(context),
+        **_support(_ranked(context), source=same_source(context)),
+    }
 
 
 @family("word", "target", _describe(_POSTERIORS, _IN_TARGET), needs=["list", "total"])
