@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from cemt.corpus import Batch, Hypothesis, Lists
+from cemt.corpus import Batch, Files, Hypothesis, Lists, read_batches
 from cemt.features import Context, Inputs, extract
-from cemt.features.inputs import MEANINGS, SYSTEM_SCORES
 from cemt.features.registry import Columns
 from cemt.files import File
 from cemt.models import Model
@@ -50,6 +49,10 @@ class Result:
     score: float | None = None
 
 
+def results_of(records: pa.RecordBatch) -> list[Result]:
+    return [Result(**own | {"words": [Word(**word) for word in own["words"]]}) for own in records.to_pylist()]
+
+
 class Estimator:
     """Says how likely each translation, and each of its words, is to be correct."""
 
@@ -71,29 +74,32 @@ class Estimator:
             sources: the source sentences; None if the model was trained without them.
             hypotheses: for each source, its translations, best first.
         """
+        batches = self.batches(sources, hypotheses)
+        return [result for batch in batches for result in results_of(self.records(batch, all=all))]
+
+    def batches(
+        self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
+    ) -> list[Batch]:
+        """A caller's lists, cut into words as in training."""
         lists = Lists.given(sources, hypotheses)
-        batches = [Batch.of(lists, self.model.tokenizer).top(self.model.top)] if lists else []
-        records = [
-            record
-            for table in self.score_batches(batches, "the input", all=all)
-            for record in table.to_pylist()
-        ]
-        return [
-            Result(**record | {"words": [Word(**word) for word in record["words"]]}) for record in records
-        ]
+        return [Batch.of(lists, self.model.tokenizer).top(self.model.top)] if lists else []
+
+    def read(self, files: Files) -> Iterator[Batch]:
+        """The lists of files, cut into words as in training."""
+        return read_batches(replace(files, top=files.top or self.model.top), self.model.tokenizer)
+
+    def records(self, batch: Batch, *, all: bool = False) -> pa.RecordBatch:
+        """Results as Arrow records, with the fields of `Result`."""
+        self.model.inputs.check(Inputs.of([batch]), self.model.used, "the input", start=False)
+        return self._records(batch, None if all else batch.list_offsets[:-1])
 
     def score_batches(
         self, batches: Iterable[Batch], name: str, *, all: bool = False
     ) -> Iterator[pa.RecordBatch]:
-        """Results as Arrow records, with the fields of `Result`."""
         for n, batch in enumerate(batches):
             given = Inputs.of([batch])
             self.model.inputs.check(given, self.model.used, name, start=n == 0)
             self.model.inputs.check_scores(batch, self.model.used, name)
-            if unused := given.present & SYSTEM_SCORES - self.model.used:
-                self._say_once(
-                    f"The model does not use {' or '.join(MEANINGS[need] for need in sorted(unused))}."
-                )
             yield self._records(batch, None if all else batch.list_offsets[:-1])
 
     def _records(self, batch: Batch, hypotheses: np.ndarray | None) -> pa.RecordBatch:

@@ -1,0 +1,1 @@
+"""What confidence is for: filtering, highlighting, selecting and completing translations."""
