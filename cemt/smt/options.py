@@ -56,15 +56,14 @@ class Phrases:
             "words": self.words.tokens,
             "offsets": self.words.offsets,
             "links": self.links,
-            "scores": self.scores.ravel(),
-            "orientations": self.orientations.ravel(),
+            "scores": self.scores,
+            "orientations": self.orientations,
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Phrases":
         words = Ragged(arrays["words"], arrays["offsets"])
-        scores = arrays["scores"].reshape(len(words), len(OF_PHRASES))
-        return cls(words, arrays["links"], scores, arrays["orientations"].reshape(-1, len(OF_ORIENTATIONS)))
+        return cls(words, arrays["links"], arrays["scores"], arrays["orientations"])
 
 
 @dataclass(frozen=True, eq=False)
