@@ -1,17 +1,19 @@
 """A saved model: load it, and score translations."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
+from cemt.console import printable
 from cemt.corpus import Batch, Files, Hypothesis, Lists, read_batches
-from cemt.features import Context, Inputs, extract
+from cemt.features import Context, extract
+from cemt.features.inputs import has_system_inputs
 from cemt.features.registry import Columns
 from cemt.files import File
-from cemt.models import Model
+from cemt.models import Head, Model
 from cemt.models.network import LIMIT
 from cemt.models.pooling import pool
 from cemt.models.scorers import Perceptron
@@ -59,7 +61,6 @@ class Estimator:
     def __init__(self, model: Model, device: str = "cpu") -> None:
         self.model, self.device = model, device
         self._said: set[str] = set()
-        self._pools = any(predictor.pooled for predictor in model.predictors.values())
 
     def score(
         self,
@@ -88,73 +89,111 @@ class Estimator:
         """The lists of files, cut into words as in training."""
         return read_batches(replace(files, top=files.top or self.model.top), self.model.tokenizer)
 
-    def records(self, batch: Batch, *, all: bool = False) -> pa.RecordBatch:
-        """Results as Arrow records, with the fields of `Result`."""
-        self.model.inputs.check(Inputs.of([batch]), self.model.used, "the input", start=False)
-        return self._records(batch, None if all else batch.list_offsets[:-1])
+    def records(self, batch: Batch, *, all: bool = False, ranked: bool = False) -> pa.RecordBatch:
+        """Results as Arrow records, with the fields of `Result`.
 
-    def score_batches(
-        self, batches: Iterable[Batch], name: str, *, all: bool = False
-    ) -> Iterator[pa.RecordBatch]:
-        for n, batch in enumerate(batches):
-            given = Inputs.of([batch])
-            self.model.inputs.check(given, self.model.used, name, start=n == 0)
-            self.model.inputs.check_scores(batch, self.model.used, name)
-            yield self._records(batch, None if all else batch.list_offsets[:-1])
-
-    def _records(self, batch: Batch, hypotheses: np.ndarray | None) -> pa.RecordBatch:
-        context, shown = (
-            Context(batch, self.model.resources, self.model.inputs, self.device),
-            batch.lists.tokens if hypotheses is None else hypotheses,
-        )
-        texts = batch.texts.take(shown)
+        If `ranked`, they also have a `merit`, which compares only within a list.
+        """
+        shown = batch.lists.tokens if all else batch.list_offsets[:-1]
+        texts, places = batch.texts.take(shown), self.model.choose(batch)
         cut = self.model.tokenizer.cut(texts)
         starts, ends = cut.spans()
-        word_rows = None if hypotheses is None else batch.hypotheses.places(hypotheses)
-        by_word = self._predict("word", context, word_rows, {})
-        pooled = pool(starts, by_word["p_correct"]) if self._pools else {}
-        by_sentence = self._predict("sentence", context, hypotheses, pooled)
-        words = {
-            "text": cut.words(),
-            "start": starts.tokens,
-            "end": ends.tokens,
-            "p_correct": pa.nulls(len(starts.tokens), pa.float64()),
-        } | by_word
+        outputs = self.outputs(batch, places, None if all else shown, ranked=ranked)
+        words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
+        words |= self._named("word", outputs, len(starts.tokens))
         return pa.record_batch(
             batch.identify(shown)
             | {
                 "text": texts,
-                "head": pa.repeat(self.model.head, len(shown)),
-                "p_correct": pa.nulls(len(shown), pa.float64()),
-                **by_sentence,
+                "head": pa.array(self.model.heads).take(places[shown]),
+                **self._named("sentence", outputs, len(shown)),
+                **({"merit": outputs["merit"]} if ranked else {}),
                 "words": pa.LargeListArray.from_arrays(
                     starts.offsets, pa.StructArray.from_arrays(list(words.values()), list(words))
                 ),
             }
         )
 
-    def _predict(self, level: str, context: Context, rows: np.ndarray | None, pooled: Columns) -> Columns:
-        """The level's `p_correct` or `score`, if the model has it."""
-        if (predictor := self.model.predictors.get(level)) is None:
-            return {}
-        columns = extract(context, predictor.features, rows) | pooled
-        if level == "sentence" and isinstance(scorer := predictor.scorer, Perceptron):
-            self._check_range(inputs := scorer.inputs(columns))
-            return {predictor.output: predictor.finish(scorer.network(inputs))}
-        return {predictor.output: predictor(columns)}
+    def _named(self, level: str, outputs: Columns, rows: int) -> Columns:
+        predictor = self.model.richest.predictors.get(level)
+        return {"p_correct": pa.nulls(rows, pa.float64())} | (
+            {predictor.output: outputs[level]} if predictor else {}
+        )
+
+    def outputs(
+        self, batch: Batch, places: np.ndarray, shown: np.ndarray | None = None, *, ranked: bool = False
+    ) -> Columns:
+        """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head."""
+        wanted = (
+            np.ones(len(places), bool) if shown is None else np.bincount(shown, minlength=len(places)) > 0
+        )
+        outputs: Columns = {}
+        for place, (name, head) in enumerate(self.model.heads.items()):
+            if not (answered := (places == place) & wanted).any():
+                continue
+            read = places == place if name.startswith("list") else answered
+            part = _only(batch, read)
+            self._mention_unused(name, part)
+            rows = None if answered[read].all() else np.flatnonzero(answered[read])
+            own = self._predict(
+                head, Context(part, self.model.resources, head.inputs, self.device), rows, ranked
+            )
+            if answered[wanted].all():
+                return own
+            masks = {"word": answered[wanted].repeat(batch.hypotheses.lengths[wanted])}
+            for level, values in own.items():
+                mask = masks.get(level, answered[wanted])
+                outputs.setdefault(level, np.empty(len(mask)))[mask] = values
+        return outputs
+
+    def _predict(self, head: Head, context: Context, rows: np.ndarray | None, ranked: bool) -> Columns:
+        words, outputs, pooled = context.batch.hypotheses, {}, {}
+        if predictor := head.predictors.get("word"):
+            words, word_rows = (words, None) if rows is None else words.take_with_places(rows)
+            outputs["word"] = predictor(extract(context, predictor.features, word_rows))
+            if any(own.pooled for own in head.parts.values()):
+                pooled = pool(words, outputs["word"])
+        if predictor := head.predictors.get("sentence"):
+            columns = extract(context, predictor.features, rows) | pooled
+            if isinstance(scorer := predictor.scorer, Perceptron):
+                self._check_range(inputs := scorer.inputs(columns))
+                outputs["sentence"] = predictor.finish(scorer.network(inputs))
+            else:
+                outputs["sentence"] = predictor(columns)
+        return outputs
+
+    def _mention_unused(self, head: str, batch: Batch) -> None:
+        if head.endswith("+scores") or not has_system_inputs(batch):
+            return
+        if scored := self.model.heads.get(f"{head}+scores"):
+            why = self.model.inputs.lack(batch, scored.used)
+            self._say_once("scores", f"The system's scores are not used where the input differs: it {why}.")
+        else:
+            self._say_once("scores", f"The system's scores are not used: the head {head} takes none.")
 
     def _check_range(self, inputs: np.ndarray) -> None:
         if inputs.shape[1] >= 10 and np.mean(np.abs(inputs) >= LIMIT) > _FAR:
             self._say_once(
-                "These inputs lie far outside the ranges seen in training, so the probabilities may not hold."
+                "range",
+                "These inputs lie far outside the ranges seen in training, so probabilities may not hold.",
             )
 
-    def _say_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            log.warning(message)
+    def _say_once(self, topic: str, message: str) -> None:
+        if topic not in self._said:
+            self._said.add(topic)
+            log.warning(printable(message))
 
 
-def load(folder: File, device: str = "cpu") -> Estimator:
-    """Open a saved model. It is data alone: no code in the folder is run."""
-    return Estimator(Model.load(folder, device), resolve_device(device))
+def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:
+    """Those of a mask, in the lists that keep any."""
+    kept = batch.filter(hypotheses)
+    return kept if kept.lists.lengths.all() else kept.take(np.flatnonzero(kept.lists.lengths))
+
+
+def load(folder: File, device: str = "cpu", head: str | None = None) -> Estimator:
+    """Open a saved model. It is data alone: no code in the folder is run.
+
+    Each sentence gets the richest head that its inputs support, unless `head` names one for all.
+    """
+    model = Model.load(folder, device)
+    return Estimator(model.only(head) if head else model, resolve_device(device))

@@ -73,7 +73,7 @@ def test_priors_equal_a_naive_count_that_leaves_out_the_rows_own_source():
         examples=SimpleNamespace(data=SimpleNamespace(source_ids=sources)),
     )
     task = SimpleNamespace(fold=fold, merits=lambda own: own.labels["per"] - 0.4)
-    features = select("word", Inputs(frozenset(), {}, {}), include=["word"]).features
+    features = select("word", Inputs(frozenset()), include=["word"]).features
 
     def count(own):
         return CrossPriors.count(

@@ -49,6 +49,7 @@ def train(folder, *settings, learn=TRAIN, test=TEST):
         f"cache_dir={folder}/store",
         f"hydra.run.dir={folder}/run",
         "trainer.max_epochs=3",
+        "model.heads=richest",
         *settings,
     )
 
@@ -130,7 +131,7 @@ def test_test_references_change_neither_the_model_nor_a_prediction(trained, tmp_
 def test_a_sweep_extracts_nothing_again_and_the_seed_fixes_the_result(trained, tmp_path):
     entries = set((trained / "store").rglob("*.arrow"))
     files = [f"data.{name}.hypotheses={trained}/{name}.jsonl" for name in ("train", "test")]
-    sweep = ["features=all,base", "model.hidden=20,0", f"hydra.sweep.dir={tmp_path}"]
+    sweep = ["features=all,base", "model.hidden=20,0", "model.heads=richest", f"hydra.sweep.dir={tmp_path}"]
     assert (
         cli("train", "-m", "data=files", *files, f"cache_dir={trained}/store", "trainer.max_epochs=3", *sweep)
         == 0
@@ -192,38 +193,6 @@ def test_no_row_has_seen_its_own_reference(tmp_path, write, bitext):
     assert cli("features", *files, *given, "--level", "word", "-o", tmp_path / "out") == 0
     table = pq.read_table(tmp_path / "out").to_pydict()
     assert table["lm_unknown"] == [0, 1] * 40 and table["per"] == [1] * 80
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda hypotheses: [{"text": h["text"]} for h in hypotheses], "token log-probabilities"),
-        (lambda hypotheses: hypotheses[:1], "has at most 1 for a source"),
-        (lambda hypotheses: hypotheses * 3, "--top 10"),
-    ],
-)
-def test_a_model_refuses_what_it_was_not_trained_for(trained, tmp_path, capsys, change, message):
-    other = jsonl(tmp_path / "other", [r | {"hypotheses": change(r["hypotheses"])} for r in TEST])
-    assert cli("score", trained / "run/model", "--hypotheses", other, "-o", tmp_path / "out") == 1
-    assert message in capsys.readouterr().err
-    assert list(tmp_path.iterdir()) == [other]
-
-
-def test_other_scores_are_refused_anywhere_in_a_file(tmp_path):
-    def named(records, name):
-        return [
-            r | {"hypotheses": [{"text": h["text"], "features": {name: h["score"]}} for h in r["hypotheses"]]}
-            for r in records
-        ]
-
-    assert train(tmp_path, "features=base", learn=named(TRAIN, "mine"), test=None) == 0
-    assert list(metrics(tmp_path)) == ["sentence"]
-    for records, status in (
-        (named(TEST, "mine"), 0),
-        (named(TEST, "other"), 1),
-        (named(TEST, "mine") + named(TEST[:1], "other"), 1),
-    ):
-        assert cli("score", tmp_path / "run/model", "--hypotheses", jsonl(tmp_path / "in", records)) == status
 
 
 @pytest.mark.parametrize(

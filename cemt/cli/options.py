@@ -46,6 +46,12 @@ Top = Annotated[int | None, Option(metavar="K", min=1, help="Keep the first K hy
 Nbest = Annotated[
     int | None, Option(metavar="N", min=1, help="How many lines make a list, in a file without ids.")
 ]
+Head = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="list+scores, list, single+scores or single, instead of the richest that fits."
+    ),
+]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.")]
 Output = Annotated[
     Path | None,

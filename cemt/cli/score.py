@@ -1,6 +1,5 @@
 """`cemt score`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from cemt.cli.options import (
     Device,
     Encoding,
     Format,
+    Head,
     Hypotheses,
     Nbest,
     Output,
@@ -28,6 +28,7 @@ def score(
         bool,
         Option("--all", help="Score every hypothesis, not only each list's first. Several systems imply it."),
     ] = False,
+    head: Head = None,
     format: Format = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
@@ -37,16 +38,12 @@ def score(
 ) -> None:
     """Give each translation and word its probability, as JSON Lines."""
     from cemt.console import track
-    from cemt.corpus import read_batches
     from cemt.estimator import load
-    from cemt.files import name_of
     from cemt.report.json_lines import json_lines
 
-    files, estimator = files_of(hypotheses, source, None, format, encoding, top, nbest), load(model, device)
-    batches = read_batches(replace(files, top=top or estimator.model.top), estimator.model.tokenizer)
+    files = files_of(hypotheses, source, None, format, encoding, top, nbest)
+    estimator = load(model, device, head)
     with opened(output, [model, *files.paths]) as out:
-        results = estimator.score_batches(
-            batches, name_of(files.hypotheses), all=all or bool(files.other_systems)
-        )
-        for records in results if out.isatty() else track("Scoring", results):
-            out.write(json_lines(records))
+        batches = estimator.read(files)
+        for batch in batches if out.isatty() else track("Scoring", batches):
+            out.write(json_lines(estimator.records(batch, all=all or bool(files.other_systems))))

@@ -1,17 +1,15 @@
 """What a system's output offers to features."""
 
 from collections import Counter
-from collections.abc import Iterable, Set
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cemt.corpus import Batch, Vocabulary
-from cemt.errors import InputError
 
 _RARE = 0.01  # A sparse score on fewer of the hypotheses than this is no feature.
-_DENSE = 0.9  # A score on this many is one that the system always writes, failed sentences aside.
-_SURPRISE = 1e-3  # Lists are refused if training makes so many short ones less likely than this.
+_ALWAYS = 0.95  # A score in this many of the lists is one that the system always writes, failures aside.
 
 MEANINGS = {
     "list": "several hypotheses for a source",
@@ -29,6 +27,29 @@ MEANINGS = {
 RESOURCES = frozenset({"resources", "wordnet", "encoder"})  # what the model brings, and the input does not
 SEARCH = "search_"  # A score whose name starts so is a statistic of the search, and no model's score.
 SYSTEM_SCORES = frozenset({"scores", "total", "logprobs"})
+FROM_SYSTEM = SYSTEM_SCORES | {"search", "alignment", "phrases"}  # all that a system gives beside its text
+_NAMED = frozenset({"scores", "search"})
+_FIELDS = {
+    "source": "source",
+    "total": "totals",
+    "logprobs": "logprobs",
+    "alignment": "alignment",
+    "phrases": "phrases",
+}
+
+
+def _fields_of(batch: Batch) -> set[str]:
+    return {name for name, field in _FIELDS.items() if getattr(batch, field) is not None}
+
+
+def _scores_by_list(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of a list and a score that it has, once."""
+    assert batch.scores
+    ids, names = batch.scores.ids, len(batch.scores.names)
+    lists = np.repeat(np.arange(len(batch)), np.diff(ids.offsets[batch.list_offsets]))
+    cells = lists * names + ids.tokens
+    dense = len(batch) * names <= len(cells)
+    return np.divmod(np.flatnonzero(np.bincount(cells)) if dense else np.unique(cells), max(names, 1))
 
 
 @dataclass(frozen=True)
@@ -36,108 +57,76 @@ class Inputs:
     """A summary of some batches."""
 
     present: frozenset[str]  # keys of MEANINGS
-    score_shares: dict[str, float]  # the share of the hypotheses that has each score
-    list_sizes: dict[int, int]  # how many lists have each length
+    score_names: Sequence[str] = ()  # those that are common enough to be features
+    always: Sequence[str] = ()  # the scores that every list has
+    sparse: bool = False  # whether other scores come and go
+    longest: int = 1  # list
 
     @classmethod
     def of(cls, batches: Iterable[Batch]) -> "Inputs":
         present: set[str] = set()
-        scores: Counter[str] = Counter()
-        sizes: Counter[int] = Counter()
+        by_hypothesis: Counter[str] = Counter()
+        by_list: Counter[str] = Counter()
+        hypotheses, lists, longest = 0, 0, 1
         for batch in batches:
-            given = {
-                "source": batch.source,
-                "total": batch.totals,
-                "logprobs": batch.logprobs,
-                "alignment": batch.alignment,
-                "phrases": batch.phrases,
-            }
-            present |= {name for name, value in given.items() if value is not None}
-            scores.update(batch.scores.counts() if batch.scores else {})
-            sizes.update(batch.lists.lengths.tolist())
-        hypotheses = sum(size * count for size, count in sizes.items())
-        shares = {name: count / hypotheses for name, count in scores.items() if count >= _RARE * hypotheses}
-        present |= {"search" if name.startswith(SEARCH) else "scores" for name in shares}
-        present |= {"list"} if max(sizes, default=1) > 1 else set()
-        return cls(frozenset(present), shares, dict(sorted(sizes.items())))
+            present |= _fields_of(batch)
+            if batch.scores:
+                by_hypothesis.update(batch.scores.counts())
+                counts = np.bincount(_scores_by_list(batch)[1]).tolist()
+                by_list.update(dict(zip(batch.scores.names, counts, strict=False)))
+            hypotheses, lists = hypotheses + len(batch.texts), lists + len(batch)
+            longest = max(longest, int(batch.lists.lengths.max()))
+        names = [name for name, count in by_hypothesis.items() if count >= _RARE * hypotheses]
+        always = [name for name in by_hypothesis if by_list[name] >= _ALWAYS * lists]
+        present |= {"search" if name.startswith(SEARCH) else "scores" for name in names}
+        present |= {"list"} if longest > 1 else set()
+        return cls(frozenset(present), names, always, len(always) < len(by_hypothesis), longest)
 
     @property
-    def score_names(self) -> list[str]:
-        return list(self.score_shares)
+    def several_systems(self) -> bool:
+        """Whether a list has a translation from each system, and no order of merit."""
+        return "system_2" in self.always
 
-    def check(self, given: "Inputs", used: Set[str], name: str, *, start: bool = True) -> None:
-        """Refuse inputs that are unlike these, those of training, in something that the model uses.
+    def without(self, inputs: Set[str]) -> "Inputs":
+        return replace(self, present=self.present - inputs)
 
-        Short lists and failed sentences are ordinary, so only the `start` of an input can show that
-        all its lists are too short, or that it has no scores.
+    def offered(self, batch: Batch, used: Set[str]) -> np.ndarray:
+        """A mask of the lists that have what a model uses of these inputs, which are those of training.
+
+        Each list is judged alone. Its scores count if their names and number match.
         """
-        if start and (lacking := used - given.present - {"list"} - RESOURCES):
-            what = " and ".join(MEANINGS[need] for need in sorted(lacking))
-            problem, remedy = (
-                f"The model was trained with {what}, which {name} lacks",
-                "Give it with --source" if lacking == {"source"} else "Give the same kind of input",
-            )
-        elif start and used & {"scores", "search"} and self._scores_differ(given):
-            problem = (
-                f"The model was trained on the scores {_some(self.score_names)}, "
-                f"but {name} has {_some(given.score_names)}"
-            )
-            remedy = "Give output of the same system"
-        elif "list" in used and (longest := max(given.list_sizes)) > 2 * (most := max(self.list_sizes)):
-            problem = (
-                f"The model was trained on lists of up to {most} hypotheses, but {name} has one of {longest}"
-            )
-            remedy = f"Keep the first {most} of each list (--top {most})"
-        elif start and "list" in used and self._lists_too_short(given):
-            problem = (
-                f"The model was trained on lists of up to {most} hypotheses, "
-                f"but {name} has at most {longest} for a source"
-            )
-            remedy = "Give lists as long"
-        else:
-            return
-        raise InputError(f"{problem}. {remedy}, or train a model on input like this.")
+        if used & _FIELDS.keys() - _fields_of(batch) or (used & _NAMED and not batch.scores):
+            return np.zeros(len(batch), bool)
+        if not used & _NAMED:
+            return np.ones(len(batch), bool)
+        assert batch.scores
+        (lists, ids), names = _scores_by_list(batch), batch.scores.names
 
-    def check_scores(self, batch: Batch, used: Set[str], name: str) -> None:
-        """Refuse a list that lacks most of the scores that training's all had, wherever in the input it is.
+        def count(mask: np.ndarray) -> np.ndarray:
+            return np.bincount(lists, mask[ids], len(batch))
 
-        Only a failed sentence, which Joshua writes with no scores and a total of 0, may.
-        """
-        if not used & {"scores", "search"}:
-            return
-        dense = [score for score, share in self.score_shares.items() if share >= _DENSE]
-        found = np.zeros(len(batch.hypotheses))
-        if scores := batch.scores:
-            found = scores.ids.sum((Vocabulary(dense).lookup(scores.names) >= 0)[scores.ids.tokens])
-            if batch.totals is not None:
-                found[(scores.ids.lengths == 0) & (batch.totals == 0)] = len(dense)
-        if (lacking := batch.lists.mean(found) < len(dense) / 2).any():
-            raise InputError(
-                f"The model was trained on the scores {_some(dense)}, "
-                f"which {name} lacks at id {batch.ids[lacking.argmax()]}. "
-                "Give output of one system throughout."
-            )
+        always, known = (Vocabulary(own).lookup(names) >= 0 for own in (self.always, self.score_names))
+        # A system with sparse scores may well write a new one, but it names it.
+        foreign = ~(always | known) & np.array([not self.sparse or own.isdigit() for own in names], bool)
+        return (count(always) == len(self.always)) & (count(known) > 0) & (count(foreign) == 0)
 
-    def _scores_differ(self, given: "Inputs") -> bool:
-        """Sparse scores come and go. A few lines cannot show that a score is dense, unless it is unnamed."""
-        enough = sum(given.list_sizes.values()) >= 10
-        missing = any(
-            share >= _DENSE and name not in given.score_shares for name, share in self.score_shares.items()
-        )
-        new = [
-            name
-            for name, share in given.score_shares.items()
-            if share >= _DENSE and name not in self.score_shares
-        ]
-        return missing or any(enough or name.isdigit() for name in new)
-
-    def _lists_too_short(self, given: "Inputs") -> bool:
-        longest = max(given.list_sizes)
-        alike = sum(
-            count for size, count in self.list_sizes.items() if size <= (2 * longest if longest > 1 else 1)
-        )
-        return (alike / sum(self.list_sizes.values())) ** sum(given.list_sizes.values()) < _SURPRISE
+    def lack(self, batch: Batch, used: Set[str]) -> str:
+        """Why the first list that is not `offered` is not."""
+        if lacking := used & _FIELDS.keys() - _fields_of(batch):
+            return f"lacks {meaning(lacking)}"
+        at = int(self.offered(batch, used).argmin())
+        scores = batch.take(np.array([at])).scores
+        found = f"the scores {_some(list(scores.counts()))}" if scores and scores.counts() else "no scores"
+        return f"has {found} at id {batch.ids[at]}, where training had {_some(self.score_names)}"
 
 
-def _some(names: list[str]) -> str:
+def meaning(inputs: Set[str]) -> str:
+    return " and ".join(MEANINGS[name] for name in sorted(inputs))
+
+
+def has_system_inputs(batch: Batch) -> bool:
+    return bool(batch.scores or _fields_of(batch) & FROM_SYSTEM)
+
+
+def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:30]) + (", …" if len(names) > 30 else "")

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 
-from cemt.corpus import Tokenizer
-from cemt.features import Inputs, inputs_used, select
-from cemt.features.inputs import RESOURCES, SYSTEM_SCORES
+from cemt.corpus import Batch, Tokenizer
+from cemt.errors import InputError
+from cemt.features import Inputs
 from cemt.files import File, map_arrays, prefixed, save_arrays, unprefixed, writable
 from cemt.labels import NistWeights
-from cemt.models.predictor import Predictor
+from cemt.models.head import HEADS, Head, choose_heads
 from cemt.resources import Encoder, Resources
 from cemt.saved import Kind, Saved
 
@@ -25,39 +26,55 @@ class Model:
     top: int | None  # how many hypotheses of each list training kept
     correctness: Mapping[str, Any]  # by level: what counts as correct
     inputs: Inputs  # those of training
-    predictors: Mapping[str, Predictor]  # by level
+    heads: Mapping[str, Head]  # the richest first
     resources: Resources
-
-    @cached_property
-    def used(self) -> set[str]:
-        """The inputs that its features read."""
-        return inputs_used(
-            [feature for own in self.predictors.values() for feature in own.features], self.inputs
-        )
+    nist_weights: NistWeights | None = None  # if NIST defines correctness
 
     @property
-    def head(self) -> str:
-        """The kind of input that it is for."""
-        return ("list" if "list" in self.used else "single") + (
-            "+scores" if self.used & SYSTEM_SCORES else ""
-        )
+    def richest(self) -> Head:
+        """All heads have the same levels, and the same kind of output."""
+        return next(iter(self.heads.values()))
 
-    def save(self, folder: File, nist_weights: NistWeights | None = None) -> None:
+    def only(self, head: str) -> "Model":
+        if head not in self.heads:
+            raise InputError(f"The model has no head {head!r}. Choose one of {', '.join(self.heads)}.")
+        return replace(self, heads={head: self.heads[head]})
+
+    def choose(self, batch: Batch) -> np.ndarray:
+        """For each hypothesis, the place of its head.
+
+        A list's head reads up to twice as many hypotheses as training had. Later ones are judged alone.
+        """
+        uses, most = {name: head.used for name, head in self.heads.items()}, 2 * self.inputs.longest
+        if ((places := choose_heads(uses, self.inputs, batch)) < 0).any():
+            name, used = list(uses.items())[-1]
+            if "source" in used and batch.source is None:
+                raise InputError("The model was trained with the source text. Give it with --source.")
+            raise InputError(
+                f"The input {self.inputs.lack(batch, used)}, and so does not fit the head {name}. "
+                "Give input as in training, or use a model with a head that needs no scores."
+            )
+        places = batch.lists.spread(places)
+        if (late := batch.lists.positions >= most).any():
+            singles = {name: used for name, used in uses.items() if name.startswith("single")}
+            alone = batch.lists.spread(choose_heads(singles, self.inputs, batch))[late]
+            if (alone < 0).any():
+                raise InputError(
+                    f"The model was trained on lists of up to {self.inputs.longest} hypotheses, but this "
+                    f"input has one of {batch.lists.lengths.max()}. Cut them with --top {most}."
+                )
+            places[late] = len(uses) - len(singles) + alone
+        return places
+
+    def save(self, folder: File) -> None:
         """Write a new folder, which appears only when whole."""
-        inputs = {
-            "present": sorted(self.inputs.present),
-            "score_shares": self.inputs.score_shares,
-            "list_sizes": {str(size): count for size, count in self.inputs.list_sizes.items()},
-        }
-        levels = {level: own.describe() for level, own in self.predictors.items()}
-        tensors = prefixed(
-            {f"{self.head}.{level}": own.scorer.to_arrays() for level, own in self.predictors.items()}
-        )
+        tensors = prefixed({name: head.to_arrays() for name, head in self.heads.items()})
         description = {
             "tokenizer": self.tokenizer,
             "top": self.top,
             "correctness": self.correctness,
-            "heads": {self.head: {"inputs": inputs, "levels": levels}},
+            "inputs": vars(self.inputs) | {"present": sorted(self.inputs.present)},
+            "heads": {name: head.describe() for name, head in self.heads.items()},
         }
         if encoder := self.resources.encoder:
             description["encoder"] = {"name": encoder.name, "fingerprint": encoder.fingerprint}
@@ -65,8 +82,8 @@ class Model:
             (place / "weights.safetensors").write_bytes(safetensors.numpy.save(tensors))
             if arrays := self.resources.to_arrays():
                 save_arrays(place / "resources.arrow", arrays)
-            if nist_weights:
-                save_arrays(place / "nist.arrow", nist_weights.to_arrays())
+            if self.nist_weights:
+                save_arrays(place / "nist.arrow", self.nist_weights.to_arrays())
 
     @classmethod
     def load(cls, folder: File, device: str = "cpu") -> "Model":
@@ -76,18 +93,21 @@ class Model:
     @classmethod
     def _read(cls, folder: Saved, device: str) -> "Model":
         description, checked = folder.description, folder.checked
-        [(name, head)] = description["heads"].items()
-        saved, tokenizer = head["inputs"], Tokenizer(**description["tokenizer"])
-        sizes = {int(size): count for size, count in saved["list_sizes"].items()}
-        inputs = Inputs(frozenset(saved["present"]), saved["score_shares"], sizes)
-        tensors, predictors = writable(safetensors.numpy.load_file(checked("weights.safetensors"))), {}
-        for level, own in head["levels"].items():
-            known = {feature.name: feature for feature in select(level, inputs, resources=RESOURCES).features}
-            predictors[level] = Predictor.restore(own, unprefixed(tensors, f"{name}.{level}"), known)
-        arrays = writable(map_arrays(checked("resources.arrow"))) if "resources.arrow" in folder else {}
+        saved, tokenizer = description["inputs"], Tokenizer(**description["tokenizer"])
+        inputs = Inputs(**saved | {"present": frozenset(saved["present"])})
+        tensors = writable(safetensors.numpy.load_file(checked("weights.safetensors")))
+        heads = {
+            name: Head.restore(inputs.without(HEADS[name]), own, unprefixed(tensors, name))
+            for name, own in description["heads"].items()
+        }
+        arrays, counts = (
+            writable(map_arrays(checked(name))) if name in folder else {}
+            for name in ("resources.arrow", "nist.arrow")
+        )
         resources = Resources.from_arrays(arrays, tokenizer)
         if named := description.get("encoder"):
             resources = replace(
                 resources, encoder=Encoder(named["name"], tokenizer, device, named["fingerprint"])
             )
-        return cls(tokenizer, description["top"], description["correctness"], inputs, predictors, resources)
+        nist = NistWeights.from_arrays(counts) if counts else None
+        return cls(tokenizer, description["top"], description["correctness"], inputs, heads, resources, nist)

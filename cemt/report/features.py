@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from cemt.console import say
 from cemt.corpus import Tokenizer
 from cemt.errors import InputError
-from cemt.features import Feature, Inputs, inputs_used, select
+from cemt.features import Feature, Inputs, select
 from cemt.files import File, as_column
 from cemt.labels import DEFAULT_SENTENCE_MEASURES, DEFAULT_WORD_MEASURES
 from cemt.models import Model
@@ -35,14 +35,11 @@ def write_features(
     inputs, everything = Inputs.of(map(Shard.batch, data.shards)), np.ones(len(data), bool)
     labelled = len(data.references) > 0
     if model:
-        if level not in model.predictors:
+        head = list(model.heads.values())[min(model.choose(shard.batch()).min() for shard in data.shards)]
+        if level not in head.predictors:
             raise InputError(f"The model has no {level} level. Choose the other --level.")
-        features = model.predictors[level].features
-        used = inputs_used(features, model.inputs)
-        model.inputs.check(inputs, used, "the input")
-        for shard in data.shards:
-            model.inputs.check_scores(shard.batch(), used, "the input")
-        inputs, plan = model.inputs, Plan.of(model.resources, len(data))
+        features, inputs = head.predictors[level].features, head.inputs
+        plan = Plan.of(model.resources, len(data))
     else:
         trainable = bool(bitext) or labelled
         if (lm or wordnet) and not trainable:

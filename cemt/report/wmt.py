@@ -17,11 +17,11 @@ def write_submission(
     """Each file starts with the model's bytes on disk and its number of parameters."""
     size = sum(path.stat().st_size for path in saved.iterdir())
     parameters = sum(
-        array.size for own in model.predictors.values() for array in own.scorer.to_arrays().values()
+        array.size for own in model.richest.predictors.values() for array in own.scorer.to_arrays().values()
     )
     for level, rows in tops.items():
         if level == "sentence":
-            name, fields = "predictions.txt", [rows["id"], rows[model.predictors[level].output]]
+            name, fields = "predictions.txt", [rows["id"], rows[model.richest.predictors[level].output]]
         else:
             tags = pa.array(np.where(rows["ok"], "OK", "BAD"), pa.string())
             name, fields = "predictions_mt.txt", ["MT", rows["id"], rows["position"], rows["text"], tags]

@@ -1,7 +1,7 @@
 """The rows of a data set: one for each hypothesis, or for each word."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -18,6 +18,7 @@ from cemt.store.extraction import Extraction
 from cemt.store.recipes import Plan
 from cemt.store.stretch import Stretch
 
+TOP = "top"  # the sample that has each list's first hypothesis alone
 _STRETCH = 150_000  # hypotheses and kept words together, beyond those of one shard
 
 
@@ -64,13 +65,25 @@ class Examples:
     whole: np.ndarray  # a mask of the lists
     samples: Mapping[str, int] = field(default_factory=lambda: dict.fromkeys(LEVELS, 0))  # beside the first
     seed: int = 0
+    cuts: np.ndarray | None = None  # how many hypotheses of each list there are, if not all
+
+    def shortened(self) -> "Examples":
+        """The same lists cut short, evenly on a log scale from one hypothesis to half of them."""
+        draws = np.random.default_rng([self.seed, 1]).random(len(self.data))
+        cuts = np.maximum((self.data.sizes / 2 + 1) ** draws, 1).astype(np.int64)
+        samples = {name: count // 3 for name, count in self.samples.items()}
+        return replace(self, whole=np.zeros_like(self.whole), samples=samples, cuts=cuts)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.data.sizes if self.cuts is None else self.cuts
 
     @cached_property
     def stretches(self) -> list[range]:
         """Runs of shards, with about as many rows each whatever the depth of the lists."""
         data = self.data
-        shares = np.where(self.whole, 1, np.minimum((1 + self.samples["word"]) / data.sizes, 1))
-        done = np.cumsum(data.sizes + data.words * shares)[[lists.stop - 1 for lists in data.slices]]
+        shares = np.where(self.whole, 1, np.minimum(1 + self.samples["word"], self.sizes) / data.sizes)
+        done = np.cumsum(self.sizes + data.words * shares)[[lists.stop - 1 for lists in data.slices]]
         starts = np.unique(done // _STRETCH, return_index=True)[1].tolist()
         return [range(*ends) for ends in pairwise([*starts, len(done)])]
 
@@ -92,11 +105,11 @@ class Examples:
 
         def table(shards: range) -> Table:
             own = self.data.lists_of(shards)
-            hypotheses = Ragged.numbering(self.data.sizes[own])
+            hypotheses = Ragged.numbering(self.sizes[own])
             samples = {name: _sample(hypotheses, count, phases[own]) for name, count in self.samples.items()}
-            stretch = Stretch(
-                self.data, shards, samples[level] | samples["word"] | hypotheses.spread(self.whole[own])
-            )
+            kept = samples[level] | samples["word"] | hypotheses.spread(self.whole[own])
+            stretch = Stretch(self.data, shards, self.sizes[own], kept)
+            samples[TOP] = hypotheses.positions == 0
             wanted = hypotheses.spread(lists[own]) & (samples[sample] if sample else True)
             chosen = np.flatnonzero(wanted & (stretch.labelled(label) if label else True))
             rows = stretch.rows(level).take(chosen) if features or level == "word" else _each(chosen)

@@ -19,11 +19,12 @@ from cemt.store.entries import digest
 class Stretch:
     data: Dataset
     shards: range
+    sizes: np.ndarray  # how many hypotheses each list is cut to
     kept: np.ndarray  # a mask of the hypotheses that have features and tags
 
     @cached_property
     def key(self) -> str:
-        return digest([self.data.shards[n].key for n in self.shards])
+        return digest([self.data.shards[n].key for n in self.shards], self.sizes)
 
     @cached_property
     def kept_key(self) -> str:
@@ -31,10 +32,12 @@ class Stretch:
 
     def batches(self) -> Iterator[tuple[slice, Batch, np.ndarray]]:
         """Each shard's lists in the data set, its batch and its part of `kept`."""
-        start = 0
+        start, first = 0, self.data.lists_of(self.shards).start
         for n in self.shards:
-            batch = self.data.shards[n].batch()
-            yield self.data.slices[n], batch, self.kept[start : start + len(batch.hypotheses)]
+            batch, lists = self.data.shards[n].batch(), self.data.slices[n]
+            sizes = self.sizes[lists.start - first : lists.stop - first]
+            batch = batch.filter(batch.lists.positions < batch.lists.spread(sizes))
+            yield lists, batch, self.kept[start : start + len(batch.hypotheses)]
             start += len(batch.hypotheses)
 
     def rows(self, level: str) -> Ragged:

@@ -168,6 +168,7 @@ class Model:
     label_smoothing: float = 0.3  # for sentences, in standard deviations of the score; 0 trains on 0s and 1s
     batch_size: int | None = None  # by default from 64 to 4096, by the number of rows
     pool_words: bool = True  # whether a sentence network also sees the word model's probabilities
+    heads: str = "all"  # or `richest`, for input like the training data alone
     bins: int = 20  # for Naive Bayes, as is the discount
     discount: float = 0.5
 
@@ -177,6 +178,7 @@ class Model:
 
     def __post_init__(self) -> None:
         _one_of("model.kind", self.kind, (*NETWORKS, "naive_bayes", "direct"))
+        _one_of("model.heads", self.heads, ("all", "richest"))
         _within("model.bins", self.bins, 2, 1000)
         _within("model.discount", self.discount, 0.001, 0.999)
         _within("model.hidden", self.hidden, 0, MAX_HIDDEN)

@@ -9,13 +9,14 @@ from cemt.console import say
 from cemt.corpus.judgements import Label
 from cemt.corpus.splits import Split, complete, folds
 from cemt.errors import InputError
-from cemt.features import Inputs, Selection, inputs_used
+from cemt.features import Inputs, Selection
 from cemt.features.registry import check_patterns
 from cemt.ops import resolve_device
 from cemt.resources import Encoder
 from cemt.resources.wordnet import database_files
 from cemt.store import Dataset, Examples, Recipes, Shard, Store, store_corpus
 from cemt.training.config import Config
+from cemt.training.heads import View, check_alike, heads_of_lists, views_of
 from cemt.training.levels import choose_levels
 
 
@@ -38,7 +39,8 @@ class RunData:
     dataset: Dataset
     inputs: Inputs
     selections: dict[str, Selection]  # for each level that is tested
-    trained: dict[str, Selection]  # those, and the words' if the sentence model pools them
+    views: list[View]  # for each head. They have the words' level too, if the sentence model pools it.
+    head_of: np.ndarray  # for each list, the place of the view that answers for it
     folds: list[Fold]  # the saved model's is last
 
     def unlabelled(self, measure: str) -> int:
@@ -56,18 +58,16 @@ def prepare(config: Config) -> RunData:
     shards = {
         name: store_corpus(store, own, tokenizer, config.data.judgements(name)) for name, own in files.items()
     }
-    given = {name: Inputs.of(map(Shard.batch, own)) for name, own in shards.items()}
-    inputs = given.pop("train")
+    inputs = Inputs.of(map(Shard.batch, shards["train"]))
     check_patterns(patterns, inputs.score_names)
     dataset = Dataset([shard for own in shards.values() for shard in own], device)
     names = [name for name, own in shards.items() for _ in own]
     roles = np.repeat(names, [lists.stop - lists.start for lists in dataset.slices])
     selections, trained = choose_levels(config, dataset, roles, inputs)
-    used = inputs_used([feature for own in trained.values() for feature in own.features], inputs)
-    for name, own in given.items():
-        inputs.check(own, used | inputs.present & {"source"}, str(files[name].hypotheses))
-        for shard in shards[name]:
-            inputs.check_scores(shard.batch(), used, str(files[name].hypotheses))
+    views = views_of(trained, selections, inputs)[: None if config.model.heads == "all" else 1]
+    used = views[0].used
+    for name in [name for name in shards if name != "train"]:
+        check_alike(inputs, used | inputs.present & {"source"}, shards[name], str(files[name].hypotheses))
 
     labelled = np.all([dataset.labelled[dataset.label_of(config.measure(own))] for own in selections], axis=0)
     splits = _splits(
@@ -92,7 +92,8 @@ def prepare(config: Config) -> RunData:
         examples = Examples(dataset, inputs, plan, tested, samples, config.seed)
         return Fold(name, split, examples, config.measure("sentence") == "hter")
 
-    data = RunData(dataset, inputs, selections, trained, [fold(*own) for own in splits.items()])
+    head_of = heads_of_lists(views, inputs, dataset.shards)
+    data = RunData(dataset, inputs, selections, views, head_of, [fold(*own) for own in splits.items()])
     _account_for_labels(config, data, tested)
     return data
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from cemt.features import Feature
 from cemt.features.registry import Columns
 from cemt.models.pooling import pool
 from cemt.ops import Ragged
-from cemt.store import Table
+from cemt.store import Examples, Table
+from cemt.store.examples import TOP
+from cemt.training.heads import View
 from cemt.training.task import Task
 
 _IN_MEMORY = 50_000  # rows, at most, of a split's thinned copy
@@ -33,11 +36,12 @@ class Design:
     kind: str = "mlp"  # as the config's `model`
     hidden: int = 0
     words: WordModel | None = None
+    view: View | None = None  # that of a saved head; the study takes the lists as they are
 
 
 @dataclass(frozen=True, eq=False)
 class Material:
-    """The rows of designs that share a fold, a level and their word model, with all that any one needs."""
+    """The rows of designs that share a fold, level, view and word model, with all that any one needs."""
 
     designs: Sequence[Design]
 
@@ -51,11 +55,23 @@ class Material:
 
     @property
     def sample(self) -> str:
-        """The level whose sample of each list is trained and validated on."""
+        """Which hypotheses of each list are trained and validated on. One that comes alone is a first one."""
+        view = self.designs[0].view
+        if view and not view.reads_lists and not view.inputs.several_systems:
+            return TOP
         return "word" if self.designs[0].words else self.task.level
 
-    def tables(self, lists: np.ndarray, sample: str | None = None) -> Iterator[Table]:
-        examples, words = self.task.fold.examples, self.designs[0].words
+    @cached_property
+    def _examples(self) -> list[Examples]:
+        """The lists as they are and, for a head that reads them, cut short."""
+        examples, view = self.task.fold.examples, self.designs[0].view
+        whole = replace(examples, inputs=view.inputs) if view else examples
+        return [whole, whole.shortened()] if view and view.reads_lists else [whole]
+
+    def tables(
+        self, lists: np.ndarray, sample: str | None = None, examples: Examples | None = None
+    ) -> Iterator[Table]:
+        examples, words = examples or self._examples[0], self.designs[0].words
         measures = list(dict.fromkeys(design.task.measure for design in self.designs))
         rows = partial(examples.tables, lists=lists, sample=sample, label=self.task.label)
         tables = rows(self.task.level, self.features, measures)
@@ -67,11 +83,18 @@ class Material:
             pooled = pool(Ragged.numbering(own.lengths), words.probabilities(own))
             yield replace(table, features=table.features | pooled)
 
+    def _sampled(self, lists: np.ndarray) -> Iterator[Table]:
+        return chain.from_iterable(self.tables(lists, self.sample, own) for own in self._examples)
+
     def train(self) -> Iterator[Table]:
+        return self._sampled(self.task.fold.split.train)
+
+    def train_once(self) -> Iterator[Table]:
+        """Without the lists' short copies, for counts in which each sentence should stand once."""
         return self.tables(self.task.fold.split.train, self.sample)
 
     def val(self) -> Iterator[Table]:
-        return self.tables(self.task.fold.split.val, self.sample)
+        return self._sampled(self.task.fold.split.val)
 
     def test(self) -> Iterator[Table]:
         return self.tables(self.task.fold.split.test)

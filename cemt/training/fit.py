@@ -1,7 +1,7 @@
 """Fitting designs on one fold, calibrating them, and predicting its test rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,13 @@ from cemt.errors import InputError
 from cemt.features import Kind
 from cemt.labels import SENTENCE_MEASURES
 from cemt.metrics import best_mcc_threshold, best_threshold
-from cemt.models import Predictor
+from cemt.models import Predictor, Validation
 from cemt.models.priors import input_names
+from cemt.store import Table
+from cemt.store.examples import TOP
 from cemt.training.config import NETWORKS, Config
-from cemt.training.data import Fold, RunData
 from cemt.training.design import Design, Material, WordModel
+from cemt.training.heads import View
 from cemt.training.learners import LEARNERS, Learned, area
 from cemt.training.task import Task
 
@@ -92,10 +94,17 @@ class Fitted:
             for name in [*(feature.name for feature in own.features), *own.pooled]
         }
 
-    def predict(self) -> Iterator[pa.RecordBatch]:
-        """The test rows. `list`, `accepted` and `ok` are for the metrics."""
+    def validation(self) -> Validation:
+        """The first hypothesis of each validation source."""
+        task, own, sources = self.task, self.predictor, self.task.fold.examples.data.source_ids
+        tops = Table.join(list(Material([self.design]).tables(task.fold.split.val, TOP)))
+        tops = tops.take(np.unique(sources[tops.lists], return_index=True)[1])
+        return Validation(own.confidence(own(tops.features)), task.labels(tops))
+
+    def predict(self, lists: np.ndarray) -> Iterator[pa.RecordBatch]:
+        """The rows of a mask of test lists. `list`, `accepted` and `ok` are for the metrics."""
         task, predictor = self.task, self.predictor
-        for table in Material([self.design]).test():
+        for table in Material([self.design]).tables(lists):
             outputs = predictor(table.features)
             columns = {
                 "id": task.fold.examples.data.ids[table.lists].astype(np.int32),
@@ -126,7 +135,7 @@ def fit_all(
             # Only a bank takes several targets, and only if no prior is counted from one of them.
             numbers = all(feature.family.kind == Kind.NUMBER for feature in design.features)
             shares_a_bank = task.level == "sentence" and design.kind in NETWORKS and numbers
-            groups[design.kind, design.words, shares_a_bank or task].append(design)
+            groups[design.kind, design.words, design.view, shares_a_bank or task].append(design)
     for material in map(Material, groups.values()):
         learned = LEARNERS[material.designs[0].kind](config, material, folder, logs)
         useless = (
@@ -137,20 +146,16 @@ def fit_all(
     return outcomes
 
 
-def fit_levels(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[str, Fitted]:
+def fit_head(
+    config: Config, tasks: Mapping[str, Task], view: View, folder: Path, logs: Path | None
+) -> dict[str, Fitted]:
     """The config's own model for each level. The words' comes first, as the sentences' may pool it."""
     fitted: dict[str, Fitted] = {}
-    for level in sorted(data.trained, reverse=True):
+    for level in sorted(filter(view.features.get, tasks), reverse=True):
         kind = "mlp" if (level, config.model.kind) == ("word", "mlp_regressor") else config.model.kind
         words = fitted["word"].for_pooling if "word" in fitted and config.model.pools else None
-        design = Design(
-            Task.of(config, fold, level),
-            tuple(data.trained[level].features),
-            kind,
-            config.model.hidden,
-            words,
-        )
-        outcome = fit_all(config, [design], folder, folder / "tensorboard" / fold.name / level)[design]
+        design = Design(tasks[level], view.features[level], kind, config.model.hidden, words, view)
+        outcome = fit_all(config, [design], folder, logs and logs / level)[design]
         if isinstance(outcome, Fitted):
             fitted[level] = outcome
         elif level in config.levels:

@@ -77,7 +77,7 @@ def _input_names(design: Design) -> list[str]:
 def learn_networks(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
     """Standardise the rows onto disk, and train all the designs on them as one bank."""
     first, regression = material.task, material.designs[0].kind == "mlp_regressor"
-    priors = CrossPriors.count(first, material.features, material.train())
+    priors = CrossPriors.count(first, material.features, material.train_once())
     offered = list(dict.fromkeys(name for design in material.designs for name in _input_names(design)))
     scaler = Scaler.fit(
         ([columns[name] for name in offered] for columns in map(priors.columns, material.train())),

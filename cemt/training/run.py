@@ -1,25 +1,30 @@
 """One run: fit each fold and level, test, and write the folder."""
 
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from cemt.console import say
 from cemt.errors import InputError
-from cemt.models import Model
+from cemt.models import Head, Model
 from cemt.report.study import show_study
 from cemt.resources import Resources
 from cemt.training.config import Config
-from cemt.training.data import RunData, prepare
-from cemt.training.fit import Fitted, fit_levels
+from cemt.training.data import Fold, RunData, prepare
+from cemt.training.fit import Fitted, fit_head
 from cemt.training.folder import scratch
+from cemt.training.heads import View
 from cemt.training.held_out import HeldOut
 from cemt.training.public import with_files
 from cemt.training.results import conclude, write_json
 from cemt.training.study import study
+from cemt.training.task import Task
 
 
 def run(config: Config, folder: Path) -> dict[str, Any]:
@@ -45,31 +50,58 @@ def run(config: Config, folder: Path) -> dict[str, Any]:
 
 
 def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, Any]:
-    """The config's own model."""
-    final: dict[str, Fitted] = {}
+    """The config's own model. Each test list is predicted by the head that scoring would choose."""
     tested = {level: HeldOut(data, scratch(folder) / level) for level in data.selections}
     for fold in data.folds:
-        start = time.perf_counter()
-        final = fit_levels(config, data, fold, folder)
-        for level in tested:
-            tested[level].add(final[level].predict())
-        notes = (
-            f"{level}s: {len(own.predictor.features)} features {own.learned.note}".strip()
-            for level, own in final.items()
-        )
-        say(
-            f"{fold.name or 'model'}, {fold.split.train.sum():,} training sentences, "
-            f"{time.perf_counter() - start:.1f} s; {'; '.join(notes)}",
-            style="dim",
-        )
+        heads = _fit_heads(config, data, fold, folder)
+        places = [data.views.index(view) for view in heads]
+        answers = np.where(np.isin(data.head_of, places), data.head_of, 0)
+        for place, fitted in zip(places, heads.values(), strict=True):
+            for level in tested:
+                tested[level].add(fitted[level].predict(fold.split.test & (answers == place)))
+    model = _assemble(config, data, heads)
+    model.save(folder / "model")
+    return conclude(config, data, heads[data.views[0]], tested, model, folder / page)
 
-    predictors = {level: fitted.predictor for level, fitted in final.items()}
-    needs = {need for own in predictors.values() for feature in own.features for need in feature.family.needs}
-    plan = data.folds[-1].examples.plan
-    resources = plan.recipes[0].make() if "resources" in needs else Resources()
-    resources = replace(resources, encoder=plan.encoder if "encoder" in needs else None)
-    correctness = {level: fitted.correctness for level, fitted in final.items()}
-    model = Model(config.data.tokenizer, config.data.top, correctness, data.inputs, predictors, resources)
-    by_nist = any(fitted.task.measure == "nist" for fitted in final.values())
-    model.save(folder / "model", data.dataset.nist_weights if by_nist else None)
-    return conclude(config, data, final, tested, model, folder / page)
+
+def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[View, dict[str, Fitted]]:
+    """All heads for the model that is saved, and for another fold those that its test lists need."""
+    start, richest = time.perf_counter(), data.views[0]
+    tasks = {level: Task.of(config, fold, level) for level in richest.features}
+    heads = {richest: fit_head(config, tasks, richest, folder, folder / "tensorboard" / fold.name)}
+    for place, view in enumerate(data.views[1:], 1):
+        if not fold.name or (data.head_of[fold.split.test] == place).any():
+            with suppress(InputError):  # Its features never vary.
+                heads[view] = fit_head(
+                    config, {level: tasks[level] for level in heads[richest]}, view, folder, None
+                )
+    heads = {view: own for view, own in heads.items() if own.keys() == heads[richest].keys()}
+    notes = (
+        f"{level}s: {len(own.predictor.features)} features {own.learned.note}".strip()
+        for level, own in heads[richest].items()
+    )
+    say(
+        f"{fold.name or 'model'}, {fold.split.train.sum():,} training sentences, "
+        f"{time.perf_counter() - start:.1f} s; {'; '.join(notes)}; "
+        f"heads: {', '.join(view.name for view in heads)}",
+        style="dim",
+    )
+    return heads
+
+
+def _assemble(config: Config, data: RunData, fitted: Mapping[View, Mapping[str, Fitted]]) -> Model:
+    heads = {
+        view.name: Head(
+            view.inputs,
+            {level: own.predictor for level, own in levels.items()},
+            levels["sentence"].validation() if "sentence" in levels else None,
+        )
+        for view, levels in fitted.items()
+    }
+    used, plan = set().union(*(head.used for head in heads.values())), data.folds[-1].examples.plan
+    resources = plan.recipes[0].make() if "resources" in used else Resources()
+    resources = replace(resources, encoder=plan.encoder if "encoder" in used else None)
+    correctness = {level: own.correctness for level, own in fitted[data.views[0]].items()}
+    by_nist = any(own["measure"] == "nist" for own in correctness.values())
+    nist = data.dataset.nist_weights if by_nist else None
+    return Model(config.data.tokenizer, config.data.top, correctness, data.inputs, heads, resources, nist)

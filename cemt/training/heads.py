@@ -1,0 +1,61 @@
+"""The heads that a run's data can supply, and the lists that each is for."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from cemt.errors import InputError
+from cemt.features import Feature, Inputs, Selection, inputs_used
+from cemt.models.head import HEADS, choose_heads, head_name
+from cemt.store import Shard
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What one head sees of the data."""
+
+    name: str
+    inputs: Inputs
+    features: Mapping[str, tuple[Feature, ...]]  # by level
+
+    @property
+    def used(self) -> set[str]:
+        return inputs_used([feature for own in self.features.values() for feature in own], self.inputs)
+
+    @property
+    def reads_lists(self) -> bool:
+        return self.name.startswith("list")
+
+
+def views_of(trained: Mapping[str, Selection], levels: Collection[str], inputs: Inputs) -> list[View]:
+    """Richest first. A head needs features at each of the `levels`, and must use what its name says."""
+    views = []
+    for name, absent in HEADS.items():
+        features = {
+            level: tuple(feature for feature in own.features if not feature.family.needs & absent)
+            for level, own in trained.items()
+        }
+        view = View(name, inputs.without(absent), features)
+        views += [view] if head_name(view.used) == name else []
+    return views[:1] + [view for view in views[1:] if all(view.features[level] for level in levels)]
+
+
+def heads_of_lists(views: Iterable[View], inputs: Inputs, shards: Sequence[Shard]) -> np.ndarray:
+    """The place of the view that scoring would choose for each list, or else of the richest."""
+    uses = {view.name: view.used for view in views}
+    return np.concatenate([choose_heads(uses, inputs, shard.batch()) for shard in shards]).clip(0)
+
+
+def check_alike(inputs: Inputs, used: Set[str], shards: Sequence[Shard], name: str) -> None:
+    """Refuse validation or test data that are of another kind than the training data."""
+    given, longest = Inputs.of(map(Shard.batch, shards)), inputs.longest
+    if not any(inputs.offered(shard.batch(), used).any() for shard in shards):
+        problem = inputs.lack(shards[0].batch(), used)
+    elif "list" in used and ("list" not in given.present or given.longest > 2 * longest):
+        problem = f"has lists of up to {given.longest} hypotheses, and the training data of up to {longest}"
+    else:
+        return
+    raise InputError(
+        f"{name} {problem}. Give all splits the same kind of input, and test on others with `cemt evaluate`."
+    )
