@@ -42,3 +42,15 @@ def on_disk(folder, matrix, files=3):
     for part in np.array_split(matrix, files):
         rows.append(part)
     return rows
+
+
+@pytest.fixture(scope="session")
+def example_model(tmp_path_factory):
+    """The model folder of a default run on the bundled example. Tests must not change it."""
+    from cemt.cli import main
+
+    folder = tmp_path_factory.mktemp("example")
+    with pytest.raises(SystemExit) as end:
+        main(["train", f"cache_dir={folder}/store", f"hydra.run.dir={folder}/run"])
+    assert end.value.code == 0
+    return folder / "run/model"
