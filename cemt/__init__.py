@@ -8,22 +8,27 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cemt import ops, smt
+    from cemt.apps.highlighting import Alternative, Highlight
     from cemt.corpus import Alignment, Hypothesis
     from cemt.errors import InputError
     from cemt.estimator import Estimator, Result, Word, load
     from cemt.generation import generate
+    from cemt.report.highlight import highlight
     from cemt.resources import Dictionary, LanguageModel
 
 __all__ = [
     "Alignment",
+    "Alternative",
     "Dictionary",
     "Estimator",
+    "Highlight",
     "Hypothesis",
     "InputError",
     "LanguageModel",
     "Result",
     "Word",
     "generate",
+    "highlight",
     "load",
     "ops",
     "smt",
@@ -31,14 +36,17 @@ __all__ = [
 
 _HOMES = {
     "Alignment": "corpus",
+    "Alternative": "apps.highlighting",
     "Dictionary": "resources",
     "Estimator": "estimator",
+    "Highlight": "apps.highlighting",
     "Hypothesis": "corpus",
     "InputError": "errors",
     "LanguageModel": "resources",
     "Result": "estimator",
     "Word": "estimator",
     "generate": "generation",
+    "highlight": "report.highlight",
     "load": "estimator",
 }
 

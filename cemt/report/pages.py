@@ -1,12 +1,14 @@
 """Self-contained pages, from the templates beside this file."""
 
+from base64 import b64encode
+from collections.abc import Iterator
+from hashlib import sha256
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cemt.console import printable
 from cemt.report import cells
-from cemt.report.plots import KINDS
 
 _TEMPLATES = Environment(
     loader=PackageLoader("cemt.report"),
@@ -15,9 +17,21 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"cells": cells, "kinds": KINDS}
+
+
+def _digest(script: str) -> str:
+    """The name by which a page's policy allows this script, and no other."""
+    return "sha256-" + b64encode(sha256(_TEMPLATES.get_template(script).render().encode()).digest()).decode()
+
+
+_TEMPLATES.globals |= {"cells": cells, "digest": _digest}
 _TEMPLATES.filters["from_svg_tag"] = lambda svg: svg[svg.index(b"<svg") :].decode()
 
 
+def stream(template: str, **values: Any) -> Iterator[bytes]:
+    for part in _TEMPLATES.get_template(f"{template}.html").generate(values):
+        yield printable(part).encode(errors="replace")
+
+
 def render(template: str, **values: Any) -> bytes:
-    return printable(_TEMPLATES.get_template(f"{template}.html").render(values)).encode(errors="replace")
+    return b"".join(stream(template, **values))

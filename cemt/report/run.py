@@ -43,7 +43,7 @@ def run_page(
     }
     given = [(key, value) for key, value in flat(settings) if value != UNSET]
     limits = samples.DOUBTFUL, samples.UNLIKELY
-    return render("run", name=name, levels=levels, samples=shown, limits=limits, settings=given)
+    return render("run", name=name, levels=levels, samples=shown, limits=limits, settings=given, kinds=KINDS)
 
 
 def _by_importance(features: Sequence[Feature], falls: Mapping[str, float]) -> list[dict[str, Any]]:

@@ -1,0 +1,54 @@
+"""Spans of texts, counted in code points as a result's `start` and `end` are."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cemt.files import bytes_of, strings_of
+from cemt.ops.ragged import offsets_of, ranges
+
+
+class Spans(NamedTuple):
+    """`texts[row][start:end]` for each."""
+
+    rows: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of_words(cls, records: pa.RecordBatch) -> "Spans":
+        rows = np.asarray(records["words"].value_parent_indices())
+        return cls(rows, word_field(records, "start"), word_field(records, "end"))
+
+    def take(self, chosen: np.ndarray) -> "Spans":
+        return Spans(self.rows[chosen], self.starts[chosen], self.ends[chosen])
+
+    def read(self, texts: pa.Array) -> pa.Array:
+        data, (starts, ends) = bytes_of(texts)[0], self._in_bytes(texts)
+        return strings_of(data[ranges(starts, ends - starts)], offsets_of(ends - starts))
+
+    def replace(self, texts: pa.Array, new: pa.Array) -> pa.Array:
+        """The texts with a new string for each span. The spans are in order, and do not overlap."""
+        (data, offsets), (added, places), (starts, ends) = (
+            bytes_of(texts),
+            bytes_of(new),
+            self._in_bytes(texts),
+        )
+        # The result is runs of old bytes, with a new string between each two.
+        between = np.arange(1, len(starts) + 1)
+        firsts = np.insert(np.append(0, ends), between, len(data) + places[:-1])
+        lasts = np.insert(np.append(starts, len(data)), between, len(data) + places[1:])
+        grown = np.bincount(self.rows, np.diff(places) - (ends - starts), len(texts)).astype(np.int64)
+        return strings_of(np.append(data, added)[ranges(firsts, lasts - firsts)], offsets + offsets_of(grown))
+
+    def _in_bytes(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        data, offsets = bytes_of(texts)
+        characters = np.append(np.flatnonzero(data >> 6 != 0b10), len(data))
+        before = characters.searchsorted(offsets)[self.rows]
+        return characters[before + self.starts], characters[before + self.ends]
+
+
+def word_field(records: pa.RecordBatch, name: str) -> np.ndarray:
+    """A field of every word of the records."""
+    return records["words"].flatten().field(name).to_numpy(zero_copy_only=False)

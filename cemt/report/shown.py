@@ -1,0 +1,22 @@
+"""Users' text, as it is shown to a person."""
+
+import orjson
+import pyarrow as pa
+
+_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n"}  # such as ␛
+_BREAKS = dict.fromkeys([0x85, 0x2028, 0x2029], ord("␤"))
+_OVERRIDES = 0x202D, 0x202E  # They turn text around. Isolates and marks are part of right-to-left writing.
+_VISIBLE = _PICTURES | dict.fromkeys([*range(127, 160), *_OVERRIDES], ord("�")) | _BREAKS
+
+
+def visible(texts: pa.Array) -> pa.Array:
+    """With one sign for each character that would steer the display, so that spans stay where they are."""
+    return pa.array([text and text.translate(_VISIBLE) for text in texts.to_pylist()], pa.string())
+
+
+def keys_of(records: pa.RecordBatch) -> pa.Array:
+    """The user's own ids, as text. Records hold them as JSON."""
+    keys = records["key"].to_pylist() if "key" in records.schema.names else [None] * len(records)
+    return visible(
+        pa.array([orjson.loads(key) if key and key[0] == '"' else key for key in keys], pa.string())
+    )

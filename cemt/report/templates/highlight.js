@@ -1,0 +1,125 @@
+"use strict";
+// Only one page of rows is ever built, so the file's length costs nothing but its parsing.
+const PAGE = 100;
+const $ = (id) => document.getElementById(id);
+const range = (start, end) => Array.from({ length: end - start }, (_, n) => start + n);
+const number = (value) => value.toLocaleString("en");
+const folded = (text) => text.normalize().toLowerCase();
+
+const blocks = [...document.querySelectorAll("script[type]")].map((own) => JSON.parse(own.textContent));
+const sentences = blocks.flatMap((data) => data.id.map((_, i) => ({ data, i })));
+let listed = sentences, page = 0, opened = null;
+
+// Strings become text nodes, never markup.
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// By most of its words: dir="auto" would take Arabic that starts with a brand's name for English.
+function direction(text) {
+  const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+  const words = text.replace(/<[^<>]*>/g, " ").match(/[\p{L}\p{M}]+/gu) ?? [];
+  return 2 * words.filter((word) => rightToLeft.test(word)).length >= Math.max(words.length, 1) ? "rtl" : "ltr";
+}
+
+// Spans count code points, and JavaScript's strings do not.
+function slicer(text) {
+  const characters = [...text];
+  return (start, end) => characters.slice(start, end).join("");
+}
+
+function translation({ data, i }) {
+  const slice = slicer(data.text[i]), threshold = $("threshold").valueAsNumber;
+  const cell = element("td", { className: "translation", dir: direction(data.text[i]) });
+  let done = 0;
+  for (const word of range(data.words[i], data.words[i + 1]).filter((own) => data.p[own] < threshold)) {
+    const className = data.p[word] < threshold / 2 ? "doubt2" : "doubt1";
+    const mark = element("span", { className, role: "button", tabIndex: 0, ariaExpanded: "false" });
+    mark.append(slice(data.start[word], data.end[word]));
+    mark.offers = () => offers(data, i, word);
+    cell.append(slice(done, data.start[word]), mark);
+    done = data.end[word];
+  }
+  cell.append(slice(done));
+  return cell;
+}
+
+function row({ data, i }) {
+  const source = data.source[i] ?? "";
+  return element("tr", {},
+    element("td", { className: "quiet" }, data.key[i] ?? data.id[i] + 1),
+    element("td", { dir: direction(source) }, source),
+    translation({ data, i }),
+    element("td", { className: "number" }, data.figure[i] ?? data.confidence[i].toFixed(2)));
+}
+
+function offers(data, i, word) {
+  const slice = slicer(data.text[i]), start = data.start[word], dir = direction(data.text[i]);
+  const items = range(data.offers[i], data.offers[i + 1])
+    .filter((n) => data.offerStart[n] <= start && start < data.offerEnd[n])
+    .map((n) => element("li", {},
+      element("bdi", { dir },
+        element("del", { dir }, slice(data.offerStart[n], data.offerEnd[n])), " ",
+        data.offerText[n] ? element("ins", { dir }, data.offerText[n]) : element("em", { dir: "ltr" }, "left out")),
+      element("small", {}, `${Math.round(100 * data.offerShare[n]) || "under 1"}% of the list`)));
+  return [
+    element("small", {}, `P(correct) ${data.p[word].toFixed(3)}`),
+    items.length ? element("ul", {}, ...items) : element("p", {}, "The list offers nothing else."),
+  ];
+}
+
+function toggle(mark) {
+  if (opened) opened.ariaExpanded = "false";
+  opened = mark?.offers && mark !== opened ? mark : null;
+  $("offers").replaceChildren(...(opened?.offers() ?? []));
+  if (!opened) return;
+  opened.ariaExpanded = "true";
+  const box = opened.getBoundingClientRect(), room = document.documentElement.clientWidth - $("offers").offsetWidth - 8;
+  $("offers").style.left = `${scrollX + Math.max(0, Math.min(box.left, room))}px`;
+  $("offers").style.top = `${scrollY + box.bottom + 6}px`;
+  $("offers").scrollIntoView({ block: "nearest" });
+}
+
+function draw() {
+  const shown = listed.slice(page * PAGE, (page + 1) * PAGE), last = page * PAGE + shown.length;
+  const threshold = $("threshold").valueAsNumber;
+  const count = (test) => number(blocks.reduce((sum, data) => sum + data.p.filter(test).length, 0));
+  toggle(null);
+  $("rows").replaceChildren(...shown.map(row));
+  $("level").value = threshold.toFixed(2);
+  $("count").textContent = `${count((p) => p < threshold)} of ${count(() => true)} words`;
+  $("place").textContent = last ? `${number(page * PAGE + 1)}–${number(last)} of ${number(listed.length)}` : "No sentences";
+  $("previous").disabled = page === 0;
+  $("next").disabled = last === listed.length;
+}
+
+function turn(to) {
+  page = to;
+  draw();
+  scrollTo(0, 0);
+}
+
+function list() {
+  const wanted = folded($("find").value), sign = Number($("order").value);
+  listed = sentences
+    .filter(({ data, i }) => !wanted || folded([data.key[i], data.source[i], data.text[i]].join("\n")).includes(wanted))
+    .sort((a, b) => sign * (a.data.confidence[a.i] - b.data.confidence[b.i]));
+  turn(0);
+}
+
+$("threshold").oninput = draw;
+$("order").onchange = $("find").oninput = list;
+$("previous").onclick = () => turn(page - 1);
+$("next").onclick = () => turn(page + 1);
+document.onclick = ({ target }) => { if (!$("offers").contains(target)) toggle(target); };
+document.onkeydown = (event) => {
+  if (event.key === "Escape") toggle(null);
+  if (event.target.offers && ["Enter", " "].includes(event.key)) {
+    event.preventDefault();
+    toggle(event.target);
+  }
+};
+document.body.classList.toggle("sourceless", blocks.every((data) => data.source[0] === null));
+draw();
