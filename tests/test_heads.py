@@ -103,12 +103,12 @@ def test_the_held_out_sentences_are_the_validation_sources_first_hypotheses(tmp_
     assert model.richest.validation.correct.tolist() == expected
 
 
-def test_scores_count_only_where_their_names_and_number_match(tmp_path, caplog):
+def test_scores_count_only_where_their_names_and_number_match(tmp_path, caplog, monkeypatch):
     settings = "model.heads=all", "level=sentence", "features.include=[score.*,length_ratio]"
     assert train(tmp_path, *settings, learn=named(TRAIN, "a", "b"), test=None) == 0
     given = [named(NEW[:1], *names)[0] for names in ("ab", "a", "ba", "abc", "cd", "")]
-    with caplog.at_level(logging.WARNING, "cemt"):
-        heads = [record["head"] for record in scored(tmp_path, given * 2)]
+    monkeypatch.setattr(logging.getLogger("cemt"), "handlers", [caplog.handler])
+    heads = [record["head"] for record in scored(tmp_path, given * 2)]
     assert heads == ["single+scores", "single", "single+scores", "single", "single", "single"] * 2
     assert caplog.messages == [
         "The system's scores are not used where the input differs: "
