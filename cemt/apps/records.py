@@ -14,7 +14,7 @@ from cemt.models.predictor import Predictor
 
 def predictor_of(estimator: Estimator, level: str) -> Predictor | None:
     """One head's. All have the same levels, and the same kind of output."""
-    return estimator.model.predictors.get(level)
+    return estimator.model.richest.predictors.get(level)
 
 
 def need_word_probabilities(estimator: Estimator) -> None:

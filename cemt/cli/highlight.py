@@ -10,6 +10,7 @@ from cemt.cli.options import (
     Device,
     Encoding,
     Format,
+    Head,
     Hypotheses,
     Nbest,
     Output,
@@ -31,6 +32,7 @@ def highlight(
         bool | None,
         Option("--color/--no-color", help="Colours or brackets; by default, colours on a terminal."),
     ] = None,
+    head: Head = None,
     format: Format = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
@@ -44,7 +46,8 @@ def highlight(
     from cemt.estimator import load
     from cemt.report.highlight import check_highlight, legend, marked_lines, page
 
-    files, estimator = files_of(hypotheses, source, None, format, encoding, top, nbest), load(model, device)
+    files = files_of(hypotheses, source, None, format, encoding, top, nbest)
+    estimator = load(model, device, head)
     check_highlight(estimator, threshold)
     with opened(output, [model, *files.paths]) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
