@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from cemt.corpus.pieces import Linker, word_logprobs
 from cemt.corpus.tokens import Tokenizer, restore
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.files import Arrays
+from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 
 MAX_WORDS = 10_000
@@ -59,12 +59,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @cached_property
+    @lazy
     def lists(self) -> Ragged:
         """Each list's hypotheses: `lists.rows` is a hypothesis' list, and `lists.positions` its rank."""
         return Ragged.numbering(np.diff(self.list_offsets))
 
-    @cached_property
+    @lazy
     def list_words(self) -> Ragged:
         """Each list's words, those of all its hypotheses together."""
         return Ragged(self.hypotheses.tokens, self.hypotheses.offsets[self.list_offsets])

@@ -4,9 +4,10 @@ Kernels split the text at spaces into chunks and find the distinct ones. Python 
 and only if it is not plainly one word.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
+from itertools import chain
 from string import whitespace
 from unicodedata import normalize
 
@@ -19,7 +20,7 @@ from cemt.corpus.subwords import MERGES
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.files import bytes_of, strings_of
-from cemt.ops.launch import kernel
+from cemt.ops.launch import kernel, lazy
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 from cemt.ops.strings import holding, join, number_strings, split
 
@@ -57,36 +58,44 @@ _PLAIN_WORD = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}&&\p{L}]+", regex.V
 _STOPS = tuple(".,;:!?)")
 
 
-def _edited(texts: pa.Array, needle: str, edit: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Apply a slow edit to those texts alone that may hold the needle."""
-    chosen = holding(bytes_of(texts), needle.encode())
-    if not chosen.any():
-        return texts
-    return pc.replace_with_mask(texts, chosen, edit(texts.filter(chosen)))
+Edits = Mapping[str, Callable[[pa.Array], pa.Array]]
 
 
-def _unescape(texts: pa.Array) -> pa.Array:
-    for written, character in _MOSES_ESCAPES.items():
-        texts = _edited(texts, written, partial(pc.replace_substring, pattern=written, replacement=character))
+def _edited(texts: pa.Array, edits: Edits) -> pa.Array:
+    """Apply slow edits in turn, each to those texts alone that may hold its mark."""
+    data = bytes_of(texts)[0].tobytes()
+    for mark, edit in edits.items():
+        if (needle := mark.encode())[0] in data and (chosen := holding(bytes_of(texts), needle)).any():
+            texts = pc.replace_with_mask(texts, chosen, edit(texts.filter(chosen)))
+            data = bytes_of(texts)[0].tobytes()
     return texts
 
 
+def _replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
+    return _edited(
+        texts,
+        {
+            old: partial(pc.replace_substring, pattern=old, replacement=new)
+            for old, new in replacements.items()
+        },
+    )
+
+
+_UNESCAPE: Edits = {"&": partial(_replaced, replacements=_MOSES_ESCAPES)}
+
+
 def unescape(texts: pa.Array) -> pa.Array:
-    return _edited(texts, "&", _unescape)
+    return _edited(texts, _UNESCAPE)
 
 
 def escape(texts: pa.Array) -> pa.Array:
     """Texts that `restore` gives back as they are, and that hold no `|`."""
-    for mark, escaped in _ESCAPED.items():
-        texts = _edited(texts, mark, partial(pc.replace_substring, pattern=mark, replacement=escaped))
-    return texts
+    return _replaced(texts, _ESCAPED)
 
 
 def restore(texts: pa.Array) -> pa.Array:
     """Undo preprocessing: merge subword pieces, then undo Moses' escapes."""
-    for mark, merge in MERGES.items():
-        texts = _edited(texts, mark, merge)
-    return unescape(texts)
+    return _edited(texts, {**MERGES, **_UNESCAPE})
 
 
 def intern(rows: pa.ListArray) -> tuple[Ragged, list[str]]:
@@ -144,7 +153,7 @@ class Tokenizer:
 
     def cut(self, texts: pa.Array) -> "Cut":
         """Find the words of texts that have been through `restore`."""
-        data, rows = bytes_of(_edited(texts, "<", _bind_tags) if self.mode == "unicode" else texts)
+        data, rows = bytes_of(_edited(texts, {"<": _bind_tags}) if self.mode == "unicode" else texts)
         chunks, offsets = split((data, rows), data == ord(" "))
         ids, table = number_strings(chunks)
         return Cut(self, Ragged(ids, offsets), strings_of(*join(table.strings)))
@@ -155,15 +164,17 @@ class Tokenizer:
 
 
 @kernel
-def _expand(texts: Rows, chunks: Rows, out: Rows) -> None:
-    """Write each chunk of each text as its own row of values."""
+def _expand(texts: Rows, chunks: Rows, widths: np.ndarray, out: Rows) -> None:
+    """Write each chunk of each text as its own row of values, plus the widths of the chunks before it."""
     at = 0
     for text in range(len(texts[1]) - 1):
+        before = 0
         for chunk in row_of(texts, text):
             place, end = chunks[1][np.uint32(chunk)], chunks[1][np.uint32(chunk + 1)]
             while place < end:
-                out[0][np.uint64(at)] = chunks[0][np.uint64(place)]
+                out[0][np.uint64(at)] = chunks[0][np.uint64(place)] + before
                 at, place = at + 1, place + 1
+            before += widths[np.uint32(chunk)]
         out[1][text + 1] = at
 
 
@@ -178,44 +189,43 @@ class Cut:
     chunks: Ragged  # each text's space-separated chunks
     distinct: pa.Array  # each distinct chunk
 
-    @cached_property
-    def strings(self) -> list[str]:
-        return self.distinct.to_pylist()
-
-    @cached_property
-    def parts(self) -> list[list[str]]:
-        """The words of each distinct chunk."""
-        words, places = self._found
-        return pa.LargeListArray.from_arrays(places.offsets, words).to_pylist()
-
-    @cached_property
-    def _found(self) -> tuple[pa.Array, Ragged]:
-        """The words of the distinct chunks, and each chunk's places among them. Most chunks are one word."""
+    @lazy
+    def _odd(self) -> tuple[np.ndarray, list[str], list[list[str]]]:
+        """The few distinct chunks that are not plainly one word: their mask, strings and words."""
         is_plain, cut = _RULES[self.tokenizer.mode]
-        odd = ~np.asarray(is_plain(self.distinct)) | (np.diff(bytes_of(self.distinct)[1]) == 0)
-        parts = pa.array(list(map(cut, self.distinct.filter(odd).to_pylist())), pa.list_(pa.string()))
+        odd = ~is_plain(self.distinct).to_numpy(zero_copy_only=False) | (
+            np.diff(bytes_of(self.distinct)[1]) == 0
+        )
+        strings = self.distinct.filter(odd).to_pylist()
+        return odd, strings, list(map(cut, strings))
+
+    @lazy
+    def _places(self) -> Ragged:
+        """Each distinct chunk's places among `_words`."""
+        odd, _, parts = self._odd
         sizes = np.ones(len(odd), np.int64)
-        sizes[odd] = pc.list_value_length(parts)
-        origins = np.arange(len(odd)).repeat(sizes)
-        origins[odd.repeat(sizes)] = len(odd) + np.arange(len(parts.values))
-        return pa.concat_arrays([self.distinct, parts.values]).take(origins), Ragged.numbering(sizes)
+        sizes[odd] = list(map(len, parts))
+        return Ragged.numbering(sizes)
 
-    @property
+    @lazy
     def _words(self) -> pa.Array:
-        return self._found[0]
+        """The words of the distinct chunks."""
+        odd, _, parts = self._odd
+        more, origins = pa.array(list(chain.from_iterable(parts)), pa.string()), self._places.rows.copy()
+        origins[self._places.spread(odd)] = np.arange(len(odd), len(odd) + len(more))
+        return pa.concat_arrays([self.distinct, more]).take(origins)
 
-    @cached_property
-    def _by_chunk(self) -> Ragged:
-        """For every chunk of every text, its words' places in `_words`."""
-        return self._found[1].take(self.chunks.tokens)
+    @lazy
+    def _room(self) -> int:
+        """Enough for the words of all texts."""
+        sizes, chunks = self._places.lengths, self.chunks.tokens
+        return len(chunks) if sizes.max(initial=0) <= 1 else int(sizes.take(chunks).sum())
 
-    def _gather(self, values: np.ndarray) -> Ragged:
+    def _gather(self, values: np.ndarray, widths: np.ndarray | None = None) -> Ragged:
         """Each text's values, given those of `_words`."""
-        places, offsets = self._found[1], np.zeros(len(self.chunks) + 1, np.int64)
-        most = places.lengths.max(initial=0)
-        size = len(self.chunks.tokens) if most <= 1 else places.lengths.take(self.chunks.tokens).sum()
-        out = np.empty(size, np.int32)
-        _expand(self.chunks.arrays, (values, places.offsets), (out, offsets))
+        out, offsets = np.empty(self._room, np.int32), np.zeros(len(self.chunks) + 1, np.int64)
+        widths = np.zeros(len(self.distinct), np.int32) if widths is None else widths
+        _expand(self.chunks.arrays, (values, self._places.offsets), widths, (out, offsets))
         return Ragged(out[: offsets[-1]], offsets)
 
     def numbered(self, number: Callable[[pa.Array], np.ndarray]) -> Ragged:
@@ -227,7 +237,7 @@ class Cut:
 
     def words(self) -> pa.Array:
         """Each word as it is written."""
-        return pa.DictionaryArray.from_arrays(self._by_chunk.tokens, self._words)
+        return pa.DictionaryArray.from_arrays(self._gather(self._places.tokens).tokens, self._words)
 
     def layout(self) -> Ragged:
         """A zero for each word, for those who need only its place."""
@@ -252,19 +262,16 @@ class Cut:
 
     def spans(self) -> tuple[Ragged, Ragged]:
         """Where each word starts and ends in its text."""
-        starts, ends = [], []
-        for string, words in zip(self.strings, self.parts, strict=True):
+        (odd, strings, parts), inner = self._odd, []
+        for string, words in zip(strings, parts, strict=True):
             end = 0
             for word in words:
-                starts.append(string.index(word, end))
-                ends.append(end := starts[-1] + len(word))
-        before = offsets_of(
-            np.array([len(string) + 1 for string in self.strings], np.int64)[self.chunks.tokens]
+                inner.append(start := string.index(word, end))
+                end = start + len(word)
+        starts = np.zeros(len(self._words), np.int32)
+        starts[self._places.spread(odd)] = inner
+        ends, widths = (
+            starts + pc.utf8_length(self._words).to_numpy(),
+            pc.utf8_length(self.distinct).to_numpy() + 1,
         )
-        chunk_starts = self._by_chunk.spread(
-            before[:-1] - self.chunks.spread(before[self.chunks.offsets[:-1]])
-        )
-        first, last = (self._gather(np.array(values, np.int32)) for values in (starts, ends))
-        return Ragged(first.tokens + chunk_starts, first.offsets), Ragged(
-            last.tokens + chunk_starts, last.offsets
-        )
+        return self._gather(starts, widths), self._gather(ends, widths)

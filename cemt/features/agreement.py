@@ -8,7 +8,7 @@ from cemt.features.consensus import Types, frequency_weights
 from cemt.features.context import Context, shared
 from cemt.features.lexicon import alignment
 from cemt.ops.hashing import distinct, pair
-from cemt.ops.ragged import Ragged, offsets_of, reduce_rows
+from cemt.ops.ragged import Ragged, offsets_of
 
 TOP = 3  # hypotheses
 
@@ -41,7 +41,7 @@ class Rivals:
 
     def mean_best(self, values: np.ndarray) -> np.ndarray:
         """For each link, the mean over the top hypotheses of its highest value with a link of theirs."""
-        best = reduce_rows(np.maximum, values, self.others.offsets).reshape(-1, TOP)
+        best = self.others.max(values).reshape(-1, TOP)
         return (best.sum(1) / self.hypotheses).astype(np.float32)
 
 

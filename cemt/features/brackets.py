@@ -3,12 +3,13 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import regex
 
 from cemt.corpus import Vocabulary
-from cemt.features.context import Context, shared
+from cemt.features.context import Context, remembered, shared
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
@@ -52,6 +53,7 @@ def _meaning(mark: str) -> tuple[str, int, bool]:
     return _SIDE.sub("", unicodedata.name(plain, plain)), role, plain in "「」『』"
 
 
+@remembered
 def _marks_of(word: str) -> list[str]:
     if bracket := _TREEBANK.get(word.strip("-").lower()):
         return [bracket]
@@ -70,8 +72,8 @@ class Marks:
 @shared
 def _marks(context: Context) -> Marks:
     words, marks, kinds = context.batch.vocabulary, Vocabulary(), Vocabulary()
-    rows = [_marks_of(word) for word in [*words, *(2 * half for half in _HALVES)]]
-    ids = marks.add(mark for row in rows for mark in row)
+    rows = list(map(_marks_of, [*words, *(2 * half for half in _HALVES)]))
+    ids = marks.add(chain.from_iterable(rows))
     kind, role, quote = zip(*map(_meaning, marks), strict=True)
     doubled = np.full(len(words) + 1, -1, np.int32)
     doubled[words.lookup(_HALVES)] = len(words) + np.arange(len(_HALVES))

@@ -1,15 +1,14 @@
 """How much of an N-best list agrees with each word (Ueffing et al., 2003)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from cemt.corpus import Batch
 from cemt.features.context import Context, present, shared
 from cemt.ops.hashing import number, pair
-from cemt.ops.launch import kernel
-from cemt.ops.ragged import Ragged, Rows, reduce_rows, row_of
+from cemt.ops.launch import kernel, lazy
+from cemt.ops.ragged import Ragged, Rows, row_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +27,18 @@ class Types:
         """For hypotheses of any unit, such as phrases, with a key for each."""
         groups = hypotheses.offsets[lists.offsets]
         ids, first = number(keys, groups)
-        ids += np.repeat(first.offsets[:-1].astype(np.int32), np.diff(groups))
+        ids += first.offsets[:-1].astype(np.int32).repeat(groups[1:] - groups[:-1])
         return cls(Ragged(ids, hypotheses.offsets), first)
 
     def __len__(self) -> int:
         return len(self.first.tokens)
 
-    @cached_property
+    @lazy
     def counts(self) -> np.ndarray:
         """How often each type occurs."""
         return np.bincount(self.places, minlength=len(self))
 
-    @cached_property
+    @lazy
     def places(self) -> np.ndarray:
         """The ids in NumPy's own index type, which it would otherwise convert for every gather."""
         return self.ids.tokens.astype(np.intp)
@@ -108,7 +107,7 @@ def rank_weights(context: Context) -> np.ndarray:
 def gaps(context: Context) -> np.ndarray:
     """How far each total is below the best of its list."""
     totals, lists = present(context.batch.totals), context.batch.lists
-    return lists.spread(reduce_rows(np.maximum, totals, lists.offsets)) - totals
+    return lists.spread(lists.max(totals)) - totals
 
 
 @shared

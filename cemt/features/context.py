@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
 from cemt.corpus import Batch
@@ -33,6 +33,10 @@ def present(value: T | None) -> T:
     """An input that the family has declared among its needs."""
     assert value is not None, "a feature uses an input that it does not declare"
     return value
+
+
+# Marks work on one word, which is done once for the common words of all batches.
+remembered = lru_cache(1 << 16)
 
 
 def shared(function: Callable[[Context], T]) -> Callable[[Context], T]:

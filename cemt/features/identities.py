@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from cemt.features.context import Context, present, shared
+from cemt.features.context import Context, present, remembered, shared
 from cemt.ops import Ragged
 from cemt.ops.hashing import unpair
 from cemt.ops.ragged import offsets_of, ranges
@@ -18,8 +18,13 @@ def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first ^ first >> 29) * _MIX + second
 
 
+@remembered
+def _digest(string: str) -> bytes:
+    return blake2b(string.encode(), digest_size=8).digest()
+
+
 def identify(strings: Iterable[str]) -> np.ndarray:
-    return np.frombuffer(b"".join(blake2b(own.encode(), digest_size=8).digest() for own in strings), "<i8")
+    return np.frombuffer(b"".join(map(_digest, strings)), "<i8")
 
 
 @shared
@@ -35,8 +40,8 @@ def word_identities(context: Context) -> np.ndarray:
 
 def sequences(rows: Ragged, identities: np.ndarray) -> np.ndarray:
     """The identity of each row."""
-    sums = np.append(0, np.cumsum(combined(identities + rows.positions, identities)))
-    return np.diff(sums[rows.offsets])
+    sums = offsets_of(combined(identities + rows.positions, identities))[rows.offsets]
+    return sums[1:] - sums[:-1]
 
 
 @shared

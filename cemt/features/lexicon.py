@@ -7,7 +7,7 @@ import numpy as np
 from cemt.features.consensus import same_word
 from cemt.features.context import Context, present, shared
 from cemt.ops.launch import in_parallel, kernel
-from cemt.ops.ragged import Ragged, Rows, reduce_rows, row_of
+from cemt.ops.ragged import Ragged, Rows, row_of
 from cemt.resources.bundle import FLOOR
 
 COVERED = 0.1  # A word is accounted for if a word of the other side gives it with this probability.
@@ -22,9 +22,6 @@ class Tables:
     backward: np.ndarray  # P(source word | word), for each cell
     forward_empty: np.ndarray  # P(word | the empty word), for each row
     backward_empty: np.ndarray  # P(source word | the empty word), for each source word
-
-    def most(self, values: np.ndarray) -> np.ndarray:
-        return reduce_rows(np.maximum, values, self.cells.offsets)
 
 
 @shared
@@ -61,7 +58,7 @@ def forward_logprobs(context: Context) -> np.ndarray:
 @shared
 def forward_best(context: Context) -> np.ndarray:
     """For each word, the log of its highest probability given any source word."""
-    return same_word(context).each(floored_log(tables(context).most(tables(context).forward)))
+    return same_word(context).each(floored_log(tables(context).cells.max(tables(context).forward)))
 
 
 @kernel
@@ -128,7 +125,7 @@ def alignment(context: Context) -> np.ndarray:
     if "alignment" in context.inputs.present:
         return present(context.batch.alignment)
     own, types = tables(context), same_word(context).ids
-    needed = np.maximum(own.most(own.forward), np.maximum(own.forward_empty, FLOOR / 2))
+    needed = np.maximum(own.cells.max(own.forward), np.maximum(own.forward_empty, FLOOR / 2))
     candidates = Ragged(own.cells.positions, own.cells.offsets).filter(
         own.forward >= own.cells.spread(needed)
     )

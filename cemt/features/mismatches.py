@@ -32,6 +32,9 @@ def _items(sentences: Ragged, by_word: Ragged) -> tuple[Ragged, np.ndarray]:
 def _compare(context: Context, pattern: regex.Pattern) -> Mismatches:
     batch, odd = context.batch, unlettered(context)
     found, counts = list(map(pattern.findall, odd.values())), np.zeros(len(batch.vocabulary), np.int64)
+    words = np.zeros(len(batch.hypotheses.tokens), bool)
+    if not any(found):
+        return Mismatches(np.zeros(len(batch.hypotheses)), np.zeros(len(batch.hypotheses)), words)
     counts[list(odd)] = list(map(len, found))
     by_word = Ragged(Vocabulary().add(chain.from_iterable(found)), offsets_of(counts))
     own, holders = _items(batch.hypotheses, by_word)
@@ -39,7 +42,6 @@ def _compare(context: Context, pattern: regex.Pattern) -> Mismatches:
     rows = np.append(own.rows, wanted.rows)
     kinds, first = distinct(pair(rows, np.append(own.tokens, wanted.tokens)))
     surplus = np.bincount(kinds, np.repeat([1, -1], [len(own.tokens), len(wanted.tokens)]))
-    words = np.zeros(len(batch.hypotheses.tokens), bool)
     words[holders[surplus[kinds[: len(holders)]] > 0]] = True
     missing, extra = (np.bincount(rows[first], np.maximum(sign * surplus, 0), len(own)) for sign in (-1, 1))
     return Mismatches(missing, extra, words)

@@ -154,8 +154,9 @@ def extract(context: Context, features: Sequence[Feature], rows: np.ndarray | No
     """The features, for the given hypotheses or words, or for all."""
     columns: Columns = {}
     for own in families_of(features):
+        dtype = own.dtype
         for name, values in own.compute(context).items():
-            columns[name] = (values if rows is None else values[rows]).astype(own.dtype, copy=False)
+            columns[name] = (values if rows is None else values[rows]).astype(dtype, copy=False)
     return {feature.name: columns[feature.name] for feature in features}
 
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.ops.launch import in_parallel, kernel
+from cemt.ops.launch import inline, kernel
 
 LIMIT = 5.0  # Inputs are clipped at this many standard deviations.
-_TILE = 256  # rows whose inputs stay in the first-level cache
+_STEP = 8
+_TILE = 128  # rows whose inputs stay in the first-level cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,39 +50,53 @@ class Scaler:
 
     def __call__(self, columns: Sequence[np.ndarray]) -> np.ndarray:
         """Standardised inputs, [features, rows]."""
-        inputs = np.empty((len(columns), len(columns[0])), np.float32)
-        for row, column, mean, deviation in zip(inputs, columns, self.mean, self.deviation, strict=True):
-            np.subtract(column, mean, out=row)
-            _scale(row, deviation)
+        inputs = np.array(columns, np.float32)
+        _scale(inputs, self.mean, self.deviation)
         return inputs
 
 
 @kernel
-def _scale(values: np.ndarray, deviation: np.float32) -> None:
-    for i in range(len(values)):
-        values[i] = min(max(values[i] / deviation, np.float32(-LIMIT)), np.float32(LIMIT))
+def _scale(inputs: np.ndarray, means: np.ndarray, deviations: np.ndarray) -> None:
+    for feature in range(len(inputs)):
+        values, mean, deviation = inputs[feature], means[feature], deviations[feature]
+        for i in range(len(values)):
+            values[i] = min(max((values[i] - mean) / deviation, np.float32(-LIMIT)), np.float32(LIMIT))
+
+
+@inline
+def _add(sums: np.ndarray, tile: np.ndarray, weights: np.ndarray, first: int, count: int) -> None:
+    for i in range(len(sums)):
+        total = sums[i]
+        for step in range(count):
+            total += weights[np.uint64(first + step)] * tile[np.uint64((first + step) * _TILE + i)]
+        sums[i] = total
 
 
 @kernel
 def _forward(
-    start: int,
-    stop: int,
     inputs: np.ndarray,
     weight: np.ndarray,
     bias: np.ndarray,
     output: np.ndarray,
-    sums: np.ndarray,
+    tile: np.ndarray,
     logits: np.ndarray,
 ) -> None:
-    for low in range(start * _TILE, stop * _TILE, _TILE):
+    """A sum stays in its register for `_STEP` features."""
+    features = len(inputs)
+    for low in range(0, len(logits), _TILE):
         out = logits[low : low + _TILE]
+        sums = tile[features * _TILE :][: len(out)]
+        for feature in range(features):
+            values, own = inputs[feature][low:], tile[feature * _TILE :]
+            for i in range(len(out)):
+                own[i] = values[i]
         for unit in range(len(weight)):
             for i in range(len(out)):
                 sums[i] = bias[unit]
-            for feature in range(len(inputs)):
-                values, factor = inputs[feature][low:], weight[unit, feature]
-                for i in range(len(out)):
-                    sums[i] += factor * values[i]
+            for feature in range(0, features - _STEP + 1, _STEP):
+                _add(sums, tile, weight[unit], feature, _STEP)
+            for feature in range(features - features % _STEP, features):
+                _add(sums, tile, weight[unit], feature, 1)
             for i in range(len(out)):
                 out[i] += output[unit - 1] * max(sums[i], np.float32(0)) if unit else sums[i]
 
@@ -97,11 +112,6 @@ class Network:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """The logit of each row of standardised inputs, [features, rows]."""
         logits = np.zeros(inputs.shape[1], np.float32)
-
-        def part(start: int, stop: int) -> None:
-            _forward(
-                start, stop, inputs, self.weight, self.bias, self.output, np.empty(_TILE, np.float32), logits
-            )
-
-        in_parallel(part, np.full(-(-len(logits) // _TILE), self.weight.size * _TILE // 8))
+        tile = np.empty((len(inputs) + 1) * _TILE, np.float32)
+        _forward(inputs, self.weight, self.bias, self.output, tile, logits)
         return logits

@@ -1,6 +1,7 @@
 """How often a word, a bigram or a phrase was correct in training."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,10 +22,13 @@ class Prior(Index):
             raise ValueError("the counts do not fit their values")
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found = self.places(values)
-        return prior_inputs(
-            values, *(np.append(own, np.float32(0)).take(found) for own in (self.seen, self.surplus))
-        )
+        found = self.places(values).astype(np.intp)
+        return _of_bags(values, *(own.take(found, mode="wrap") for own in self._inputs))
+
+    @cached_property
+    def _inputs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those of each value, and last those of an unknown one."""
+        return _of_counts(*(np.append(own, np.float32(0)) for own in (self.seen, self.surplus)))
 
     def places(self, values: np.ndarray) -> np.ndarray:
         """As `find`, for bags too."""
@@ -32,11 +36,16 @@ class Prior(Index):
 
 
 def prior_inputs(values: np.ndarray, seen: np.ndarray, surplus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What a network gets: how far the value did better than all, and how well that is known.
+    """What a network gets: how far the value did better than all, and how well that is known."""
+    return _of_bags(values, *_of_counts(seen, surplus))
 
-    A bag gets the mean over its values. Its filling was never counted, and adds nothing.
-    """
-    better, known = surplus / (seen + _DOUBT), np.log1p(seen)
+
+def _of_counts(seen: np.ndarray, surplus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return surplus / (seen + _DOUBT), np.log1p(seen)
+
+
+def _of_bags(values: np.ndarray, better: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A bag gets the mean over its values. Its filling was never counted, and adds nothing."""
     if values.ndim == 1:
         return better, known
     sizes = np.maximum(np.count_nonzero(values, axis=1), 1).astype(np.float32)

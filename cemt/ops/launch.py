@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
@@ -31,6 +31,19 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 _WORTH_A_THREAD = 500_000  # steps, of about a nanosecond each
 _PARTS_PER_THREAD = 4
 _AHEAD = 4  # items at once, at most: each holds its memory
+
+
+class lazy(Generic[T]):
+    """A cached property of one batch. Python 3.11's has one lock for all instances, which stalls threads."""
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        self.function = function
+
+    def __get__(self, instance: object, owner: type) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self.function.__name__] = self.function(instance)
+        return value
 
 
 @cache

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cemt.errors import InputError
-from cemt.ops.launch import inline, kernel
+from cemt.ops.launch import inline, kernel, lazy
 
 Rows = tuple[np.ndarray, np.ndarray]  # values and offsets, as kernels take them
 
@@ -23,8 +22,8 @@ def offsets_of(lengths: ArrayLike) -> np.ndarray:
     """The N + 1 offsets of N rows."""
     lengths = np.asarray(lengths)
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:], dtype=np.int64)
-    return offsets
+    offsets[1:] = lengths
+    return np.add.accumulate(offsets, out=offsets)
 
 
 def checked_offsets(offsets: ArrayLike, size: int) -> np.ndarray:
@@ -40,7 +39,7 @@ def checked_offsets(offsets: ArrayLike, size: int) -> np.ndarray:
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, joined."""
     offsets = offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
 
 
 @kernel
@@ -106,16 +105,16 @@ class Ragged:
     def arrays(self) -> Rows:
         return self.tokens, self.offsets
 
-    @cached_property
+    @lazy
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
-    @cached_property
+    @lazy
     def rows(self) -> np.ndarray:
         """Each token's sentence."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return self.spread(np.arange(len(self)))
 
-    @cached_property
+    @lazy
     def positions(self) -> np.ndarray:
         """Each token's place in its sentence."""
         return np.arange(len(self.tokens)) - self.spread(self.offsets[:-1])
@@ -141,32 +140,53 @@ class Ragged:
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A value for each sentence, repeated for each of its tokens."""
-        return np.repeat(values, self.lengths)
+        return values.repeat(self.lengths)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        if not np.can_cast(values.dtype, np.float32):
-            return reduce_rows(np.add, values, self.offsets)
-        sums = np.empty(len(self))
-        _sum_rows((np.ascontiguousarray(values, np.float32), self.offsets), sums)
+        sums, kind = np.empty(len(self.lengths)), np.promote_types(values.dtype, np.float32)
+        _sum_rows((np.ascontiguousarray(values, kind), self.offsets), sums)
         return sums
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        return self.sum(values) / np.maximum(self.lengths, 1)
+        return self.sum(values) / self._divisors
 
     def min(self, values: np.ndarray) -> np.ndarray:
-        return reduce_rows(np.minimum, values, self.offsets)
+        return self._reduce(np.minimum, values)
 
-    def previous(self, values: np.ndarray, edge: ArrayLike) -> np.ndarray:
-        """For each token, the value of the one before.
+    def max(self, values: np.ndarray) -> np.ndarray:
+        return self._reduce(np.maximum, values)
 
-        A sentence's first gets `edge`, or its sentence's `edge`.
-        """
-        return self._shifted(values, 1, self.offsets[:-1], edge)
-
-    def next(self, values: np.ndarray, edge: ArrayLike) -> np.ndarray:
-        return self._shifted(values, -1, self.offsets[1:] - 1, edge)
-
-    def _shifted(self, values: np.ndarray, shift: int, ends: np.ndarray, edge: ArrayLike) -> np.ndarray:
-        shifted, filled = np.roll(values, shift), self.lengths > 0
-        shifted[ends[filled]] = np.broadcast_to(edge, len(self))[filled]
+    def previous(self, values: np.ndarray, edge: float) -> np.ndarray:
+        """For each token, the value of the one before. A sentence's first gets `edge`."""
+        shifted = np.empty_like(values)
+        shifted[1:], shifted[self._firsts] = values[:-1], edge
         return shifted
+
+    def next(self, values: np.ndarray, edge: float | np.ndarray) -> np.ndarray:
+        """The value of the one after. A sentence's last gets `edge`, or its sentence's `edge`."""
+        shifted = np.empty_like(values)
+        shifted[:-1] = values[1:]
+        shifted[self._lasts] = edge[self._filled] if isinstance(edge, np.ndarray) else edge
+        return shifted
+
+    def _reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """In float64, and 0 for an empty sentence."""
+        result = np.zeros(len(self.lengths))
+        result[self._filled] = operation.reduceat(values, self._firsts)
+        return result
+
+    @lazy
+    def _divisors(self) -> np.ndarray:
+        return np.maximum(self.lengths, 1.0)
+
+    @lazy
+    def _filled(self) -> np.ndarray:
+        return self.lengths.nonzero()[0]
+
+    @lazy
+    def _firsts(self) -> np.ndarray:
+        return self.offsets[self._filled]
+
+    @lazy
+    def _lasts(self) -> np.ndarray:
+        return self.offsets[self._filled + 1] - 1

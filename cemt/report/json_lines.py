@@ -1,6 +1,6 @@
 """Arrow records as JSON Lines, a column at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import orjson
 import pyarrow as pa
@@ -14,48 +14,41 @@ _LINE_BREAKS = {
 _TEXT = pa.large_string()
 
 
+Parts = list[pa.Array | str]  # joined row by row, they spell a column
+
+
 def json_lines(records: pa.RecordBatch) -> pa.Buffer:
     """One object a row. A `key` column is JSON already."""
-    columns = {
-        name: _raw(column) if name == "key" else _json(column)
-        for name, column in zip(records.schema.names, records.columns, strict=True)
-    }
-    lines = _object(columns, "\n")
+    lines = _join(*_object(records.schema.names, records.columns, ""), "\n")
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
 def _join(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(
-        *(pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, ""))
+        *(pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, "")),
     )
 
 
-def _raw(values: pa.Array) -> pa.Array:
-    return pc.cast(values, _TEXT).fill_null("null")
+def _object(names: Iterable[str], columns: Iterable[pa.Array], before: str) -> Parts:
+    parts: Parts = []
+    for name, column in zip(names, columns, strict=True):
+        start = f'{"," if parts else before + "{"}"{name}":'
+        parts += [start, column.cast(_TEXT).fill_null("null")] if name == "key" else _json(column, start)
+    return [*parts, "}"]
 
 
-def _object(fields: Mapping[str, pa.Array], end: str = "") -> pa.Array:
-    parts = [
-        part
-        for n, (name, values) in enumerate(fields.items())
-        for part in (f'{"," if n else "{"}"{name}":', values)
-    ]
-    return _join(*parts, "}" + end)
-
-
-def _json(values: pa.Array) -> pa.Array:
+def _json(values: pa.Array, before: str = "") -> Parts:
+    """Joining costs by the part, so what stands before a value is added to each distinct one."""
     if pa.types.is_struct(values.type):
-        return _object(
-            {field.name: _json(own) for field, own in zip(values.type, values.flatten(), strict=True)}
-        )
+        return _object(values.type.names, values.flatten(), before)
     if pa.types.is_large_list(values.type):
-        items = pa.LargeListArray.from_arrays(values.offsets, _json(values.values))
-        return _join("[", pc.binary_join(items, pa.scalar(",", _TEXT)), "]")
-    if pa.types.is_string(values.type):
-        return _json(values.dictionary_encode())
-    if pa.types.is_dictionary(values.type):
-        quoted = pa.array([orjson.dumps(string) for string in values.dictionary.to_pylist()], _TEXT)
-        for character, escape in _LINE_BREAKS.items():
-            quoted = pc.replace_substring(quoted, character, escape)
-        return quoted.take(values.indices)
-    return _raw(values)
+        items = pa.LargeListArray.from_arrays(values.offsets, _join(*_json(values.values)))
+        return [before + "[", pc.binary_join(items, pa.scalar(",", _TEXT)), "]"]
+    if pa.types.is_floating(values.type) and len(values):
+        numbers = orjson.dumps(values.to_numpy(zero_copy_only=False), option=orjson.OPT_SERIALIZE_NUMPY)
+        return [before, pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values]
+    encoded = values.dictionary_encode()
+    written = pa.array(list(map(orjson.dumps, [*encoded.dictionary.to_pylist(), None])), _TEXT)
+    for character, escape in _LINE_BREAKS.items():
+        written = pc.replace_substring(written, character, escape)
+    return [_join(before, written).take(encoded.indices.fill_null(len(written) - 1))]

@@ -5,7 +5,7 @@ import numpy as np
 from cemt.features.context import Context
 from cemt.features.registry import Columns, family
 from cemt.ops import list_edit_distances
-from cemt.ops.ragged import offsets_of, reduce_rows
+from cemt.ops.ragged import offsets_of
 
 
 @family(
@@ -24,7 +24,7 @@ def centre(context: Context) -> Columns:
     distances = list_edit_distances(words, lists.offsets, context.device).tokens
     sizes = lists.spread(lists.lengths)
     rows = offsets_of(sizes)  # each hypothesis' row of its list's matrix
-    mean = reduce_rows(np.add, distances, rows) / sizes
+    mean = np.add.reduceat(distances, rows[:-1], dtype=np.int32) / sizes
     least = lists.spread(lists.min(mean))
     centres = lists.spread(lists.min(np.where(mean == least, lists.positions, sizes))).astype(np.int64)
     unit = lists.spread(lists.mean(words.lengths) + 1)

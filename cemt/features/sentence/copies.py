@@ -1,11 +1,13 @@
 """Text left untranslated, and how its shape differs from the source's."""
 
 import numpy as np
-import pyarrow.compute as pc
+import regex
 
-from cemt.features.context import Context
+from cemt.features.context import Context, present
 from cemt.features.registry import Columns, family
 from cemt.features.surface import in_source, shapes, untranslated
+
+_CAPITALS = regex.compile(r"\p{Lu}(?<!\pL.)\p{Lu}*")  # those that start a word
 
 
 @family(
@@ -27,7 +29,8 @@ def copies(context: Context) -> Columns:
         in_source(context) > 0,
     )
     (characters, marks, _), spread = shapes(context), batch.lists.spread
-    capitals = np.asarray(pc.count_substring_regex(batch.source_texts, r"(^|[^\pL])\p{Lu}"))
+    texts = present(batch.source_texts).to_pylist()
+    capitals = np.array([len("".join(own)) for own in map(_CAPITALS.findall, texts)])
     return {
         "untranslated": words.mean(untranslated(context)),
         "untranslated_runs": words.mean(words.previous(copied, True) & copied & words.next(copied, True)),

@@ -22,7 +22,7 @@ def _conditional(types: Types, shorter: Types, sizes: np.ndarray) -> np.ndarray:
     At the start of a hypothesis that count is the size of the list.
     """
     first = types.first.tokens
-    at_start = np.isin(first, types.ids.offsets, kind="table")
+    at_start = types.ids.offsets[types.ids.offsets.searchsorted(first)] == first
     contexts = np.where(at_start, types.first.spread(sizes), shorter.counts[shorter.ids.tokens[first - 1]])
     return types.mean(np.log(types.counts / contexts))
 

@@ -1,28 +1,35 @@
 """How much a word is spelled like a source word. Names and cognates need no dictionary."""
 
+from array import array
+from unicodedata import normalize
+
 import numpy as np
-import pyarrow.compute as pc
+import regex
 
 from cemt.corpus import Vocabulary
 from cemt.features.consensus import same_word
-from cemt.features.context import Context
+from cemt.features.context import Context, remembered
 from cemt.features.registry import Columns, family
-from cemt.ops.hashing import distinct, pair
+from cemt.ops.hashing import distinct
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
+_ACCENT = regex.compile(r"\p{Mn}")
+
+
+@remembered
+def _trigrams_of(word: str) -> bytes:
+    """Its distinct character trigrams, without accents, as an int64 each."""
+    codes = list(map(ord, _ACCENT.sub("", normalize("NFD", word))))
+    return bytes(
+        array("q", {a << 42 | b << 21 | c for a, b, c in zip(codes, codes[1:], codes[2:], strict=False)})
+    )
+
 
 def _trigrams(vocabulary: Vocabulary) -> Ragged:
-    """Each word's distinct character trigrams, without accents."""
-    bare = pc.replace_substring_regex(pc.utf8_normalize(vocabulary.to_arrow(), "NFD"), r"\p{Mn}", "")
-    codes = np.frombuffer("".join(bare.to_pylist()).encode("utf-32-le"), "<u4").astype(np.int64)
-    words = Ragged(
-        codes << 42 | np.roll(codes, 1) << 21 | np.roll(codes, 2), offsets_of(pc.utf8_length(bare))
-    )
-    words = words.filter(words.positions >= 2)
-    ids, once = distinct(words.tokens)[0], np.zeros(len(words.tokens), bool)
-    once[distinct(pair(words.rows, ids))[1]] = True
-    return Ragged(ids, words.offsets).filter(once)
+    rows = list(map(_trigrams_of, vocabulary))
+    ids, _ = distinct(np.frombuffer(bytearray().join(rows), np.int64))
+    return Ragged(ids, offsets_of(list(map(len, rows))) // 8)
 
 
 @kernel

@@ -23,11 +23,12 @@ from cemt.features.surface import occurrences
 )
 def identities(context: Context) -> Columns:
     words, own = context.batch.hypotheses, word_identities(context)
+    after = words.next(own, 0)
     return {
         "word": own,
         "word_occurrence": combined(own, np.minimum(occurrences(context)[0], 3).astype(np.int64)),
         "word_ending": identify(word[-3:] for word in context.batch.vocabulary).take(words.tokens),
         "word_before": words.previous(own, 0),
-        "word_after": words.next(own, 0),
-        "word_pair": combined(own, words.next(own, 0)),
+        "word_after": after,
+        "word_pair": combined(own, after),
     }

@@ -1,0 +1,53 @@
+"""The steps that scoring's speed rests on, each beside a plain twin."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cemt.models import Network, Scaler
+from cemt.ops import Ragged
+from cemt.report.json_lines import json_lines
+
+numbers = st.none() | st.floats(allow_nan=False, allow_infinity=False)
+strings = st.none() | st.text(st.sampled_from('a"\\,\n\x00\x85\u2028猫'), max_size=4)
+words = st.fixed_dictionaries({"text": strings, "start": st.none() | st.integers(0, 9), "p": numbers})
+rows = st.fixed_dictionaries({"p": numbers, "text": strings, "words": st.lists(words, max_size=3)})
+WORD = pa.struct({"text": pa.string(), "start": pa.int32(), "p": pa.float64()})
+ROW = pa.schema({"p": pa.float64(), "text": pa.string(), "words": pa.large_list(WORD)})
+
+
+@given(st.lists(rows, min_size=1, max_size=4))
+def test_json_lines_read_back_as_they_were(given):
+    text = json_lines(pa.RecordBatch.from_pylist(given, ROW)).to_pybytes().decode()
+    assert list(map(json.loads, text.splitlines())) == given
+
+
+@given(st.lists(st.lists(st.integers(-9, 9), max_size=4), max_size=5))
+def test_ragged_rows_equal_lists(given):
+    own = Ragged.of(given)
+    values = own.tokens
+    assert own.min(values).tolist() == [min(row, default=0) for row in given]
+    assert own.max(values).tolist() == [max(row, default=0) for row in given]
+    assert own.mean(values).tolist() == [sum(row) / max(len(row), 1) for row in given]
+    assert own.previous(values, 20).tolist() == [value for row in given for value in [20, *row][:-1]]
+    assert own.next(values, np.arange(len(given))).tolist() == [
+        value for n, row in enumerate(given) for value in [*row, n][1:]
+    ]
+
+
+@pytest.mark.parametrize("features", [1, 8, 21])
+def test_a_row_of_a_network_is_the_same_alone_and_equals_numpy(features):
+    random = np.random.default_rng(0)
+    columns, weight, bias, output, mean = (
+        random.standard_normal(shape, np.float32)
+        for shape in [(features, 300), (6, features), 6, 5, features]
+    )
+    scaler, network = Scaler(mean, np.full(features, 0.4, np.float32)), Network(weight, bias, output)
+    sums = weight @ np.clip((columns - mean[:, None]) / 0.4, -5, 5) + bias[:, None]
+    together = network(scaler(list(columns)))
+    np.testing.assert_allclose(together, sums[0] + output @ np.maximum(sums[1:], 0), atol=1e-4)
+    assert [network(scaler(list(row[:, None])))[0] for row in columns.T] == together.tolist()
