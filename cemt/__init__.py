@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cemt import ops, smt
+    from cemt.apps.filtering import Decision, Decisions, filter
     from cemt.apps.highlighting import Alternative, Highlight
     from cemt.corpus import Alignment, Hypothesis
     from cemt.errors import InputError
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Alignment",
     "Alternative",
+    "Decision",
+    "Decisions",
     "Dictionary",
     "Estimator",
     "Highlight",
@@ -27,6 +30,7 @@ __all__ = [
     "LanguageModel",
     "Result",
     "Word",
+    "filter",
     "generate",
     "highlight",
     "load",
@@ -37,6 +41,8 @@ __all__ = [
 _HOMES = {
     "Alignment": "corpus",
     "Alternative": "apps.highlighting",
+    "Decision": "apps.filtering",
+    "Decisions": "apps.filtering",
     "Dictionary": "resources",
     "Estimator": "estimator",
     "Highlight": "apps.highlighting",
@@ -45,6 +51,7 @@ _HOMES = {
     "LanguageModel": "resources",
     "Result": "estimator",
     "Word": "estimator",
+    "filter": "apps.filtering",
     "generate": "generation",
     "highlight": "report.highlight",
     "load": "estimator",

@@ -28,12 +28,6 @@ def check_probability(value: float, name: str) -> None:
         raise InputError(f"The {name} must lie between 0 and 1, as in 0.8, and not be {value}.")
 
 
-def confidences(estimator: Estimator, records: pa.RecordBatch) -> np.ndarray | None:
-    """Each sentence's `p_correct`, or its `score` turned so that higher is better."""
-    predictor = predictor_of(estimator, "sentence")
-    return predictor and predictor.confidence(np.asarray(records[predictor.output]))
-
-
 def with_sources(records: pa.RecordBatch, batch: Batch) -> pa.RecordBatch:
     """With a `source` column, which is null if the input has none."""
     lists = batch.ids.searchsorted(np.asarray(records["id"]))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cemt.cli import compare, features, generate, highlight, label, score, smt
+from cemt.cli import compare, features, filter, generate, highlight, label, score, smt
 from cemt.errors import InputError
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ def train(context: typer.Context) -> None:
 
 
 app.command()(score.score)
+app.command()(filter.filter)
 app.command()(highlight.highlight)
 app.command()(label.label)
 app.command()(features.features)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cemt.cli.endings import has_ending
 from cemt.cli.options import (
     Device,
     Encoding,
@@ -51,7 +52,7 @@ def highlight(
     check_highlight(estimator, threshold)
     with opened(output, [model, *files.paths]) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
-        if output and {".html", ".htm"} & set(Path(output.name.lower()).suffixes[-2:]):
+        if has_ending(output, "html", "htm"):
             out.writelines(page(estimator, (annotated(estimator, batch) for batch in batches), threshold))
             return
         if color is None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.highlighting import Highlight, annotated, highlights_of
-from cemt.apps.records import check_probability, confidences, need_word_probabilities, predictor_of
+from cemt.apps.records import check_probability, need_word_probabilities, predictor_of
 from cemt.apps.spans import Spans, word_field
 from cemt.corpus import Hypothesis
 from cemt.estimator import Estimator
@@ -98,14 +98,15 @@ def _figures(estimator: Estimator, records: pa.RecordBatch) -> list[str]:
 def _page_data(estimator: Estimator, records: pa.RecordBatch) -> str:
     """A JSON list for each column. Words and alternatives are those of all the sentences, in order."""
     p, words = word_field(records, "p_correct"), Ragged.numbering(records["words"].value_lengths())
-    offered, confidence = records["alternatives"].flatten(), confidences(estimator, records)
+    offered, predictor = records["alternatives"].flatten(), predictor_of(estimator, "sentence")
+    confidence = predictor.confidence(np.asarray(records[predictor.output])) if predictor else words.mean(p)
     columns = {
         "id": records["id"],
         "key": keys_of(records),
         "source": visible(records["source"]),
         "text": visible(records["text"]),
         "figure": _figures(estimator, records),
-        "confidence": words.mean(p) if confidence is None else confidence,
+        "confidence": confidence,
         "words": words.offsets,
         "start": word_field(records, "start"),
         "end": word_field(records, "end"),

@@ -1,0 +1,61 @@
+"""The threshold that accepts the most sentences while their precision is, with 90% confidence, high enough.
+
+Each threshold gets an exact binomial test, which is Clopper and Pearson's bound. Thresholds are tested from
+the strictest down, by Wiens' fallback procedure: the risk is shared among a few starts that the labels do not
+choose, a test that passes hands its share on, and one that fails loses it. So the search costs no validity,
+and an error among the surest sentences ends one run of tests but not the next.
+"""
+
+import math
+
+import numpy as np
+
+RISK = 0.1
+_STARTS = 4  # at most
+
+
+def fewest(precision: float, risk: float = RISK) -> int:
+    """How many sentences it takes to show the precision, if none is wrong."""
+    return math.ceil(math.log(risk) / math.log(precision))
+
+
+def binomial_tails(wrong: np.ndarray, precision: float) -> np.ndarray:
+    """For each k from 1, the chance at this precision of no more errors than the first k sentences have.
+
+    Each differs from the one before by a single binomial term, so all take O(n).
+    """
+    before, errors = np.arange(len(wrong)), np.cumsum(wrong)
+    log_factorials = np.append(0, np.cumsum(np.log(before + 1)))
+    ways = log_factorials[before] - log_factorials[errors] - log_factorials[before - errors]
+    log_terms = ways + errors * math.log1p(-precision) + (before - errors) * math.log(precision)
+    terms = np.exp(np.where(errors <= before, log_terms, -np.inf))
+    return 1 + np.cumsum(terms * np.where(wrong, precision, precision - 1))
+
+
+def threshold_for(confidence: np.ndarray, correct: np.ndarray, precision: float) -> float | None:
+    """The least confidence to accept, given held-out sentences. None if they cannot show the precision."""
+    if (total := len(correct)) < fewest(precision):
+        return None
+    order = np.argsort(-confidence)
+    ranked = confidence[order]
+    sizes = np.append(np.flatnonzero(np.diff(ranked)) + 1, total)  # Equals are accepted together.
+    tails = binomial_tails(correct[order] == 0, precision)[sizes - 1]
+    count = min(_STARTS, 1 + int(math.log2(total / fewest(precision))))
+    starts = np.geomspace(min(fewest(precision, RISK / count), total), total, count).round()
+    shares = np.bincount(sizes.searchsorted(starts), minlength=len(sizes)) * RISK / count
+    accepted, risk = 0, 0.0
+    for size, tail, share in zip(sizes.tolist(), tails.tolist(), shares.tolist(), strict=True):
+        if tail <= (risk := risk + share) and risk:
+            accepted = size
+        else:
+            risk = 0
+    if not accepted:
+        return None
+    # The test holds exactly for all that lies above the next sentence.
+    return float(np.nextafter(ranked[accepted], np.inf) if accepted < total else ranked[-1])
+
+
+def highest_precision(confidence: np.ndarray, correct: np.ndarray, below: float) -> float | None:
+    """The highest whole percentage under `below` that these sentences can show."""
+    lower = (percent / 100 for percent in range(99, 0, -1) if percent / 100 < below)
+    return next((own for own in lower if threshold_for(confidence, correct, own) is not None), None)
