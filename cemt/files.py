@@ -5,8 +5,8 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +18,7 @@ from isal import isal_zlib
 from xopen import xopen
 
 from cemt.errors import InputError
+from cemt.interrupt import temporary
 
 File = str | os.PathLike[str]
 Arrays = dict[str, Any]  # NumPy vectors and matrices of numbers, and Arrow arrays of strings
@@ -36,7 +37,7 @@ def name_of(file: File) -> str:
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
     """The lines of a file, compressed or not, in blocks.
 
-    Only LF or CRLF ends a line, and `-` is standard input.
+    LF or CRLF ends a line, or CR in a file without them. `-` is standard input.
     """
     name, line = name_of(file), 1
     try:
@@ -51,9 +52,10 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
                         "Put one sentence on a line."
                     )
                     raise InputError.at(name, line + text.count("\n"), message)
-                lines = _split(
-                    (text.removeprefix("\ufeff") if line == 1 else text) + rest, name, line, encoding
-                )
+                text += rest
+                if line == 1 and "\n" not in text:
+                    text = text.replace("\r", "\n")
+                lines = _split(text, name, line, encoding)
                 line += len(lines)
                 yield lines
     except UnicodeError:
@@ -67,14 +69,15 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
 
 
 def _split(text: str, name: str, line: int, encoding: str) -> pa.StringArray:
+    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Joined files keep their marks.
     try:
         data, bad = text.encode(), text.find("\0")
     except UnicodeEncodeError as error:  # at a byte that the encoding could not read
         bad = error.start
     if bad >= 0:
-        raise InputError.at(
-            name, line + text.count("\n", 0, bad), f"this is not {encoding} text. {_NAME_THE_ENCODING}"
-        )
+        why = ", as it has a NUL" if text[bad] == "\0" else ""
+        message = f"this is not {encoding} text{why}. {_NAME_THE_ENCODING}"
+        raise InputError.at(name, line + text.count("\n", 0, bad), message)
     lines = pc.split_pattern(pa.array([data.removesuffix(b"\n")], pa.string()), "\n").values
     return pc.ascii_rtrim(lines, "\r")
 
@@ -106,25 +109,26 @@ def parse_numbers(strings: pa.Array, fail: Callable[[int], InputError]) -> np.nd
 
 
 @contextmanager
-def whole(path: File) -> Iterator[Path]:
-    """A temporary path to write a file or folder at. It becomes `path` if the block ends well."""
+def whole(path: File, *, durable: bool = True) -> Iterator[Path]:
+    """A temporary path to write a file or folder at. It becomes `path` if the block ends well.
+
+    If `durable`, the data reach the disk first: a full disk may show only then, and so may a power cut.
+    """
     path = Path(path).resolve()
-    temporary = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
-    try:
-        yield temporary
+    with temporary(path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")) as own:
+        yield own
+        for file in filter(Path.is_file, [own, *own.rglob("*")] if durable else []):
+            with file.open("r+b") as stream:
+                os.fsync(stream.fileno())
         if path.is_file():
-            shutil.copymode(path, temporary)
-        temporary.replace(path)
-    finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+            shutil.copymode(path, own)
+        own.replace(path)
 
 
 @contextmanager
 def writing(path: File) -> Iterator[IO[bytes]]:
     """A file that appears only when whole, and is compressed if its name says so."""
-    with whole(path) as temporary, xopen(temporary, "wb", threads=0) as stream:
+    with whole(path) as own, xopen(own, "wb", threads=0) as stream:
         yield stream
 
 
@@ -159,20 +163,24 @@ def save_arrays(path: File, arrays: Mapping[str, Any]) -> None:
         name: pa.LargeListArray.from_arrays([0, len(own)], as_column(own)) for name, own in arrays.items()
     }
     record = pa.record_batch(columns)
-    with (
-        whole(path) as temporary,
-        pa.OSFile(str(temporary), "wb") as sink,
-        pa.ipc.new_file(sink, record.schema) as out,
-    ):
+    with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_file(sink, record.schema) as out:
         out.write(record)
 
 
-def map_arrays(path: File) -> Arrays:
-    """What `save_arrays` wrote, memory-mapped and read-only."""
+def mapped(path: File) -> pa.Buffer:
     with pa.memory_map(str(path)) as source:
-        record = pa.ipc.open_file(source).get_batch(0)
-    record.validate(full=True)
+        return source.read_buffer()
+
+
+def arrays_of(data: pa.Buffer, *, trusted: bool = False) -> Arrays:
+    """What `save_arrays` wrote, read-only. Unless it is `trusted`, every offset and string is checked."""
+    record = pa.ipc.open_file(data).get_batch(0)
+    record.validate(full=not trusted)
     return {name: _from_column(record[name].values) for name in record.schema.names}
+
+
+def map_arrays(path: File) -> Arrays:
+    return arrays_of(mapped(path))
 
 
 def writable(arrays: Arrays) -> Arrays:
@@ -199,3 +207,25 @@ def file_digest(file: File) -> str:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+
+
+class Pinned:
+    """Files that are known by their content now, and read later."""
+
+    def __init__(self, files: Iterable[File]) -> None:
+        files = list(files)
+        self._stamps = {file: _stamp(file) for file in files}
+        self.digests = list(map(file_digest, files))
+
+    def check(self) -> None:
+        """Call it after reading: what came from a file that has changed must not go by its digest."""
+        for file, stamp in self._stamps.items():
+            if _stamp(file) != stamp:
+                raise InputError(f"{file} changed during this run. Run again when it is whole.")
+
+
+def _stamp(file: File) -> tuple[int, ...] | None:
+    with suppress(OSError):
+        status = Path(file).stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None

@@ -1,19 +1,40 @@
 """A saved model or system: data files, and a JSON file with their checksums and a format version."""
 
+import hashlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
+from pyarrow import ArrowException
 from safetensors import SafetensorError
 
 from cemt.errors import InputError
 from cemt.files import File, check_new, file_digest, whole
 
 T = TypeVar("T")
+
+
+def _within(folder: Path, name: str) -> Path:
+    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{name} leads out of the folder. Copy the files themselves, as `cp -rL` does.")
+    return folder / name
+
+
+def _parsed(path: Path) -> Any:
+    return orjson.loads(path.read_bytes().removeprefix(BOM_UTF8))
+
+
+def is_saved(file: Path) -> bool:
+    """Whether it is one of the files of a saved folder."""
+    for name in "model.json", "system.json":
+        with suppress(OSError, KeyError, TypeError, ValueError):
+            if file.name in (name, *_parsed(file.with_name(name))["sha256"]):
+                return True
+    return False
 
 
 @dataclass(frozen=True)
@@ -27,7 +48,7 @@ class Saved:
         return name in self.description["sha256"]
 
     def checked(self, name: str) -> Path:
-        path = self.folder / name
+        path = _within(self.folder, name)
         if not path.is_file() or file_digest(path) != self.description["sha256"][name]:
             raise ValueError(f"{name} is not the file that was saved")
         return path
@@ -40,6 +61,12 @@ class Kind:
     name: str
     format: int
     origin: str  # where a user gets one
+    editable: tuple[str, ...] = ()  # the keys that a user may change, which the checksum leaves out
+
+    def _checksum(self, description: Mapping[str, Any]) -> str:
+        """Of the values, however an editor lays them out."""
+        fixed = {key: own for key, own in description.items() if key not in ("checksum", *self.editable)}
+        return hashlib.sha256(orjson.dumps(fixed)).hexdigest()
 
     @contextmanager
     def saving(self, folder: File, description: Mapping[str, Any]) -> Iterator[Path]:
@@ -49,9 +76,8 @@ class Kind:
             temporary.mkdir(parents=True)
             yield temporary
             digests = {path.name: file_digest(path) for path in sorted(temporary.iterdir())}
-            text = orjson.dumps(
-                {"format": self.format, **description, "sha256": digests}, option=orjson.OPT_INDENT_2
-            )
+            own = orjson.loads(orjson.dumps({"format": self.format, **description, "sha256": digests}))
+            text = orjson.dumps(own | {"checksum": self._checksum(own)}, option=orjson.OPT_INDENT_2)
             (temporary / f"{self.name}.json").write_bytes(text)
 
     def load(self, folder: File, read: Callable[[Saved], T]) -> T:
@@ -59,12 +85,22 @@ class Kind:
         if not (folder / f"{name}.json").is_file():
             raise InputError(f"{folder} is not a saved {name}: it has no {name}.json. Give {self.origin}.")
         try:
-            description = orjson.loads((folder / f"{name}.json").read_bytes().removeprefix(BOM_UTF8))
+            description = _parsed(_within(folder, f"{name}.json"))
             if (version := description["format"]) <= self.format:
+                if description["checksum"] != self._checksum(description):
+                    raise ValueError(f"{name}.json has other values than were saved")
                 return read(Saved(folder, description))
         except InputError as error:
             raise InputError(f"The {name} in {folder} cannot be used. {error}") from None
-        except (OSError, AttributeError, KeyError, TypeError, ValueError, SafetensorError) as error:
+        except (
+            OSError,
+            AttributeError,
+            LookupError,
+            TypeError,
+            ValueError,
+            ArrowException,
+            SafetensorError,
+        ) as error:
             reason = f"it names or lacks {error}" if isinstance(error, KeyError) else error
             raise InputError(
                 f"The {name} in {folder} is damaged: {reason}. Copy or train it again."

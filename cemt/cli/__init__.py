@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cemt.cli import compare, features, filter, generate, highlight, label, score, smt
+from cemt.cli import cache, compare, features, filter, generate, highlight, label, score, smt
 from cemt.errors import InputError
 
 app = typer.Typer(
@@ -34,6 +34,7 @@ app.command()(label.label)
 app.command()(features.features)
 app.command()(compare.compare)
 app.command()(generate.generate)
+app.command()(cache.cache)
 app.add_typer(smt.app, name="smt")
 
 

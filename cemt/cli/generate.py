@@ -83,7 +83,7 @@ def generate(
         translator = Translator(model, settings, device)
         for first, jobs, _ in sentences.windows(translator.window):
             translator.check(jobs, sentences.name, first)
-    _write(sentences, translator, output, [source, *hypotheses, *references])
+    _write(sentences, translator, output, [model, source, *hypotheses, *references])
 
 
 def _write(sentences: "Sentences", translator: "Translator", output: Path | None, inputs: list[str]) -> None:

@@ -1,8 +1,9 @@
 """The options that commands share."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -82,6 +83,22 @@ def is_replaceable(output: Path) -> bool:
     return not special and (output.is_file() or not output.exists())
 
 
+def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
+    """It must be no input, under whatever name, and no part of a model."""
+    from cemt.saved import is_saved
+
+    path = output.resolve()
+    for file in inputs:
+        with suppress(OSError):
+            status = os.fstat(sys.stdin.fileno()) if file == "-" else Path(file).stat()
+            if any(os.path.samestat(status, own.stat()) for own in (path, *path.parents) if own.exists()):
+                raise InputError(
+                    f"{output} is an input of this command, or in the model. Choose another --output."
+                )
+    if is_saved(path):
+        raise InputError(f"{output} is part of a saved model or system. Choose another --output.")
+
+
 @contextmanager
 def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]:
     """Standard output, or a file that is compressed if its name says so.
@@ -93,13 +110,12 @@ def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]
     if output is None or str(output) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif any(output.resolve().is_relative_to(Path(file).resolve()) for file in inputs):
-        raise InputError(f"{output} is an input of this command, or in the model. Choose another --output.")
     elif output.is_dir() or not output.resolve().parent.is_dir():
         raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
-    elif output.exists() and not is_replaceable(output):
-        with output.open("ab") as stream:
-            yield stream
     else:
-        with writing(output) as stream:
+        if output.is_file() or not output.exists():
+            _check_harmless(output, inputs)
+        with (
+            output.open("ab") if output.exists() and not is_replaceable(output) else writing(output) as stream
+        ):
             yield stream

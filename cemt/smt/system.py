@@ -25,7 +25,7 @@ from cemt.smt.table import PhraseTable
 from cemt.smt.translations import Translations
 from cemt.smt.tuning import LIST_SIZE, Found, tune
 
-SYSTEM = Kind("system", 1, "the folder that `cemt smt train` wrote")
+SYSTEM = Kind("system", 1, "the folder that `cemt smt train` wrote", editable=("weights", "search"))
 MAX_PHRASE = 10
 _BLOCK_CHARACTERS, _BLOCK_OUTPUT = 8_000, 600_000  # of source text at a time; the second for all hypotheses
 

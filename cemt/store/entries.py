@@ -1,7 +1,11 @@
-"""A folder of Arrow files, each named by a hash of all that it was made from."""
+"""A folder of entries, each named by a hash of all that it was made from.
+
+An entry is an Arrow file, followed by its checksum.
+"""
 
 import hashlib
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -9,13 +13,16 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from isal import isal_zlib
 
 from cemt.errors import InputError
-from cemt.files import Arrays, file_digest, map_arrays, save_arrays
+from cemt.files import Arrays, arrays_of, file_digest, mapped, save_arrays, whole
 
 _PACKAGE = Path(__file__).parent.parent
 _MAKERS = ("ops", "corpus", "resources", "labels", "features", "store")
+_NAME = re.compile(r"(?:\.[0-9a-f]{12}-)?([0-9a-f]{32})\.arrow(?:\.lock)?")
+_CHECKSUM_BYTES = 4
 
 
 def digest(*parts: object) -> str:
@@ -43,18 +50,64 @@ class Store:
         return self.folder / name[:2] / f"{name}.arrow"
 
     def entry(self, key: str, make: Callable[[], Arrays]) -> Arrays:
-        """The entry, memory-mapped. If it is absent or cut off, one job makes it while the others wait."""
+        """The entry, memory-mapped. If it is absent or damaged, one job makes it while the others wait."""
         path = self.path(key)
-        with suppress(OSError, pa.ArrowInvalid):
-            return map_arrays(path)
+        if (arrays := _read(path)) is not None:
+            return arrays
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(
                 f"Cannot write in {self.folder}: {error.strerror}. Choose another cache_dir."
             ) from None
-        with FileLock(path.with_suffix(".lock")):
-            with suppress(OSError, pa.ArrowInvalid):
-                return map_arrays(path)
-            save_arrays(path, make())
-            return map_arrays(path)
+        with _lock(path):
+            return _write(path, make()) if (arrays := _read(path)) is None else arrays
+
+    def usage(self) -> tuple[int, int]:
+        """The number of entries, and their bytes with those that killed jobs left."""
+        count = size = 0
+        for file, entry in self._files():
+            with suppress(FileNotFoundError):
+                count, size = count + (file == entry), size + file.stat().st_size
+        return count, size
+
+    def clear(self) -> None:
+        """Delete what a store wrote, and nothing else. An entry that a job is making stays."""
+        for file, entry in self._files():
+            with suppress(Timeout), (lock := _lock(entry)).acquire(blocking=False):
+                file.unlink(missing_ok=True)
+                Path(lock.lock_file).unlink(missing_ok=True)
+
+    def _files(self) -> Iterator[tuple[Path, Path]]:
+        """Each entry, lock and temporary file, with the entry that it belongs to."""
+        for file in sorted(self.folder.glob("[0-9a-f][0-9a-f]/*")):
+            match = _NAME.fullmatch(file.name)
+            if match and match[1].startswith(file.parent.name) and file.is_file():
+                yield file, file.with_name(f"{match[1]}.arrow")
+
+
+def _lock(entry: Path) -> FileLock:
+    return FileLock(f"{entry}.lock")
+
+
+def _checksum(data: pa.Buffer) -> bytes:
+    return isal_zlib.crc32(data).to_bytes(_CHECKSUM_BYTES)
+
+
+def _read(path: Path) -> Arrays | None:
+    try:
+        data = mapped(path)
+    except OSError:
+        return None
+    body = data[:-_CHECKSUM_BYTES]
+    intact = body.size and _checksum(body) == data[body.size :].to_pybytes()
+    return arrays_of(body, trusted=True) if intact else None
+
+
+def _write(path: Path, arrays: Arrays) -> Arrays:
+    with whole(path, durable=False) as own:  # After a power cut, the checksum tells.
+        save_arrays(own, arrays)
+        body = mapped(own)
+        with own.open("ab") as stream:
+            stream.write(_checksum(body))
+    return arrays_of(body, trusted=True)

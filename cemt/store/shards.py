@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from cemt.console import track
 from cemt.corpus import Batch, Files, Tokenizer
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.errors import InputError
-from cemt.files import Arrays, file_digest, map_arrays, writable
+from cemt.files import Arrays, Pinned, writable
+from cemt.interrupt import temporary
 from cemt.store.entries import Store, digest
 
 _NO_FILES = Judgements()
@@ -37,38 +38,30 @@ def store_corpus(
     store: Store, files: Files, tokenizer: Tokenizer, judgements: Judgements = _NO_FILES
 ) -> list[Shard]:
     """The shards of labelled files, which are read only if the store does not have them."""
-
-    def key() -> str:
-        content = [list(map(file_digest, own)) for own in (files.paths, judgements.scores, judgements.tags)]
-        roles = len(files.systems), files.source is None
-        return digest(content, roles, files.format, files.nbest, files.encoding, files.top, tokenizer)
+    pinned = Pinned([*files.paths, *judgements.paths])
+    roles = [len(own) for own in (files.systems, files.references, judgements.scores, judgements.tags)]
+    endings = [Path(file).suffixes for file in files.systems]  # They help to tell the format.
+    reading = files.format, files.nbest, files.encoding, files.top, tokenizer
+    corpus = digest(pinned.digests, roles, endings, reading)
 
     def reread(n: int) -> Arrays:
+        pinned.check()
         return checked(next(islice(read_judged(files, judgements, tokenizer), n, None)))
 
     def checked(batch: Batch) -> Arrays:
-        if stamps() != before:
-            raise InputError(
-                f"{files.hypotheses} or a file beside it changed while it was read. "
-                "Run again when it is whole."
-            )
+        pinned.check()
         return batch.to_arrays()
-
-    def stamps() -> list[int]:
-        return [
-            Path(file).stat().st_mtime_ns for file in [*files.paths, *judgements.paths] if Path(file).exists()
-        ]
 
     def read_all() -> Arrays:
         count = 0
         for batch in track(f"Reading {files.hypotheses}", read_judged(files, judgements, tokenizer)):
             store.entry(digest(corpus, count), partial(checked, batch))
             count += 1
+        pinned.check()
         if not count:
             raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
         return {"shards": np.array([count])}
 
-    before, corpus = stamps(), key()
     return [
         Shard(store, digest(corpus, n), partial(reread, n))
         for n in range(store.entry(corpus, read_all)["shards"][0])
@@ -78,9 +71,13 @@ def store_corpus(
 @contextmanager
 def spool(batches: Iterable[Batch]) -> Iterator[list[Shard]]:
     """Batches in a temporary store, for work that goes over a stream twice."""
-    with TemporaryDirectory(prefix="cemt-") as folder:
-        store, shards = Store(Path(folder)), []
+    with temporary(Path(mkdtemp(prefix="cemt-"))) as folder:
+        store, shards = Store(folder), []
+
+        def lost() -> Arrays:
+            raise InputError(f"The temporary files in {folder} are gone or damaged. Run again.")
+
         for n, batch in enumerate(batches):
             store.entry(str(n), batch.to_arrays)
-            shards.append(Shard(store, str(n), partial(map_arrays, store.path(str(n)))))
+            shards.append(Shard(store, str(n), lost))
         yield shards
