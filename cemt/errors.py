@@ -8,3 +8,8 @@ class InputError(ValueError):
     def at(cls, file: object, line: int, message: str) -> "InputError":
         """An error on a line of a file, counting from 1."""
         return cls(f"{file}, line {line}: {message}")
+
+    @classmethod
+    def not_unicode(cls, error: UnicodeEncodeError) -> "InputError":
+        """For a caller's string with a lone surrogate."""
+        return cls(f"{error.object[:80]!r} is not valid Unicode. Decode it with its own encoding.")

@@ -1,22 +1,25 @@
 """What people say of translations: ratings, post-edits and word tags. Any of them may be missing."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntFlag
 from functools import partial
+from tempfile import TemporaryFile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.batch import Batch
-from cemt.corpus.lines import mark_last, out_of_step
+from cemt.corpus.lines import filled_count, mark_last, out_of_step
 from cemt.corpus.lists import NO_RATING, Lists
 from cemt.corpus.reading import Files, read_lists
-from cemt.corpus.sentences import read_whole
+from cemt.corpus.sentences import check_one_pipe
+from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer, intern
 from cemt.errors import InputError
-from cemt.files import File, name_of, parse_numbers
+from cemt.files import File, name_of, parse_numbers, read_lines
 from cemt.ops.ragged import Ragged
 
 _TAGS = {"OK": 1, "GOOD": 1, "BAD": 0}
@@ -29,6 +32,7 @@ class Label(IntFlag):
     POST_EDIT = 2  # a reference that is not empty
     RATING = 4
     TAGS = 8
+    HTER = 16  # a post-edit, or the distance to one as someone else measured it
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ class Judgements:
         return [*self.scores, *self.tags]
 
 
+def _all_lines(file: File, encoding: str) -> pa.Array:
+    return pa.chunked_array(read_lines(file, encoding), pa.string()).combine_chunks()
+
+
 @dataclass(frozen=True, eq=False)
 class _Column:
     """The lines of label files, one after another, and the one for each hypothesis or -1."""
@@ -57,13 +65,13 @@ class _Column:
 
     @classmethod
     def read(cls, paths: tuple[File, ...], files: Files, lists: Ragged) -> "_Column":
-        parts = [pc.utf8_trim_whitespace(*read_whole([path], files.encoding)) for path in paths]
+        parts = [pc.utf8_trim_whitespace(_all_lines(path, files.encoding)) for path in paths]
         starts, places = np.cumsum([0, *map(len, parts)]), np.full(len(lists.tokens), -1)
         sizes = [len(lists.tokens), len(lists)] if len(paths) == 1 == len(files.systems) else [len(lists)]
         if len(paths) > lists.lengths.max(initial=1) or 1 < len(files.systems) != len(paths):
             raise InputError(f"{', '.join(map(name_of, paths))}: give one file of labels for each system.")
         for rank, (path, part) in enumerate(zip(paths, parts, strict=True)):
-            filled = np.flatnonzero(pc.binary_length(part)).max(initial=-1) + 1
+            filled = filled_count(part)
             if (size := next((own for own in sizes if filled <= own <= len(part)), None)) is None:
                 what = (
                     f"{name_of(files.hypotheses)} has {len(lists):,} sources and {len(lists.tokens):,} "
@@ -141,20 +149,39 @@ def _with_references(lists: Lists) -> np.ndarray:
     return given
 
 
+def _measured(blocks: Iterator[Lists]) -> tuple[Ragged, Iterator[Lists]]:
+    """The hypotheses of all the lists, and the blocks again. Meanwhile they wait on disk."""
+    waiting, sizes = TemporaryFile(), []  # noqa: SIM115
+    for lists in blocks:
+        pickle.dump(lists, waiting)
+        sizes.append(np.diff(lists.offsets))
+
+    def again() -> Iterator[Lists]:
+        with waiting:
+            waiting.seek(0)
+            yield from (pickle.load(waiting) for _ in sizes)
+
+    return Ragged.numbering(np.concatenate([np.empty(0, int), *sizes])), again()
+
+
 def read_judged(files: Files, judgements: Judgements, tokenizer: Tokenizer) -> Iterator[Batch]:
     """Batches with all the labels that there are. Those of files replace those among the hypotheses."""
-    sizes = [np.diff(own.offsets) for own in read_lists(files)] if judgements.paths else []
-    shape, sentences, done = Ragged.numbering(np.concatenate([np.empty(0, int), *sizes])), 0, 0
+    check_one_pipe(*files.paths, *judgements.paths)
+    blocks, sentences, done = read_lists(files), 0, 0
+    shape, blocks = _measured(blocks) if judgements.paths else (Ragged.of([]), blocks)
     scores, tags = (
         _Column.read(own, files, shape) if own else None for own in (judgements.scores, judgements.tags)
     )
     ratings = _ratings(scores) if scores else None
-    for lists, _ in mark_last(read_lists(files)):  # Files that end out of step fail before the last batch.
+    for lists, _ in mark_last(blocks):  # Files that end out of step fail before the last batch.
         own, referenced = slice(done, done + len(lists.texts)), _with_references(lists)
         batch = Batch.of(lists, tokenizer, sentences)
+        check_references(batch, lists.file)
         assert batch.references is not None and batch.reference_offsets is not None
         edited = referenced & (np.diff(batch.references.offsets[batch.reference_offsets]) > 0)
         labelled = batch.lists.spread(Label.REFERENCE * referenced + Label.POST_EDIT * edited)
+        measured = False if lists.hter is None else ~np.isnan(lists.hter)
+        labelled += Label.HTER * (batch.lists.spread(edited) | measured)
         batch = replace(batch, hter=lists.hter, ratings=lists.ratings if ratings is None else ratings[own])
         if batch.ratings is not None:
             labelled += Label.RATING * ~np.isnan(batch.ratings)

@@ -28,11 +28,18 @@ def interleave(columns: Sequence[pa.Array]) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.arange(size + 1) * count, pa.concat_arrays(columns).take(by_line))
 
 
-class Lines:
-    """A file that is read so many lines at a time."""
+def filled_count(lines: pa.Array) -> int:
+    """How many lines there are before the blank ones at the end."""
+    if len(lines) and lines[-1].as_py().strip():
+        return len(lines)
+    return int(np.flatnonzero(pc.binary_length(pc.utf8_trim_whitespace(lines))).max(initial=-1)) + 1
 
-    def __init__(self, blocks: Iterator[pa.Array], name: str) -> None:
-        self.name, self.taken = name, 0
+
+class Lines:
+    """A file that is read so many lines at a time. If it is `exact`, blank lines at its end count too."""
+
+    def __init__(self, blocks: Iterator[pa.Array], name: str, *, exact: bool = False) -> None:
+        self.name, self.taken, self.exact = name, 0, exact
         self._blocks, self._held = blocks, pa.array([], pa.string())
 
     @classmethod
@@ -59,9 +66,8 @@ class Lines:
         """Only empty lines may lie past the end of the other file, which has this many sentences."""
         last = 0
         while count := self.ready():
-            filled = pc.indices_nonzero(pc.utf8_length(pc.utf8_trim_whitespace(self.take(count))))
-            if len(filled):
-                last = self.taken - count + filled[-1].as_py() + 1
+            if filled := filled_count(self.take(count)):
+                last = self.taken - count + filled
         if last:
             raise out_of_step(
                 self.name,
@@ -75,9 +81,15 @@ def out_of_step(file: str, line: int, what: str) -> InputError:
 
 
 def in_step(files: Sequence[Lines]) -> Iterator[list[pa.Array]]:
-    """Blocks of as many lines from each file."""
+    """Blocks of as many lines from each file. Lines at the end that are blank in all are no sentences."""
+    blank: list[list[pa.Array]] = []
     while count := min(file.ready() for file in files):
-        yield [file.take(count) for file in files]
+        columns = [file.take(count) for file in files]
+        if filled := count if any(file.exact for file in files) else max(map(filled_count, columns)):
+            yield from [*blank, [own[:filled] for own in columns]]
+            blank = []
+        if filled < count:
+            blank.append([own[filled:] for own in columns])
     shortest = min(files, key=Lines.ready)
     name, sentences = shortest.name, shortest.taken
     for file in files:

@@ -192,9 +192,7 @@ class Lists:
             result = cls.of(lists, "the input", range(1, len(lists) + 1))
             result.sources = None if sources is None else pa.array(sources, pa.string())
         except UnicodeEncodeError as error:
-            raise InputError(
-                f"{error.object[:80]!r} is not valid Unicode. Decode it with its own encoding."
-            ) from None
+            raise InputError.not_unicode(error) from None
         return result
 
     @classmethod

@@ -1,6 +1,7 @@
 """Streaming a system's output, its source and its references into batches."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from cemt.corpus.formats.plain import plain_lists
 from cemt.corpus.lines import Lines, in_step, interleave, mark_last, out_of_step
 from cemt.corpus.lists import Lists
 from cemt.corpus.sentences import check_one_pipe
+from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer
 from cemt.errors import InputError
 from cemt.files import File
@@ -69,7 +71,9 @@ def read_batches(files: Files, tokenizer: Tokenizer, *, labelled: bool | None = 
                 "`references` in JSON Lines, or a `reference` column in a table."
             )
             raise lists.error(lists.offsets[bare], message)
-        yield Batch.of(lists, tokenizer, sentences).top(files.top)
+        batch = Batch.of(lists, tokenizer, sentences)
+        check_references(batch, lists.file)
+        yield batch.top(files.top)
         sentences += len(lists)
 
 
@@ -80,7 +84,11 @@ def read_lists(files: Files) -> Iterator[Lists]:
     for given, kind in zip(inputs, kinds, strict=True):
         if files.other_systems and kind != "plain":
             raise InputError(f"{given.name} is in the format {kind}, which must be given alone. {IF_PLAIN}")
-    others = [Lines.open(file, files.encoding) for file in files.beside]
+    beside = [Input(file, files.encoding, (), None) for file in files.beside]
+    if kinds[0] == "plain" and not files.format:
+        for given in beside:
+            _check_plain(given, inputs[0].name)
+    others = [Lines(given.blocks, given.name) for given in beside]
     if kinds[0] == "plain" and (files.other_systems or (files.nbest or 1) == 1):
         joined = _plain(inputs, others)
     else:
@@ -93,13 +101,28 @@ def read_lists(files: Files) -> Iterator[Lists]:
         yield lists
 
 
+def _check_plain(given: Input, hypotheses: str) -> None:
+    """A source or references beside plain hypotheses must not be a system's output."""
+    kind = "plain"
+    with suppress(InputError):
+        kind = recognise(given)
+    if kind != "plain":
+        raise InputError(
+            f"{given.name} is in the format {kind}, and {hypotheses} has one sentence a line. "
+            f"Are they swapped? {IF_PLAIN}"
+        )
+
+
 Joined = Iterator[tuple[Lists, list[pa.Array]]]
 
 
 def _plain(systems: list[Input], others: list[Lines]) -> Joined:
-    """Plain hypotheses are more one-a-line files, and may end in empty lines as the others may."""
-    line, count = 1, len(systems)
-    for columns in in_step([*(Lines(given.blocks, given.name) for given in systems), *others]):
+    """Plain hypotheses are more one-a-line files, and may end in empty lines as the others may.
+
+    In a file that is given alone, such a line may be an empty translation, and is kept.
+    """
+    line, count, alone = 1, len(systems), len(systems) + len(others) == 1
+    for columns in in_step([*(Lines(given.blocks, given.name, exact=alone) for given in systems), *others]):
         yield plain_lists(columns[:count], systems[0].name, line), columns[count:]
         line += len(columns[0])
 

@@ -23,11 +23,9 @@ def lines_of(sentences: Sentences, name: str, encoding: str = "utf-8") -> Lines:
                 name, line, f"this is a {type(text).__name__}. Give each sentence as a string."
             )
     try:
-        return Lines(iter([pa.array(texts, pa.string())]), name)
+        return Lines(iter([pa.array(texts, pa.string())]), name, exact=True)
     except UnicodeEncodeError as error:
-        raise InputError(
-            f"{error.object[:80]!r} is not valid Unicode. Decode it with its own encoding."
-        ) from None
+        raise InputError.not_unicode(error) from None
 
 
 def check_one_pipe(*texts: object) -> None:
@@ -47,7 +45,8 @@ def read_whole(texts: Sequence[Sentences], encoding: str) -> list[pa.Array]:
     return [pa.concat_arrays(own) for own in zip(*blocks, strict=True)]
 
 
-def blocks_of(text: Sentences, encoding: str) -> tuple[Iterator[pa.Array], str]:
-    """The lines a block at a time, and what errors call them."""
+def blocks_of(text: Sentences, encoding: str, *, exact: bool = True) -> tuple[Iterator[pa.Array], str]:
+    """The lines a block at a time, and what errors call them. `exact` is as in `Lines`."""
     [lines] = open_all([text], encoding)
+    lines.exact |= exact
     return (block for [block] in in_step([lines])), lines.name

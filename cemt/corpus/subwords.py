@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +15,27 @@ _OTHERS = sorted(set(range(256)) - set(_PRINTABLE))
 _BYTES = {256 + n: byte for n, byte in enumerate(_OTHERS)}
 _FALLBACK = re.compile(rb"<0x([0-9A-F]{2})>")
 _STRAY = re.compile("[\udc80-\udcff]")
+
+# A line is judged alone, so that its neighbours cannot change it. These show that it is not in pieces.
+_WORD = r" [\p{Latin}\p{Greek}\p{Cyrillic}]{2,}"
+_NO_SENTENCEPIECES = "|".join(
+    [
+        "^[^▁]",
+        "[▂-█]▁|▁[▂-█]",  # a chart of blocks
+        # With one mark, the line would be one word. That has no stop on a piece, and only so many pieces.
+        rf"^▁[^▁]*{_WORD}[.,;:!?]( [^▁]*)?$",
+        rf"^▁(( [^▁]*)?{_WORD}){{3}}[^▁]*$",
+        rf"^▁[^▁]*({_WORD}){{7}}[^▁]*$",
+    ]
+)
+_NO_BPE = "|".join(
+    [
+        "^▁",
+        "(^| )@@ ",  # a mark on no piece, as in a diff
+        "@@  ",
+        "^([^@]|@[^@])* ([^@]|@[^@])*@@$",  # The only mark joins nothing.
+    ]
+)
 
 
 def from_alphabet(piece: str) -> bytes:
@@ -36,17 +58,17 @@ def to_fallback(piece: bytes) -> str:
 
 
 def _sentencepiece(texts: pa.Array) -> pa.Array:
-    joined = pc.ascii_ltrim(pc.replace_substring(pc.replace_substring(texts, " ", ""), "▁", " "), " ")
-    return pc.if_else(pc.starts_with(texts, "▁"), joined, texts)
+    joined = pc.replace_substring(texts, " ", "")
+    if (split := np.asarray(pc.match_substring(joined, "<0x"))).any():
+        whole = [from_fallback(text).decode(errors="replace") for text in joined.filter(split).to_pylist()]
+        joined = pc.replace_with_mask(joined, split, pa.array(whole, pa.string()))
+    plain = pc.match_substring_regex(texts, _NO_SENTENCEPIECES)
+    return pc.if_else(plain, texts, pc.ascii_ltrim(pc.replace_substring(joined, "▁", " "), " "))
 
 
-def _byte_fallback(texts: pa.Array) -> pa.Array:
-    def decoded(text: str) -> str:
-        if not text.startswith("▁"):
-            return text
-        return from_fallback(text.replace(" ", "")).decode(errors="replace")
-
-    return pa.array(map(decoded, texts.to_pylist()), pa.string())
+def _bpe(texts: pa.Array) -> pa.Array:
+    plain = pc.match_substring_regex(texts, _NO_BPE)
+    return pc.if_else(plain, texts, pc.replace_substring_regex(texts, "([^ ])@@( |$)", r"\1"))
 
 
 def _byte_level(texts: pa.Array) -> pa.Array:
@@ -62,9 +84,8 @@ def _byte_level(texts: pa.Array) -> pa.Array:
 
 # What shows that a text may be in pieces, and how to merge them. The order matters.
 MERGES: dict[str, Callable[[pa.Array], pa.Array]] = {
-    "@@": lambda texts: pc.replace_substring_regex(texts, "([^ ])@@( |$)", r"\1"),
+    "@@": _bpe,
     "￭": lambda texts: pc.replace_substring_regex(texts, " ?￭ ?", ""),
     "Ġ": _byte_level,
-    "<0x": _byte_fallback,
     "▁": _sentencepiece,
 }

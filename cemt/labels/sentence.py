@@ -47,7 +47,7 @@ SENTENCE_MEASURES = {
     "chrf": SentenceMeasure("chrF", chrf, lower_is_better=False),
     "ter": SentenceMeasure("TER", ter, lower_is_better=True),
     "human": SentenceMeasure("rating", human, lower_is_better=False, needs=Label.RATING),
-    "hter": SentenceMeasure("HTER", hter, lower_is_better=True, needs=Label.POST_EDIT),
+    "hter": SentenceMeasure("HTER", hter, lower_is_better=True, needs=Label.HTER),
 }
 DEFAULT_SENTENCE_MEASURES = ("werg", "nist")  # the paper's, which a record has unless more are asked for
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -65,10 +66,19 @@ def _words_tercom(texts: pa.Array) -> Ragged:
     return _words(texts, TercomTokenizer(), partial(pc.match_substring_regex, pattern="^[a-z]*$"))
 
 
+def _composed(texts: pa.Array) -> pa.Array:
+    """With accents and Hangul in NFC, so that the way they are stored changes no score."""
+    odd = np.asarray(pc.match_substring_regex(texts, r"[\pM\x{1100}-\x{11ff}]"))
+    composed = pa.array(map(partial(normalize, "NFC"), texts.filter(odd).to_pylist()), pa.string())
+    return pc.replace_with_mask(texts, odd, composed) if odd.any() else texts
+
+
 def _sides(comparison: Comparison, cut: Callable[[pa.Array], Ragged]) -> tuple[Ragged, Ragged]:
     """The hypotheses and the references, cut together so that their ids agree."""
     size = len(comparison.batch.texts)
-    tokens, offsets = cut(pa.concat_arrays([comparison.batch.texts, comparison.reference_texts])).arrays
+    tokens, offsets = cut(
+        _composed(pa.concat_arrays([comparison.batch.texts, comparison.reference_texts]))
+    ).arrays
     first, second = np.split(tokens, [offsets[size]])
     return Ragged(first, offsets[: size + 1]), Ragged(second, offsets[size:] - offsets[size])
 

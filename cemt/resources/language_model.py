@@ -129,7 +129,7 @@ class LanguageModel:
         self, text: Sentences, encoding: str = "utf-8"
     ) -> Iterator[tuple[np.ndarray, Perplexity]]:
         """The scores of the sentences and their totals, a block at a time."""
-        return in_turn(self._score, blocks_of(text, encoding)[0])
+        return in_turn(self._score, blocks_of(text, encoding, exact=False)[0])
 
     def perplexity(self, text: Sentences, encoding: str = "utf-8") -> Perplexity:
         """That of a file or a list of sentences, with and without the unknown words."""

@@ -27,7 +27,7 @@ class Dataset:
             sizes.append(batch.lists.lengths)
             words.append(batch.list_words.lengths)
             flags = (
-                Label.REFERENCE + np.zeros(len(batch.texts), int)
+                np.full(len(batch.texts), Label.REFERENCE | Label.HTER)
                 if batch.labelled is None
                 else batch.labelled
             )
@@ -65,9 +65,9 @@ class Dataset:
 
     @cached_property
     def post_edited(self) -> bool:
-        return bool(self.labelled[Label.POST_EDIT].any())
+        return bool(self.labelled[Label.HTER].any())
 
     def label_of(self, measure: str) -> Label:
         """What a hypothesis must have, to be judged by a measure of either level."""
         needs = (SENTENCE_MEASURES | WORD_MEASURES)[measure].needs
-        return Label.RATING if needs == Label.POST_EDIT and not self.post_edited else needs
+        return Label.RATING if needs == Label.HTER and not self.post_edited else needs

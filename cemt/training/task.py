@@ -109,7 +109,11 @@ class Task:
                 if self.threshold
                 else "choose another correctness/word"
             )
-            given = "references" if self.label in Label.REFERENCE | Label.POST_EDIT else "labels vary and"
+            given = (
+                "references"
+                if self.label in Label.REFERENCE | Label.POST_EDIT | Label.HTER
+                else "labels vary and"
+            )
             raise InputError(
                 f"{'Every' if self.prior else 'No'} training {self.level} is correct, "
                 f"so there is nothing to learn. {self.definition} "

@@ -118,7 +118,7 @@ def test_kenlm_loads_every_model(lm, kenlm, write, tmp_path, order, text, option
     peer = kenlm.Model(str(path))
     printed = lm("score", path, write("tests", lines(tests)))
     assert numbers(printed) == pytest.approx(list(map(peer.score, tests)), abs=1e-4)
-    assert LanguageModel.read_arpa(path).ngrams.order == order or not text
+    assert LanguageModel.read_arpa(path).ngrams.order == order or not text.strip()
 
 
 @pytest.mark.parametrize("tokenize", ["unicode", "none"])

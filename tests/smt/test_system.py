@@ -247,7 +247,7 @@ def test_weights_may_be_edited_in_any_editor(folder, tmp_path):
         ("system.json", lambda own: own.replace(b'"format": 1', b'"format": 2'), "format 2.*Upgrade"),
         ("system.json", lambda own: own.replace(b'"lm"', b'"ml"'), "used. There is no score 'ml'"),
         ("system.json", lambda own: own.replace(b'"beam": 100', b'"beam": 1e2'), "whole numbers"),
-        ("system.json", lambda own: own.replace(b'"decimal": "."', b'"decimal": null'), "damaged: system.json"),
+        ("system.json", lambda own: own.replace(b'"decimal": "."', b'"decimal": null'), "other values"),
         ("system.json", lambda own: own[:50], "damaged"),
         ("tables.arrow", lambda own: own[:-9], "damaged: tables.arrow"),
     ],

@@ -21,6 +21,9 @@ from cemt.corpus.lists import Lists
 Reader = Callable[[Input], Iterator[Lists]]
 Test = Callable[[Input], bool]
 
+_OBJECT = re.compile(r'\s*\{\s*("|$)')
+_RECORD = re.compile(r'\s*(\{\s*"|\d+\s*\|\|\|)')
+
 
 def _json_with(key: str) -> Test:
     def test(given: Input) -> bool:
@@ -56,7 +59,12 @@ def recognise(given: Input) -> str:
     """The format that the start of a file shows."""
     if name := next((name for name, (_, test) in FORMATS.items() if test and test(given)), None):
         return name
-    line, first = next(((n, line) for n, line in enumerate(given.head, 1) if line.strip()), (1, ""))
-    if "|||" in first:
+    filled = [(line, text) for line, text in enumerate(given.head, 1) if text.strip()]
+    line, first = filled[0] if filled else (1, "")
+    if _OBJECT.match(first):
+        return "jsonl"
+    if 2 * sum(bool(_RECORD.match(text)) for _, text in filled) > len(filled):
+        raise given.error(line, f"this is not a record, as most lines are. Delete it. {IF_PLAIN}")
+    if 2 * sum("|||" in text for _, text in filled) > len(filled) and "|||" in first:
         raise given.error(line, f"this has `|||`, but in no known layout. {IF_PLAIN}")
-    return "jsonl" if re.match(r'\s*\{\s*("|$)', first) else "plain"
+    return "plain"

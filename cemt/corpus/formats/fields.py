@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus.formats.input import Block, Input
+from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import in_order
 from cemt.corpus.lists import Lists
 from cemt.corpus.tokens import intern
@@ -30,7 +30,7 @@ def by_id(given: Input) -> Iterator[tuple[Block, np.ndarray]]:
         starts = pc.split_pattern(pc.utf8_slice_codeunits(block.texts, 0, 40), "|||", max_splits=1)
         written = field(starts, 0)
         if (bad := pc.index(pc.match_substring_regex(written, r"^\d{1,18}$"), False).as_py()) >= 0:
-            message = f"{written[bad].as_py()!r} is not an id. Lines must start `id ||| text`."
+            message = f"{written[bad].as_py()!r} is not an id. Lines must start `id ||| text`. {IF_PLAIN}"
             raise given.error(block.lines[bad], message)
         return np.asarray(pc.cast(written, pa.int64()))
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.lines import filled_count
 from cemt.errors import InputError
 from cemt.files import File, name_of, read_lines
 
@@ -77,8 +78,8 @@ class Input:
             return None
         least = most = 0
         for texts in read_lines(file, self.encoding):
-            if len(filled := pc.indices_nonzero(pc.match_substring_regex(texts, r"\S"))):
-                least = most + filled[-1].as_py() + 1
+            if filled := filled_count(texts):
+                least = most + filled
             most += len(texts)
         return range(least, most + 1)
 

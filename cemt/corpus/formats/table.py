@@ -69,7 +69,7 @@ def _fits(given: Input, header: _Header, quoted: bool) -> bool:
     widths: set[int] = set()
     rows = _csv([f"{line}\n" for line in given.head[header.row :]], header.delimiter, quoted)
     try:
-        widths.update(len(row) for row in rows if row)
+        widths.update(len(row) for row in rows if len(row) > 1 or "".join(row).strip())
     except csv.Error:
         return widths == {header.width} and rows.line_num == len(given.head) - header.row > 100
     return widths == {header.width}
@@ -131,14 +131,14 @@ def _rows(given: Input, header: _Header, quoted: bool) -> Iterator[tuple[int, li
     needed = max(header.columns["text"] + header.columns.get("source", []))
     try:
         for row in reader:
-            if row or width == 1:
+            if width == 1 or len(row) > 1 or "".join(row).strip():
                 # A row may go without its last cells if they are empty.
                 if len(row) != width:
                     if row and (any(row[width:]) or len(row) <= needed or row[-1].count('"') % 2):
                         raise csv.Error(f"it has {len(row)} cells, and the header {width}")
                     row = (row + [""] * width)[:width]
                 empty.append((line, row))
-                if any(row):
+                if any(map(str.strip, row)):
                     yield from empty
                     empty.clear()
             line = header.row + 2 + reader.line_num
