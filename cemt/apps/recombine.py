@@ -1,0 +1,86 @@
+"""A new sentence from the most confident words of a list's aligned hypotheses.
+
+The backbone takes each edit whose words are likelier than its own, the best first. Edits are whole runs of
+words with the spacing and case of their hypothesis, so no rule of any language is needed to join them.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.apps.edits import Edits, in_characters
+from cemt.apps.spans import Spans, word_field
+from cemt.corpus import Batch
+from cemt.errors import InputError
+from cemt.ops.hashing import Index, distinct, pair
+from cemt.ops.launch import kernel
+from cemt.ops.ragged import Ragged, offsets_of, ranges
+
+_COST = 0.2  # of changing a word; chosen on validation sentences
+
+
+def recombine(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa.Array:
+    """A sentence for each list, given the records of all hypotheses and each list's selected one."""
+    if records["words"].flatten().field("p_correct").null_count:
+        raise InputError("This model gives words no probability. Train one with level=both and model=mlp.")
+    words, edits = Spans.of_words(records), Edits.of(batch, backbones)
+    old, new = edits.old, edits.new
+    # Numbered through the batch: the gaps between the backbones' words, and at their ends.
+    lists, gaps = batch.lists.rows[old.rows], offsets_of(batch.hypotheses.lengths[backbones] + 1)
+    first, last = gaps[lists] + old.starts, gaps[lists] + old.ends
+    numbers, _ = edits.kinds(pc.utf8_lower(in_characters(new, batch, words).read(batch.texts)))
+    size = batch.lists.lengths[lists]
+    changing = np.sort(first).searchsorted(last, "right") - np.sort(last).searchsorted(first)
+    votes = (np.bincount(numbers)[numbers] - np.maximum(size - changing, 0)) / size
+
+    p = word_field(records, "p_correct")
+    gains = _surplus(new, batch, p * _is_added(batch, backbones)) - _surplus(old, batch, p) + votes
+    gains -= _COST * np.maximum(old.ends - old.starts, new.ends - new.starts)
+    chosen = np.zeros(len(gains), bool)
+    _choose(
+        np.argsort(-gains, kind="stable")[: np.sum(gains > 0)], first, last, np.zeros(gaps[-1], bool), chosen
+    )
+
+    order = np.flatnonzero(chosen)[first[chosen].argsort()]
+    added = _with_next_word(new.take(order), batch, words).read(batch.texts)
+    return _with_next_word(old.take(order), batch, words).replace(batch.texts, added).take(backbones)
+
+
+def _is_added(batch: Batch, backbones: np.ndarray) -> np.ndarray:
+    """Whether a word is commoner in its hypothesis than in the backbone. If not, it has only moved."""
+    words = batch.hypotheses
+    numbers, first = distinct(keys := pair(words.rows, words.tokens))
+    counts = np.append(np.bincount(numbers), 0)
+    in_backbone = Index(keys[first]).find(pair(words.spread(batch.lists.spread(backbones)), words.tokens))
+    return counts[numbers] > counts[in_backbone]
+
+
+def _surplus(runs: Spans, batch: Batch, p: np.ndarray) -> np.ndarray:
+    """Over each run, how far the words' probabilities are above a half."""
+    sizes = runs.ends - runs.starts
+    return Ragged.numbering(sizes).sum(
+        p[ranges(batch.hypotheses.offsets[runs.rows] + runs.starts, sizes)] - 0.5
+    )
+
+
+@kernel
+def _choose(
+    order: np.ndarray, first: np.ndarray, last: np.ndarray, used: np.ndarray, chosen: np.ndarray
+) -> None:
+    """Take edits in order, but none that touches one taken."""
+    for edit in order:
+        free = True
+        for gap in range(first[edit], last[edit] + 1):
+            free &= not used[gap]
+        chosen[edit] = free
+        for gap in range(first[edit], last[edit] + 1):
+            used[gap] |= free
+
+
+def _with_next_word(runs: Spans, batch: Batch, words: Spans) -> Spans:
+    """In characters, from the end of the word before to the end of the word after, whose case may change."""
+    after = np.minimum(runs.ends + 1, batch.hypotheses.lengths[runs.rows])
+    starts, ends = (
+        in_characters(Spans(runs.rows, 0 * own, own), batch, words).ends for own in (runs.starts, after)
+    )
+    return Spans(runs.rows, starts, ends)
