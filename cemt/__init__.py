@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cemt import ops, smt
+    from cemt.apps.completion import Completer, complete
     from cemt.apps.filtering import Decision, Decisions, filter
     from cemt.apps.highlighting import Alternative, Highlight
     from cemt.corpus import Alignment, Hypothesis
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Alignment",
     "Alternative",
+    "Completer",
     "Decision",
     "Decisions",
     "Dictionary",
@@ -30,6 +32,7 @@ __all__ = [
     "LanguageModel",
     "Result",
     "Word",
+    "complete",
     "filter",
     "generate",
     "highlight",
@@ -41,6 +44,7 @@ __all__ = [
 _HOMES = {
     "Alignment": "corpus",
     "Alternative": "apps.highlighting",
+    "Completer": "apps.completion",
     "Decision": "apps.filtering",
     "Decisions": "apps.filtering",
     "Dictionary": "resources",
@@ -51,6 +55,7 @@ _HOMES = {
     "LanguageModel": "resources",
     "Result": "estimator",
     "Word": "estimator",
+    "complete": "apps.completion",
     "filter": "apps.filtering",
     "generate": "generation",
     "highlight": "report.highlight",
