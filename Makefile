@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench gpu
 
 run: .venv/.run
 	$(BIN)/python train.py
@@ -17,6 +17,10 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/speed.py
+
+# It installs nothing: a GPU's machine brings its own Python, with numba-cuda.
+gpu:
+	PYTHONPATH=. $(PYTHON) benchmarks/gpu.py
 
 .venv/.run: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

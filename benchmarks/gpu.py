@@ -1,46 +1,83 @@
-"""The CUDA kernels beside the CPU's, transfers included, on made-up data. It needs only NumPy and Numba."""
+"""The GPU's tests, then its times beside two of the CPU's cores, on made-up data and with transfers.
 
+The kernels need only Numba and numba-cuda. Training is compared too where the rest of cemt is installed.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+os.environ.setdefault("NUMBA_NUM_THREADS", "2")
+
+import made_up
 import numpy as np
-from timing import header, row, timed
+from timing import call, header, row, timed
 
-from cemt.ops import Ragged, align, list_edit_distances, resolve_device, train_model1
-from cemt.ops.ragged import offsets_of
-
-rng = np.random.default_rng(0)
+from cemt.errors import InputError
+from cemt.ops import align, centre_distances, list_edit_distances, resolve_device, train_model1
 
 
-def sentences(count: int) -> Ragged:
-    """5 to 55 words, from a Zipf distribution over 30,000."""
-    offsets = offsets_of(rng.integers(5, 56, count))
-    return Ragged((30_000 ** rng.random(offsets[-1])).astype(np.int32), offsets)
+def compare(name: str, work: Callable[..., object], check: Callable[..., None]) -> None:
+    (cpu, expected), (gpu, found) = (timed(partial(work, device=device), 3) for device in ("cpu", "cuda"))
+    check(found, expected)
+    row(name, "cemt on the CPU", cpu, gpu)
 
 
-def variants(bases: Ragged, size: int) -> Ragged:
-    """N-best lists: each sentence many times, with one word in ten replaced by its one alternative."""
-    copies = bases.take(np.repeat(np.arange(len(bases)), size))
-    return Ragged(copies.tokens + (rng.random(len(copies.tokens)) < 0.1), copies.offsets)
+def distances(count: int, size: int) -> None:
+    rng, same = np.random.default_rng(0), np.testing.assert_array_equal
+    sources, name = made_up.sentences(rng, count), f"{count:,} {size:,}-best lists"
+    hypotheses, lists = made_up.lists(rng, sources, size), np.arange(count + 1) * size
+    pairs = np.stack([np.arange(count * size), np.arange(count * size) // size])
+    compare(f"Distances to the centre, {name}", partial(centre_distances, hypotheses, lists), same)
+    compare("The whole matrices", lambda device: list_edit_distances(hypotheses, lists, device).tokens, same)
+    compare(
+        "Alignment with references",
+        lambda device: align(hypotheses, sources, pairs, device).matched.tokens,
+        same,
+    )
+
+
+def training() -> None:
+    """The bundled example. Rounding takes the two fits apart, so their quality is compared."""
+
+    def iroc(device: str) -> list[float]:
+        with TemporaryDirectory() as folder:
+            settings = f"device={device}", f"trainer.accelerator={device.replace('cuda', 'gpu')}"
+            script = Path(__file__).resolve().parent.parent / "train.py"
+            call(
+                sys.executable, script, *settings, f"cache_dir={folder}/store", f"hydra.run.dir={folder}/run"
+            )
+            metrics = json.loads(Path(folder, "run/metrics.json").read_bytes())
+        return [metrics[level]["iroc"] for level in ("sentence", "word")]
+
+    compare("`train.py`, from process start", iroc, partial(np.testing.assert_allclose, atol=0.02))
 
 
 def main() -> None:
-    resolve_device("cuda")
+    try:
+        resolve_device("cuda")
+    except InputError as error:
+        raise SystemExit(f"Nothing was tested or timed. {error}") from None
+    import gpu_checks
+    from numba import cuda
+
+    gpu_checks.main()
+    print(cuda.get_current_device().name)
     header("Work", "Beside", "CPU", "GPU", "Ratio")
-    references = sentences(500)
-    lists, pairs = variants(references, 300), np.stack([np.arange(150_000), np.arange(150_000) // 300])
-    small, large = (sentences(30_000), sentences(30_000)), (sentences(300_000), sentences(300_000))
-    works = {
-        "All-pairs edit distance, 500 300-best lists": lambda d: (
-            list_edit_distances(lists, np.arange(501) * 300, d).tokens
-        ),
-        "Alignment of those with references": lambda d: align(lists, references, pairs, d).matched.tokens,
-        "Model 1, 30,000 pairs": lambda d: train_model1(*small, empty_word=0, device=d).probabilities,
-        "Model 1, 300,000 pairs": lambda d: train_model1(*large, empty_word=0, device=d).probabilities,
-    }
-    for name, work in works.items():
-        (cpu, expected), (gpu, found) = (timed(partial(work, device), 3) for device in ("cpu", "cuda"))
-        np.testing.assert_allclose(found, expected, rtol=1e-9)
-        row(name, "cemt on the CPU", cpu, gpu)
+    distances(5000, 100)
+    distances(500, 1000)
+    for count in 30_000, 1_000_000:
+        em = partial(train_model1, *made_up.bitext(np.random.default_rng(0), count), empty_word=0)
+        compare(f"Model 1, {count:,} pairs", em, gpu_checks.same_tables)
+    if find_spec("hydra") and find_spec("pytorch_lightning"):
+        training()
+    else:
+        print("Training was not tested: it needs `pip install .`.")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from typing import Any
 
 from cemt.ops.launch import THREADS
 
+CEMT = Path(sys.executable).with_name("cemt")
+
 
 def data_folder() -> Path:
     if "CEMT_DATA" not in os.environ:
@@ -31,7 +33,7 @@ def timed(work: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
 
 def call(program: object, *arguments: object, **options: Any) -> bytes:
     """Run a command, and give its output. `cemt` is the one beside this Python."""
-    program = Path(sys.executable).with_name("cemt") if program == "cemt" else program
+    program = CEMT if program == "cemt" else program
     return subprocess.run(
         list(map(str, [program, *arguments])), check=True, capture_output=True, **options
     ).stdout

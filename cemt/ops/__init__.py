@@ -1,6 +1,7 @@
 """Array kernels for the CPU's cores and for CUDA. They know no files and no configs."""
 
 from cemt.ops.alignment import Alignments, align
+from cemt.ops.centres import centre_distances
 from cemt.ops.edit_distance import list_edit_distances, pairwise_edit_distance
 from cemt.ops.launch import resolve_device
 from cemt.ops.model1 import TranslationTable, train_model1
@@ -11,6 +12,7 @@ __all__ = [
     "Ragged",
     "TranslationTable",
     "align",
+    "centre_distances",
     "list_edit_distances",
     "pairwise_edit_distance",
     "resolve_device",

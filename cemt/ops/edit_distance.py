@@ -1,7 +1,8 @@
 """Edit distance between all hypotheses of an N-best list, by Myers' bit-vector algorithm (JACM 46(3), 1999).
 
 One hypothesis is the pattern and the other the text. A column of the edit-distance table is kept as its
-vertical differences, 64 rows to a block, so a pair takes O(n ⌈m / 64⌉) steps.
+vertical differences, 64 rows to a block, so a pair takes O(n ⌈m / 64⌉) steps. Many patterns advance
+together in the processor's vector registers, and twice as many where 32 rows are enough.
 """
 
 from itertools import accumulate, pairwise
@@ -15,9 +16,11 @@ from cemt.ops.ragged import Ragged, Rows, checked_offsets, offsets_of, row_of
 
 ZERO, ONE, ALL, TOP = np.uint64(0), np.uint64(1), ~np.uint64(0), np.uint64(63)
 _EVEN, _PAIRS, _NIBBLES, _BYTES = (ALL // np.uint64(n) for n in (3, 5, 17, 255))
-LANES = 64  # patterns that advance together, in the processor's vector registers
+LANE_BITS = 4096  # of all the patterns that advance together
+_TILE = 64  # rows and columns of a matrix that are mirrored at once, within the cache
 
 Bits = np.uint64
+Scratch = tuple[np.ndarray, ...]
 
 
 @inline
@@ -27,12 +30,11 @@ def advance(equal: Bits, up: Bits, down: Bits, rise: Bits, fall: Bits) -> tuple[
     `equal` marks the rows that hold that word, and `up` and `down` those that are one more or one less
     than the row above. `rise` and `fall` carry the horizontal difference in at the top and out at the bottom.
     """
-    vertical = equal | down
-    equal |= fall
-    horizontal = (((equal & up) + up) ^ up) | equal
-    rises = down | ~(horizontal | up)
-    falls = up & horizontal
-    rise, fall = rises << ONE | rise, falls << ONE | fall
+    bits = type(up)  # Numba widens each result to 64 bits, and narrow lanes must stay narrow.
+    vertical, equal = bits(equal | down), bits(equal | fall)
+    horizontal = bits((((equal & up) + up) ^ up) | equal)
+    rises, falls = bits(down | ~(horizontal | up)), bits(up & horizontal)
+    rise, fall = bits(rises << ONE | rise), bits(falls << ONE | fall)
     return fall | ~(vertical | rise), rise & vertical, rises >> TOP, falls >> TOP
 
 
@@ -45,26 +47,26 @@ def count_bits(bits: Bits) -> np.int64:
     return np.int64(bits * _BYTES >> np.uint64(56))
 
 
-@kernel
-def shared_prefix(a: np.ndarray, b: np.ndarray) -> int:
+@inline
+def _first_difference(a: np.ndarray, b: np.ndarray, start: int) -> int:
     most = min(len(a), len(b))
-    for i in range(most):
-        if a[i] != b[i]:
-            return i
-    return most
+    while start < most and a[np.uint64(start)] == b[np.uint64(start)]:
+        start += 1
+    return start
 
 
 @kernel
-def _trim(hypotheses: Rows, offsets: np.ndarray) -> None:
-    """Cut off the start and the end that all share, which change no distance.
+def _trim(hypotheses: Rows, offsets: np.ndarray) -> int:
+    """Cut off the start and the end that all share, which change no distance, and give the longest rest.
 
     Words move within their array.
     """
     words, first = hypotheses[0], row_of(hypotheses, 0)
-    head = tail = shortest = len(first)
+    head = tail = shortest = longest = len(first)
     for j in range(1, len(offsets) - 1):
-        other = row_of(hypotheses, j)
-        head, shortest, same = shared_prefix(first[:head], other), min(shortest, len(other)), 0
+        other, same = row_of(hypotheses, j), 0
+        head = _first_difference(first[:head], other, 0)
+        shortest, longest = min(shortest, len(other)), max(longest, len(other))
         while same < min(tail, shortest) and first[-1 - same] == other[-1 - same]:
             same += 1
         tail = same
@@ -72,138 +74,161 @@ def _trim(hypotheses: Rows, offsets: np.ndarray) -> None:
     offsets[0] = hypotheses[1][0]
     for j in range(len(offsets) - 1):
         start, length = hypotheses[1][j] + head, len(row_of(hypotheses, j)) - head - tail
-        for i in range(length):
-            words[np.uint64(offsets[j] + i)] = words[np.uint64(start + i)]
+        if start > offsets[j]:
+            for i in range(length):
+                words[np.uint64(offsets[j] + i)] = words[np.uint64(start + i)]
         offsets[j + 1] = offsets[j] + length
+    return longest - head - tail
 
 
 @kernel
-def _sort(hypotheses: Rows, order: np.ndarray, shared: np.ndarray) -> None:
-    """Dictionary order by binary insertion, and the prefix that each shares with the one before it.
+def _branch(hypotheses: Rows, order: np.ndarray, shared: np.ndarray, branches: np.ndarray) -> None:
+    """An order in which equal prefixes stand together, and the prefix that each shares with the one before.
 
-    All between two bounds share with the new hypothesis what both bounds do, so comparing starts there.
+    A hypothesis follows the first until they differ, and then the one that branched off there, if any did.
+    `branches` has a row for each, with room for its end. The order is that tree's, latest branch first.
     """
-    for new in range(len(order)):
-        words, low, high, with_low, with_high = row_of(hypotheses, new), 0, new, 0, 0
-        while low < high:
-            middle, i = (low + high) >> 1, min(with_low, with_high)
-            other = row_of(hypotheses, order[middle])
-            most = min(len(words), len(other))
-            while i < most and words[np.uint64(i)] == other[np.uint64(i)]:
-                i += 1
-            if i == len(other) or (i < most and other[i] < words[i]):
-                low, with_low = middle + 1, i
-            else:
-                high, with_high = middle, i
-        for i in range(new - low):
-            order[np.uint64(new - i)] = order[np.uint64(new - i - 1)]
-            shared[np.uint64(new - i)] = shared[np.uint64(new - i - 1)]
-        order[low], shared[low], shared[low + 1] = new, with_low, with_high
+    offsets, size = hypotheses[1], len(order)
+    branches[: offsets[size] - offsets[0] + size] = 0
+    shared[0] = 0
+    for new in range(1, size):
+        words, old, same = row_of(hypotheses, new), 0, 0
+        while old != new:
+            same = _first_difference(words, row_of(hypotheses, old), same)
+            place = np.uint64(offsets[old] - offsets[0] + old + same)
+            old = branches[place] = branches[place] or new
+        shared[new] = same
+    top = size - 1  # The end of `order` is a stack of those that wait.
+    order[top] = 0
+    for done in range(size):
+        h = order[done] = order[top]
+        top += 1
+        for at in range(offsets[h] + shared[h], offsets[h + 1] + 1):
+            if top > done + 1:
+                order[np.uint64(top - 1)] = branch = branches[np.uint64(at - offsets[0] + h)]
+                top -= branch > 0
+
+
+@inline
+def _lanes(bits: np.ndarray) -> int:
+    """How many patterns advance together in bits of this type. To the compiler it is a constant."""
+    return LANE_BITS // np.iinfo(bits.dtype).bits
 
 
 @inline
 def _load_patterns(patterns: Rows, blocks: int, equal: np.ndarray, rows: np.ndarray) -> None:
     """Set a bit for each pattern word in `equal[word, block, lane]`, and in `rows[block, lane]`."""
+    lanes = _lanes(equal)
     for i in range(len(equal)):
         equal[i] = ZERO
-    for i in range(blocks * LANES):
+    for i in range(blocks * lanes):
         rows[i] = ZERO
     for lane in range(len(patterns[1]) - 1):
-        words = row_of(patterns, lane)
-        for i in range(len(words)):
-            equal[np.uint64((words[i] * blocks + (i >> 6)) * LANES + lane)] |= ONE << np.uint64(i & 63)
-        for block in range((len(words) + 63) >> 6):
-            rows[block * LANES + lane] = ALL >> np.uint64(max(0, 64 * (block + 1) - len(words)))
+        for block in range((len(row_of(patterns, lane)) + 63) >> 6):
+            bit, own = ONE, equal[block * lanes + lane :]
+            for word in row_of(patterns, lane)[64 * block : 64 * block + 64]:
+                own[np.uint64(word * blocks * lanes)] |= bit
+                bit <<= ONE
+            rows[block * lanes + lane] = bit - ONE
 
 
 @inline
 def _read_word(equal: np.ndarray, column: np.ndarray, blocks: int, carry: np.ndarray) -> None:
     """Advance every lane past one word: `column[block, up or down, lane]` is followed by the new column."""
+    lanes = _lanes(equal)
     if blocks == 1:
-        for i in range(LANES):
-            up, down, _, _ = advance(equal[i], column[i], column[LANES + i], ONE, ZERO)
-            column[2 * LANES + i], column[3 * LANES + i] = up, down
+        for i in range(lanes):
+            up, down, _, _ = advance(equal[i], column[i], column[lanes + i], ONE, ZERO)
+            column[2 * lanes + i], column[3 * lanes + i] = up, down
         return
-    for i in range(LANES):
-        carry[i], carry[LANES + i] = ONE, ZERO
+    for i in range(lanes):
+        carry[i], carry[lanes + i] = ONE, ZERO
     for block in range(blocks):
-        word, old, new = (
-            equal[block * LANES :],
-            column[block * 2 * LANES :],
-            column[(blocks + block) * 2 * LANES :],
-        )
-        for i in range(LANES):
-            new[i], new[LANES + i], carry[i], carry[LANES + i] = advance(
-                word[i], old[i], old[LANES + i], carry[i], carry[LANES + i]
+        word, old = equal[block * lanes :], column[block * 2 * lanes :]
+        new = column[(blocks + block) * 2 * lanes :]
+        for i in range(lanes):
+            new[i], new[lanes + i], carry[i], carry[lanes + i] = advance(
+                word[i], old[i], old[lanes + i], carry[i], carry[lanes + i]
             )
 
 
 @inline
 def _read_distances(column: np.ndarray, rows: np.ndarray, blocks: int, top: int, result: np.ndarray) -> None:
     """The bottom of each lane's column is its top plus its differences."""
+    lanes = _lanes(column)
     for i in range(len(result)):
         result[i] = top
     for block in range(blocks):
-        mask, bits = rows[block * LANES :], column[block * 2 * LANES :]
+        mask, bits = rows[block * lanes :], column[block * 2 * lanes :]
         for i in range(len(result)):
-            result[i] += count_bits(bits[i] & mask[i]) - count_bits(bits[LANES + i] & mask[i])
+            result[i] += count_bits(bits[i] & mask[i]) - count_bits(bits[lanes + i] & mask[i])
+
+
+@inline
+def _mirror(matrix: np.ndarray, size: int, first: int, stop: int) -> None:
+    """Complete these rows from their columns."""
+    for tile in range(stop, size, _TILE):
+        for h in range(first, stop):
+            for other in range(tile, min(tile + _TILE, size)):
+                matrix[np.uint64(h * size + other)] = matrix[np.uint64(other * size + h)]
 
 
 @kernel
-def _one_list(hypotheses: Rows, types: int, distances: np.ndarray, scratch: tuple[np.ndarray, ...]) -> None:
-    """Take the hypotheses as patterns, LANES at a time, and those from there on as texts, in sorted order.
+def _one_list(
+    hypotheses: Rows, types: int, blocks: int, tree: Scratch, scratch: Scratch, distances: np.ndarray
+) -> None:
+    """Take the hypotheses as patterns, a set of lanes at a time, and those from there on as texts.
 
     `columns` holds the lanes' columns after each word of the current text, so the next text resumes
     at the end of the prefix that the two share. The other half of the matrix is mirrored.
     """
-    order, shared, equal, rows, columns, carry = scratch
-    size, blocks = len(hypotheses[1]) - 1, 1
-    for j in range(size):
-        blocks = max(blocks, (len(row_of(hypotheses, j)) + 63) >> 6)
-    _sort(hypotheses, order[:size], shared)
-    width = blocks * 2 * LANES
+    (order, shared), (equal, rows, columns, carry) = tree, scratch
+    size, lanes = len(order), _lanes(equal)
+    width = blocks * 2 * lanes
     for i in range(width):
-        columns[i] = ZERO if i // LANES % 2 else ALL
-    for first in range(0, size, LANES):
-        lanes = min(LANES, size - first)
-        _load_patterns(
-            (hypotheses[0], hypotheses[1][first : first + lanes + 1]),
-            blocks,
-            equal[: types * blocks * LANES],
-            rows,
-        )
-        ready = 0
-        for j in range(size):
-            ready, h = min(ready, shared[j]), order[j]
+        columns[i] = ZERO if i // lanes % 2 else ALL
+    for first in range(0, size, lanes):
+        stop, ready = min(first + lanes, size), 0
+        patterns = hypotheses[0], hypotheses[1][first : stop + 1]
+        _load_patterns(patterns, blocks, equal[: types * blocks * lanes], rows)
+        for h in order:
+            ready = min(ready, shared[h])
             if h >= first:
                 text = row_of(hypotheses, h)
                 for depth in range(ready, len(text)):
-                    _read_word(equal[text[depth] * blocks * LANES :], columns[depth * width :], blocks, carry)
-                ready = len(text)
-                _read_distances(
-                    columns[ready * width :], rows, blocks, ready, distances[h * size + first :][:lanes]
-                )
-        for h in range(first, first + lanes):
-            for other in range(first + lanes, size):
-                distances[np.uint64(h * size + other)] = distances[np.uint64(other * size + h)]
+                    _read_word(equal[text[depth] * blocks * lanes :], columns[depth * width :], blocks, carry)
+                ready, own = len(text), distances[h * size + first : h * size + stop]
+                _read_distances(columns[ready * width :], rows, blocks, ready, own)
+        _mirror(distances, size, first, stop)
 
 
 @kernel
 def _lists(
-    hypotheses: Rows, lists: np.ndarray, types: np.ndarray, distances: Rows, scratch: tuple[np.ndarray, ...]
+    hypotheses: Rows,
+    lists: np.ndarray,
+    types: np.ndarray,
+    distances: Rows,
+    integers: Scratch,
+    wide: Scratch,
+    narrow: Scratch,
 ) -> None:
     for n in range(len(types)):
-        offsets = scratch[0][: lists[n + 1] - lists[n] + 1]
-        if len(offsets) > 1:
-            _trim((hypotheses[0], hypotheses[1][lists[n] :]), offsets)
-            _one_list((hypotheses[0], offsets), types[n], row_of(distances, n), scratch[1:])
+        size = lists[n + 1] - lists[n]
+        if size:
+            own, tree = (hypotheses[0], integers[0][: size + 1]), (integers[1][:size], integers[2])
+            longest = _trim((hypotheses[0], hypotheses[1][lists[n] :]), own[1])
+            _branch(own, tree[0], tree[1], integers[3])
+            if longest <= 32 and size > _lanes(wide[0]):
+                _one_list(own, types[n], np.int64(1), tree, narrow, row_of(distances, n))
+            else:
+                _one_list(own, types[n], (longest + 63) >> 6, tree, wide, row_of(distances, n))
 
 
-def _aligned(sizes: tuple[int, ...]) -> list[np.ndarray]:
+def aligned(sizes: tuple[int, ...], kind: type) -> Scratch:
     """Arrays of whole lanes that start on cache lines. A vector that straddles two is much slower."""
-    room = np.empty(sum(sizes) + 8, np.uint64)
-    starts = accumulate(sizes, initial=-room.ctypes.data // 8 % 8)
-    return [room[start:stop] for start, stop in pairwise(starts)]
+    room: np.ndarray = np.empty(sum(sizes) + 64, kind)
+    starts = accumulate(sizes, initial=-room.ctypes.data % 64 // room.itemsize)
+    return tuple(room[start:stop] for start, stop in pairwise(starts))
 
 
 def list_edit_distances(hypotheses: Ragged, lists: ArrayLike, device: str = "cpu") -> Ragged:
@@ -218,14 +243,15 @@ def list_edit_distances(hypotheses: Ragged, lists: ArrayLike, device: str = "cpu
     words, types = number(hypotheses.tokens, hypotheses.offsets[lists])
     distances = np.empty(cells[-1], np.int32)
     longest = int(hypotheses.lengths.max(initial=0))
-    lanes = (longest // 64 + 1) * LANES
-    integers = [int(sizes.max(initial=0)) + 1] * 3
-    bits = int(types.lengths.max(initial=0)) * lanes, lanes, (longest + 1) * 2 * lanes, 2 * LANES
+    lanes = (longest // 64 + 1) * LANE_BITS // 64
+    bits = int(types.lengths.max(initial=0)) * lanes, lanes, (longest + 1) * 2 * lanes, 2 * lanes
+    most, tokens = int(sizes.max(initial=0)) + 1, int(np.diff(hypotheses.offsets[lists]).max(initial=0))
 
     def part(start: int, stop: int) -> None:
-        scratch = *(np.empty(n, np.int64) for n in integers), *_aligned(bits)
+        integers = tuple(np.empty(n, np.int64) for n in (most, most, most, most + tokens))
+        wide = aligned(bits, np.uint64)
         own = lists[start:], types.lengths[start:stop], (distances, cells[start:])
-        _lists((words, hypotheses.offsets), *own, scratch)
+        _lists((words, hypotheses.offsets), *own, integers, wide, tuple(a.view(np.uint32) for a in wide))
 
     in_parallel(part, 2 * sizes * (sizes + 400))
     return Ragged(distances, cells)

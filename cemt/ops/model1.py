@@ -2,7 +2,7 @@
 
 The work goes by target word. All its occurrences read one row of the table, P(target word | ·), and add
 to that row's counts alone. So threads share nothing, the result does not depend on their number, and
-the memory is that of the table and the corpus.
+the memory is that of the table and of the corpus' word ids, with nothing for a pair of words in a sentence.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ import numpy as np
 from cemt.errors import InputError
 from cemt.ops.hashing import Index, pair, unpair
 from cemt.ops.launch import in_parallel, inline, kernel, resolve_device
-from cemt.ops.ragged import Ragged, Rows, offsets_of, reduce_rows, row_of
+from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
 STILL = 1e-5  # Nothing moves once a round changes no probability by this much.
 MOST_ROUNDS = 1000
@@ -66,10 +66,20 @@ def share(probabilities: np.ndarray, cells: np.ndarray) -> float:
 
 
 @kernel
-def _invert(target: Rows, filled: np.ndarray, sentences: np.ndarray, positions: np.ndarray) -> None:
+def _tally(target: Rows, offered: np.ndarray, counts: np.ndarray, cost: np.ndarray) -> None:
+    """How often each target word stands, and how many source words it is offered in all."""
+    for sentence in range(len(offered)):
+        for word in row_of(target, sentence):
+            counts[word] += 1
+            cost[word] += offered[sentence]
+
+
+@kernel
+def _invert(target: Rows, filled: np.ndarray, positions: bool, out: np.ndarray) -> None:
+    """Write each occurrence's sentence, or its position there."""
     for sentence in range(len(target[1]) - 1):
         for position, word in enumerate(row_of(target, sentence)):
-            sentences[filled[word]], positions[filled[word]] = sentence, position
+            out[filled[word]] = position if positions else sentence
             filled[word] += 1
 
 
@@ -101,6 +111,15 @@ def _cells(source: Ragged, occurrences: Ragged, words: int, cost: np.ndarray) ->
     return Ragged(np.concatenate(in_parallel(part, cost)), offsets_of(sizes))
 
 
+def _check(source: Ragged, target: Ragged, empty_word: int | None) -> None:
+    if len(source) != len(target):
+        raise InputError(
+            f"Model 1 needs sentence pairs, not {len(source)} sources and {len(target)} targets."
+        )
+    if min(source.tokens.min(initial=0), target.tokens.min(initial=0), empty_word or 0) < 0:
+        raise InputError("Model 1 takes no negative word ids.")
+
+
 @dataclass(frozen=True, eq=False)
 class Pairs:
     """Sentence pairs, indexed by target word."""
@@ -108,29 +127,30 @@ class Pairs:
     source: Ragged  # with the empty word first in each sentence, if there is one
     target: Ragged
     occurrences: Ragged  # row t holds the sentences that target word t stands in, once for each time
-    positions: np.ndarray  # where in its sentence each of those stands
     cells: Ragged  # as in TranslationTable
     words: int  # above every source id
     cost: np.ndarray  # the steps that a pass takes for each target word
 
     @classmethod
     def of(cls, source: Ragged, target: Ragged, empty_word: int | None = None) -> "Pairs":
-        if len(source) != len(target):
-            raise InputError(
-                f"Model 1 needs sentence pairs, not {len(source)} sources and {len(target)} targets."
-            )
-        if min(source.tokens.min(initial=0), target.tokens.min(initial=0), empty_word or 0) < 0:
-            raise InputError("Model 1 takes no negative word ids.")
+        _check(source, target, empty_word)
         if empty_word is not None:
             source = Ragged(
                 np.insert(source.tokens, source.offsets[:-1], empty_word), offsets_of(source.lengths + 1)
             )
-        words, positions = int(source.tokens.max(initial=0)) + 1, np.empty_like(target.tokens)
-        occurrences = Ragged(np.empty_like(target.tokens), offsets_of(np.bincount(target.tokens)))
-        _invert(target.arrays, occurrences.offsets.copy(), occurrences.tokens, positions)
-        cost = reduce_rows(np.add, source.lengths[occurrences.tokens], occurrences.offsets).astype(np.int64)
-        cells = _cells(source, occurrences, words, cost)
-        return cls(source, target, occurrences, positions, cells, words, cost + 5 * cells.lengths)
+        counts, cost = np.zeros((2, int(target.tokens.max(initial=-1)) + 1), np.int64)
+        _tally(target.arrays, source.lengths, counts, cost)
+        occurrences = Ragged(np.empty_like(target.tokens), offsets_of(counts))
+        _invert(target.arrays, occurrences.offsets.copy(), False, occurrences.tokens)
+        cells = _cells(source, occurrences, words := int(source.tokens.max(initial=0)) + 1, cost)
+        return cls(source, target, occurrences, cells, words, cost + 5 * cells.lengths)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Where in its sentence each occurrence stands."""
+        positions = np.empty_like(self.target.tokens)
+        _invert(self.target.arrays, self.occurrences.offsets.copy(), True, positions)
+        return positions
 
     def sweep(self, visit: Callable[..., None], table: np.ndarray, *arguments: object) -> None:
         """Run a kernel over all target words. Each thread gets two arrays with room for any source id."""
@@ -168,13 +188,15 @@ def _expect(
     shares: np.ndarray,
     parts: np.ndarray,
 ) -> None:
-    """Replace the probabilities in `table` by expected counts. `parts` gets each occurrence's share."""
+    """Replace the probabilities in `table` by expected counts. `parts`, unless empty, gets each share."""
     for target in range(start, stop):
         words, own = row_of(cells, target), row_of((table, cells[1]), target)
         open_row(words, own, row, shares)
         for occurrence in range(occurrences[1][target], occurrences[1][target + 1]):
             offered = row_of(source, occurrences[0][occurrence])
-            parts[occurrence] = part = share(row, offered)
+            part = share(row, offered)
+            if len(parts):
+                parts[occurrence] = part
             for word in offered:
                 shares[np.uint32(word)] += part
         close_row(words, own, shares)
@@ -222,7 +244,7 @@ def log_likelihood(pairs: Pairs, probabilities: np.ndarray) -> float:
 
     A pair whose source offers no word, not even the empty one, is left out, as EM leaves it out.
     """
-    parts, offered = np.empty(len(pairs.positions)), pairs.source.lengths[pairs.occurrences.tokens]
+    parts, offered = np.empty(len(pairs.target.tokens)), pairs.source.lengths[pairs.occurrences.tokens]
     pairs.sweep(_expect, probabilities.copy(), parts)
     inverses = (parts * offered)[offered > 0]
     return 0.0 - float(np.log(inverses).sum()) if inverses.all() else -np.inf
@@ -244,27 +266,18 @@ def run_em(rounds: Callable[[int], None], probabilities: np.ndarray, iterations:
 
 
 def _rounds(pairs: Pairs, probabilities: np.ndarray, count: int) -> None:
-    parts = np.empty(len(pairs.positions))
     for _ in range(count):
-        pairs.sweep(_expect, probabilities, parts)
+        pairs.sweep(_expect, probabilities, np.empty(0))
         _maximise(probabilities, pairs.cells.tokens, np.zeros(pairs.words))
 
 
-def fit_model1(
-    pairs: Pairs, iterations: int | None, empty_word: bool, device: str = "cpu"
-) -> TranslationTable:
+def fit_model1(pairs: Pairs, iterations: int | None, empty_word: bool) -> TranslationTable:
     """As `train_model1`, on pairs that are already indexed."""
     targets = max(int(np.count_nonzero(pairs.occurrences.lengths)), 1)
     table = TranslationTable(pairs.cells, np.full(len(pairs.cells.tokens), 1 / targets))
     if not empty_word:
         _maximise(table.probabilities, pairs.cells.tokens, np.zeros(pairs.words))
-    if resolve_device(device) == "cuda":
-        from cemt.ops import cuda
-
-        rounds = partial(cuda.train_model1, pairs.source, pairs.target, table, pairs.words)
-    else:
-        rounds = partial(_rounds, pairs, table.probabilities)
-    run_em(rounds, table.probabilities, iterations)
+    run_em(partial(_rounds, pairs, table.probabilities), table.probabilities, iterations)
     return table
 
 
@@ -282,4 +295,9 @@ def train_model1(
     words, as in Brown et al. Without, it starts uniform over those that each source word is seen with.
     With `iterations=None` it runs until nothing moves, or for MOST_ROUNDS.
     """
-    return fit_model1(Pairs.of(source, target, empty_word), iterations, empty_word is not None, device)
+    if resolve_device(device) == "cuda":
+        from cemt.ops import cuda
+
+        _check(source, target, empty_word)
+        return cuda.train_model1(source, target, iterations, empty_word)
+    return fit_model1(Pairs.of(source, target, empty_word), iterations, empty_word is not None)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,32 +12,51 @@ import pytest
 
 pytest.importorskip("numba_cuda")
 
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+BARE = """
+import runpy, sys
+sys.modules.update(dict.fromkeys(["pyarrow", "pytest", "rich", "torch"]))
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
+
+
+def run_bare(script, **settings):
+    """In a process of its own, as Numba chooses the simulator on import, and without the other libraries."""
+    command, paths = [sys.executable, "-c", BARE, script], {"PYTHONPATH": str(BENCHMARKS.parent)}
+    return subprocess.run(
+        command, cwd=BENCHMARKS, env=os.environ | paths | settings, capture_output=True, text=True
+    )
+
 
 def test_kernels_in_the_simulator():
-    """Numba chooses the simulator when it is imported, so this takes a process of its own."""
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        Path(__file__).with_name("test_kernels.py"),
-        "-k",
-        "cuda and not large",
-    ]
-    done = subprocess.run(
-        command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "4 passed" in done.stdout and "skipped" not in done.stdout
+    done = run_bare("gpu_checks.py", NUMBA_ENABLE_CUDASIM="1")
+    assert done.returncode == 0 and "give the CPU's results" in done.stdout, done.stderr
 
 
-I8, I32, I64, F64 = numba.int8[::1], numba.int32[::1], numba.int64[::1], numba.float64[::1]
-ROWS, MATRIX = numba.types.Tuple([I32, I64]), numba.int32[:, ::1]
+def test_the_gpu_command_fails_without_a_gpu():
+    done = run_bare("gpu.py", CUDA_VISIBLE_DEVICES="")
+    assert done.returncode == 1 and done.stderr.startswith("Nothing was tested or timed."), done.stderr
+
+
+def rows(values, offsets=numba.int64):
+    return numba.types.Tuple([values[::1], offsets[::1]])
+
+
+I64, F64, INT = numba.int64[::1], numba.float64[::1], numba.int64
+ROWS, MATRIX, TABLE = rows(numba.int32), numba.int32[:, ::1], numba.float64[:, ::1]
+INDEX, CELLS = (MATRIX, numba.int8[:, :, ::1], numba.uint64[::1]), rows(numba.int32, numba.uint32)
 SIGNATURES = {
-    "distances_kernel": (ROWS, I64, I64, numba.uint8[:, ::1], I32),
-    "align_kernel": (ROWS, ROWS, numba.int64[:, ::1], MATRIX, MATRIX, numba.types.Tuple([I8, I64])),
-    "expect_kernel": (ROWS, ROWS, I32, I64, F64, F64, MATRIX),
-    "count_kernel": (I32, F64, F64, F64),
-    "normalise_kernel": (I32, F64, F64, F64),
+    "card.fill_kernel": (F64, INT),
+    "edit_distance.index_kernel": (ROWS, *INDEX),
+    "edit_distance.distances_kernel": (ROWS, *INDEX, I64, numba.uint8[:, ::1], ROWS),
+    "edit_distance.totals_kernel": (ROWS, I64, I64),
+    "edit_distance.centres_kernel": (ROWS, I64, I64, MATRIX),
+    "alignment.align_kernel": (ROWS, ROWS, numba.int64[:, ::1], MATRIX, MATRIX, MATRIX, rows(numba.int8)),
+    "model1.collect_kernel": (ROWS, ROWS, INT, I64, I64),
+    "model1.list_kernel": (I64, I64, CELLS, TABLE, numba.float64),
+    "model1.expect_kernel": (ROWS, ROWS, INT, I64, I64, TABLE, numba.uint32[:, ::1]),
+    "model1.count_kernel": (CELLS, TABLE, F64),
+    "model1.normalise_kernel": (CELLS, TABLE, F64, F64),
 }
 
 
@@ -44,11 +64,11 @@ SIGNATURES = {
 def test_compiles_to_ptx(name, monkeypatch):
     from numba import cuda
 
-    from cemt.ops import cuda as launchers
-
     # Device functions ask the current card what to compile for.
     monkeypatch.setattr(
         "numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0))
     )
-    ptx, _ = cuda.compile_ptx(getattr(launchers, name).py_func, SIGNATURES[name], cc=(9, 0))
-    assert ".entry" in ptx and name in ptx
+    module, kernel = name.split(".")
+    function = getattr(import_module(f"cemt.ops.cuda.{module}"), kernel).py_func
+    ptx, _ = cuda.compile_ptx(function, SIGNATURES[name], cc=(9, 0))
+    assert ".entry" in ptx and kernel in ptx

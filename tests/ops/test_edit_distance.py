@@ -26,7 +26,7 @@ def test_short_sentences(sentences):
     check(sentences)
 
 
-sizes = st.sampled_from([1, 2, 63, 64, 65, 128, 129, 200])
+sizes = st.sampled_from([1, 2, 31, 32, 33, 63, 64, 65, 128, 129, 200])
 
 
 @given(size=sizes, length=sizes, words=st.sampled_from([2, 5, 2000]), seed=st.integers(0, 1000))
@@ -41,6 +41,12 @@ def test_lists_across_64_words_and_64_hypotheses(size, length, words, seed):
             old[:at] + rng.choices(range(words), k=rng.randrange(4)) + old[at + rng.randrange(4) :]
         )
     check(sentences)
+
+
+@pytest.mark.parametrize("length", [3, 32, 33])
+def test_many_short_hypotheses_with_nothing_to_trim(length):
+    rng = random.Random(length)
+    check([rng.choices(range(3), k=rng.choice([0, length - 1, length])) for _ in range(300)])
 
 
 def test_real_lists(data):

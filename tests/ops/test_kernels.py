@@ -1,17 +1,20 @@
-"""Each kernel against its naive twin, on the CPU and, where there is a GPU or its simulator, on CUDA."""
-
-import os
+"""Each kernel against its naive twin, on the CPU and, where there is a GPU, on CUDA."""
 
 import naive
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cemt.ops import Ragged, align, list_edit_distances, pairwise_edit_distance, resolve_device, train_model1
-
-SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
-few_if_simulated = settings(max_examples=12 if SIMULATED else 60)
+from cemt.ops import (
+    Ragged,
+    align,
+    centre_distances,
+    list_edit_distances,
+    pairwise_edit_distance,
+    resolve_device,
+    train_model1,
+)
 
 words = st.integers(0, 3)
 lengths = st.integers(0, 6) | st.sampled_from([63, 64, 65, 127, 128, 129])
@@ -32,15 +35,10 @@ def nbest_lists(draw):
 @pytest.fixture(scope="module", params=["cpu", "cuda"])
 def device(request):
     if request.param == "cuda" and resolve_device("auto") != "cuda":
-        pytest.skip("no GPU; test_cuda.py runs these in the simulator")
-    if request.param == "cuda" and SIMULATED:
-        from cemt.ops import cuda
-
-        cuda.MOST_THREADS = 3  # Each simulated thread is a Python thread.
+        pytest.skip("no GPU; test_cuda.py runs the kernels in the simulator")
     return request.param
 
 
-@few_if_simulated
 @given(lists=st.lists(nbest_lists(), max_size=2))
 @example(lists=[])
 @example(lists=[[], [[]], [[], []]])
@@ -50,13 +48,16 @@ def test_edit_distances_within_lists(device, lists):
     result = list_edit_distances(hypotheses, np.cumsum([0, *map(len, lists)]), device)
     expected = [[naive.edit_distance(a, b) for a in own for b in own] for own in lists]
     assert [result[n].tolist() for n in range(len(lists))] == expected
+    matrices = [np.reshape(flat, (len(own), -1)) for flat, own in zip(expected, lists, strict=True) if own]
+    summaries = [[own.sum(0), own[own.sum(0).argmin()], own[0]] for own in matrices]
+    found = centre_distances(hypotheses, np.cumsum([0, *map(len, lists)]), device)
+    np.testing.assert_array_equal(found, np.hstack([np.empty((3, 0)), *summaries]))
 
 
 def test_edit_distance_of_no_sentences(device):
     assert pairwise_edit_distance([], [0], device).shape == (0, 0)
 
 
-@few_if_simulated
 @given(hypotheses=nbest_lists(), references=st.lists(sentences, min_size=1, max_size=2))
 @example(hypotheses=[], references=[[]])
 @example(hypotheses=[[], [1]], references=[[], [1]])
@@ -69,7 +70,6 @@ def test_alignments(device, hypotheses, references):
     assert found == [naive.align(hypotheses[h], references[r]) for h, r in pairs]
 
 
-@few_if_simulated
 @given(
     pairs=st.lists(st.tuples(short, short), max_size=5),
     iterations=st.integers(0, 3),
@@ -88,7 +88,6 @@ def test_model1(device, pairs, iterations, empty):
     )
 
 
-@pytest.mark.skipif(SIMULATED, reason="too large for the simulator")
 def test_large_inputs_agree_with_small_ones(device):
     """Large enough for several threads, several sets of lanes, and a GPU's grid to stride."""
     rng = np.random.default_rng(0)
@@ -105,3 +104,11 @@ def test_large_inputs_agree_with_small_ones(device):
         *naive.model1(list(zip(rows[:800], rows[800:], strict=True)), 2, 5).items(), strict=True
     )
     assert table.lookup(*np.array(cells, np.int32).T) == pytest.approx(expected)
+
+
+def test_a_very_long_pair_among_short_ones(device):
+    """Its table leaves room for no other lane."""
+    long = list(range(1100))
+    hypotheses, references = Ragged.of([[1, 2], long, long[1:], []]), Ragged.of([[2], long[5:], [7], long])
+    result = align(hypotheses, references, device=device)
+    assert result.distance.tolist() == [1, 5, 1098, 1100] and result.matches.tolist() == [1, 1095, 1, 0]

@@ -1,11 +1,8 @@
 """The centre hypothesis: the one with the least mean edit distance to its list, the first on a tie."""
 
-import numpy as np
-
 from cemt.features.context import Context
 from cemt.features.registry import Columns, family
-from cemt.ops import list_edit_distances
-from cemt.ops.ragged import offsets_of
+from cemt.ops import centre_distances
 
 
 @family(
@@ -21,16 +18,12 @@ from cemt.ops.ragged import offsets_of
 )
 def centre(context: Context) -> Columns:
     lists, words = context.batch.lists, context.batch.hypotheses
-    distances = list_edit_distances(words, lists.offsets, context.device).tokens
-    sizes = lists.spread(lists.lengths)
-    rows = offsets_of(sizes)  # each hypothesis' row of its list's matrix
-    mean = np.add.reduceat(distances, rows[:-1], dtype=np.int32) / sizes
-    least = lists.spread(lists.min(mean))
-    centres = lists.spread(lists.min(np.where(mean == least, lists.positions, sizes))).astype(np.int64)
+    totals, to_centre, to_top = centre_distances(words, lists.offsets, context.device)
+    mean = totals / lists.spread(lists.lengths)
     unit = lists.spread(lists.mean(words.lengths) + 1)
     return {
-        "centre_distance": distances[rows[:-1] + centres] / unit,
-        "centre_radius": least / unit,
+        "centre_distance": to_centre / unit,
+        "centre_radius": lists.spread(lists.min(mean)) / unit,
         "centre_mean_distance": mean / unit,
-        "centre_top_distance": distances[rows[:-1]] / unit,
+        "centre_top_distance": to_top / unit,
     }
