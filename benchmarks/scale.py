@@ -1,0 +1,66 @@
+"""Time, memory and disk as the input grows: `scale.py 1 10 100` for so many times the news lists.
+
+Each size also runs EM on 10,000 times as many sentence pairs. Training has the default settings, an empty
+store, and a bitext of one size throughout. Every step is a process of its own, timed from its start.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from corpora import NEWS_LISTS, NEWS_SIZE, settings, write_bitext, write_lists
+from timing import CEMT, header
+
+_PAIRS = 10_000
+_EM = """
+import sys, cemt
+print(len(cemt.Dictionary.train(*sys.argv[1:], tokenize="none").table.probabilities), file=sys.stderr)
+"""
+
+
+def measured(folder: Path, *command: object) -> tuple[str, str]:
+    """A command's time and peak memory as cells of the table, and its messages."""
+    with TemporaryFile("w+") as messages:
+        start = time.perf_counter()
+        child = subprocess.Popen(map(str, command), cwd=folder, stdout=subprocess.DEVNULL, stderr=messages)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        messages.seek(0)
+        if status:
+            raise SystemExit(messages.read())
+        busy = usage.ru_utime + usage.ru_stime
+        return f"{seconds:.1f} s | {busy:.1f} s | {usage.ru_maxrss * 1024 / 1e9:.2f} GB", messages.read()
+
+
+def write(folder: Path, times: int) -> None:
+    (folder / "em").mkdir()
+    write_lists(folder, times)
+    write_bitext(folder, _PAIRS)
+    write_bitext(folder / "em", times * _PAIRS)
+
+
+def steps(folder: Path, times: int) -> list[str]:
+    with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts at its parent's.
+        pool.submit(write, folder, times).result()
+    lists = f"{times}×: {times * NEWS_LISTS * NEWS_SIZE:,} hypotheses"
+    train, _ = measured(folder, CEMT, "train", *settings(folder), "cache_dir=store", "hydra.run.dir=run")
+    store = sum(path.stat().st_size for path in (folder / "store").rglob("*.arrow"))
+    files = "--source", "source.fr", "--hypotheses", "nbest.gz"
+    score, _ = measured(folder, CEMT, "score", "run/model", *files)
+    em, cells = measured(folder, sys.executable, "-c", _EM, "em/bitext.fr", "em/bitext.en")
+    return [
+        f"| `cemt train` | {lists} | {train} | a store of {store / 1e9:.2f} GB |",
+        f"| `cemt score` | {lists} | {score} | |",
+        f"| EM | {times * _PAIRS:,} pairs | {em} | a table of {int(cells):,} cells |",
+    ]
+
+
+if __name__ == "__main__":
+    header("Step", "Input", "Time", "CPU time", "Memory", "Makes")
+    for size in sys.argv[1:] or [1, 10]:
+        with TemporaryDirectory() as scratch:
+            print(*steps(Path(scratch), int(size)), sep="\n", flush=True)
