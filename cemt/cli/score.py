@@ -39,11 +39,13 @@ def score(
     """Give each translation and word its probability, as JSON Lines."""
     from cemt.console import track
     from cemt.estimator import load
+    from cemt.ops.launch import in_turn
     from cemt.report.json_lines import json_lines
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest)
     estimator = load(model, device, head)
+    all = all or bool(files.other_systems)
     with opened(output, [model, *files.paths]) as out:
-        batches = estimator.read(files)
-        for batch in batches if out.isatty() else track("Scoring", batches):
-            out.write(json_lines(estimator.records(batch, all=all or bool(files.other_systems))))
+        blocks = in_turn(lambda batch: json_lines(estimator.records(batch, all=all)), estimator.read(files))
+        for block in blocks if out.isatty() else track("Scoring", blocks):
+            out.write(block)

@@ -71,7 +71,8 @@ def _edited(texts: pa.Array, edits: Edits) -> pa.Array:
     return texts
 
 
-def _replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
+def replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
+    """It is quick where there is little to replace."""
     return _edited(
         texts,
         {
@@ -81,7 +82,7 @@ def _replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
     )
 
 
-_UNESCAPE: Edits = {"&": partial(_replaced, replacements=_MOSES_ESCAPES)}
+_UNESCAPE: Edits = {"&": partial(replaced, replacements=_MOSES_ESCAPES)}
 
 
 def unescape(texts: pa.Array) -> pa.Array:
@@ -90,7 +91,7 @@ def unescape(texts: pa.Array) -> pa.Array:
 
 def escape(texts: pa.Array) -> pa.Array:
     """Texts that `restore` gives back as they are, and that hold no `|`."""
-    return _replaced(texts, _ESCAPED)
+    return replaced(texts, _ESCAPED)
 
 
 def restore(texts: pa.Array) -> pa.Array:

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from cemt.ops.launch import inline, kernel
 
 LIMIT = 5.0  # Inputs are clipped at this many standard deviations.
-_STEP = 8
+_STEP = 8  # features that are added while a sum stays in its register
 _TILE = 128  # rows whose inputs stay in the first-level cache
 
 
@@ -81,7 +82,7 @@ def _forward(
     tile: np.ndarray,
     logits: np.ndarray,
 ) -> None:
-    """A sum stays in its register for `_STEP` features."""
+    """`tile` holds the inputs of some rows, a feature after another, and then one unit's sums."""
     features = len(inputs)
     for low in range(0, len(logits), _TILE):
         out = logits[low : low + _TILE]
@@ -112,6 +113,7 @@ class Network:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """The logit of each row of standardised inputs, [features, rows]."""
         logits = np.zeros(inputs.shape[1], np.float32)
-        tile = np.empty((len(inputs) + 1) * _TILE, np.float32)
+        # Arrow's buffers start on cache lines. A vector that straddles two is much slower.
+        tile = np.frombuffer(pa.allocate_buffer(4 * _TILE * (len(inputs) + 1)), np.float32)
         _forward(inputs, self.weight, self.bias, self.output, tile, logits)
         return logits

@@ -11,6 +11,9 @@ from cemt.models.bayes import Bayes
 from cemt.models.network import Network, Scaler
 from cemt.models.priors import Prior, input_names
 from cemt.models.projection import Projection
+from cemt.ops.launch import in_parallel
+
+_BLOCK = 1 << 15  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,16 @@ class Perceptron:
         return self.scaler([columns[name] for name in self.names])
 
     def __call__(self, columns: Columns) -> np.ndarray:
-        return self.network(self.inputs(columns))
+        """A block of rows at a time, whose inputs stay in the cache."""
+        logits = np.empty(len(next(iter(columns.values()))), np.float32)
+
+        def part(start: int, stop: int) -> None:
+            for low in range(start * _BLOCK, stop * _BLOCK, _BLOCK):
+                block = {name: values[low : low + _BLOCK] for name, values in columns.items()}
+                logits[low : low + _BLOCK] = self.network(self.inputs(block))
+
+        in_parallel(part, np.full(-(-len(logits) // _BLOCK), _BLOCK * len(self.names)))
+        return logits
 
     def to_arrays(self) -> Arrays:
         priors = {

@@ -5,6 +5,7 @@ quickly, costs nothing on small inputs, and is safe beside torch's threads and a
 Call each kernel with one set of types: every other set is compiled and cached again.
 """
 
+import ctypes
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -67,12 +68,12 @@ def in_turn(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     The first item often sets up what the rest need, so it stays on this thread, where Ctrl-C reaches it.
     """
     items = iter(items)
-    yield from map(function, islice(items, 1))
+    yield from map(function, islice(items, 1) if THREADS > 1 else items)
     with ThreadPoolExecutor(min(THREADS, _AHEAD)) as pool:
         waiting: deque[Future[T]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) >= min(THREADS, _AHEAD):
+            if len(waiting) >= min(THREADS + 1, _AHEAD):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
@@ -89,12 +90,22 @@ def in_parallel(part: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
     return in_threads(part, cuts, cuts[1:])
 
 
+def _has_driver() -> bool:
+    """Importing Numba's CUDA target to ask takes a quarter of a short command's time."""
+    try:
+        return bool(
+            numba.config.ENABLE_CUDASIM or ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        )
+    except OSError:
+        return False
+
+
 @cache
 def resolve_device(device: str) -> str:
     """`cpu` or `cuda`. `auto` takes a GPU if there is one; `cuda` without one is an error."""
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"The device must be auto, cpu or cuda, not {device!r}.")
-    if device == "cpu":
+    if device == "cpu" or (device == "auto" and not _has_driver()):
         return "cpu"
     if find_spec("numba_cuda") is None:
         lack = "numba-cuda is not installed. Run `pip install '.[cuda]'` in cemt's folder"

@@ -6,6 +6,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.tokens import replaced
+
 _LINE_BREAKS = {
     "\x85": r"\u0085",
     "\u2028": r"\u2028",
@@ -48,7 +50,6 @@ def _json(values: pa.Array, before: str = "") -> Parts:
         numbers = orjson.dumps(values.to_numpy(zero_copy_only=False), option=orjson.OPT_SERIALIZE_NUMPY)
         return [before, pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values]
     encoded = values.dictionary_encode()
-    written = pa.array(list(map(orjson.dumps, [*encoded.dictionary.to_pylist(), None])), _TEXT)
-    for character, escape in _LINE_BREAKS.items():
-        written = pc.replace_substring(written, character, escape)
+    written = pa.array(list(map(orjson.dumps, [*encoded.dictionary.to_pylist(), None])), pa.string())
+    written = replaced(written, _LINE_BREAKS).cast(_TEXT)
     return [_join(before, written).take(encoded.indices.fill_null(len(written) - 1))]
