@@ -16,8 +16,8 @@ from cemt.resources import Resources
 NEWS = data_folder() / "newstest2010-fr-en"
 
 
-def plain_loop() -> None:
-    with gzip.open(NEWS / "nbest.gz", "rt", encoding="utf-8") as lines:
+def plain_loop(path: Path = NEWS / "nbest.gz") -> None:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
         for line in lines:
             number, text, scores = line.split("|||")
             _ = int(number), text.split(), [float(score) for score in scores.split()]

@@ -1,0 +1,136 @@
+"""Scoring: one list, ten sentences from a cold start, a million hypotheses, and extraction on two cores."""
+
+import gzip
+import json
+import os
+import random
+import statistics
+import sys
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from features import NEWS, plain_loop
+from timing import call, figure, header, row, timed
+from xopen import xopen
+
+import cemt
+from cemt.corpus import Files
+from cemt.example import NBEST
+from cemt.features import Context, extract
+from cemt.ops.launch import in_turn
+
+Given = list[tuple[str, list]]  # sources, each with its hypotheses
+
+_NEWS_SETTINGS = [
+    "data=files",
+    f"data.train.source={NEWS}/source.fr",
+    f"data.train.hypotheses={NEWS}/nbest.gz",
+    f"data.train.references=[{NEWS}/reference.en]",
+    f"resources.bitext=[{NEWS}/bitext.fr,{NEWS}/bitext.en]",
+]
+# A child's peak memory starts at its parent's, so a small process stands between.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+"""
+
+
+def _lines(path: Path) -> list[str]:
+    with xopen(path, encoding="utf-8", newline="\n") as lines:
+        return [line.removesuffix("\n") for line in lines]
+
+
+def _example() -> Given:
+    records = map(json.loads, _lines(NBEST)[:200])
+    return [(own["source"], [cemt.Hypothesis(**h) for h in own["hypotheses"]]) for own in records]
+
+
+def _news() -> Given:
+    def hypothesis(fields: list[str]) -> cemt.Hypothesis:
+        scores = {str(n): float(score) for n, score in enumerate(fields[2].split(), 1)}
+        return cemt.Hypothesis(fields[1].strip(), features=scores)
+
+    lists = groupby((line.split("|||") for line in _lines(NEWS / "nbest.gz")), lambda fields: fields[0])
+    sources = _lines(NEWS / "source.fr")
+    return [(sources[int(n)], list(map(hypothesis, islice(own, 10)))) for n, own in islice(lists, 200)]
+
+
+def one_list(work: str, model: Path, given: Given) -> None:
+    """The median over different lists, each scored once."""
+    estimator = cemt.load(model)
+    times = [timed(partial(estimator.score, [source], [own]), 1)[0] for source, own in given]
+    figure(f"`estimator.score`, {work}", f"{1000 * statistics.median(times):.1f} ms")
+
+
+def write_varied(folder: Path, copies: int) -> int:
+    """The news lists, again and again. Each copy respells a third of the distinct words in its own way."""
+    rows = [line.split("|||") for line in _lines(NEWS / "nbest.gz")]
+    sources = _lines(NEWS / "source.fr")
+    words = sorted({word for text in [*sources, *(fields[1] for fields in rows)] for word in text.split(" ")})
+    with gzip.open(folder / "nbest.gz", "wt", 1, "utf-8") as lists, xopen(folder / "source.fr", "w") as out:
+        for copy in range(copies):
+            draw, ending = random.Random(copy).random, chr(ord("a") + copy)
+            spelled = {word: word + ending * (word.isalpha() and draw() < 1 / 3) for word in words}.get
+            out.writelines(" ".join(map(spelled, text.split(" "))) + "\n" for text in sources)
+            lists.writelines(
+                f"{int(n) + copy * len(sources)} |||{' '.join(map(spelled, text.split(' ')))}|||{scores}\n"
+                for n, text, scores in rows
+            )
+    return copies * len(rows)
+
+
+def whole_file(folder: Path, model: Path, copies: int) -> None:
+    count, output = write_varied(folder, copies), folder / "scored.jsonl"
+    files = "--source", folder / "source.fr", "--hypotheses", folder / "nbest.gz", "--output", output
+    command = Path(sys.executable).with_name("cemt"), "score", model, "--all", *files
+    ours, peak = timed(partial(call, sys.executable, "-c", _PEAK, *command), 1)
+    with output.open("rb") as lines:
+        assert sum(1 for _ in lines) == count
+    output.unlink()
+    work = f"`cemt score --all`, {count:,} hypotheses, in {int(peak) / 1e9:.2f} GB"
+    theirs, _ = timed(partial(plain_loop, folder / "nbest.gz"), 2)
+    row(work, "A Python loop that only reads and splits", theirs, ours)
+
+
+def extraction(model: str) -> float:
+    """The features of the news lists, a batch after another, as the store goes through its shards."""
+    estimator = cemt.load(model)
+    head, resources = estimator.model.richest, estimator.model.resources
+    wanted = [feature for own in head.predictors.values() for feature in own.features]
+    batches = list(estimator.read(Files(NEWS / "nbest.gz", NEWS / "source.fr")))
+    work = partial(
+        in_turn, lambda batch: len(extract(Context(batch, resources, head.inputs), wanted)), batches
+    )
+    return timed(lambda: list(work()), 4)[0]
+
+
+def scoring(scratch: Path) -> None:
+    """Speed does not depend on the weights, so the models train for one epoch."""
+    for name, settings in ("example", []), ("news", _NEWS_SETTINGS):
+        call("cemt", "train", *settings, "trainer.max_epochs=1", f"hydra.run.dir={name}", cwd=scratch)
+    example, news = scratch / "example/model", scratch / "news/model"
+    one_list("a 10-best list of the example, with token scores", example, _example())
+    one_list("a 10-best list of news", news, lists := _news())
+    one_list("one plain translation of news", news, [(source, [own[0].text]) for source, own in lists])
+    (ten := scratch / "ten.jsonl").write_text("\n".join(_lines(NBEST)[:10]), "utf-8")
+    seconds, _ = timed(partial(call, "cemt", "score", example, "--hypotheses", ten), 2)
+    figure("`cemt score` on ten sentences, from process start", f"{seconds:.2f} s")
+    for copies in 1, 9:
+        whole_file(scratch, news, copies)
+    one, two = (
+        float(call(sys.executable, __file__, news, env=os.environ | {"NUMBA_NUM_THREADS": threads}))
+        for threads in "12"
+    )
+    row("Extraction from the news lists, two threads", "One thread", one, two)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:  # Threads are set when a process starts, so `scoring` calls this file for each number.
+        print(extraction(sys.argv[1]))
+    else:
+        header("Work", "Beside", "Peer", "cemt", "Ratio")
+        with TemporaryDirectory() as folder:
+            scoring(Path(folder))
