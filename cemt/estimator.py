@@ -99,6 +99,8 @@ class Estimator:
         cut = self.model.tokenizer.cut(texts)
         starts, ends = cut.spans()
         outputs = self.outputs(batch, places, None if all else shown, ranked=ranked)
+        if ranked:  # Those that the list's own head did not read cannot compete.
+            outputs["merit"][(places != batch.lists.spread(places[batch.list_offsets[:-1]]))[shown]] = -np.inf
         words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
         words |= self._named("word", outputs, len(starts.tokens))
         return pa.record_batch(
@@ -153,13 +155,18 @@ class Estimator:
             outputs["word"] = predictor(extract(context, predictor.features, word_rows))
             if any(own.pooled for own in head.parts.values()):
                 pooled = pool(words, outputs["word"])
+        ranker = head.ranker if ranked else None
         if predictor := head.predictors.get("sentence"):
-            columns = extract(context, predictor.features, rows) | pooled
+            columns = extract(context, [*predictor.features, *(ranker.features if ranker else ())], rows) | pooled
             if isinstance(scorer := predictor.scorer, Perceptron):
                 self._check_range(inputs := scorer.inputs(columns))
                 outputs["sentence"] = predictor.finish(scorer.network(inputs))
             else:
                 outputs["sentence"] = predictor(columns)
+            if ranked:
+                outputs["merit"] = ranker(columns) if ranker else predictor.confidence(outputs["sentence"])
+        elif ranked:
+            outputs["merit"] = words.mean(outputs["word"])
         return outputs
 
     def _mention_unused(self, head: str, batch: Batch) -> None:

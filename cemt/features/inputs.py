@@ -1,5 +1,6 @@
 """What a system's output offers to features."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ MEANINGS = {
     "alignment": "the system's alignment",
     "phrases": "the system's phrases",
     "search": "the system's search statistics",
+    "systems": "a translation from each of several systems",
     "resources": "a bitext or references to train resources on",
     "wordnet": "a WordNet database",
     "encoder": "a pretrained encoder",
@@ -27,8 +29,8 @@ MEANINGS = {
 RESOURCES = frozenset({"resources", "wordnet", "encoder"})  # what the model brings, and the input does not
 SEARCH = "search_"  # A score whose name starts so is a statistic of the search, and no model's score.
 SYSTEM_SCORES = frozenset({"scores", "total", "logprobs"})
-FROM_SYSTEM = SYSTEM_SCORES | {"search", "alignment", "phrases"}  # all that a system gives beside its text
-_NAMED = frozenset({"scores", "search"})
+FROM_SYSTEM = SYSTEM_SCORES | {"search", "alignment", "phrases", "systems"}  # all that a system gives beside its text
+_NAMED = frozenset({"scores", "search", "systems"})
 _FIELDS = {
     "source": "source",
     "total": "totals",
@@ -80,12 +82,9 @@ class Inputs:
         always = [name for name in by_hypothesis if by_list[name] >= _ALWAYS * lists]
         present |= {"search" if name.startswith(SEARCH) else "scores" for name in names}
         present |= {"list"} if longest > 1 else set()
+        systems = len(names) > 1 and all(re.fullmatch(r"system_\d+", name) for name in names)
+        present |= {"systems"} if systems and longest > 1 else set()
         return cls(frozenset(present), names, always, len(always) < len(by_hypothesis), longest)
-
-    @property
-    def several_systems(self) -> bool:
-        """Whether a list has a translation from each system, and no order of merit."""
-        return "system_2" in self.always
 
     def without(self, inputs: Set[str]) -> "Inputs":
         return replace(self, present=self.present - inputs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cemt.corpus.judgements import Label
 from cemt.labels.comparison import Comparison
-from cemt.labels.surface import bleu, chrf, ter
+from cemt.labels.surface import bleu, chrf, ter, word_bleu
 
 
 def werg(comparison: Comparison) -> np.ndarray:
@@ -44,6 +44,7 @@ SENTENCE_MEASURES = {
     "werg": SentenceMeasure("WERg", werg, lower_is_better=True),
     "nist": SentenceMeasure("NIST", nist, lower_is_better=False),
     "bleu": SentenceMeasure("BLEU", bleu, lower_is_better=False),
+    "word_bleu": SentenceMeasure("BLEU over words", word_bleu, lower_is_better=False),
     "chrf": SentenceMeasure("chrF", chrf, lower_is_better=False),
     "ter": SentenceMeasure("TER", ter, lower_is_better=True),
     "human": SentenceMeasure("rating", human, lower_is_better=False, needs=Label.RATING),

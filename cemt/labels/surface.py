@@ -19,6 +19,8 @@ _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # where `str.sp
 _VISIBLE = ~np.isin(np.arange(ord(_SPACES[-1]) + 2), list(map(ord, _SPACES)))  # The last is for all the rest.
 _BETWEEN = "\ud800"  # A lone surrogate is in no valid text.
 
+Counts = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 def _split(texts: pa.Array) -> tuple[Ragged, pa.Array]:
     """Each text's space-separated chunks as ids, and the distinct chunks, which stay in Arrow."""
@@ -95,11 +97,12 @@ def _ngrams(lengths: np.ndarray, orders: int) -> np.ndarray:
     return np.maximum(lengths[:, None] - np.arange(orders), 0)
 
 
-def bleu_counts(
-    comparison: Comparison, cut: Callable[[pa.Array], Ragged]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def bleu_counts(comparison: Comparison, cut: Callable[[pa.Array], Ragged]) -> Counts:
+    return _counts(comparison, *_sides(comparison, cut))
+
+
+def _counts(comparison: Comparison, hypotheses: Ragged, references: Ragged) -> Counts:
     """Each hypothesis' clipped matches and n-grams by order, and the reference length closest to its own."""
-    hypotheses, references = _sides(comparison, cut)
     matches = clipped_matches(
         hypotheses, comparison.batch.list_offsets, references, comparison.reference_offsets, _BLEU_ORDERS
     )
@@ -110,8 +113,16 @@ def bleu_counts(
 
 
 def bleu(comparison: Comparison) -> np.ndarray:
+    return _smoothed(*bleu_counts(comparison, words_13a))
+
+
+def word_bleu(comparison: Comparison) -> np.ndarray:
+    """The same over cemt's own words, which holds for scripts without spaces too."""
+    return _smoothed(*_counts(comparison, comparison.batch.hypotheses, comparison.references))
+
+
+def _smoothed(matches: np.ndarray, totals: np.ndarray, closest: np.ndarray) -> np.ndarray:
     """Over the orders that the hypothesis is long enough for. The k-th with no match gets 2^-k of one."""
-    matches, totals, closest = bleu_counts(comparison, words_13a)
     lengths = totals[:, 0]
     smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
     product = np.prod(smoothed / np.maximum(totals, 1), axis=1, where=totals > 0)

@@ -17,7 +17,7 @@ from cemt.models.predictor import Predictor
 HEADS: dict[str, frozenset[str]] = {
     "list+scores": frozenset(),
     "list": FROM_SYSTEM,
-    "single+scores": frozenset({"list"}),
+    "single+scores": frozenset({"list", "systems"}),
     "single": FROM_SYSTEM | {"list"},
 }
 

@@ -53,7 +53,7 @@ class Extraction:
         parts: list[object] = [self.stretch.kept_key, family.name, _source_digest(family)]
         parts += [
             sorted(family.uses & self.inputs.present),
-            bool(family.needs & {"scores", "search"}) and self.inputs.score_names,
+            bool(family.needs & {"scores", "search", "systems"}) and self.inputs.score_names,
         ]
         if "encoder" in family.needs:
             parts.append(present(self.plan.encoder).fingerprint)

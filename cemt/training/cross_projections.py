@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemt.models.projection import Projection
+from cemt.training.ridge import ridge
 
 _BLOCKS = 5
 _PENALTIES = 1, 3, 10, 30, 100  # times the number of dimensions, which are standardised
@@ -27,7 +28,6 @@ class Products:
             self._sums[block] += own.T @ own
 
     def solve(self) -> "CrossProjection":
-        """With the penalty under which the blocks predict each other best."""
         total = self._sums.sum(0)
         means = total[0] / total[0, 0]
         variances = np.maximum(np.diag(total) / total[0, 0] - means**2, 1e-8)[2:]
@@ -36,16 +36,9 @@ class Products:
             rows = sums - np.outer(means, sums[0])
             return (rows - np.outer(rows[:, 0], means))[1:, 1:]
 
-        def weights(sums: np.ndarray, penalty: float) -> np.ndarray:
-            return np.linalg.solve(sums[1:, 1:] + np.diag(penalty * len(variances) * variances), sums[1:, 0])
-
-        errors, others, total = np.zeros(len(_PENALTIES)), [], centred(total)
-        for own in map(centred, self._sums):
-            others.append([weights(total - own, penalty) for penalty in _PENALTIES])
-            errors += [fit @ own[1:, 1:] @ fit - 2 * fit @ own[1:, 0] for fit in others[-1]]
-        best, origin = int(errors.argmin()), self._shift + means[2:]
-        whole = Projection(origin, weights(total, _PENALTIES[best]))
-        return CrossProjection(whole, [Projection(origin, fits[best]) for fits in others])
+        penalties = [penalty * len(variances) * variances for penalty in _PENALTIES]
+        (whole, others), origin = ridge(list(map(centred, self._sums)), penalties), self._shift + means[2:]
+        return CrossProjection(Projection(origin, whole), [Projection(origin, own) for own in others])
 
 
 @dataclass(frozen=True, eq=False)

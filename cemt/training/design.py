@@ -56,17 +56,18 @@ class Material:
     @property
     def sample(self) -> str:
         """Which hypotheses of each list are trained and validated on. One that comes alone is a first one."""
-        view = self.designs[0].view
-        if view and not view.reads_lists and not view.inputs.several_systems:
+        view, in_order_of_merit = self.designs[0].view, "systems" not in self.task.fold.examples.inputs.present
+        if view and not view.reads_lists and in_order_of_merit:
             return TOP
         return "word" if self.designs[0].words else self.task.level
 
     @cached_property
     def _examples(self) -> list[Examples]:
-        """The lists as they are and, for a head that reads them, cut short."""
+        """The lists as they are and, for a head that reads lists of any length, cut short."""
         examples, view = self.task.fold.examples, self.designs[0].view
         whole = replace(examples, inputs=view.inputs) if view else examples
-        return [whole, whole.shortened()] if view and view.reads_lists else [whole]
+        any_length = view and view.reads_lists and "systems" not in view.used
+        return [whole, whole.shortened()] if any_length else [whole]
 
     def tables(
         self, lists: np.ndarray, sample: str | None = None, examples: Examples | None = None

@@ -22,6 +22,7 @@ from cemt.training.folder import scratch
 from cemt.training.heads import View
 from cemt.training.held_out import HeldOut
 from cemt.training.public import with_files
+from cemt.training.ranker import fit_ranker
 from cemt.training.results import conclude, write_json
 from cemt.training.study import study
 from cemt.training.task import Task
@@ -95,6 +96,7 @@ def _assemble(config: Config, data: RunData, fitted: Mapping[View, Mapping[str, 
             view.inputs,
             {level: own.predictor for level, own in levels.items()},
             levels["sentence"].validation() if "sentence" in levels else None,
+            fit_ranker(levels["sentence"].design) if "sentence" in levels and view.reads_lists else None,
         )
         for view, levels in fitted.items()
     }

@@ -17,6 +17,7 @@ from cemt.features.sentence import (
     nbest,
     source_ngrams,
     system,
+    systems,
     wordnet,
 )
 
@@ -37,5 +38,6 @@ __all__ = [
     "nbest",
     "source_ngrams",
     "system",
+    "systems",
     "wordnet",
 ]

@@ -15,6 +15,7 @@ from cemt.features.word import (
     phrases,
     posteriors,
     system,
+    systems,
     wordnet,
 )
 
@@ -33,5 +34,6 @@ __all__ = [
     "phrases",
     "posteriors",
     "system",
+    "systems",
     "wordnet",
 ]

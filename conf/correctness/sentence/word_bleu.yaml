@@ -1,0 +1,3 @@
+measure: word_bleu
+rate: 0.3
+threshold: null
