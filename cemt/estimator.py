@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cemt.console import printable
 from cemt.corpus import Batch, Files, Hypothesis, Lists, read_batches
+from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
 from cemt.features.inputs import has_system_inputs
 from cemt.features.registry import Columns
@@ -81,8 +82,13 @@ class Estimator:
     def batches(
         self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
     ) -> list[Batch]:
-        """A caller's lists, cut into words as in training."""
+        """A caller's lists, cut into words as in training.
+
+        To a model of several systems, a list with as many translations has one from each, in training's order.
+        """
         lists = Lists.given(sources, hypotheses)
+        if lists and not lists.scores and "systems" in self.model.inputs.present:
+            lists.scores = system_scores(lists.offsets, len(self.model.inputs.score_names))
         return [Batch.of(lists, self.model.tokenizer).top(self.model.top)] if lists else []
 
     def read(self, files: Files) -> Iterator[Batch]:
@@ -152,12 +158,15 @@ class Estimator:
         words, outputs, pooled = context.batch.hypotheses, {}, {}
         if predictor := head.predictors.get("word"):
             words, word_rows = (words, None) if rows is None else words.take_with_places(rows)
-            outputs["word"] = predictor(extract(context, predictor.features, word_rows))
+            raw = predictor.scorer(extract(context, predictor.features, word_rows))
+            outputs["word"] = predictor.finish(raw)
             if any(own.pooled for own in head.parts.values()):
-                pooled = pool(words, outputs["word"])
+                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
         ranker = head.ranker if ranked else None
         if predictor := head.predictors.get("sentence"):
-            columns = extract(context, [*predictor.features, *(ranker.features if ranker else ())], rows) | pooled
+            columns = (
+                extract(context, [*predictor.features, *(ranker.features if ranker else ())], rows) | pooled
+            )
             if isinstance(scorer := predictor.scorer, Perceptron):
                 self._check_range(inputs := scorer.inputs(columns))
                 outputs["sentence"] = predictor.finish(scorer.network(inputs))

@@ -29,7 +29,12 @@ MEANINGS = {
 RESOURCES = frozenset({"resources", "wordnet", "encoder"})  # what the model brings, and the input does not
 SEARCH = "search_"  # A score whose name starts so is a statistic of the search, and no model's score.
 SYSTEM_SCORES = frozenset({"scores", "total", "logprobs"})
-FROM_SYSTEM = SYSTEM_SCORES | {"search", "alignment", "phrases", "systems"}  # all that a system gives beside its text
+FROM_SYSTEM = SYSTEM_SCORES | {
+    "search",
+    "alignment",
+    "phrases",
+    "systems",
+}  # all that a system gives beside its text
 _NAMED = frozenset({"scores", "search", "systems"})
 _FIELDS = {
     "source": "source",

@@ -20,6 +20,9 @@ class Predictor:
     scorer: Scorer
     calibration: Calibration | None  # Without one, the output is a score and no probability.
     lower_is_better: bool = False
+    accept_above: float = 0.5  # the confidence with the fewest errors on validation data
+    ok_above: float = 0.5  # that with the best MCC there
+    as_trained: Calibration | None = None  # if it was recalibrated: what the sentence model still pools
 
     @property
     def output(self) -> str:
@@ -48,6 +51,9 @@ class Predictor:
             "inputs": list(self.scorer.names),
             "calibration": self.calibration,
             "lower_is_better": self.lower_is_better,
+            "accept_above": self.accept_above,
+            "ok_above": self.ok_above,
+            "as_trained": self.as_trained,
         }
 
     @classmethod
@@ -57,4 +63,7 @@ class Predictor:
             SCORERS[saved["scorer"]].from_arrays(saved["inputs"], arrays),
             saved["calibration"] and Calibration(**saved["calibration"]),
             saved["lower_is_better"],
+            float(saved["accept_above"]),
+            float(saved["ok_above"]),
+            saved["as_trained"] and Calibration(**saved["as_trained"]),
         )

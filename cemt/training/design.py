@@ -56,7 +56,10 @@ class Material:
     @property
     def sample(self) -> str:
         """Which hypotheses of each list are trained and validated on. One that comes alone is a first one."""
-        view, in_order_of_merit = self.designs[0].view, "systems" not in self.task.fold.examples.inputs.present
+        view, in_order_of_merit = (
+            self.designs[0].view,
+            "systems" not in self.task.fold.examples.inputs.present,
+        )
         if view and not view.reads_lists and in_order_of_merit:
             return TOP
         return "word" if self.designs[0].words else self.task.level

@@ -44,10 +44,16 @@ def fit_ranker(design: Design) -> Predictor | None:
     if variances[0] < 1e-9 or not len(used := np.flatnonzero(variances[1:] > 1e-8)):
         return None
     columns = np.append(0, 1 + used)
-    weights, _ = ridge(list(sums[:, columns[:, None], columns]), [own * variances[1 + used] for own in _PENALTIES])
+    weights, _ = ridge(
+        list(sums[:, columns[:, None], columns]), [own * variances[1 + used] for own in _PENALTIES]
+    )
     names = [names[n] for n in used]
     network = Network(weights[None].astype(np.float32), np.zeros(1, np.float32), np.zeros(0, np.float32))
-    return Predictor([own for own in features if own.name in names], Perceptron(names, {}, scaler.take(used), network), None)
+    return Predictor(
+        [own for own in features if own.name in names],
+        Perceptron(names, {}, scaler.take(used), network),
+        None,
+    )
 
 
 def _products(task: Task, table: Table, inputs: np.ndarray) -> tuple[np.ndarray, float]:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def ridge(blocks: Sequence[np.ndarray], penalties: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+def ridge(
+    blocks: Sequence[np.ndarray], penalties: Sequence[np.ndarray]
+) -> tuple[np.ndarray, list[np.ndarray]]:
     """The weights from all blocks, and those without each block.
 
     A block is the products of its centred columns, the target's first. A penalty has a value for each input.

@@ -10,18 +10,25 @@ from cemt.corpus.formats.order import in_equal_lists
 from cemt.corpus.lines import interleave
 from cemt.corpus.lists import Lists, Scores
 from cemt.corpus.vocabulary import Vocabulary
-from cemt.ops.ragged import Ragged
+from cemt.ops.ragged import Ragged, offsets_of
 
 
 def plain_lists(systems: Sequence[pa.Array], file: str, line: int) -> Lists:
-    """Several systems' lines make lists in which rank n has the score `system_{n + 1}`."""
+    """Several systems' lines make lists."""
     count, size = len(systems), len(systems[0])
     texts = systems[0] if count == 1 else interleave(systems).values
     lists = Lists(file, np.arange(line, line + size).repeat(count), np.arange(size + 1) * count, texts)
     if count > 1:
-        ids = Ragged(np.tile(np.arange(count, dtype=np.int32), size), np.arange(len(texts) + 1))
-        lists.scores = Scores(Vocabulary(f"system_{n + 1}" for n in range(count)), ids, np.ones(len(texts)))
+        lists.scores = system_scores(lists.offsets, count)
     return lists
+
+
+def system_scores(offsets: np.ndarray, count: int) -> Scores:
+    """In each list of `count` hypotheses, rank n has the score `system_{n + 1}`."""
+    lists = Ragged.numbering(np.diff(offsets))
+    full = lists.spread(lists.lengths == count)
+    ids = Ragged(lists.positions[full].astype(np.int32), offsets_of(full))
+    return Scores(Vocabulary(f"system_{n + 1}" for n in range(count)), ids, np.ones(len(ids.tokens)))
 
 
 def read_plain(given: Input) -> Iterator[Lists]:

@@ -23,8 +23,12 @@ def overlaps(context: Context) -> Columns:
     lists, words, columns = context.batch.lists, context.batch.hypotheses, {}
     ngrams = np.maximum(words.lengths[:, None] - np.arange(_ORDERS), 1)
     for name, own in by_system(context).items():
-        witness = lists.offsets[:-1] + lists.min(np.where(own, lists.positions, lists.spread(lists.lengths - 1))).astype(np.int64)
-        matches = clipped_matches(words, lists.offsets, words.take(witness), np.arange(len(lists) + 1), _ORDERS)
+        witness = lists.offsets[:-1] + lists.min(
+            np.where(own, lists.positions, lists.spread(lists.lengths - 1))
+        ).astype(np.int64)
+        matches = clipped_matches(
+            words, lists.offsets, words.take(witness), np.arange(len(lists) + 1), _ORDERS
+        )
         counted = lists.spread(own[witness]) & ~own
         columns[f"precision.{name}"] = (matches / ngrams).mean(1) * counted
         columns[f"recall.{name}"] = (matches / ngrams[lists.spread(witness)]).mean(1) * counted
