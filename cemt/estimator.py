@@ -59,8 +59,8 @@ def results_of(records: pa.RecordBatch) -> list[Result]:
 class Estimator:
     """Says how likely each translation, and each of its words, is to be correct."""
 
-    def __init__(self, model: Model, device: str = "cpu") -> None:
-        self.model, self.device = model, device
+    def __init__(self, model: Model, device: str = "cpu", *, quiet: bool = False) -> None:
+        self.model, self.device, self._quiet = model, device, quiet
         self._said: set[str] = set()
 
     def score(
@@ -82,14 +82,22 @@ class Estimator:
     def batches(
         self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
     ) -> list[Batch]:
-        """A caller's lists, cut into words as in training.
+        """A caller's lists, cut into words as in training."""
+        lists = self.lists(sources, hypotheses)
+        return [Batch.of(lists, self.model.tokenizer).top(self.model.top)] if lists else []
 
-        To a model of several systems, a list with as many translations has one from each, in training's order.
-        """
+    def lists(
+        self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
+    ) -> Lists | None:
+        """To a model of several systems, a list of as many translations has one from each, in their order."""
         lists = Lists.given(sources, hypotheses)
         if lists and not lists.scores and "systems" in self.model.inputs.present:
             lists.scores = system_scores(lists.offsets, len(self.model.inputs.score_names))
-        return [Batch.of(lists, self.model.tokenizer).top(self.model.top)] if lists else []
+        return lists
+
+    def save(self, folder: File) -> None:
+        """Write the model as a new folder, which appears only when whole."""
+        self.model.save(folder)
 
     def read(self, files: Files) -> Iterator[Batch]:
         """The lists of files, cut into words as in training."""
@@ -105,8 +113,6 @@ class Estimator:
         cut = self.model.tokenizer.cut(texts)
         starts, ends = cut.spans()
         outputs = self.outputs(batch, places, None if all else shown, ranked=ranked)
-        if ranked:  # Those that the list's own head did not read cannot compete.
-            outputs["merit"][(places != batch.lists.spread(places[batch.list_offsets[:-1]]))[shown]] = -np.inf
         words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
         words |= self._named("word", outputs, len(starts.tokens))
         return pa.record_batch(
@@ -152,6 +158,10 @@ class Estimator:
             for level, values in own.items():
                 mask = masks.get(level, answered[wanted])
                 outputs.setdefault(level, np.empty(len(mask)))[mask] = values
+        if ranked:  # Those that the list's own head did not read cannot compete.
+            outputs["merit"][
+                (places != batch.lists.spread(places[batch.list_offsets[:-1]]))[wanted]
+            ] = -np.inf
         return outputs
 
     def _predict(self, head: Head, context: Context, rows: np.ndarray | None, ranked: bool) -> Columns:
@@ -195,7 +205,7 @@ class Estimator:
             )
 
     def _say_once(self, topic: str, message: str) -> None:
-        if topic not in self._said:
+        if not self._quiet and topic not in self._said:
             self._said.add(topic)
             log.warning(printable(message))
 

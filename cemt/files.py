@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from isal import isal_zlib
@@ -138,6 +139,11 @@ def as_lines(strings: pa.Array) -> pa.Buffer:
     return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), pa.scalar("\n", ended.type))[
         0
     ].as_buffer()
+
+
+def as_json(content: Mapping[str, Any]) -> bytes:
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    return orjson.dumps(content, option=options)
 
 
 def check_new(folder: File) -> None:

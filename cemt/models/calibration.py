@@ -69,8 +69,11 @@ class Calibration:
 
     def refined(self, raw: np.ndarray, labels: np.ndarray, sample_size: float, prior: float) -> "Calibration":
         """This scaling, followed by the one that `fit` gives for its results."""
-        then = self.fit(self.slope * raw.astype(np.float64) + self.intercept, labels, sample_size, prior)
-        return Calibration(then.slope * self.slope, then.slope * self.intercept + then.intercept)
+        logits = self.slope * raw.astype(np.float64) + self.intercept
+        return self.then(self.fit(logits, labels, sample_size, prior))
+
+    def then(self, other: "Calibration") -> "Calibration":
+        return Calibration(other.slope * self.slope, other.slope * self.intercept + other.intercept)
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:
         """Probabilities, rounded so that every output shows the same number, and never quite 0 or 1."""
@@ -78,9 +81,11 @@ class Calibration:
         return np.clip(probabilities, 10.0**-_DECIMALS, 1 - 10.0**-_DECIMALS).round(_DECIMALS)
 
 
-def platt(raw: np.ndarray, labels: np.ndarray) -> Calibration:
+def platt(raw: np.ndarray, labels: np.ndarray, sample_size: float | None = None) -> Calibration:
     """Plain Platt scaling of scores on any scale. It never reverses their order."""
     scale = 1 / max(float(raw.std()), 1)
-    slope, intercept = _platt((raw - raw.mean()) * scale, labels, len(labels), np.array([3.0, 3.0]))
+    slope, intercept = _platt(
+        (raw - raw.mean()) * scale, labels, sample_size or len(labels), np.array([3.0, 3.0])
+    )
     slope = max(slope, 0.01) * scale
     return Calibration(slope, intercept - slope * float(raw.mean()))

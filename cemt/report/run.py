@@ -31,13 +31,14 @@ def run_page(
     shown: Sequence[samples.Sample],
     settings: Mapping[str, Any],
 ) -> bytes:
+    """Without settings and features, it is the page of an evaluation."""
     levels = {
         level: {
             "metrics": own,
             "undefined": undefined(level, own) or undefined(level, own["top"], " among the top hypotheses"),
             "plots": {kind: encode(figure, "svg") for kind, figure in plots[level].items()},
-            "features": _by_importance(features[level], own["importance"]),
-            "left_out": _by_reason(own["left_out"]),
+            "features": _by_importance(features.get(level, ()), own.get("importance", {})),
+            "left_out": _by_reason(own.get("left_out", {})),
         }
         for level, own in metrics.items()
     }

@@ -19,7 +19,7 @@ _SAMPLES = 4
 _QUOTED = {"human": "pearson", "hter": "pearson", "tags": "mcc"}  # as the WMT task reports
 
 
-def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path, files: Files) -> None:
+def show_metrics(metrics: Mapping[str, Any], remedy: str = "Give more labelled data.") -> None:
     out = standard_output()
     out.print(_table(metrics))
     for level, figures in metrics.items():
@@ -34,7 +34,12 @@ def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path
                 f"The {level} model gives a score ({better} is better), so it has no NCE.", soft_wrap=True
             )
         if reason := undefined(level, figures):
-            out.print(f"{reason} Try data.folds=5.", soft_wrap=True)
+            out.print(f"{reason} {remedy}", soft_wrap=True)
+
+
+def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path, files: Files) -> None:
+    show_metrics(metrics, "Try data.folds=5.")
+    out = standard_output()
     if samples:
         shown = (
             ["P(correct)" if are_probabilities(metrics["sentence"]) else "scores"]
@@ -68,11 +73,11 @@ def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path
 
 
 def _table(metrics: Mapping[str, Any]) -> Table:
-    table = new_table("Test", "IROC", "95% interval", "NCE", "CER", "baseline CER")
+    table = new_table("Test", "IROC", "95% interval", "NCE", "CER", "baseline CER", "ECE")
     for level, figures in metrics.items():
         for name, own in (f"{level}s", figures), ("  top hypotheses", figures["top"]):
             if own["rows"] and (own is figures or own["rows"] < figures["rows"]):
-                shares = (cell(own, key) for key in ("nce", "cer", "cer_baseline"))
+                shares = (cell(own, key) for key in ("nce", "cer", "cer_baseline", "ece"))
                 table.add_row(name, cell(own, "iroc"), interval(own, "iroc"), *shares)
     table.add_row("baseline", "0.500", "", "0.0%", style="dim")
     return table

@@ -106,7 +106,9 @@ class Examples:
         def table(shards: range) -> Table:
             own = self.data.lists_of(shards)
             hypotheses = Ragged.numbering(self.sizes[own])
-            samples = {name: _sample(hypotheses, count, phases[own]) for name, count in self.samples.items()}
+            samples = {
+                name: sample_of(hypotheses, count, phases[own]) for name, count in self.samples.items()
+            }
             kept = samples[level] | samples["word"] | hypotheses.spread(self.whole[own])
             stretch = Stretch(self.data, shards, self.sizes[own], kept)
             samples[TOP] = hypotheses.positions == 0
@@ -140,7 +142,7 @@ def _each(hypotheses: np.ndarray) -> Ragged:
     return Ragged(hypotheses, np.arange(len(hypotheses) + 1))
 
 
-def _sample(lists: Ragged, count: int, phases: np.ndarray) -> np.ndarray:
+def sample_of(lists: Ragged, count: int, phases: np.ndarray) -> np.ndarray:
     """The first hypothesis of each list and `count` others, evenly spaced from a random start."""
     rank, others = lists.positions, lists.spread(np.maximum(lists.lengths - 1, 1))
     start = (lists.spread(phases) * others).astype(np.int64)

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from cemt.errors import InputError
+from cemt.evaluation.judging import prediction_rows, with_thresholds
 from cemt.features import Kind
 from cemt.labels import SENTENCE_MEASURES
-from cemt.metrics import best_mcc_threshold, best_threshold
 from cemt.models import Predictor, Validation
 from cemt.models.priors import input_names
 from cemt.store import Table
@@ -31,8 +30,6 @@ class Fitted:
     design: Design
     learned: Learned
     predictor: Predictor
-    accept_above: float  # the confidence with the fewest errors on validation data
-    ok_above: float  # that with the best MCC there
     val_iroc: float
 
     @classmethod
@@ -45,16 +42,9 @@ class Fitted:
             learned.start and learned.start.refined(raw, labels, task.val_size, task.prior),
             design.kind == "mlp_regressor" and SENTENCE_MEASURES[task.measure].lower_is_better,
         )
-        confidence = predictor.confidence(predictor.finish(raw))
-        rows = torch.from_numpy(confidence), torch.from_numpy(labels)
-        return cls(
-            design,
-            learned,
-            predictor,
-            best_threshold(*rows),
-            best_mcc_threshold(*rows),
-            area(confidence, labels),
-        )
+        outputs = predictor.finish(raw)
+        predictor = with_thresholds(predictor, outputs, labels)
+        return cls(design, learned, predictor, area(predictor.confidence(outputs), labels))
 
     @property
     def task(self) -> Task:
@@ -102,21 +92,14 @@ class Fitted:
         return Validation(own.confidence(own(tops.features)), task.labels(tops))
 
     def predict(self, lists: np.ndarray) -> Iterator[pa.RecordBatch]:
-        """The rows of a mask of test lists. `list`, `accepted` and `ok` are for the metrics."""
+        """The rows of a mask of test lists."""
         task, predictor = self.task, self.predictor
         for table in Material([self.design]).tables(lists):
+            place = {"id": task.fold.examples.data.ids[table.lists], "rank": table.ranks}
+            place |= {"position": table.positions} if task.level == "word" else {}
+            targets = table.labels[task.measure] if task.level == "sentence" else None
             outputs = predictor(table.features)
-            columns = {
-                "id": task.fold.examples.data.ids[table.lists].astype(np.int32),
-                "rank": table.ranks.astype(np.int32),
-            }
-            if task.level == "word":
-                columns |= {"position": table.positions.astype(np.int32), "label": task.labels(table)}
-            else:
-                columns |= {"label": task.labels(table), "target": table.labels[task.measure]}
-            confidence = predictor.confidence(outputs)
-            decisions = {"accepted": confidence > self.accept_above, "ok": confidence > self.ok_above}
-            yield pa.record_batch(columns | {predictor.output: outputs, "list": table.lists} | decisions)
+            yield prediction_rows(predictor, outputs, place, table.lists, task.labels(table), targets)
 
 
 def fit_all(

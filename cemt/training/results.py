@@ -1,23 +1,21 @@
 """The end of a run: measure its test rows, and write and show the results."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
-import pyarrow.parquet as pq
-from matplotlib.figure import Figure
 
 from cemt.console import progress
-from cemt.files import whole
-from cemt.metrics import Judged, Summary
+from cemt.evaluation.held_out import HeldOut
+from cemt.evaluation.judging import measure, write_predictions
+from cemt.evaluation.samples import choose_samples, first_texts
+from cemt.files import as_json, whole
 from cemt.models import Model
 from cemt.report.plots import encode
-from cemt.report.predictions import are_probabilities, confidence
-from cemt.report.run import Plots, plot_level, run_page
+from cemt.report.run import Plots, run_page
 from cemt.report.samples import Sample
 from cemt.report.tensorboard import log_run
 from cemt.report.terminal import show_run
@@ -25,8 +23,6 @@ from cemt.report.wmt import write_submission
 from cemt.training.config import Config
 from cemt.training.data import RunData
 from cemt.training.fit import Fitted
-from cemt.training.held_out import HeldOut
-from cemt.training.samples import choose_samples, first_texts
 
 
 def conclude(
@@ -42,15 +38,13 @@ def conclude(
     metrics, plots, tops = {}, {}, {level: rows.top() for level, rows in tested.items()}
     with progress("Measuring"):
         for level, rows in tested.items():
-            metrics[level], plots[level] = _measure(rows, tops[level], data, final[level], config.seed)
+            figures, plots[level] = measure(rows, tops[level], final[level].predictor, config.seed)
+            metrics[level] = figures | _about(data, final[level])
     with progress("Writing the report"):
         with whole(folder / "predictions") as temporary:
             temporary.mkdir()
             for level, rows in tested.items():
-                schema = tops[level].drop_columns("list").schema
-                with pq.ParquetWriter(temporary / f"{level}.parquet", schema) as writer:
-                    for table in rows:
-                        writer.write(table.drop_columns("list"))
+                write_predictions(temporary / f"{level}.parquet", rows, tops[level])
             if config.data.pair:
                 write_submission(
                     temporary, config.data.pair, model, folder / "model", _with_words(data, model, tops)
@@ -74,42 +68,19 @@ def _with_words(data: RunData, model: Model, tops: Mapping[str, pa.Table]) -> di
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     with whole(path) as temporary:
-        temporary.write_bytes(orjson.dumps(content, option=options))
+        temporary.write_bytes(as_json(content))
 
 
-def _summary(tables: Iterable[pa.Table], output: Mapping[str, Any]) -> Summary:
-    def judged(rows: pa.Table) -> Judged:
-        labels, accepted, sources = (rows[name].to_numpy() for name in ("label", "accepted", "source_id"))
-        # The targets turn with the scores, so that the correlations are those of the saved columns.
-        sign = -1 if output["lower_is_better"] else 1
-        targets = sign * rows["target"].to_numpy() if "target" in rows.column_names else None
-        return Judged(confidence(rows, output), labels, accepted, sources, targets, rows["ok"].to_numpy())
-
-    return Summary(lambda: map(judged, tables), probabilities=are_probabilities(output))
-
-
-def _measure(
-    rows: HeldOut, top: pa.Table, data: RunData, fitted: Fitted, seed: int
-) -> tuple[dict[str, Any], dict[str, Figure]]:
-    output = {"output": fitted.predictor.output, "lower_is_better": fitted.predictor.lower_is_better}
-    of_all, of_top = _summary(rows, output), _summary([top], output)
-    figures = of_all.figures(seed)
-    curves = {"all hypotheses": of_all.curves()} if figures["rows"] > len(top) else {}
-    left_out = data.selections[fitted.task.level].left_out | dict.fromkeys(
-        fitted.constant, "constant in the training data"
-    )
-    metrics = figures | {
-        "top": of_top.figures(seed),
-        **output,
+def _about(data: RunData, fitted: Fitted) -> dict[str, Any]:
+    constant = dict.fromkeys(fitted.constant, "constant in the training data")
+    return {
         "correctness": fitted.correctness,
         "unlabelled": data.unlabelled(fitted.task.measure),
         "features": [feature.name for feature in fitted.predictor.features],
         "importance": fitted.importance,
-        "left_out": left_out,
+        "left_out": data.selections[fitted.task.level].left_out | constant,
     }
-    return metrics, plot_level(curves | {"top hypotheses": of_top.curves()})
 
 
 def _report(

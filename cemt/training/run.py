@@ -12,6 +12,7 @@ import torch
 
 from cemt.console import say
 from cemt.errors import InputError
+from cemt.evaluation.held_out import HeldOut
 from cemt.models import Head, Model
 from cemt.report.study import show_study
 from cemt.resources import Resources
@@ -20,7 +21,6 @@ from cemt.training.data import Fold, RunData, prepare
 from cemt.training.fit import Fitted, fit_head
 from cemt.training.folder import scratch
 from cemt.training.heads import View
-from cemt.training.held_out import HeldOut
 from cemt.training.public import with_files
 from cemt.training.ranker import fit_ranker
 from cemt.training.results import conclude, write_json
@@ -52,7 +52,12 @@ def run(config: Config, folder: Path) -> dict[str, Any]:
 
 def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, Any]:
     """The config's own model. Each test list is predicted by the head that scoring would choose."""
-    tested = {level: HeldOut(data, scratch(folder) / level) for level in data.selections}
+    examples = data.folds[0].examples
+    ends = [data.dataset.lists_of(shards).stop for shards in examples.stretches]
+    tested = {
+        level: HeldOut(data.dataset, examples.whole, ends, scratch(folder) / level)
+        for level in data.selections
+    }
     for fold in data.folds:
         heads = _fit_heads(config, data, fold, folder)
         places = [data.views.index(view) for view in heads]

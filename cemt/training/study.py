@@ -91,7 +91,12 @@ def _test(fold: Fold, best: Mapping[Row, Fitted], cells: Mapping[Row, Cell]) -> 
             own_sources = sources[table.lists]
             for fitted, own in tallies.items():
                 scores = fitted.predictor.confidence(fitted.predictor(table.features))
-                judged = scores, fitted.task.labels(table), scores > fitted.accept_above, own_sources
+                judged = (
+                    scores,
+                    fitted.task.labels(table),
+                    scores > fitted.predictor.accept_above,
+                    own_sources,
+                )
                 for tally in own:
                     tally.update(*judged, probabilities=fitted.predictor.calibration is not None)
 

@@ -1,7 +1,7 @@
 """The test rows of one level, which wait on disk until every fold has given its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import feather
 
-from cemt.training.data import RunData
+from cemt.store import Dataset
 
 
 class HeldOut:
     """Its parts come in the file's order. `source_id` is the first tested `id` with the same source."""
 
-    def __init__(self, data: RunData, folder: Path) -> None:
+    def __init__(self, data: Dataset, tested: np.ndarray, ends: Sequence[int], folder: Path) -> None:
+        """`tested` is a mask of the lists, and `ends` says where each stretch of them ends."""
         folder.mkdir()
-        examples, ids, sources = data.folds[0].examples, data.dataset.ids, data.dataset.source_ids
-        first = np.full(len(ids), np.iinfo(np.int32).max, np.int32)
-        np.minimum.at(first, sources[examples.whole], ids[examples.whole])
-        self._folder, self._source_ids = folder, first[sources]
-        self._ends = [data.dataset.lists_of(shards).stop for shards in examples.stretches]
+        first = np.full(len(data), np.iinfo(np.int32).max, np.int32)
+        np.minimum.at(first, data.source_ids[tested], data.ids[tested])
+        self._folder, self._source_ids, self._ends = folder, first[data.source_ids], ends
         self._files: dict[int, list[Path]] = defaultdict(list)  # each fold's rows, by stretch
 
     def add(self, parts: Iterable[pa.RecordBatch]) -> None:
@@ -36,7 +35,7 @@ class HeldOut:
     def __iter__(self) -> Iterator[pa.Table]:
         for _, paths in sorted(self._files.items()):
             table = pa.concat_tables(feather.read_table(path, use_threads=False) for path in paths)
-            yield table.sort_by("id") if len(paths) > 1 else table
+            yield table.sort_by([("id", "ascending"), ("rank", "ascending")]) if len(paths) > 1 else table
 
     def top(self) -> pa.Table:
         """The rows of first hypotheses."""

@@ -1,0 +1,73 @@
+"""From a level's outputs and labels to its thresholds, its table of predictions, and its figures."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+from matplotlib.figure import Figure
+
+from cemt.metrics import Judged, Summary, best_mcc_threshold, best_threshold
+from cemt.models import Predictor
+from cemt.report.predictions import are_probabilities, confidence
+from cemt.report.run import plot_level
+
+_BEYOND = 1e30  # a threshold past every score, which JSON can hold
+
+
+def with_thresholds(predictor: Predictor, outputs: np.ndarray, labels: np.ndarray) -> Predictor:
+    """With those that are best on these validation rows."""
+    rows = torch.from_numpy(predictor.confidence(outputs)), torch.from_numpy(labels)
+    accept, ok = np.clip([best_threshold(*rows), best_mcc_threshold(*rows)], -_BEYOND, _BEYOND).tolist()
+    return replace(predictor, accept_above=accept, ok_above=ok)
+
+
+def prediction_rows(
+    predictor: Predictor,
+    outputs: np.ndarray,
+    place: Mapping[str, np.ndarray],
+    lists: np.ndarray,
+    labels: np.ndarray,
+    targets: np.ndarray | None = None,
+) -> pa.RecordBatch:
+    """`place` has `id`, `rank` and a word's `position`. `list` is each row's list in the data set."""
+    own = predictor.confidence(outputs)
+    return pa.record_batch(
+        {name: values.astype(np.int32) for name, values in place.items()}
+        | {"label": labels, **({} if targets is None else {"target": targets})}
+        | {predictor.output: outputs, "list": lists}
+        | {"accepted": own > predictor.accept_above, "ok": own > predictor.ok_above}
+    )
+
+
+def write_predictions(path: Path, tables: Iterable[pa.Table], top: pa.Table) -> None:
+    with pq.ParquetWriter(path, top.drop_columns("list").schema) as writer:
+        for table in tables:
+            writer.write(table.drop_columns("list"))
+
+
+def _summary(tables: Iterable[pa.Table], output: Mapping[str, Any]) -> Summary:
+    def judged(rows: pa.Table) -> Judged:
+        labels, accepted, sources = (rows[name].to_numpy() for name in ("label", "accepted", "source_id"))
+        # The targets turn with the scores, so that the correlations are those of the saved columns.
+        sign = -1 if output["lower_is_better"] else 1
+        targets = sign * rows["target"].to_numpy() if "target" in rows.column_names else None
+        return Judged(confidence(rows, output), labels, accepted, sources, targets, rows["ok"].to_numpy())
+
+    return Summary(lambda: map(judged, tables), probabilities=are_probabilities(output))
+
+
+def measure(
+    rows: Iterable[pa.Table], top: pa.Table, predictor: Predictor, seed: int
+) -> tuple[dict[str, Any], dict[str, Figure]]:
+    """The figures and plots of all rows, which are read several times, and of the first hypotheses'."""
+    output = {"output": predictor.output, "lower_is_better": predictor.lower_is_better}
+    of_all, of_top = _summary(rows, output), _summary([top], output)
+    figures = of_all.figures(seed)
+    curves = {"all hypotheses": of_all.curves()} if figures["rows"] > len(top) else {}
+    plots = plot_level(curves | {"top hypotheses": of_top.curves()})
+    return figures | {"top": of_top.figures(seed), **output}, plots
