@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from cemt.apps.completion import Completer, complete
     from cemt.apps.filtering import Decision, Decisions, filter
     from cemt.apps.highlighting import Alternative, Highlight
+    from cemt.apps.selection import select
     from cemt.corpus import Alignment, Hypothesis
     from cemt.errors import InputError
     from cemt.estimator import Estimator, Result, Word, load
+    from cemt.evaluation.api import evaluate, recalibrate
     from cemt.generation import generate
     from cemt.report.highlight import highlight
     from cemt.resources import Dictionary, LanguageModel
@@ -33,11 +35,14 @@ __all__ = [
     "Result",
     "Word",
     "complete",
+    "evaluate",
     "filter",
     "generate",
     "highlight",
     "load",
     "ops",
+    "recalibrate",
+    "select",
     "smt",
 ]
 
@@ -56,10 +61,13 @@ _HOMES = {
     "Result": "estimator",
     "Word": "estimator",
     "complete": "apps.completion",
+    "evaluate": "evaluation.api",
     "filter": "apps.filtering",
     "generate": "generation",
     "highlight": "report.highlight",
     "load": "estimator",
+    "recalibrate": "evaluation.api",
+    "select": "apps.selection",
 }
 
 

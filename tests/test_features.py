@@ -279,5 +279,8 @@ def test_features_without_their_inputs_are_left_out(level):
     selection = select(level, inputs, resources=set())
     found = extract(Context(batch, Resources(), inputs), selection.features)
     assert found and not found.keys() & selection.left_out.keys()
-    assert {*found, *selection.left_out} == {re.sub(r"\..*", ".*", name) for name in names(level)}
+    of_systems = {name for name, why in selection.left_out.items() if "several systems" in why}
+    assert {*found, *selection.left_out} - of_systems == {
+        re.sub(r"\..*", ".*", name) for name in names(level)
+    }
     assert "needs the source text" in selection.left_out.values()

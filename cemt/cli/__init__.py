@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from cemt.cli import cache, compare, features, filter, generate, highlight, label, score, smt
+from cemt.cli import (
+    cache,
+    compare,
+    evaluate,
+    features,
+    filter,
+    generate,
+    highlight,
+    label,
+    score,
+    select,
+    smt,
+)
 from cemt.errors import InputError
 
 app = typer.Typer(
@@ -30,6 +42,8 @@ def train(context: typer.Context) -> None:
 app.command()(score.score)
 app.command()(filter.filter)
 app.command()(highlight.highlight)
+app.command()(select.select)
+app.command()(evaluate.evaluate)
 app.command()(label.label)
 app.command()(features.features)
 app.command()(compare.compare)

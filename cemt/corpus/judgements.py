@@ -174,24 +174,37 @@ def read_judged(files: Files, judgements: Judgements, tokenizer: Tokenizer) -> I
     )
     ratings = _ratings(scores) if scores else None
     for lists, _ in mark_last(blocks):  # Files that end out of step fail before the last batch.
-        own, referenced = slice(done, done + len(lists.texts)), _with_references(lists)
-        batch = Batch.of(lists, tokenizer, sentences)
-        check_references(batch, lists.file)
-        assert batch.references is not None and batch.reference_offsets is not None
-        edited = referenced & (np.diff(batch.references.offsets[batch.reference_offsets]) > 0)
-        labelled = batch.lists.spread(Label.REFERENCE * referenced + Label.POST_EDIT * edited)
-        measured = False if lists.hter is None else ~np.isnan(lists.hter)
-        labelled += Label.HTER * (batch.lists.spread(edited) | measured)
-        batch = replace(batch, hter=lists.hter, ratings=lists.ratings if ratings is None else ratings[own])
-        if batch.ratings is not None:
-            labelled += Label.RATING * ~np.isnan(batch.ratings)
-        if (written := tags.take(own) if tags else lists.tags) is not None:
-            fail = partial(_shifted, tags, done) if tags else lists.error
-            word_tags, tagged = _word_tags(written.fill_null(""), batch, fail)
-            batch = replace(batch, tags=word_tags if tokenizer.mode == "none" else None)
-            labelled += Label.TAGS * tagged
-        yield replace(batch, labelled=labelled.astype(np.int8)).top(files.top)
+        own = slice(done, done + len(lists.texts))
+        lists.ratings = lists.ratings if ratings is None else ratings[own]
+        lists.tags = tags.take(own) if tags else lists.tags
+        yield judged(lists, tokenizer, sentences, partial(_shifted, tags, done) if tags else None).top(
+            files.top
+        )
         sentences, done = sentences + len(lists), own.stop
+
+
+def judged(
+    lists: Lists,
+    tokenizer: Tokenizer,
+    first_id: int = 0,
+    bad_tags: Callable[[int, str], InputError] | None = None,
+) -> Batch:
+    """A batch with the lists' labels, which says what each hypothesis can be judged by."""
+    referenced = _with_references(lists)
+    batch = replace(Batch.of(lists, tokenizer, first_id), hter=lists.hter, ratings=lists.ratings)
+    check_references(batch, lists.file)
+    assert batch.references is not None and batch.reference_offsets is not None
+    edited = referenced & (np.diff(batch.references.offsets[batch.reference_offsets]) > 0)
+    labelled = batch.lists.spread(Label.REFERENCE * referenced + Label.POST_EDIT * edited)
+    measured = False if lists.hter is None else ~np.isnan(lists.hter)
+    labelled += Label.HTER * (batch.lists.spread(edited) | measured)
+    if lists.ratings is not None:
+        labelled += Label.RATING * ~np.isnan(lists.ratings)
+    if lists.tags is not None:
+        word_tags, tagged = _word_tags(lists.tags.fill_null(""), batch, bad_tags or lists.error)
+        batch = replace(batch, tags=word_tags if tokenizer.mode == "none" else None)
+        labelled += Label.TAGS * tagged
+    return replace(batch, labelled=labelled.astype(np.int8))
 
 
 def _shifted(column: _Column, first: int, hypothesis: int, message: str) -> InputError:

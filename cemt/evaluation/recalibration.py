@@ -1,4 +1,4 @@
-"""Fitting a model's probabilities to a new domain. Its networks, and so its order of rows, stay as they are."""
+"""Fitting a model's probabilities to a new domain. Its networks stay as they are."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -27,7 +27,7 @@ def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
             heads[name] = _refitted(head, rows, labelled)
     if not heads:
         raise InputError(
-            f"Recalibration needs {_LEAST} or more labelled sentences that one of the model's heads can read. "
+            f"Recalibration needs {_LEAST} or more labelled sentences that a head of the model can read. "
             "Give a few hundred."
         )
     return replace(model, heads=heads)
@@ -69,10 +69,10 @@ def _refitted(head: Head, rows: dict[str, Rows], labelled: Labelled) -> Head:
     predictors, validation = dict(head.predictors), head.validation
     for level, own in rows.items():
         if own["label"].min() == own["label"].max():
+            which = "Every" if own["label"][0] else "No"
             raise InputError(
-                f"{'Every' if own['label'][0] else 'No'} {level} of the input is correct, so there is nothing to "
-                f"calibrate on. {labelled.model.correctness[level]['definition']} Check that the labels belong "
-                "to these hypotheses."
+                f"{which} {level} of the input is correct, so there is nothing to calibrate on. "
+                f"{labelled.model.correctness[level]['definition']} Check that the labels fit the hypotheses."
             )
         predictors[level], outputs = _rescaled(predictors[level], own)
         if level == "sentence":
@@ -87,7 +87,7 @@ def _rescaled(predictor: Predictor, rows: Rows) -> tuple[Predictor, np.ndarray]:
     outputs, labels = rows["output"], rows["label"]
     if old := predictor.calibration:
         logits = np.log(outputs / (1 - outputs))
-        change = platt(logits, labels, max(np.count_nonzero(rows["rank"] == 0), _LEAST))
+        change = platt(logits, labels, max(int((rows["rank"] == 0).sum()), _LEAST))
         predictor = replace(predictor, calibration=old.then(change), as_trained=predictor.as_trained or old)
         outputs = change(logits)
     return with_thresholds(predictor, outputs, labels), outputs

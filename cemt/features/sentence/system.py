@@ -3,16 +3,10 @@
 import numpy as np
 
 from cemt.features.consensus import gaps, posteriors, spreads
-from cemt.features.context import Context, present, shared
+from cemt.features.context import Context, present
 from cemt.features.inputs import SEARCH
 from cemt.features.registry import Columns, family
-
-
-@shared
-def _named(context: Context) -> Columns:
-    names, given = context.inputs.score_names, context.batch.scores
-    matrix = given.matrix(names) if given else np.zeros((len(names), len(context.batch.hypotheses)))
-    return dict(zip(names, matrix, strict=True))
+from cemt.features.scores import named_scores
 
 
 def _per_word(context: Context, values: np.ndarray) -> np.ndarray:
@@ -29,7 +23,7 @@ def _per_word(context: Context, values: np.ndarray) -> np.ndarray:
     needs=["scores"],
 )
 def scores(context: Context) -> Columns:
-    own = {name: row for name, row in _named(context).items() if not name.startswith(SEARCH)}
+    own = {name: row for name, row in named_scores(context).items() if not name.startswith(SEARCH)}
     columns = {f"score.{name}": row for name, row in own.items()}
     return columns | {f"score_per_word.{name}": _per_word(context, row) for name, row in own.items()}
 
@@ -43,7 +37,7 @@ def scores(context: Context) -> Columns:
 def search(context: Context) -> Columns:
     return {
         f"search.{name.removeprefix(SEARCH)}": np.copysign(np.log1p(np.abs(row)), row)
-        for name, row in _named(context).items()
+        for name, row in named_scores(context).items()
         if name.startswith(SEARCH)
     }
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cemt.features.context import Context
 from cemt.features.registry import Columns, family
-from cemt.features.systems import by_system
+from cemt.features.scores import by_system
 from cemt.ops.matching import clipped_matches
 
 _ORDERS = 4

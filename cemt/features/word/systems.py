@@ -5,7 +5,7 @@ import numpy as np
 from cemt.features.consensus import same_bigram, same_word
 from cemt.features.context import Context
 from cemt.features.registry import Columns, family
-from cemt.features.systems import by_system
+from cemt.features.scores import by_system
 
 
 @family(

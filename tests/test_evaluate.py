@@ -1,0 +1,117 @@
+"""A saved model on new labelled data."""
+
+import json
+import random
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from sklearn.linear_model import LogisticRegression
+from test_end_to_end import RECORDS, TEST, cli, jsonl, metrics, predictions, read_jsonl, train
+
+import cemt
+from cemt.corpus import Text, Tokenizer, Vocabulary
+from cemt.labels import NistWeights
+
+# Another domain: the same sentences, against references that agree with less.
+_RNG = random.Random(0)
+HARSH = [
+    r | {"references": [" ".join(w if _RNG.random() < 0.8 else "x" for w in r["references"][0].split())]}
+    for r in _RNG.sample(RECORDS[260:], 340)
+]
+
+
+def arguments(records, plain=False):
+    lists = [
+        [h["text"] if plain else cemt.Hypothesis(**h) for h in r["hypotheses"][: 1 if plain else None]]
+        for r in records
+    ]
+    return [r["source"] for r in records], lists, [r["references"] for r in records]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("evaluate")
+    assert train(folder, "model.heads=all") == 0
+    return folder
+
+
+def test_the_runs_own_test_data_give_its_figures_by_every_way_out(trained, tmp_path, capsys):
+    command = "evaluate", trained / "run/model", "--hypotheses", trained / "test.jsonl"
+    capsys.readouterr()
+    assert cli(*command) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert cli(*command, "-o", tmp_path / "new") == 0 and "IROC" in capsys.readouterr().out
+    assert json.loads((tmp_path / "new/metrics.json").read_text()) == printed
+    given = cemt.evaluate(cemt.load(trained / "run/model"), *arguments(TEST), report=tmp_path / "page.html")
+    for level, figures in metrics(trained).items():
+        for key in "iroc", "nce", "cer", "ece", "mcc", "rows":
+            assert printed[level][key] == given[level][key] == pytest.approx(figures[key])
+        rows = pq.read_table(tmp_path / f"new/predictions/{level}.parquet").to_pydict()
+        assert rows == predictions(trained, level)
+    for page in "page.html", "new/report.html":
+        assert printed["word"]["correctness"]["definition"] in (tmp_path / page).read_text()
+    assert cli(*command, "-o", tmp_path / "new") == 1 and "exists already" in capsys.readouterr().err
+
+
+def test_recalibration_is_platts_and_keeps_the_order_and_the_old_model(trained, tmp_path):
+    model, new = trained / "run/model", tmp_path / "new"
+    plain = [r | {"hypotheses": [{"text": r["hypotheses"][0]["text"]}]} for r in HARSH]
+    before = (model / "model.json").read_bytes()
+    given = "--hypotheses", jsonl(tmp_path / "in", plain[:200])
+    assert cli("evaluate", model, *given, "--recalibrate", new, "-o", tmp_path / "old") == 0
+    assert (model / "model.json").read_bytes() == before and list(cemt.load(new).model.heads) == ["single"]
+    assert cli("score", new, *given, "-o", tmp_path / "out") == 0
+    records, held = read_jsonl(tmp_path / "out"), cemt.load(new).model.richest.validation
+    scored = {
+        "sentence": [r["p_correct"] for r in records],
+        "word": [word["p_correct"] for r in records for word in r["words"]],
+    }
+    for level, own in scored.items():
+        rows = pq.read_table(tmp_path / f"old/predictions/{level}.parquet").to_pydict()
+        logits = np.log([[p / (1 - p)] for p in rows["p_correct"]])
+        peer = LogisticRegression(C=1e6).fit(logits, rows["label"]).predict_proba(logits)[:, 1]
+        assert (
+            own == pytest.approx(peer, abs=0.02) and np.abs(np.subtract(own, rows["p_correct"])).max() > 0.04
+        )
+    assert held.confidence == pytest.approx(scored["sentence"], abs=1e-5)
+    same = cemt.recalibrate(cemt.load(model), *arguments(HARSH[:200], plain=True))
+    assert [own.p_correct for own in same.score(*arguments(HARSH[:200], plain=True)[:2])] == scored[
+        "sentence"
+    ]
+
+
+def test_recalibration_on_lists_fits_every_head_and_holds_on_other_sentences(trained):
+    old = cemt.load(trained / "run/model")
+    new = cemt.recalibrate(old, *arguments(HARSH[:170]))
+    assert list(new.model.heads) == list(old.model.heads)
+    before, after = (cemt.evaluate(own, *arguments(HARSH[170:]))["word"] for own in (old, new))
+    assert after["ece"] < before["ece"] / 2 and after["iroc"] == pytest.approx(before["iroc"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("records", "message"),
+    [
+        ([{key: r[key] for key in ("source", "hypotheses")} for r in TEST], "Give --references"),
+        (TEST[:20], "50 or more"),
+        ([r | {"references": ["zzz"]} for r in TEST], "No sentence of the input is correct"),
+    ],
+)
+def test_data_that_cannot_calibrate_are_refused(trained, tmp_path, capsys, records, message):
+    given = "--hypotheses", jsonl(tmp_path / "in", records), "--recalibrate", tmp_path / "new"
+    assert cli("evaluate", trained / "run/model", *given) == 1
+    assert message in capsys.readouterr().err and not (tmp_path / "new").exists()
+
+
+def test_nist_adds_the_new_references_to_the_models():
+    def text(lines):
+        vocabulary = Vocabulary()
+        return Text(vocabulary, Tokenizer().encode(pa.array(lines), vocabulary))
+
+    lines = [r["references"][0] for r in RECORDS]
+    new, whole = text(lines[400:]), NistWeights.count(text(lines))
+    added = NistWeights.count(new).plus(NistWeights.count(text(lines[:400])), new)
+    room = new.sentences.spread(new.sentences.lengths) - new.sentences.positions
+    for n, (own, expected) in enumerate(zip(added.nodes(new), whole.nodes(new), strict=True)):
+        assert added.information[own[room > n]] == pytest.approx(whole.information[expected[room > n]])
