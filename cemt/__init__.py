@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from cemt.apps.completion import Completer, complete
     from cemt.apps.filtering import Decision, Decisions, filter
     from cemt.apps.highlighting import Alternative, Highlight
-    from cemt.apps.selection import select
+    from cemt.apps.selection import recombine, select
     from cemt.corpus import Alignment, Hypothesis
     from cemt.errors import InputError
     from cemt.estimator import Estimator, Result, Word, load
@@ -42,6 +42,7 @@ __all__ = [
     "load",
     "ops",
     "recalibrate",
+    "recombine",
     "select",
     "smt",
 ]
@@ -67,6 +68,7 @@ _HOMES = {
     "highlight": "report.highlight",
     "load": "estimator",
     "recalibrate": "evaluation.api",
+    "recombine": "apps.selection",
     "select": "apps.selection",
 }
 

@@ -57,6 +57,26 @@ def test_selection_beats_the_best_system_and_is_the_same_from_python(systems):
     assert cemt.select(estimator, new["source"][7:8], lists[7:8])[0].text == lines[7]
 
 
+def test_recombination_mends_words_that_the_selected_hypothesis_lost(systems):
+    folder, new = systems
+    given = [part for n in range(3) for part in ("--hypotheses", folder / f"new-s{n}")]
+    given += ["--source", folder / "new-source", "-o", folder / "out"]
+    assert cli("select", folder / "run/model", *given, "--recombine") == 0
+    estimator, lists = (
+        cemt.load(folder / "run/model"),
+        list(zip(new["s0"], new["s1"], new["s2"], strict=True)),
+    )
+    lines, picked = (
+        cemt.recombine(estimator, new["source"], lists),
+        cemt.select(estimator, new["source"], lists),
+    )
+    assert lines == (folder / "out").read_text().splitlines()
+    mended, plain = (
+        sacrebleu.corpus_bleu(own, [new["references"]]).score for own in (lines, [r.text for r in picked])
+    )
+    assert mended > plain + 3
+
+
 def test_fewer_systems_are_a_plain_list(systems):
     folder, new = systems
     lists = [("uh er so uh", right) for right in new["references"][:20]] + [("alone",)]

@@ -96,7 +96,7 @@ def test_a_split_that_loses_its_scores_midway_is_refused(tmp_path, capsys, split
 
     other = jsonl(tmp_path / "other.jsonl", named(TEST, "mine") + named(RECORDS[300:301], "other"))
     assert train(tmp_path, f"data.{split}.hypotheses={other}", learn=named(TRAIN, "mine"), test=None) == 1
-    assert f"lacks at id {len(TEST)}" in capsys.readouterr().err
+    assert f"has the scores other at id {len(TEST)}" in capsys.readouterr().err
 
 
 def test_two_rows_with_the_same_model_are_both_filled(tmp_path):

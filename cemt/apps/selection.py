@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from cemt.apps.recombine import recombine as combine
+from cemt.apps.records import need_word_probabilities
 from cemt.corpus import Batch, Hypothesis
 from cemt.estimator import Estimator, Result, results_of
 
@@ -18,6 +20,24 @@ def selected(estimator: Estimator, batch: Batch) -> pa.Array:
     """Each list's best text."""
     merits = estimator.outputs(batch, estimator.model.choose(batch), ranked=True)["merit"]
     return batch.texts.take(best_of(batch, merits))
+
+
+def recombined(estimator: Estimator, batch: Batch) -> pa.Array:
+    """Each list's best text, with the likelier words of the others."""
+    need_word_probabilities(estimator)
+    records = estimator.records(batch, all=True, ranked=True)
+    return combine(batch, records, best_of(batch, np.asarray(records["merit"])))
+
+
+def recombine(
+    estimator: Estimator, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
+) -> list[str]:
+    """For each source, a sentence made of the most confident words of its aligned hypotheses."""
+    return [
+        text
+        for batch in estimator.batches(sources, hypotheses)
+        for text in recombined(estimator, batch).to_pylist()
+    ]
 
 
 def select(

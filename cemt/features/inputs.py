@@ -114,11 +114,11 @@ class Inputs:
         foreign = ~(always | known) & np.array([not self.sparse or own.isdigit() for own in names], bool)
         return (count(always) == len(self.always)) & (count(known) > 0) & (count(foreign) == 0)
 
-    def lack(self, batch: Batch, used: Set[str]) -> str:
-        """Why the first list that is not `offered` is not."""
+    def lack(self, batch: Batch, used: Set[str], lists: np.ndarray | bool = True) -> str:
+        """Why the first of a mask of lists that is not `offered` is not."""
         if lacking := used & _FIELDS.keys() - _fields_of(batch):
             return f"lacks {meaning(lacking)}"
-        at = int(self.offered(batch, used).argmin())
+        at = int((lists & ~self.offered(batch, used)).argmax())
         scores = batch.take(np.array([at])).scores
         found = f"the scores {_some(list(scores.counts()))}" if scores and scores.counts() else "no scores"
         return f"has {found} at id {batch.ids[at]}, where training had {_some(self.score_names)}"

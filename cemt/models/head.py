@@ -35,6 +35,10 @@ def choose_heads(uses: Mapping[str, Set[str]], inputs: Inputs, batch: Batch) -> 
     for place, (name, used) in reversed(list(enumerate(uses.items()))):
         passed_over = alone & (places >= 0) & name.startswith("list")
         places[inputs.offered(batch, used) & ~passed_over] = place
+    if batch.scores and batch.totals is not None and (places < 0).any():
+        # A sentence that the system failed on, which Joshua writes so, must not stop a file.
+        failed = batch.lists.sum((batch.scores.ids.lengths > 0) | (batch.totals != 0)) == 0
+        places[failed & (places < 0)] = places.max()
     return places
 
 

@@ -51,7 +51,7 @@ class Model:
             if "source" in used and batch.source is None:
                 raise InputError("The model was trained with the source text. Give it with --source.")
             raise InputError(
-                f"The input {self.inputs.lack(batch, used)}, and so does not fit the head {name}. "
+                f"The input {self.inputs.lack(batch, used, places < 0)}, so the head {name} cannot read it. "
                 "Give input as in training, or use a model with a head that needs no scores."
             )
         places = batch.lists.spread(places)

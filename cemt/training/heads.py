@@ -49,13 +49,13 @@ def heads_of_lists(views: Iterable[View], inputs: Inputs, shards: Sequence[Shard
 
 def check_alike(inputs: Inputs, used: Set[str], shards: Sequence[Shard], name: str) -> None:
     """Refuse validation or test data that are of another kind than the training data."""
-    given, longest = Inputs.of(map(Shard.batch, shards)), inputs.longest
-    if not any(inputs.offered(shard.batch(), used).any() for shard in shards):
-        problem = inputs.lack(shards[0].batch(), used)
-    elif "list" in used and ("list" not in given.present or given.longest > 2 * longest):
-        problem = f"has lists of up to {given.longest} hypotheses, and the training data of up to {longest}"
-    else:
-        return
-    raise InputError(
-        f"{name} {problem}. Give all splits the same kind of input, and test on others with `cemt evaluate`."
-    )
+    remedy = "Give all splits the same kind of input, and test on others with `cemt evaluate`."
+    for batch in map(Shard.batch, shards):
+        if (unfit := choose_heads({"any": used}, inputs, batch) < 0).any():
+            raise InputError(f"{name} {inputs.lack(batch, used, unfit)}. {remedy}")
+    longest = Inputs.of(map(Shard.batch, shards)).longest
+    if "list" in used and not 1 < longest <= 2 * inputs.longest:
+        raise InputError(
+            f"{name} has lists of up to {longest} hypotheses, and the training data of up to "
+            f"{inputs.longest}. {remedy}"
+        )
