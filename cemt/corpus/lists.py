@@ -25,7 +25,7 @@ def is_number(value: object) -> bool:
 
 
 def is_list(value: object) -> bool:
-    return isinstance(value, list | tuple | np.ndarray)
+    return isinstance(value, (list, tuple, np.ndarray))
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,10 @@ def rivals(context: Context) -> Rivals:
 @shared
 def top_agreements(context: Context) -> np.ndarray:
     """For each word, the share of the top hypotheses that have its link."""
-    pairs = rivals(context)
-    return same_source(context).each(pairs.mean_best(pairs.own == pairs.others.tokens))
+    lists = context.batch.lists
+    return same_source(context).support(
+        (lists.positions < TOP) / lists.spread(np.minimum(lists.lengths, TOP))
+    )
 
 
 @shared

@@ -6,8 +6,10 @@ import numpy as np
 
 from cemt.features.consensus import same_word
 from cemt.features.context import Context, present, shared
-from cemt.ops.launch import in_parallel, kernel
-from cemt.ops.ragged import Ragged, Rows, row_of
+from cemt.ops import TranslationTable
+from cemt.ops.hashing import probe
+from cemt.ops.launch import in_parallel, kernel, lazy
+from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 from cemt.resources.bundle import FLOOR
 
 COVERED = 0.1  # A word is accounted for if a word of the other side gives it with this probability.
@@ -17,29 +19,54 @@ COVERED = 0.1  # A word is accounted for if a word of the other side gives it wi
 class Tables:
     """A row for each word type of each list, and a cell in it for each source word."""
 
-    cells: Ragged  # the source word's place in the batch
-    forward: np.ndarray  # P(word | source word), for each cell
+    cells: Ragged  # P(word | source word)
     backward: np.ndarray  # P(source word | word), for each cell
     forward_empty: np.ndarray  # P(word | the empty word), for each row
     backward_empty: np.ndarray  # P(source word | the empty word), for each source word
 
+    @lazy
+    def best(self) -> np.ndarray:
+        """The word's highest probability, for each row."""
+        return self.cells.max(self.cells.tokens)
+
+    @lazy
+    def sums(self) -> np.ndarray:
+        return self.cells.sum(self.cells.tokens)
+
+
+@kernel
+def _look_up(
+    table: tuple[np.ndarray, ...], targets: Rows, sources: Rows, shifts: tuple[int, int], out: np.ndarray
+) -> None:
+    """Each list's words × its source words. A key is a `pair`, whose order the shifts give."""
+    (slots, keys, probabilities), at = table, 0
+    for n in range(len(targets[1]) - 1):
+        for target in row_of(targets, n):
+            for source in row_of(sources, n):
+                key = np.int64(target) << shifts[0] | np.int64(source) << shifts[1]
+                cell = slots[probe(slots, keys, key)] if key >= 0 else -1
+                out[np.uint64(at)], at = probabilities[np.uint32(cell)] if cell >= 0 else 0, at + 1
+
 
 @shared
 def tables(context: Context) -> Tables:
-    batch, source, types = context.batch, context.source, same_word(context)
+    batch, types = context.batch, same_word(context).first
     forward, backward = present(context.resources.forward), present(context.resources.backward)
-    cells = Ragged.numbering(source.lengths).take(types.first.rows)
-    words = batch.hypotheses.tokens[types.first.tokens]
     # Both dictionaries come from one bitext, so one's source ids are the other's target ids.
-    targets = forward.target.lookup(batch.vocabulary)[words]
-    sources = forward.source.lookup(batch.vocabulary)[source.tokens]
-    row, column = cells.spread(targets), sources[cells.tokens]
+    targets = types.renamed(batch.hypotheses.tokens).renamed(forward.target.lookup(batch.vocabulary))
+    sources = context.source.renamed(forward.source.lookup(batch.vocabulary))
+    offsets = offsets_of(types.spread(sources.lengths))
+
+    def cells(table: TranslationTable, *shifts: int) -> np.ndarray:
+        arrays = table.index.slots, table.index.keys, table.probabilities
+        _look_up(arrays, targets.arrays, sources.arrays, shifts, out := np.empty(offsets[-1], np.float32))
+        return out
+
     return Tables(
-        cells,
-        forward.table.lookup(row, column).astype(np.float32),
-        backward.table.lookup(column, row).astype(np.float32),
-        forward.table.lookup(targets, np.full(len(targets), forward.empty_word)),
-        backward.table.lookup(sources, np.full(len(sources), backward.empty_word)),
+        Ragged(cells(forward.table, 32, 0), offsets),
+        cells(backward.table, 0, 32),
+        forward.table.lookup(targets.tokens, np.full(len(targets.tokens), forward.empty_word)),
+        backward.table.lookup(sources.tokens, np.full(len(sources.tokens), backward.empty_word)),
     )
 
 
@@ -51,14 +78,14 @@ def floored_log(probabilities: np.ndarray) -> np.ndarray:
 def forward_logprobs(context: Context) -> np.ndarray:
     """For each word, the log of its mean probability given the source words and the empty word."""
     own = tables(context)
-    mean = (own.cells.sum(own.forward) + own.forward_empty) / (own.cells.lengths + 1)
+    mean = (own.sums + own.forward_empty) / (own.cells.lengths + 1)
     return same_word(context).each(floored_log(mean))
 
 
 @shared
 def forward_best(context: Context) -> np.ndarray:
     """For each word, the log of its highest probability given any source word."""
-    return same_word(context).each(floored_log(tables(context).cells.max(tables(context).forward)))
+    return same_word(context).each(floored_log(tables(context).best))
 
 
 @kernel
@@ -125,10 +152,10 @@ def alignment(context: Context) -> np.ndarray:
     if "alignment" in context.inputs.present:
         return present(context.batch.alignment)
     own, types = tables(context), same_word(context).ids
-    needed = np.maximum(own.cells.max(own.forward), np.maximum(own.forward_empty, FLOOR / 2))
-    candidates = Ragged(own.cells.positions, own.cells.offsets).filter(
-        own.forward >= own.cells.spread(needed)
-    )
+    needed = np.where(own.best >= np.maximum(own.forward_empty, FLOOR / 2), own.best, np.inf)
+    found = np.flatnonzero(own.cells.tokens >= own.cells.spread(needed.astype(np.float32)))
+    rows = Ragged(found, found.searchsorted(own.cells.offsets))
+    candidates = Ragged(found - rows.spread(own.cells.offsets[:-1]), rows.offsets)
     out = np.empty(len(types.tokens), np.int32)
     _nearest(types.arrays, candidates.arrays, context.batch.lists.spread(context.source.lengths), out)
     return out

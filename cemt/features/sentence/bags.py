@@ -6,16 +6,25 @@ from cemt.features.context import Context
 from cemt.features.identities import spellings
 from cemt.features.registry import Columns, Kind, family
 from cemt.ops import Ragged
+from cemt.ops.launch import kernel
+from cemt.ops.ragged import Rows, row_of
 
 _WIDTH = 40  # words; a longer sentence gives so many, evenly spaced
 
 
+@kernel
+def _fill(sentences: Rows, identities: np.ndarray, bags: np.ndarray) -> None:
+    for n in range(len(bags)):
+        words = row_of(sentences, n)
+        for slot in range(min(len(words), _WIDTH)):
+            bags[n, slot] = identities[words[slot * max(len(words), _WIDTH) // _WIDTH]]
+
+
 def _bags(context: Context, sentences: Ragged) -> np.ndarray:
     """[sentences, _WIDTH], filled up with 0."""
-    lengths, slots = sentences.lengths[:, None], np.arange(_WIDTH)
-    places = sentences.offsets[:-1, None] + slots * np.maximum(lengths, _WIDTH) // _WIDTH
-    identities = np.append(spellings(context).astype(np.int32).take(sentences.tokens), np.int32(0))
-    return identities.take(np.where(slots < lengths, places, -1))
+    bags = np.zeros((len(sentences), _WIDTH), np.int32)
+    _fill(sentences.arrays, spellings(context).astype(np.int32), bags)
+    return bags
 
 
 @family("sentence", "target", {"target_words": "its words"}, kind=Kind.BAG)

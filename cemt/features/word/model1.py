@@ -30,16 +30,14 @@ from cemt.features.surface import occurrences, source_predictions
 )
 def model1(context: Context) -> Columns:
     own, words, types = tables(context), context.batch.hypotheses, same_word(context)
-    mutual = types.each(np.sqrt(own.cells.max(own.forward * own.backward)))
+    mutual = types.each(np.sqrt(own.cells.max(own.cells.tokens * own.backward)))
     unknown = context.source.mean(source_predictions(context).orders == 0)
     return {
         "model1": forward_logprobs(context),
         "model1_best": forward_best(context),
         "model1_backward_best": types.each(floored_log(own.cells.max(own.backward))),
         "model1_mutual": mutual,
-        "model1_expected": np.minimum(
-            own.cells.sum(own.forward).take(types.places) / occurrences(context)[0], 2
-        ),
+        "model1_expected": np.minimum(types.each(own.sums) / occurrences(context)[0], 2),
         "model1_sentence": words.spread(words.mean(forward_logprobs(context))),
         "model1_mutual_previous": words.previous(mutual, 0.5),
         "model1_mutual_next": words.next(mutual, 0.5),
