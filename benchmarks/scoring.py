@@ -11,8 +11,9 @@ from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from corpora import read, settings
 from features import NEWS, plain_loop
-from timing import call, figure, header, row, timed
+from timing import CEMT, call, figure, header, row, timed
 from xopen import xopen
 
 import cemt
@@ -23,13 +24,6 @@ from cemt.ops.launch import in_turn
 
 Given = list[tuple[str, list]]  # sources, each with its hypotheses
 
-_NEWS_SETTINGS = [
-    "data=files",
-    f"data.train.source={NEWS}/source.fr",
-    f"data.train.hypotheses={NEWS}/nbest.gz",
-    f"data.train.references=[{NEWS}/reference.en]",
-    f"resources.bitext=[{NEWS}/bitext.fr,{NEWS}/bitext.en]",
-]
 # A child's peak memory starts at its parent's, so a small process stands between.
 _PEAK = """
 import resource, subprocess, sys
@@ -38,13 +32,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
 
 
-def _lines(path: Path) -> list[str]:
-    with xopen(path, encoding="utf-8", newline="\n") as lines:
-        return [line.removesuffix("\n") for line in lines]
-
-
 def _example() -> Given:
-    records = map(json.loads, _lines(NBEST)[:200])
+    records = map(json.loads, read(NBEST)[:200])
     return [(own["source"], [cemt.Hypothesis(**h) for h in own["hypotheses"]]) for own in records]
 
 
@@ -53,8 +42,8 @@ def _news() -> Given:
         scores = {str(n): float(score) for n, score in enumerate(fields[2].split(), 1)}
         return cemt.Hypothesis(fields[1].strip(), features=scores)
 
-    lists = groupby((line.split("|||") for line in _lines(NEWS / "nbest.gz")), lambda fields: fields[0])
-    sources = _lines(NEWS / "source.fr")
+    lists = groupby((line.split("|||") for line in read(NEWS / "nbest.gz")), lambda fields: fields[0])
+    sources = read(NEWS / "source.fr")
     return [(sources[int(n)], list(map(hypothesis, islice(own, 10)))) for n, own in islice(lists, 200)]
 
 
@@ -67,8 +56,8 @@ def one_list(work: str, model: Path, given: Given) -> None:
 
 def write_varied(folder: Path, copies: int) -> int:
     """The news lists, again and again. Each copy respells a third of the distinct words in its own way."""
-    rows = [line.split("|||") for line in _lines(NEWS / "nbest.gz")]
-    sources = _lines(NEWS / "source.fr")
+    rows = [line.split("|||") for line in read(NEWS / "nbest.gz")]
+    sources = read(NEWS / "source.fr")
     words = sorted({word for text in [*sources, *(fields[1] for fields in rows)] for word in text.split(" ")})
     with gzip.open(folder / "nbest.gz", "wt", 1, "utf-8") as lists, xopen(folder / "source.fr", "w") as out:
         for copy in range(copies):
@@ -85,7 +74,7 @@ def write_varied(folder: Path, copies: int) -> int:
 def whole_file(folder: Path, model: Path, copies: int) -> None:
     count, output = write_varied(folder, copies), folder / "scored.jsonl"
     files = "--source", folder / "source.fr", "--hypotheses", folder / "nbest.gz", "--output", output
-    command = Path(sys.executable).with_name("cemt"), "score", model, "--all", *files
+    command = CEMT, "score", model, "--all", *files
     ours, peak = timed(partial(call, sys.executable, "-c", _PEAK, *command), 1)
     with output.open("rb") as lines:
         assert sum(1 for _ in lines) == count
@@ -109,13 +98,13 @@ def extraction(model: str) -> float:
 
 def scoring(scratch: Path) -> None:
     """Speed does not depend on the weights, so the models train for one epoch."""
-    for name, settings in ("example", []), ("news", _NEWS_SETTINGS):
-        call("cemt", "train", *settings, "trainer.max_epochs=1", f"hydra.run.dir={name}", cwd=scratch)
+    for name, own in ("example", []), ("news", settings(NEWS)):
+        call("cemt", "train", *own, "trainer.max_epochs=1", f"hydra.run.dir={name}", cwd=scratch)
     example, news = scratch / "example/model", scratch / "news/model"
     one_list("a 10-best list of the example, with token scores", example, _example())
     one_list("a 10-best list of news", news, lists := _news())
     one_list("one plain translation of news", news, [(source, [own[0].text]) for source, own in lists])
-    (ten := scratch / "ten.jsonl").write_text("\n".join(_lines(NBEST)[:10]), "utf-8")
+    (ten := scratch / "ten.jsonl").write_text("\n".join(read(NBEST)[:10]), "utf-8")
     seconds, _ = timed(partial(call, "cemt", "score", example, "--hypotheses", ten), 2)
     figure("`cemt score` on ten sentences, from process start", f"{seconds:.2f} s")
     for copies in 1, 9:

@@ -20,6 +20,7 @@ from nltk.translate import AlignedSent, IBMModel1
 from nltk.translate.nist_score import sentence_nist
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
+from scoring import scoring
 from sklearn.neural_network import MLPClassifier
 from smt import translation, vowels
 from timing import call, data_folder, figure, header, row, timed
@@ -208,6 +209,7 @@ if __name__ == "__main__":
             labels,
             surface_labels,
             features,
+            scoring,
             training,
             bank,
             commands,

@@ -36,16 +36,11 @@ class Types:
     @lazy
     def counts(self) -> np.ndarray:
         """How often each type occurs."""
-        return np.bincount(self.places, minlength=len(self))
-
-    @lazy
-    def places(self) -> np.ndarray:
-        """The ids in NumPy's own index type, which it would otherwise convert for every gather."""
-        return self.ids.tokens.astype(np.intp)
+        return np.bincount(self.ids.tokens, minlength=len(self))
 
     def each(self, values: np.ndarray) -> np.ndarray:
         """From a value for each type to one for each word."""
-        return values.astype(np.float32).take(self.places, mode="wrap")
+        return self.ids.each(values)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """From a value for each type to the mean over each hypothesis."""

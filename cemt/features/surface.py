@@ -47,7 +47,7 @@ def in_source(context: Context) -> np.ndarray:
     found = Index(keys[first]).find(
         pair(types.first.rows, context.batch.hypotheses.tokens[types.first.tokens])
     )
-    return np.append(np.bincount(ids), 0).astype(np.float32)[found].take(types.ids.tokens)
+    return types.each(np.append(np.bincount(ids), 0)[found])
 
 
 def length_ratio(context: Context) -> np.ndarray:

@@ -5,9 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from cemt.ops.hashing import Index
+from cemt.ops.hashing import Index, probe
+from cemt.ops.launch import kernel
 
 _DOUBT = 3.0  # A value starts as if seen in this many sentences at the overall rate.
+
+
+@kernel
+def _look_up(
+    slots: np.ndarray, keys: np.ndarray, inputs: np.ndarray, wanted: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(wanted)):
+        row = np.uint32(slots[np.uint64(probe(slots, keys, wanted[i]))] + 1)
+        out[0, i], out[1, i] = inputs[row, 0], inputs[row, 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +32,16 @@ class Prior(Index):
             raise ValueError("the counts do not fit their values")
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found = self.places(values).astype(np.intp)
-        return _of_bags(values, *(own.take(found, mode="wrap") for own in self._inputs))
+        wanted, out = values.ravel().astype(np.int64, copy=False), np.empty((2, values.size), np.float32)
+        _look_up(self.slots, self.keys, self._inputs, wanted, out)
+        return _of_bags(values, *out.reshape(2, *values.shape))
 
     @cached_property
-    def _inputs(self) -> tuple[np.ndarray, np.ndarray]:
-        """Those of each value, and last those of an unknown one."""
-        return _of_counts(*(np.append(own, np.float32(0)) for own in (self.seen, self.surplus)))
+    def _inputs(self) -> np.ndarray:
+        """[1 + values, 2]. An unknown value comes first."""
+        return np.column_stack(
+            _of_counts(*(np.append(np.float32(0), own) for own in (self.seen, self.surplus)))
+        )
 
     def places(self, values: np.ndarray) -> np.ndarray:
         """As `find`, for bags too."""

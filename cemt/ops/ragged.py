@@ -51,12 +51,10 @@ def _sum_rows(rows: Rows, sums: np.ndarray) -> None:
         sums[row] = total
 
 
-def reduce_rows(operation: np.ufunc, values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """`operation` over each row, in float64; 0 for an empty row."""
-    filled = offsets[1:] > offsets[:-1]
-    result = np.zeros(len(filled))
-    result[filled] = operation.reduceat(values, offsets[:-1][filled], dtype=np.float64)
-    return result
+@kernel
+def _gather(tokens: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(tokens)):
+        out[i] = values[np.uint32(tokens[i])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +136,12 @@ class Ragged:
         """The same sentences with token t written as `ids[t]`."""
         return Ragged(ids.take(self.tokens), self.offsets)
 
+    def each(self, values: np.ndarray) -> np.ndarray:
+        """From a number for each id to a float32 for each token."""
+        out = np.empty(len(self.tokens), np.float32)
+        _gather(self.tokens, values.astype(np.float32), out)
+        return out
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A value for each sentence, repeated for each of its tokens."""
         return values.repeat(self.lengths)
@@ -149,6 +153,10 @@ class Ragged:
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return self.sum(values) / self._divisors
+
+    def spread_mean(self, values: np.ndarray) -> np.ndarray:
+        """For each token, its sentence's mean, in float32."""
+        return self.spread(self.mean(values).astype(np.float32))
 
     def min(self, values: np.ndarray) -> np.ndarray:
         return self._reduce(np.minimum, values)

@@ -1,55 +1,71 @@
 """Arrow records as JSON Lines, a column at a time."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.tokens import replaced
 
-_LINE_BREAKS = {
-    "\x85": r"\u0085",
-    "\u2028": r"\u2028",
-    "\u2029": r"\u2029",
-}  # legal in JSON, but some readers split there
+# The backslash comes first. The last three are legal in JSON, but some readers split lines there.
+_ESCAPES = {mark: json.dumps(mark)[1:-1] for mark in ["\\", '"', *map(chr, range(32)), *"\x85\u2028\u2029"]}
 _TEXT = pa.large_string()
 
 
-Parts = list[pa.Array | str]  # joined row by row, they spell a column
+Part = tuple[pa.Array, np.ndarray | int]  # some strings, and the one that each row takes
 
 
 def json_lines(records: pa.RecordBatch) -> pa.Buffer:
     """One object a row. A `key` column is JSON already."""
-    lines = _join(*_object(records.schema.names, records.columns, ""), "\n")
+    lines = _join([*_object(records.schema.names, records.columns), _same("\n")], len(records))
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
-def _join(*parts: pa.Array | str) -> pa.Array:
-    return pc.binary_join_element_wise(
-        *(pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, "")),
-    )
+def _same(text: str) -> Part:
+    return pa.array([text], _TEXT), 0
 
 
-def _object(names: Iterable[str], columns: Iterable[pa.Array], before: str) -> Parts:
-    parts: Parts = []
+def _each(texts: pa.Array) -> Part:
+    return texts, np.arange(len(texts))
+
+
+def _join(parts: Sequence[Part], rows: int) -> pa.Array:
+    """Each row's parts as one string. One `take` is twice as fast as Arrow's own join."""
+    chosen, start = np.empty((rows, len(parts)), np.int32), 0
+    for column, (strings, own) in zip(chosen.T, parts, strict=True):
+        column[:], start = start + own, start + len(strings)
+    _, offsets, data = pa.concat_arrays([strings for strings, _ in parts]).take(chosen.ravel()).buffers()
+    bounds = np.frombuffer(offsets, np.int64, chosen.size + 1)[:: len(parts)].copy()
+    return pa.LargeStringArray.from_buffers(rows, pa.py_buffer(bounds), data)
+
+
+def _object(names: Iterable[str], columns: Iterable[pa.Array], before: str = "") -> list[Part]:
+    parts: list[Part] = []
     for name, column in zip(names, columns, strict=True):
         start = f'{"," if parts else before + "{"}"{name}":'
-        parts += [start, column.cast(_TEXT).fill_null("null")] if name == "key" else _json(column, start)
-    return [*parts, "}"]
+        parts += (
+            [_same(start), _each(column.cast(_TEXT).fill_null("null"))]
+            if name == "key"
+            else _json(column, start)
+        )
+    return [*parts, _same("}")]
 
 
-def _json(values: pa.Array, before: str = "") -> Parts:
+def _json(values: pa.Array, before: str = "") -> list[Part]:
     """Joining costs by the part, so what stands before a value is added to each distinct one."""
     if pa.types.is_struct(values.type):
         return _object(values.type.names, values.flatten(), before)
     if pa.types.is_large_list(values.type):
-        items = pa.LargeListArray.from_arrays(values.offsets, _join(*_json(values.values)))
-        return [before + "[", pc.binary_join(items, pa.scalar(",", _TEXT)), "]"]
+        items = pa.LargeListArray.from_arrays(values.offsets, _join(_json(values.values), len(values.values)))
+        return [_same(before + "["), _each(pc.binary_join(items, pa.scalar(",", _TEXT))), _same("]")]
     if pa.types.is_floating(values.type) and len(values):
         numbers = orjson.dumps(values.to_numpy(zero_copy_only=False), option=orjson.OPT_SERIALIZE_NUMPY)
-        return [before, pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values]
+        return [_same(before), _each(pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values)]
     encoded = values.dictionary_encode()
-    written = pa.array(list(map(orjson.dumps, [*encoded.dictionary.to_pylist(), None])), pa.string())
-    written = replaced(written, _LINE_BREAKS).cast(_TEXT)
-    return [_join(before, written).take(encoded.indices.fill_null(len(written) - 1))]
+    quote = '"' if pa.types.is_string(encoded.dictionary.type) else ""
+    written = replaced(encoded.dictionary.cast(pa.string()), _ESCAPES)
+    strings = [pc.binary_join_element_wise(before + quote, written, quote, ""), pa.array([before + "null"])]
+    return [(pa.concat_arrays(strings).cast(_TEXT), encoded.indices.fill_null(len(written)).to_numpy())]

@@ -34,10 +34,10 @@ def copies(context: Context) -> Columns:
     return {
         "untranslated": words.mean(untranslated(context)),
         "untranslated_runs": words.mean(words.previous(copied, True) & copied & words.next(copied, True)),
-        "character_ratio": np.log1p(words.sum(characters.take(words.tokens)))
-        - spread(np.log1p(source.sum(characters[source.tokens]))),
+        "character_ratio": np.log1p(words.sum(words.each(characters)))
+        - spread(np.log1p(source.sum(source.each(characters)))),
         "capitals_difference": words.mean(batch.capitals) - spread(capitals / np.maximum(source.lengths, 1)),
         "punctuation_difference": np.log1p(
-            np.abs(words.sum(marks.take(words.tokens)) - spread(source.sum(marks[source.tokens])))
+            np.abs(words.sum(words.each(marks)) - spread(source.sum(source.each(marks))))
         ),
     }

@@ -39,12 +39,12 @@ def counts(context: Context) -> Columns:
         "is_first": words.positions == 0,
         "is_last": words.positions == lengths - 1,
         "sentence_length": np.log(lengths),
-        "characters": np.log(characters).take(words.tokens),
-        "is_punctuation": punctuation.take(words.tokens),
-        "is_number": digit.take(words.tokens),
+        "characters": words.each(np.log(characters)),
+        "is_punctuation": words.each(punctuation),
+        "is_number": words.each(digit),
         "is_capital": context.batch.capitals,
-        "sentence_capitals": words.spread(words.mean(context.batch.capitals)),
-        "sentence_repeats": words.spread(words.mean(nth > 1)),
+        "sentence_capitals": words.spread_mean(context.batch.capitals),
+        "sentence_repeats": words.spread_mean(nth > 1),
     }
 
 
@@ -63,6 +63,6 @@ def source_counts(context: Context) -> Columns:
     return {
         "is_copy": copies,
         "copies_around": words.previous(copies, 0) + words.next(copies, 0),
-        "sentence_untranslated": words.spread(words.mean(untranslated(context))),
+        "sentence_untranslated": words.spread_mean(untranslated(context)),
         "sentence_length_ratio": words.spread(length_ratio(context)),
     }

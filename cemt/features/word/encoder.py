@@ -25,5 +25,5 @@ def encoder(context: Context) -> Columns:
         "encoder_middle": middle,
         "encoder_last": last,
         "encoder_around": np.where(before < 0, last, before) + np.where(after < 0, last, after),
-        "encoder_sentence": words.spread(words.mean(last)),
+        "encoder_sentence": words.spread_mean(last),
     }

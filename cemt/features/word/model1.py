@@ -38,7 +38,7 @@ def model1(context: Context) -> Columns:
         "model1_backward_best": types.each(floored_log(own.cells.max(own.backward))),
         "model1_mutual": mutual,
         "model1_expected": np.minimum(types.each(own.sums) / occurrences(context)[0], 2),
-        "model1_sentence": words.spread(words.mean(forward_logprobs(context))),
+        "model1_sentence": words.spread_mean(forward_logprobs(context)),
         "model1_mutual_previous": words.previous(mutual, 0.5),
         "model1_mutual_next": words.next(mutual, 0.5),
         "model1_backward_sentence": words.spread(backward_scores(context)[0]),

@@ -109,5 +109,5 @@ def context_frequencies(context: Context) -> Columns:
         "frequency_bigram": bigrams,
         "frequency_next_bigram": words.next(bigrams, 1),
         "frequency_occurrence": same_occurrence.support(consensus.frequency_weights(context)),
-        "frequency_sentence": words.spread(words.mean(shares)),
+        "frequency_sentence": words.spread_mean(shares),
     }
