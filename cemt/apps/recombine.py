@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.edits import Edits, in_characters
+from cemt.apps.records import NO_WORD_PROBABILITIES
 from cemt.apps.spans import Spans, word_field
 from cemt.corpus import Batch
 from cemt.errors import InputError
@@ -22,7 +23,7 @@ _COST = 0.2  # of changing a word; chosen on validation sentences
 def recombine(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa.Array:
     """A sentence for each list, given the records of all hypotheses and each list's selected one."""
     if records["words"].flatten().field("p_correct").null_count:
-        raise InputError("This model gives words no probability. Train one with level=both and model=mlp.")
+        raise InputError(NO_WORD_PROBABILITIES)
     words, edits = Spans.of_words(records), Edits.of(batch, backbones)
     old, new = edits.old, edits.new
     # Numbered through the batch: the gaps between the backbones' words, and at their ends.

@@ -11,6 +11,8 @@ from cemt.errors import InputError
 from cemt.estimator import Estimator, Result
 from cemt.models.predictor import Predictor
 
+NO_WORD_PROBABILITIES = "This model gives words no probability. Train one with level=both and model=mlp."
+
 
 def predictor_of(estimator: Estimator, level: str) -> Predictor | None:
     """One head's. All have the same levels, and the same kind of output."""
@@ -20,7 +22,7 @@ def predictor_of(estimator: Estimator, level: str) -> Predictor | None:
 def need_word_probabilities(estimator: Estimator) -> None:
     predictor = predictor_of(estimator, "word")
     if not predictor or predictor.output != "p_correct":
-        raise InputError("This model gives words no probability. Train one with level=both and model=mlp.")
+        raise InputError(NO_WORD_PROBABILITIES)
 
 
 def check_probability(value: float, name: str) -> None:
