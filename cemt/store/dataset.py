@@ -14,6 +14,12 @@ from cemt.store.entries import digest
 from cemt.store.shards import Shard
 
 
+def _renamed(batch: Batch, sentences: Ragged, vocabulary: Vocabulary) -> Ragged:
+    """In the ids of a vocabulary, which gains their words and no others of the batch."""
+    own = Text(batch.vocabulary, sentences).compact()
+    return own.sentences.renamed(vocabulary.add(own.vocabulary))
+
+
 class Dataset:
     """Lists are numbered through all the shards. Only sources and references are held in memory."""
 
@@ -21,7 +27,7 @@ class Dataset:
         self.shards, self.store, self.device = shards, shards[0].store, device
         self.key = digest([shard.key for shard in shards])
         ids, sources, references, counts = [], [], [], [np.empty(0, np.int64)]
-        sizes, words, labelled = [], [], []
+        sizes, words, labelled, vocabularies = [], [], [], (Vocabulary(), Vocabulary())
         for batch in map(Shard.batch, shards):
             ids.append(batch.ids)
             sizes.append(batch.lists.lengths)
@@ -33,16 +39,16 @@ class Dataset:
             )
             labelled.append([batch.lists.sum((flags & int(label)) > 0).astype(np.int32) for label in Label])
             if batch.source is not None:
-                sources.append(Text(batch.vocabulary, batch.source).compact())
+                sources.append(_renamed(batch, batch.source, vocabularies[0]))
             if batch.references is not None and batch.reference_offsets is not None:
-                references.append(Text(batch.vocabulary, batch.references).compact())
+                references.append(_renamed(batch, batch.references, vocabularies[1]))
                 counts.append(np.diff(batch.reference_offsets))
         self.ids = np.concatenate(ids)  # each list's id in its own file
         self.sizes, self.words = np.concatenate(sizes), np.concatenate(words)  # of each list
         self.labelled = dict(zip(Label, np.hstack(labelled), strict=True))  # how many of each list have it
         self.slices = [slice(*ends) for ends in pairwise(offsets_of(list(map(len, ids))).tolist())]
-        self.sources = Text.join(sources) if len(sources) == len(shards) else None
-        self.references = Text.join(references)
+        self.sources = Text(vocabularies[0], Ragged.join(sources)) if len(sources) == len(shards) else None
+        self.references = Text(vocabularies[1], Ragged.join(references))
         self.reference_lists = Ragged.numbering(np.concatenate(counts)).rows
 
     def __len__(self) -> int:
