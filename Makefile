@@ -16,7 +16,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py $(PARTS)
 
 # It installs nothing: a GPU's machine brings its own Python, with numba-cuda.
 gpu:

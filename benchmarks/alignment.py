@@ -1,8 +1,6 @@
 """Symmetrised word alignment beside fast_align's."""
 
 import gzip
-import shutil
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -25,10 +23,7 @@ def links(path: Path) -> set[tuple[int, str]]:
 
 
 def alignment(scratch: Path) -> None:
-    """Whole commands, from uncompressed files to links. `fast_align` and `atools` must be on the PATH."""
-    if not (shutil.which("fast_align") and shutil.which("atools")):
-        print("Alignment is skipped: put fast_align and atools on the PATH.", file=sys.stderr)
-        return
+    """Whole commands, from uncompressed files to links."""
     for name, stem in ("europarl-fr-en", "corpus"), ("multi30k-fr-en", "train"):
         files = (data_folder() / name / f"{stem}.{side}.gz" for side in ("fr", "en"))
         sides = (gzip.decompress(file.read_bytes()).split(b"\n") for file in files)

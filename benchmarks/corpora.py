@@ -23,13 +23,19 @@ def news() -> Path:
     return data_folder() / "newstest2010-fr-en"
 
 
+def split(name: str, folder: Path) -> list[str]:
+    return [
+        f"data.{name}.source={folder}/source.fr",
+        f"data.{name}.hypotheses={folder}/nbest.gz",
+        f"data.{name}.references=[{folder}/reference.en]",
+    ]
+
+
 def settings(folder: Path) -> list[str]:
     """Those of `cemt train` for the news lists, or for a folder like theirs."""
     return [
         "data=files",
-        f"data.train.source={folder}/source.fr",
-        f"data.train.hypotheses={folder}/nbest.gz",
-        f"data.train.references=[{folder}/reference.en]",
+        *split("train", folder),
         f"resources.bitext=[{folder}/bitext.fr,{folder}/bitext.en]",
         "data.tokenize=none",
     ]
@@ -80,14 +86,14 @@ def write_bitext(folder: Path, pairs: int) -> tuple[Path, Path]:
     return paths
 
 
-def write_lists(folder: Path, times: int) -> None:
-    """So many times the news lists, in their layout: six unnamed scores, which fall with the rank."""
-    rng, count = np.random.default_rng(1), 100
+def write_lists(folder: Path, lists: int, seed: int) -> None:
+    """Whole hundreds of lists like those of the news, with six unnamed scores that fall with the rank."""
+    rng, count = np.random.default_rng(seed), 100
     numbers = pa.array([f"{-n / 100:.2f}" for n in range(20_000)])
     with ExitStack() as stack:
         names = "source.fr", "reference.en", "nbest.gz"
         files = [stack.enter_context(xopen(folder / name, "wb", compresslevel=1)) for name in names]
-        for first in range(0, times * NEWS_LISTS, count):
+        for first in range(0, lists, count):
             sources = made_up.sentences(rng, count, made_up.NEWS_WORDS + 2)
             hypotheses = made_up.lists(rng, sources, NEWS_SIZE)
             ids, ranks = np.divmod(np.arange(len(hypotheses)), NEWS_SIZE)

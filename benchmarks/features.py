@@ -4,7 +4,7 @@ import gzip
 from functools import partial
 from pathlib import Path
 
-from timing import data_folder, header, row, timed
+from timing import data_folder, row, timed
 
 from cemt.corpus import Batch, Bitext, Files, Text, Tokenizer, read_batches
 from cemt.corpus.text import read_texts
@@ -45,8 +45,3 @@ def features(scratch: Path) -> None:
         ours, _ = timed(partial(describe, tokenizer, Resources.fit(bitext, tokenizer)), 3)
         work = f"Read, all features and labels, `tokenize={tokenizer.mode}`"
         row(work, "A Python loop that only reads and splits", timed(plain_loop, 3)[0], ours)
-
-
-if __name__ == "__main__":
-    header("Work", "Beside", "Peer", "cemt", "Ratio")
-    features(Path())

@@ -1,18 +1,19 @@
-"""Sentence BLEU, chrF and TER beside sacrebleu's."""
+"""Sentence BLEU, chrF and TER beside sacrebleu's, and the paper's labels beside NLTK's NIST."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 import sacrebleu
+from corpora import news_lists, read
+from nltk.translate.nist_score import sentence_nist
 from sacrebleu.tokenizers import tokenizer_13a, tokenizer_re, tokenizer_ter
-from timing import data_folder, header, row, timed
+from timing import data_folder, row, timed
 
-from cemt.corpus import Batch, Files, Tokenizer, read_batches
-from cemt.labels import SENTENCE_MEASURES, Comparison
+from cemt.corpus import Batch, Files, Text, Tokenizer, read_batches
+from cemt.labels import SENTENCE_MEASURES, Comparison, NistWeights, label_records
 
 NEWS, WMT = data_folder() / "newstest2010-fr-en", data_folder() / "wmt22-zh-en"
 PEERS = {"bleu": sacrebleu.BLEU(effective_order=True), "chrf": sacrebleu.CHRF(), "ter": sacrebleu.TER()}
@@ -61,11 +62,25 @@ def surface_labels(scratch: Path) -> None:
     )
     for name in PEERS:
         fewer = name == "ter"
-        compare(name, "hypotheses of N-best lists", lists.take(np.arange(20)).top(20 if fewer else None))
-        compare(name, "lines of raw text", raw.take(np.arange(300)) if fewer else raw)
+        compare(name, "hypotheses of N-best lists", lists.take(np.arange(20)).top(5 if fewer else None))
+        compare(name, "lines of raw text", raw.take(np.arange(100)) if fewer else raw)
 
 
-if __name__ == "__main__":
-    header("Work", "Beside", "Peer", "cemt", "Ratio")
-    with TemporaryDirectory() as folder:
-        surface_labels(Path(folder))
+def labels(scratch: Path) -> None:
+    """Both sides start from words in memory. NLTK fails under five words, and skips those hypotheses."""
+    files = Files(NEWS / "nbest.gz", references=(NEWS / "reference.en",))
+    batches = list(read_batches(files, Tokenizer("none"), labelled=True))
+    pairs = [
+        ([r.split()], h)
+        for r, own in zip(read(NEWS / "reference.en"), news_lists(), strict=True)
+        for h in own
+        if len(h) >= 5
+    ]
+
+    def label() -> None:
+        weights = NistWeights.count(Text.join(Text(batch.vocabulary, batch.references) for batch in batches))
+        for batch in batches:
+            label_records(Comparison(batch, lambda: weights))
+
+    theirs, _ = timed(lambda: [sentence_nist(*pair) for pair in pairs[::10]], 1)
+    row("WERg, NIST and three word tags", "10 × NLTK's NIST alone on a tenth", 10 * theirs, timed(label)[0])

@@ -1,6 +1,5 @@
-"""Training a trigram model beside `lmplz`, if it is on the PATH, and scoring beside the `kenlm` module."""
+"""Training a trigram model beside `lmplz`, and scoring beside the `kenlm` module."""
 
-import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -99,5 +98,5 @@ def scoring(name: str, text: Path, tokenize: str) -> None:
 def language_model(scratch: Path) -> None:
     for name, (tokenize, patterns) in TEXTS.items():
         text = gather(patterns, scratch / "text")
-        for work in [training, scoring] if shutil.which("lmplz") else [scoring]:
-            work(name, text, tokenize)
+        training(name, text, tokenize)
+        scoring(name, text, tokenize)

@@ -38,8 +38,13 @@ def neural(scratch: Path) -> None:
     sources, given = [own["source"] for own in records], [own["hypotheses"][0] for own in records]
     lists = [[cemt.Hypothesis(own["text"], None, own["tokens"], own["token_logprobs"])] for own in given]
     pairs = [(source, own.text) for source, [own] in zip(sources, lists, strict=True)]
-    theirs, _ = timed(partial(forward, *load_pretrained(PEER, "cpu"), pairs), 1)
+    theirs = 4 * timed(partial(forward, *load_pretrained(PEER, "cpu"), pairs[::4]), 1)[0]
     ours, _ = timed(partial(estimator.score, sources, lists))
-    row("`estimator.score` on its 1,000 test sentences", "A forward pass of XLM-R base", theirs, ours)
+    row(
+        "`estimator.score` on its 1,000 test sentences",
+        "4 × XLM-R base's forward pass on a quarter",
+        theirs,
+        ours,
+    )
     ours, _ = timed(partial(call, "cemt", "score", scratch / "run/model", "--hypotheses", test), 3)
     row("The same by `cemt score`, from process start", "That pass, with the model loaded", theirs, ours)

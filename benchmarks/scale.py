@@ -1,7 +1,8 @@
 """Time, memory and disk as the input grows: `scale.py 1 10 100` for so many times the news lists.
 
-Each size also runs EM on 10,000 times as many sentence pairs. Training has the default settings, an empty
-store, and a bitext of one size throughout. Every step is a process of its own, timed from its start.
+Each size also runs EM on 10,000 times as many sentence pairs. Training starts from an empty store, with the
+same bitext and the same 100 test lists at every size. As one would with many lists, it learns from three
+hypotheses of each. Every step is a process of its own, timed from its start.
 """
 
 import os
@@ -12,8 +13,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from corpora import NEWS_LISTS, NEWS_SIZE, settings, write_bitext, write_lists
+from corpora import NEWS_LISTS, NEWS_SIZE, settings, split, write_bitext, write_lists
 from timing import CEMT, header
+
+from cemt.store import Store
 
 _PAIRS = 10_000
 _EM = """
@@ -38,7 +41,9 @@ def measured(folder: Path, *command: object) -> tuple[str, str]:
 
 def write(folder: Path, times: int) -> None:
     (folder / "em").mkdir()
-    write_lists(folder, times)
+    (folder / "test").mkdir()
+    write_lists(folder, times * NEWS_LISTS, seed=1)
+    write_lists(folder / "test", 100, seed=2)
     write_bitext(folder, _PAIRS)
     write_bitext(folder / "em", times * _PAIRS)
 
@@ -47,8 +52,9 @@ def steps(folder: Path, times: int) -> list[str]:
     with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts at its parent's.
         pool.submit(write, folder, times).result()
     lists = f"{times}×: {times * NEWS_LISTS * NEWS_SIZE:,} hypotheses"
-    train, _ = measured(folder, CEMT, "train", *settings(folder), "cache_dir=store", "hydra.run.dir=run")
-    store = sum(path.stat().st_size for path in (folder / "store").rglob("*.arrow"))
+    keys = *settings(folder), *split("test", folder / "test"), "cache_dir=store", "hydra.run.dir=run"
+    train, _ = measured(folder, CEMT, "train", *keys, "data.word_sample=2", "data.sentence_sample=2")
+    _, store = Store(folder / "store").usage()
     files = "--source", "source.fr", "--hypotheses", "nbest.gz"
     score, _ = measured(folder, CEMT, "score", "run/model", *files)
     em, cells = measured(folder, sys.executable, "-c", _EM, "em/bitext.fr", "em/bitext.en")

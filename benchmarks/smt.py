@@ -20,7 +20,7 @@ from cemt.smt.sources import Sources
 CAPTIONS = data_folder() / "multi30k-fr-en"
 TRAIN, VAL = (CAPTIONS / "train.fr.gz", CAPTIONS / "train.en.gz"), (CAPTIONS / "val.fr", CAPTIONS / "val.en")
 TEST = CAPTIONS / "test2016.fr", CAPTIONS / "test2016.en"
-PEER_SENTENCES = 20
+PEER_SENTENCES = 3
 
 
 class PeerModel:
