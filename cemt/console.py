@@ -23,14 +23,13 @@ def say(message: str, style: str | None = None) -> None:
 
 
 def say_error(error: Exception) -> None:
-    from_system = isinstance(error, OSError) and error.strerror
-    where = getattr(error, "filename", None) or "Writing failed"
-    say(
-        f"Error: {where}: {from_system}. Check the path, its rights and the free space."
-        if from_system
-        else f"Error: {error}",
-        "red",
-    )
+    message = str(error)
+    if isinstance(error, MemoryError):
+        message = "The memory ran out. Allow more, cut the lists with --top (data.top), or split long text."
+    elif isinstance(error, OSError) and error.strerror:
+        where = error.filename or "Writing failed"
+        message = f"{where}: {error.strerror}. Check the path, its rights and the free space."
+    say(f"Error: {message}", "red")
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from cemt.models.network import LIMIT
 from cemt.models.pooling import pool
 from cemt.models.scorers import Perceptron
 from cemt.ops import resolve_device
+from cemt.resources.languages import check_direction
 
 _FAR = 0.1  # the share of clipped inputs that earns a warning
 
@@ -138,6 +139,7 @@ class Estimator:
         self, batch: Batch, places: np.ndarray, shown: np.ndarray | None = None, *, ranked: bool = False
     ) -> Columns:
         """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head."""
+        check_direction(batch, self.model.resources)
         wanted = (
             np.ones(len(places), bool) if shown is None else np.bincount(shown, minlength=len(places)) > 0
         )

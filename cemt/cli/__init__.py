@@ -56,7 +56,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. What the user can mend ends in one message, not a traceback."""
     try:
         app(arguments, prog_name="cemt")
-    except (InputError, OSError) as error:
+    except (InputError, OSError, MemoryError) as error:
         from cemt.console import say_error
 
         say_error(error)

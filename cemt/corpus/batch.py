@@ -1,6 +1,5 @@
 """Whole N-best lists as flat arrays: what features and labels are computed from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -8,7 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES, Lists, Scores
+from cemt.corpus.limits import (
+    MAX_LIST_WORDS,
+    MAX_WORDS,
+    SHORTER_LISTS,
+    by_list,
+    by_reference,
+    check_lists,
+    check_most,
+)
+from cemt.corpus.lists import Lists, Scores
 from cemt.corpus.pieces import Linker, word_logprobs
 from cemt.corpus.tokens import Tokenizer, restore
 from cemt.corpus.vocabulary import Vocabulary
@@ -16,7 +24,6 @@ from cemt.files import Arrays
 from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 
-MAX_WORDS = 10_000
 _BY_HYPOTHESIS = "hypotheses", "texts", "totals", "scores", "end_logprobs", "labelled", "ratings", "hter"
 _OF_PIECES = "logprobs", "least_logprobs", "first_logprobs", "piece_counts"
 _BY_WORD = "capitals", *_OF_PIECES, "alignment", "phrases", "rules", "tags"
@@ -72,20 +79,21 @@ class Batch:
     @classmethod
     def of(cls, lists: Lists, tokenizer: Tokenizer, first_id: int = 0) -> "Batch":
         """Find the words, and carry the system's token scores and alignments onto them."""
+        check_lists(lists)
         vocabulary, texts = Vocabulary(), restore(lists.texts)
         cut = tokenizer.cut(texts)
         hypotheses = cut.encode(vocabulary)
         given: dict[str, Any] = {"keys": lists.keys, "totals": lists.totals, "scores": lists.scores}
-        if (sizes := np.diff(lists.offsets)).max() > MAX_HYPOTHESES:
-            raise lists.error(lists.offsets[sizes.argmax()], LIST_TOO_LONG)
-        _check_length(lists, hypotheses, "the hypothesis", lambda row: row)
+        check_most(hypotheses.lengths, MAX_WORDS, "the hypothesis has {} words", lists.error)
+        words = np.diff(hypotheses.offsets[lists.offsets])
+        check_most(words, MAX_LIST_WORDS, "the list has {} words", by_list(lists), SHORTER_LISTS)
         if lists.logprobs is not None:
             given |= word_logprobs(lists, cut)
         if lists.sources is not None:
             given["source_texts"] = restore(lists.sources)
             source_cut = tokenizer.cut(given["source_texts"])
             given["source"] = source_cut.encode(vocabulary)
-            _check_length(lists, given["source"], "its source", lambda row: lists.offsets[row])
+            check_most(given["source"].lengths, MAX_WORDS, "its source has {} words", by_list(lists))
             if lists.links is not None:
                 linker = Linker(lists, cut, source_cut)
                 given["alignment"] = linker.alignment(lists.links)
@@ -94,12 +102,9 @@ class Batch:
         if lists.references is not None:
             given["reference_texts"] = restore(lists.references.flatten())
             given["references"] = tokenizer.cut(given["reference_texts"]).encode(vocabulary)
-            given["reference_offsets"] = offsets = offsets_of(pc.list_value_length(lists.references))
-            _check_length(
-                lists,
-                given["references"],
-                "its reference",
-                lambda row: lists.offsets[offsets.searchsorted(row, "right") - 1],
+            given["reference_offsets"] = offsets_of(pc.list_value_length(lists.references))
+            check_most(
+                given["references"].lengths, MAX_WORDS, "its reference has {} words", by_reference(lists)
             )
         return cls(
             vocabulary,
@@ -178,11 +183,3 @@ class Batch:
             names = Vocabulary.from_arrow(given.pop("score_names"))
             given["scores"] = Scores(names, given["scores"], given.pop("score_values"))
         return cls(**given)
-
-
-def _check_length(lists: Lists, sentences: Ragged, what: str, hypothesis_of: Callable[[int], int]) -> None:
-    if (longest := sentences.lengths.max(initial=0)) > MAX_WORDS:
-        message = (
-            f"{what} has {longest:,} words, and the limit is {MAX_WORDS:,}. Split the text into sentences."
-        )
-        raise lists.error(hypothesis_of(int(sentences.lengths.argmax())), message)

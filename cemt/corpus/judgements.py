@@ -14,9 +14,8 @@ import pyarrow.compute as pc
 from cemt.corpus.batch import Batch
 from cemt.corpus.lines import filled_count, mark_last, out_of_step
 from cemt.corpus.lists import NO_RATING, Lists
-from cemt.corpus.reading import Files, read_lists
+from cemt.corpus.reading import Files, finished, read_lists
 from cemt.corpus.sentences import check_one_pipe
-from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer, intern
 from cemt.errors import InputError
 from cemt.files import File, name_of, parse_numbers, read_lines
@@ -177,9 +176,8 @@ def read_judged(files: Files, judgements: Judgements, tokenizer: Tokenizer) -> I
         own = slice(done, done + len(lists.texts))
         lists.ratings = lists.ratings if ratings is None else ratings[own]
         lists.tags = tags.take(own) if tags else lists.tags
-        yield judged(lists, tokenizer, sentences, partial(_shifted, tags, done) if tags else None).top(
-            files.top
-        )
+        fail = partial(_shifted, tags, done) if tags else None
+        yield from finished(judged(lists, tokenizer, sentences, fail), files)
         sentences, done = sentences + len(lists), own.stop
 
 
@@ -192,7 +190,6 @@ def judged(
     """A batch with the lists' labels, which says what each hypothesis can be judged by."""
     referenced = _with_references(lists)
     batch = replace(Batch.of(lists, tokenizer, first_id), hter=lists.hter, ratings=lists.ratings)
-    check_references(batch, lists.file)
     assert batch.references is not None and batch.reference_offsets is not None
     edited = referenced & (np.diff(batch.references.offsets[batch.reference_offsets]) > 0)
     labelled = batch.lists.spread(Label.REFERENCE * referenced + Label.POST_EDIT * edited)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.limits import check_characters, in_file
 from cemt.errors import InputError
 from cemt.files import File, name_of, read_lines
 
@@ -59,6 +60,7 @@ class Lines:
             parts.append(self._held[:count])
             self._held, count = self._held[len(parts[-1]) :], count - len(parts[-1])
         lines = pa.concat_arrays(parts)
+        check_characters(lines, "the sentence", in_file(self.name, self.taken + 1))
         self.taken += len(lines)
         return lines
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,7 +18,9 @@ from cemt.corpus.sentences import check_one_pipe
 from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer
 from cemt.errors import InputError
-from cemt.files import File
+from cemt.files import File, name_of
+
+_PAIRS = 50_000_000  # of words or hypotheses, in a batch
 
 
 @dataclass(frozen=True)
@@ -71,10 +74,21 @@ def read_batches(files: Files, tokenizer: Tokenizer, *, labelled: bool | None = 
                 "`references` in JSON Lines, or a `reference` column in a table."
             )
             raise lists.error(lists.offsets[bare], message)
-        batch = Batch.of(lists, tokenizer, sentences)
-        check_references(batch, lists.file)
-        yield batch.top(files.top)
+        yield from finished(Batch.of(lists, tokenizer, sentences), files)
         sentences += len(lists)
+
+
+def finished(batch: Batch, files: Files) -> list[Batch]:
+    """Checked, cut to its top, and in parts where its sentences or lists are long.
+
+    Features compare each word with each source word and each hypothesis with each other, a batch at a time.
+    """
+    check_references(batch, name_of(files.hypotheses))
+    batch = batch.top(files.top)
+    longest = np.maximum.reduceat(batch.hypotheses.lengths, batch.list_offsets[:-1])
+    pairs = batch.lists.lengths**2 + (0 if batch.source is None else longest * batch.source.lengths)
+    cuts = np.flatnonzero(np.diff(pairs.cumsum() // _PAIRS)) + 1
+    return list(map(batch.take, np.split(np.arange(len(batch)), cuts))) if len(cuts) else [batch]
 
 
 def read_lists(files: Files) -> Iterator[Lists]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
+from cemt.corpus.limits import check_words
 from cemt.corpus.lines import in_step
 from cemt.corpus.sentences import Sentences, open_all
 from cemt.corpus.text import Bitext, Text
@@ -97,6 +98,7 @@ class SpacedBitext:
 
         def side(n: int) -> SpacedText:
             ids, words, tokens = (Ragged.join([block[n][part] for block in blocks]) for part in range(3))
+            check_words(ids, files[n].name)
             return SpacedText(files[n].name, Text(vocabularies[n], ids), words, tokens)
 
         return cls(side(0), side(1))

@@ -33,7 +33,7 @@ def check_languages(batch: Batch, leanings: Callable[[Vocabulary], np.ndarray], 
         source, hypothesis = (own.mean(by_word[own.tokens]) for own in sides)
         if np.mean((source > _CLEAR) & (hypothesis < -_CLEAR)) > _SHARE:
             raise InputError(
-                f"The hypotheses of {name} are in the model's source language, "
+                f"The hypotheses of {name} are in the source language of the model or the bitext, "
                 f"and their sources in its target language. {SWAPPED}"
             )
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from cemt.corpus.limits import check_words
 from cemt.corpus.lines import in_step
 from cemt.corpus.sentences import Sentences, open_all
 from cemt.corpus.tokens import Tokenizer
@@ -57,11 +58,25 @@ class Bitext:
     def take(self, rows: np.ndarray) -> "Bitext":
         return Bitext(self.source.take(rows), self.target.take(rows))
 
+    def segmented(self, most: int) -> "Bitext":
+        """With each pair cut into as many equal parts as bring both sides within `most` words."""
+        longer = np.maximum(self.source.sentences.lengths, self.target.sentences.lengths)
+        parts = Ragged.numbering(np.maximum(-(-longer // most), 1))
+
+        def cut(text: Text) -> Text:
+            words = text.sentences
+            steps = parts.positions * parts.spread(words.lengths) // parts.spread(parts.lengths)
+            offsets = np.append(parts.spread(words.offsets[:-1]) + steps, len(words.tokens))
+            return Text(text.vocabulary, Ragged(words.tokens, offsets))
+
+        return Bitext(cut(self.source), cut(self.target))
+
 
 def read_texts(files: Sequence[Sentences], tokenizer: Tokenizer, encoding: str = "utf-8") -> list[Text]:
     """One-a-line files, or lists of sentences, that must have as many lines as each other."""
-    vocabularies = [Vocabulary() for _ in files]
-    blocks = [
-        in_threads(tokenizer.encode, columns, vocabularies) for columns in in_step(open_all(files, encoding))
-    ]
-    return [Text(own, Ragged.join([block[i] for block in blocks])) for i, own in enumerate(vocabularies)]
+    opened, vocabularies = open_all(files, encoding), [Vocabulary() for _ in files]
+    blocks = [in_threads(tokenizer.encode, columns, vocabularies) for columns in in_step(opened)]
+    texts = [Text(own, Ragged.join([block[i] for block in blocks])) for i, own in enumerate(vocabularies)]
+    for text, file in zip(texts, opened, strict=True):
+        check_words(text.sentences, file.name)
+    return texts

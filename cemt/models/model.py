@@ -15,6 +15,7 @@ from cemt.files import File, map_arrays, prefixed, save_arrays, unprefixed, writ
 from cemt.labels import NistWeights
 from cemt.models.head import HEADS, Head, choose_heads
 from cemt.resources import Encoder, Resources
+from cemt.resources.checks import check_resources
 from cemt.saved import Kind, Saved
 
 MODEL = Kind("model", 1, "the `model` folder of a run")
@@ -110,4 +111,5 @@ class Model:
                 resources, encoder=Encoder(named["name"], tokenizer, device, named["fingerprint"])
             )
         nist = NistWeights.from_arrays(counts) if counts else None
+        check_resources(resources, nist)
         return cls(tokenizer, description["top"], description["correctness"], inputs, heads, resources, nist)

@@ -12,6 +12,7 @@ from cemt.resources.ngram_counts import NgramCounts
 from cemt.resources.wordnet import WordNet
 
 FLOOR = 1e-4  # Features tell no translation probability under this from 0, so such pairs are not kept.
+_SEGMENT = 300  # words. EM pays for each pair of words, so it takes a paragraph in parts.
 
 T = TypeVar("T", Dictionary, LanguageModel)
 
@@ -39,11 +40,12 @@ class Resources:
         """Train on parallel text, or on target text alone. A `target_lm` is used instead of training one."""
         if isinstance(text, Text):
             return cls(target_lm or LanguageModel.fit(text, tokenizer))
+        pairs = text.segmented(_SEGMENT)
         return cls(
             target_lm or LanguageModel.fit(text.target, tokenizer),
             LanguageModel.fit(text.source, tokenizer),
-            Dictionary.fit(text.source, text.target, tokenizer, device=device).pruned(FLOOR),
-            Dictionary.fit(text.target, text.source, tokenizer, device=device).pruned(FLOOR),
+            Dictionary.fit(pairs.source, pairs.target, tokenizer, device=device).pruned(FLOOR),
+            Dictionary.fit(pairs.target, pairs.source, tokenizer, device=device).pruned(FLOOR),
             NgramCounts.fit(text.source),
         )
 

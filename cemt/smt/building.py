@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.limits import check_words
 from cemt.corpus.text import Bitext, Text
 from cemt.corpus.tokens import Cut, Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
@@ -38,6 +39,8 @@ class Corpus:
         """The texts have been through `restore`."""
         cuts, vocabularies = in_threads(tokenizer.cut, (sources, targets)), (Vocabulary(), Vocabulary())
         source, target = map(Text, vocabularies, map(Cut.encode, cuts, vocabularies))
+        check_words(source.sentences, "the source")
+        check_words(target.sentences, "the target")
         if not (source.sentences.lengths * target.sentences.lengths).any():
             raise InputError(
                 "No sentence pair has words on both sides. Give parallel text, one sentence a line."

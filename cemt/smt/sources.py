@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus.batch import MAX_WORDS
+from cemt.corpus.limits import MAX_WORDS
 from cemt.corpus.tokens import Cut
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError

@@ -16,6 +16,7 @@ from cemt.ops.launch import in_turn
 from cemt.resources import Dictionary, LanguageModel
 from cemt.saved import Kind, Saved
 from cemt.smt.building import Corpus, phrase_table, word_table
+from cemt.smt.checks import check_parts
 from cemt.smt.decoder import Search, decode
 from cemt.smt.rules import NumberStyle, Rules
 from cemt.smt.scores import SOURCE_CHANNEL, UNTUNED, Weights, check_weights
@@ -163,7 +164,7 @@ class System:
         def read(saved: Saved) -> "System":
             arrays, own = writable(map_arrays(saved.checked("tables.arrow"))), saved.description
             styles = (NumberStyle(**own["rules"][side]) for side in ("source", "target"))
-            return cls(
+            system = cls(
                 PhraseTable.from_arrays(unprefixed(arrays, "table")),
                 LanguageModel.from_arrays(unprefixed(arrays, "lm"), Tokenizer(**own["tokenizer"])),
                 Spelling(**unprefixed(arrays, "spelling")),
@@ -171,5 +172,7 @@ class System:
                 Rules(dict(own["rules"]["dates"]), *styles),
                 Search(**own["search"]),
             )
+            check_parts(system.table, system.lm, system.spelling, MAX_PHRASE)
+            return system
 
         return SYSTEM.load(folder, read)

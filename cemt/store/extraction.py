@@ -36,6 +36,7 @@ class Extraction:
         def make(family: Family) -> Arrays:
             if family not in parts:  # Families share much of their work, so all that are absent are made.
                 absent = [own for own in keys if own is family or not store.path(keys[own]).exists()]
+                absent = [own for own in absent if own not in parts]
                 for lists, batch, kept in self.stretch.batches():
                     for own, computed in self._compute(absent, batch, kept, self.plan.recipe_of[lists]):
                         parts[own].append(computed)

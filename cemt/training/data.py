@@ -13,6 +13,7 @@ from cemt.features import Inputs, Selection
 from cemt.features.registry import check_patterns
 from cemt.ops import resolve_device
 from cemt.resources import Encoder
+from cemt.resources.languages import check_direction
 from cemt.resources.wordnet import database_files
 from cemt.store import Dataset, Examples, Recipes, Shard, Store, store_corpus
 from cemt.training.config import Config
@@ -94,6 +95,9 @@ def prepare(config: Config) -> RunData:
 
     head_of = heads_of_lists(views, inputs, dataset.shards)
     data = RunData(dataset, inputs, selections, views, head_of, [fold(*own) for own in splits.items()])
+    for name in shards if "resources" in used else ():
+        resources = data.folds[-1].examples.plan.recipes[0].make()
+        check_direction(shards[name][0].batch(), resources, f"data.{name}")
     _account_for_labels(config, data, tested)
     return data
 

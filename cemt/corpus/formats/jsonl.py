@@ -15,11 +15,13 @@ from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import Row, blocks_of
 from cemt.corpus.lists import Hypothesis, Lists, is_number
 from cemt.errors import InputError
+from cemt.files import as_lines
 
 Record = dict[str, Any]
 
 _SHAPE = 'Each line must be an object such as {"source": "…", "hypotheses": [{"text": "…"}]}.'
 _FIELDS = [field.name for field in fields(Hypothesis) if field.name != "alignment"]
+_MAX_WHOLE = 500_000_000
 _BETWEEN = re.compile(r"[][,\s]*")
 
 
@@ -35,8 +37,20 @@ def objects(given: Input) -> Iterator[Block]:
     return given.filled()
 
 
+def _whole_text(given: Input) -> str:
+    data = bytearray()
+    for block in given.blocks:
+        data += memoryview(as_lines(block))
+        if len(data) > _MAX_WHOLE:
+            raise InputError(
+                f"{given.name} is read whole, and passes the limit of {_MAX_WHOLE // 10**6} MB. "
+                "Write one object a line, as `jq -c` does."
+            )
+    return data.decode()
+
+
 def _cut_apart(given: Input) -> Iterator[Row]:
-    text = "\n".join(line for block in given.blocks for line in block.to_pylist())
+    text = _whole_text(given)
     decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while (between := _BETWEEN.match(text, end)) and between.end() < len(text):
         line, start = line + text.count("\n", start, between.end()), between.end()
@@ -44,6 +58,8 @@ def _cut_apart(given: Input) -> Iterator[Row]:
             _, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise given.error(error.lineno, f"this is not JSON ({error.msg}). {IF_PLAIN}") from None
+        except (RecursionError, ValueError):
+            raise given.error(line, "this nests too deeply, or has too long a number. Mend it.") from None
         yield 0, line, text[start:end]
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from cemt import files
 from cemt.corpus.formats.input import IF_PLAIN, Block, Input, option
+from cemt.corpus.limits import LIST_TOO_LARGE
 from cemt.corpus.lines import mark_last
 from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES
 from cemt.errors import InputError
@@ -87,6 +88,8 @@ def in_order(
         held, ids, due = Block(held.texts[whole:], held.lines[whole:]), ids[whole:], due + len(offsets) - 1
         if len(ids) > MAX_HYPOTHESES * lines_each:
             raise given.error(held.lines[0], LIST_TOO_LONG)
+        if held.texts.nbytes > files.MAX_LINE_CHARACTERS:
+            raise given.error(held.lines[0], LIST_TOO_LARGE)
 
 
 def _misplaced(found: int, due: int, first: int) -> str:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from cemt import files
 from cemt.corpus.formats.fields import numbers
 from cemt.corpus.formats.input import IF_PLAIN, Input, option
+from cemt.corpus.limits import LIST_TOO_LARGE, MAX_CHARACTERS
 from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES, NO_RATING, Lists
 from cemt.errors import InputError
 
@@ -106,15 +107,20 @@ def read_table(given: Input) -> Iterator[Lists]:
     # TSV is as often written without quoting, and then a sentence may start with a quotation mark.
     quoted = header.delimiter != "\t" or given.head[header.row].startswith('"')
     quoted = quoted or (not _fits(given, header, False) and _fits(given, header, True))
-    keys, held, size = header.columns.get("key"), [], 0
+    keys, size = header.columns.get("key"), 0
+    held: list[tuple[int, list[str]]] = []
     for _, own in groupby(
         _rows(given, header, quoted), lambda row: (keys and row[1][keys[0]].strip()) or row[0]
     ):
-        rows = list(islice(own, MAX_HYPOTHESES + 1))
-        if len(rows) > MAX_HYPOTHESES:
-            raise given.error(rows[0][0], LIST_TOO_LONG)
-        held += rows
-        if (size := size + len(rows) * (sum(map(len, rows[0][1])) + 1)) >= files.BLOCK_CHARACTERS:
+        first, before = len(held), size
+        for row in own:
+            held.append(row)
+            size += sum(map(len, row[1])) + len(row[1])
+            if len(held) - first > MAX_HYPOTHESES:
+                raise given.error(held[first][0], LIST_TOO_LONG)
+            if size - before > files.MAX_LINE_CHARACTERS:
+                raise given.error(held[first][0], LIST_TOO_LARGE)
+        if size >= files.BLOCK_CHARACTERS:
             yield _lists(held, header, quoted, given)
             held, size = [], 0
     if held:
@@ -143,6 +149,11 @@ def _rows(given: Input, header: _Header, quoted: bool) -> Iterator[tuple[int, li
                     empty.clear()
             line = header.row + 2 + reader.line_num
     except csv.Error as error:
+        if "field limit" in str(error):
+            message = (
+                f"a cell passes the limit of {MAX_CHARACTERS:,} characters. Close its quotes, or split it."
+            )
+            raise given.error(line, message) from None
         message = f"cannot read this row: {error}. Save it as CSV, with quotes where a cell needs them."
         raise given.error(line, f"{message} {IF_PLAIN}") from None
 
