@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -54,7 +55,10 @@ class Result:
 
 
 def results_of(records: pa.RecordBatch) -> list[Result]:
-    return [Result(**own | {"words": [Word(**word) for word in own["words"]]}) for own in records.to_pylist()]
+    texts, *numbers = records["words"].flatten().flatten()
+    words = map(Word, *(own.to_pylist() for own in [texts.dictionary_decode(), *numbers]))
+    rows, lengths = records.drop_columns("words").to_pylist(), records["words"].value_lengths().to_pylist()
+    return [Result(**own, words=list(islice(words, size))) for own, size in zip(rows, lengths, strict=True)]
 
 
 class Estimator:
@@ -120,7 +124,7 @@ class Estimator:
             batch.identify(shown)
             | {
                 "text": texts,
-                "head": pa.array(self.model.heads).take(places[shown]),
+                "head": pa.array(list(self.model.heads), pa.string()).take(places[shown]),
                 **self._named("sentence", outputs, len(shown)),
                 **({"merit": outputs["merit"]} if ranked else {}),
                 "words": pa.LargeListArray.from_arrays(

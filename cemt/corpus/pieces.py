@@ -24,7 +24,7 @@ _SPECIAL = re.compile(  # the ends of a sentence or a turn, and the name of a la
     r"</?s>|<[be]os>|<pad>|<end_of_turn>|<[|\uff5c].+[|\uff5c]>|\[(CLS|SEP)]"
     r"|__\w+__|[a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2}"
 )
-_MARKS = re.compile(r"^##(?=\w)|▁|</w>$")
+_MARKS = re.compile(r"^##(?=\w)|▁|</w>$|(?<=[^ ▁])@@$")
 _SPACES = [chr(code).encode() for code in range(0x3001) if chr(code).isspace()]
 _WIDE_SPACE = re.compile(b"|".join(space for space in _SPACES if len(space) > 1))
 _IS_TEXT = np.array([bytes([byte]) not in _SPACES for byte in range(256)])
@@ -33,9 +33,8 @@ _IS_TEXT = np.array([bytes([byte]) not in _SPACES for byte in range(256)])
 def _readings(pieces: list[str]) -> Iterator[list[bytes]]:
     """What the pieces spell if they have subword marks, if they are byte-level, and if they are plain."""
     kept = ["" if _SPECIAL.fullmatch(piece) else piece for piece in pieces]
-    marked = [
-        from_fallback(_MARKS.sub("", piece)) for piece in restore(pa.array(kept, pa.string())).to_pylist()
-    ]
+    bare = pa.array([_MARKS.sub("", piece) for piece in kept], pa.string())
+    marked = list(map(from_fallback, restore(bare).to_pylist()))
     yield marked
     yield list(map(from_alphabet, kept))
     yield list(map(from_fallback, kept))

@@ -156,7 +156,7 @@ def extract(context: Context, features: Sequence[Feature], rows: np.ndarray | No
     for own in families_of(features):
         dtype = own.dtype
         for name, values in own.compute(context).items():
-            columns[name] = (values if rows is None else values[rows]).astype(dtype, copy=False)
+            columns[name] = (values if rows is None else values.take(rows, 0)).astype(dtype, copy=False)
     return {feature.name: columns[feature.name] for feature in features}
 
 
