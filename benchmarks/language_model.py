@@ -1,6 +1,7 @@
 """Training a trigram model beside `lmplz`, and scoring beside the `kenlm` module."""
 
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,7 @@ from cemt import LanguageModel
 from cemt.corpus import Tokenizer
 from cemt.corpus.text import read_texts
 
-TEXTS = {
-    "`multi30k-fr-en`": ("none", ["multi30k-fr-en/train.en.gz"]),
-    "mixed text": (
-        "unicode",
-        ["europarl-*/*.gz", "multi30k-*/train.*", "newstest*/bitext.*", "wmt22-*/systems/*"],
-    ),
-}
+MIXED = "europarl-*/*.gz", "multi30k-*/train.*", "newstest*/bitext.*", "wmt22-*/systems/*"
 MEMORIES = "20M", "60M", "180M"  # `lmplz` counts with its fastest
 PEER_SCRIPT = """
 import sys, kenlm
@@ -29,7 +24,7 @@ sys.stdout.writelines(f"{model.score(line):.6f}\\n" for line in open(sys.argv[2]
 """
 
 
-def gather(patterns: list[str], path: Path) -> Path:
+def gather(patterns: Sequence[str], path: Path) -> Path:
     """One plain file, less the lines with markers, which `lmplz` refuses."""
     with path.open("wb") as out:
         for file in (file for pattern in patterns for file in sorted(data_folder().glob(pattern))):
@@ -47,19 +42,18 @@ def prepared(text: Path, tokenizer: Tokenizer) -> Path:
     return path
 
 
-def training(name: str, text: Path, tokenize: str) -> None:
+def training(name: str, text: Path, tokenize: str, command: bool = False) -> None:
     ours, theirs = text.with_name("ours.arpa"), text.with_name("theirs.arpa")
     files = ["--text", prepared(text, Tokenizer(tokenize)), "--arpa", theirs, "-T", text.parent]
     lmplz = partial(call, "lmplz", "-o", 3, "--discount_fallback", "--vocab_estimate", 100_000, *files, "-S")
     peer = min(timed(partial(lmplz, memory), 2)[0] for memory in MEMORIES)
     inside, _ = timed(lambda: LanguageModel.train(text, tokenize=tokenize).write_arpa(ours))
-    command, _ = timed(
-        partial(call, "cemt", "smt", "lm", "train", text, "--tokenize", tokenize, "-o", ours), 2
-    )
     models = [LanguageModel.read_arpa(path, tokenize=tokenize) for path in (ours, theirs)]
     assert np.isclose(*(model.perplexity(text).with_unknown for model in models), rtol=0.01)
     row(f"Trigram model, {name}", "`lmplz -o 3`", peer, inside)
-    row("The same as a command", "`lmplz -o 3`", peer, command)
+    if command:
+        train = partial(call, "cemt", "smt", "lm", "train", text, "--tokenize", tokenize, "-o", ours)
+        row("The same as a command", "`lmplz -o 3`", peer, timed(train, 2)[0])
 
 
 def halves(text: Path) -> tuple[Path, Path]:
@@ -70,7 +64,7 @@ def halves(text: Path) -> tuple[Path, Path]:
     return paths
 
 
-def scoring(name: str, text: Path, tokenize: str) -> None:
+def scoring(name: str, text: Path, tokenize: str, command: bool = False) -> None:
     (train, test), arpa = halves(text), text.with_name("model.arpa")
     LanguageModel.train(train, tokenize=tokenize).write_arpa(arpa)
     words, quiet = prepared(test, Tokenizer(tokenize)), kenlm.Config()
@@ -87,6 +81,8 @@ def scoring(name: str, text: Path, tokenize: str) -> None:
     )
     assert np.allclose(found, expected, atol=1e-3)
     row(f"Scoring held-out {name}", "`kenlm`", theirs, ours)
+    if not command:
+        return
     theirs, ours = timed(lambda: peer(peer_load()))[0], timed(lambda: load().score_file(test))[0]
     row("The same, with loading the model", "`kenlm`", theirs, ours)
     theirs, _ = timed(partial(call, sys.executable, "-c", PEER_SCRIPT, arpa, words), 2)
@@ -96,7 +92,13 @@ def scoring(name: str, text: Path, tokenize: str) -> None:
 
 
 def language_model(scratch: Path) -> None:
-    for name, (tokenize, patterns) in TEXTS.items():
-        text = gather(patterns, scratch / "text")
-        training(name, text, tokenize)
-        scoring(name, text, tokenize)
+    """On raw text cemt also finds the words, which KenLM is given."""
+    captions, raw = (
+        gather(["multi30k-fr-en/train.en.gz"], scratch / "captions"),
+        gather(MIXED, scratch / "raw"),
+    )
+    cut = prepared(raw, Tokenizer()).rename(scratch / "cut")
+    for work in training, scoring:
+        work("tokenised captions", captions, "none")
+        work("tokenised mixed text", cut, "none", command=True)
+        work("raw mixed text", raw, "unicode")
