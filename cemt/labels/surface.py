@@ -92,7 +92,8 @@ def _characters(texts: pa.Array) -> Ragged:
     return Ragged(points, offsets_of(pc.utf8_length(texts))).filter(_VISIBLE.take(points, mode="clip"))
 
 
-def _ngrams(lengths: np.ndarray, orders: int) -> np.ndarray:
+def ngram_totals(lengths: np.ndarray, orders: int) -> np.ndarray:
+    """[sentences, orders]: how many n-grams each has."""
     """[sentences, orders]: how many n-grams there are."""
     return np.maximum(lengths[:, None] - np.arange(orders), 0)
 
@@ -109,7 +110,7 @@ def _counts(comparison: Comparison, hypotheses: Ragged, references: Ragged) -> C
     wanted = references.lengths[comparison.choices]
     gaps = np.abs(wanted - hypotheses.lengths)
     closest = wanted.min(0, where=gaps == gaps.min(0), initial=wanted.max())
-    return matches, _ngrams(hypotheses.lengths, _BLEU_ORDERS), closest
+    return matches, ngram_totals(hypotheses.lengths, _BLEU_ORDERS), closest
 
 
 def bleu(comparison: Comparison) -> np.ndarray:
@@ -141,7 +142,8 @@ def chrf(comparison: Comparison) -> np.ndarray:
         sides = hypotheses.lengths, references.lengths[choice]
         orders = np.minimum(*sides).clip(1, _CHRF_ORDERS)
         precision, recall = (
-            (matches / np.maximum(_ngrams(lengths, _CHRF_ORDERS), 1)).sum(1) / orders for lengths in sides
+            (matches / np.maximum(ngram_totals(lengths, _CHRF_ORDERS), 1)).sum(1) / orders
+            for lengths in sides
         )
         mean = _CHRF_BETA**2 * precision + recall
         return 100 * ((1 + _CHRF_BETA**2) * precision * recall / np.where(mean > 0, mean, 1))

@@ -169,7 +169,7 @@ class Pairs:
         return positions
 
     def sweep(self, visit: Callable[..., None], table: np.ndarray, *arguments: object) -> None:
-        """Run a kernel over all target words. A thread gets two arrays with room for each source id, and one."""
+        """Run a kernel over all target words. A thread gets two arrays, one longer than the source ids."""
 
         def part(start: int, stop: int) -> None:
             rows = self.source.arrays, self.occurrences.arrays, self.cells.arrays

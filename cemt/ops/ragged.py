@@ -117,6 +117,11 @@ class Ragged:
         """Each token's place in its sentence."""
         return np.arange(len(self.tokens)) - self.spread(self.offsets[:-1])
 
+    @lazy
+    def room(self) -> np.ndarray:
+        """How many tokens there are from each to the end of its sentence."""
+        return self.spread(self.offsets[1:]) - np.arange(len(self.tokens))
+
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Where the tokens of the given sentences stand in `tokens`."""
         return ranges(self.offsets[rows], self.lengths[rows])

@@ -53,9 +53,9 @@ class NgramCounts:
     def lookup(self, text: Text) -> list[Ragged]:
         """For each order, the counts of each sentence's n-grams."""
         words, nodes = text.sentences, np.stack(self.nodes(text))
-        counts, room = np.zeros_like(nodes), words.spread(words.lengths) - words.positions
+        counts = np.zeros_like(nodes)
         counts[nodes >= 0] = self.counts[nodes[nodes >= 0]]
-        return [Ragged(own, words.offsets).filter(room > n) for n, own in enumerate(counts)]
+        return [Ragged(own, words.offsets).filter(words.room > n) for n, own in enumerate(counts)]
 
     def to_arrays(self) -> Arrays:
         return {

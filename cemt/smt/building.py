@@ -20,7 +20,6 @@ from cemt.smt.extraction import Side, extract
 from cemt.smt.options import Phrases
 from cemt.smt.rules import ANY_NUMBER
 from cemt.smt.scores import SOURCE_CHANNEL, UNTUNED
-from cemt.smt.sources import target_ids
 from cemt.smt.spelling import Spelling
 from cemt.smt.table import PhraseTable
 
@@ -47,21 +46,18 @@ class Corpus:
             )
         return cls(Bitext(source, target), cuts[1])
 
-    def target_words(self, lm: LanguageModel) -> Ragged:
-        return self.bitext.target.sentences.renamed(target_ids(self.bitext.target.vocabulary, lm))
-
-    def spelling(self, lm: LanguageModel) -> Spelling:
-        return Spelling.fit(self.written, self.target_words(lm))
+    def spelling(self, ids: np.ndarray) -> Spelling:
+        """`ids` are the system's, for the target's words."""
+        return Spelling.fit(self.written, self.bitext.target.sentences.renamed(ids))
 
 
 def _numbers(words: Vocabulary) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(words.to_arrow(), ANY_NUMBER))
 
 
-def phrase_table(corpus: Corpus, lm: LanguageModel, longest: int) -> PhraseTable:
+def phrase_table(corpus: Corpus, ids: np.ndarray, lm: LanguageModel, longest: int) -> PhraseTable:
     """A phrase whose translation has a number is left out: numbers come from the source, by rule."""
     source, target, links = corpus.bitext.source, corpus.bitext.target, align_bitext(corpus.bitext)
-    ids = target_ids(target.vocabulary, lm)
     ngrams, nodes, phrases = extract(
         Side(source.sentences, len(source.vocabulary), source.sentences.offsets[links.rows] + links.source),
         Side(target.sentences, len(target.vocabulary), target.sentences.offsets[links.rows] + links.target),
@@ -73,12 +69,12 @@ def phrase_table(corpus: Corpus, lm: LanguageModel, longest: int) -> PhraseTable
     return PhraseTable.of(source.vocabulary, ngrams, nodes, phrases, merits, TRANSLATIONS)
 
 
-def word_table(channel: Dictionary, lm: LanguageModel) -> PhraseTable:
+def word_table(channel: Dictionary, ids: np.ndarray, lm: LanguageModel) -> PhraseTable:
     """The channel gives P(word to translate | translation), so its source is the system's target."""
     cells, probabilities = channel.table.cells, channel.table.probabilities
     usable = ~np.append(_numbers(channel.source), True)[cells.tokens] & (probabilities > 0)
     words = Ragged(cells.tokens[usable], np.arange(np.count_nonzero(usable) + 1))
     phrases = Phrases.of(words, source_given_target=np.log(probabilities[usable]))
-    phrases = phrases.renamed(target_ids(channel.source, lm))
+    phrases = phrases.renamed(ids)
     merits = estimates(phrases, lm, SOURCE_CHANNEL)[1]
     return PhraseTable.of_words(channel.target, cells.rows[usable], phrases, merits, TRANSLATIONS)

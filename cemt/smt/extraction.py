@@ -11,10 +11,11 @@ from cemt.ops.hashing import distinct, pair
 from cemt.ops.ngrams import Ngrams, count_ngrams
 from cemt.ops.ragged import Ragged, offsets_of, ranges
 from cemt.smt.options import Phrases
-from cemt.smt.scores import JUMP, MONOTONE, SWAP
+from cemt.smt.scores import JUMP, MONOTONE, OF_PHRASES, SWAP
 
 _DISCOUNT = 0.75  # of each pair's count
 _ORIENTATION_PRIOR = 1.5  # pairs' worth of the corpus' own shares
+_BLOCK = 1 << 16  # pairs that are written out at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +29,6 @@ class Side:
     @cached_property
     def degrees(self) -> np.ndarray:
         return np.bincount(self.linked, minlength=len(self.sentences.tokens))
-
-    @cached_property
-    def room(self) -> np.ndarray:
-        """How many words there are from each to the end of its sentence."""
-        return self.sentences.spread(self.sentences.lengths) - self.sentences.positions
 
     def reach(self, other: "Side") -> tuple[np.ndarray, np.ndarray]:
         """The first and last word that each is linked to. For an unlinked one, the first is the greater."""
@@ -80,17 +76,19 @@ def consistent_pairs(source: Side, target: Side, longest: int) -> Iterator[np.nd
     (first, last), before = source.reach(target), offsets_of(target.degrees)
     starts, low, high, links = np.arange(len(first)), first, last, np.zeros(len(first), np.int64)
     for length in range(1, longest + 1):
-        fits = source.room[starts] >= length
+        fits = source.sentences.room[starts] >= length
         starts, word = starts[fits], starts[fits] + length - 1
         low, high = np.minimum(low[fits], first[word]), np.maximum(high[fits], last[word])
         links = links[fits] + source.degrees[word]
         rows = np.flatnonzero((links > 0) & (high - low < longest))
         for left, right in product(range(longest), repeat=2):
             own = rows[high[rows] - low[rows] + left + right < longest]
-            own = own[(target.sentences.positions[low[own]] >= left) & (target.room[high[own]] > right)]
+            own = own[
+                (target.sentences.positions[low[own]] >= left) & (target.sentences.room[high[own]] > right)
+            ]
             own = own[before[high[own] + right + 1] - before[low[own] - left] == links[own]]
             width = high[own] - low[own] + left + right + 1
-            yield np.stack([starts[own], np.full(len(own), length), low[own] - left, width])
+            yield np.stack([starts[own], np.full(len(own), length), low[own] - left, width], dtype=np.int32)
 
 
 def _instances(source: Side, target: Side, longest: int) -> tuple[_Spans, _Spans]:
@@ -100,7 +98,7 @@ def _instances(source: Side, target: Side, longest: int) -> tuple[_Spans, _Spans
     alone[source.sentences.tokens[found[0, found[1] == 1]]] = True
     lone = np.flatnonzero(~alone[source.sentences.tokens[source.linked]])
     ones = np.ones_like(lone)
-    found = np.concatenate([found, [source.linked[lone], ones, target.linked[lone], ones]], axis=1)
+    found = np.concatenate([found, [source.linked[lone], ones, target.linked[lone], ones]], 1, dtype=np.int32)
     return _Spans(*found[:2]), _Spans(*found[2:])
 
 
@@ -113,9 +111,9 @@ def _orientations(
     reach: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
     """[pairs, 6]: from the links of the target words just before and after each instance."""
-    first, last = (np.append(ends, -2) for ends in reach)
+    first, last = (np.append(ends, -2).astype(np.int32) for ends in reach)
     before, after, stop = theirs.starts - 1, theirs.starts + theirs.lengths, own.starts + own.lengths
-    opens, closes = target.sentences.positions[theirs.starts] == 0, target.room[after - 1] == 1
+    opens, closes = target.sentences.positions[theirs.starts] == 0, target.sentences.room[after - 1] == 1
     tests = (
         (
             opens,
@@ -123,19 +121,18 @@ def _orientations(
             last[before] == own.starts - 1,
             first[before] == stop,
         ),
-        (closes, source.room[stop - 1] == 1, first[after] == stop, last[after] == own.starts - 1),
+        (closes, source.sentences.room[stop - 1] == 1, first[after] == stop, last[after] == own.starts - 1),
     )
-    shares = []
-    for edge, source_edge, follows, precedes in tests:
-        ways = np.select(
-            [edge & source_edge, edge, follows, precedes], [MONOTONE, JUMP, MONOTONE, SWAP], JUMP
-        )
-        counts = np.bincount(
-            3 * pairs.astype(np.int64) + ways, minlength=3 * (pairs.max(initial=-1) + 1)
-        ).reshape(-1, 3)
-        smoothed = counts + _ORIENTATION_PRIOR * (counts.sum(0) + 1) / (counts.sum() + 3)
-        shares.append(smoothed / smoothed.sum(1, keepdims=True))
-    return np.log(np.hstack(shares))
+    counts = np.bincount(pairs)
+    shares = np.empty((len(counts), 2, 3), np.float32)
+    for side, (edge, source_edge, follows, precedes) in enumerate(tests):
+        cases = [edge & source_edge, edge, follows, precedes]
+        ways = np.select(cases, np.array([MONOTONE, JUMP, MONOTONE, SWAP], np.int8), JUMP)
+        for way in MONOTONE, SWAP, JUMP:
+            seen = np.bincount(pairs[ways == way], minlength=len(counts))
+            prior = _ORIENTATION_PRIOR * (seen.sum() + 1) / (len(pairs) + 3)
+            shares[:, side, way] = np.log((seen + prior) / (counts + _ORIENTATION_PRIOR))
+    return shares.reshape(-1, 6)
 
 
 def _conditional(counts: np.ndarray, own: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -144,36 +141,52 @@ def _conditional(counts: np.ndarray, own: np.ndarray, given: np.ndarray) -> np.n
     return np.log((counts - _DISCOUNT + spare) / np.bincount(given, counts)[given])
 
 
+def _best_instances(pairs: np.ndarray, first: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    best = np.full(len(first), -np.inf)
+    np.maximum.at(best, pairs, scores)
+    winners, chosen = np.flatnonzero(scores == best[pairs]), first.astype(np.int32)
+    chosen[pairs[winners]] = winners
+    return chosen
+
+
+def _words(target: Side, own: _Spans, theirs: _Spans, first: np.ndarray) -> tuple[Ragged, np.ndarray]:
+    """The target phrases, and the place of each word's first link in its source phrase, or -1."""
+    offsets = offsets_of(theirs.lengths)
+    tokens, links = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int16)
+    for start in range(0, len(own.starts), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        lengths, out = theirs.lengths[rows], slice(offsets[start], offsets[start : start + _BLOCK + 1][-1])
+        places = ranges(theirs.starts[rows], lengths)
+        within = (first[places] - own.starts[rows].repeat(lengths)).clip(
+            0, own.lengths[rows].repeat(lengths) - 1
+        )
+        tokens[out], links[out] = (
+            target.sentences.tokens[places],
+            np.where(target.degrees[places], within, -1),
+        )
+    return Ragged(tokens, offsets), links
+
+
 def extract(source: Side, target: Side, longest: int) -> tuple[Ngrams, np.ndarray, Phrases]:
     """A trie of source phrases, and the distinct pairs: each one's source node and its target phrase.
 
-    A pair has the links of the instance with the best lexical scores.
+    A pair has the links of the instance with the best lexical scores. Arrays of all pairs are most of
+    the memory of training, so they are narrow, and each score is written as soon as it is known.
     """
     own, theirs = _instances(source, target, longest)
     (ngrams, sources), (_, targets) = own.nodes(source, longest), theirs.nodes(target, longest)
-    pairs, first = distinct(pair(sources, targets))
-    backward, forward = own.sum(source.lexical(target)), theirs.sum(target.lexical(source))
-    both, best, chosen = backward + forward, np.full(len(first), -np.inf), first.copy()
-    np.maximum.at(best, pairs, both)
-    winners = np.flatnonzero(both == best[pairs])
-    chosen[pairs[winners]] = winners
-
-    reach = target.reach(source)
+    pairs, chosen = distinct(pair(sources, targets))
+    backward, forward, reach = source.lexical(target), target.lexical(source), target.reach(source)
+    chosen = _best_instances(pairs, chosen, own.sum(backward) + theirs.sum(forward))
     orientations, counts = _orientations(source, target, own, theirs, pairs, reach), np.bincount(pairs)
     own, theirs, sources, targets = own.take(chosen), theirs.take(chosen), sources[chosen], targets[chosen]
-    places = ranges(theirs.starts, theirs.lengths)
-    words = Ragged(target.sentences.tokens[places], offsets_of(theirs.lengths))
-    links = (reach[0][places] - words.spread(own.starts)).clip(0, words.spread(own.lengths) - 1)
-    phrases = Phrases.of(
-        words,
-        np.where(target.degrees[places] > 0, links, -1),
-        orientations,
-        source_given_target=_conditional(counts, sources, targets),
-        target_given_source=_conditional(counts, targets, sources),
-        lexical_source_given_target=backward[chosen],
-        lexical_target_given_source=forward[chosen],
-        rare=1 / counts,
-        unlinked_source=own.sum(source.degrees == 0),
-        unlinked_target=theirs.sum(target.degrees == 0),
-    )
+    phrases = Phrases.of(*_words(target, own, theirs, reach[0]), orientations)
+    score = dict(zip(OF_PHRASES, phrases.scores.T, strict=True))
+    score["source_given_target"][:] = _conditional(counts, sources, targets)
+    score["target_given_source"][:] = _conditional(counts, targets, sources)
+    score["lexical_source_given_target"][:] = own.sum(backward)
+    score["lexical_target_given_source"][:] = theirs.sum(forward)
+    score["rare"][:] = 1 / counts
+    score["unlinked_source"][:] = own.sum(source.degrees == 0)
+    score["unlinked_target"][:] = theirs.sum(target.degrees == 0)
     return ngrams, sources, phrases

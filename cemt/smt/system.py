@@ -75,12 +75,13 @@ class System:
         sources, targets = map(restore, read_whole([source, target], encoding))
         corpus = Corpus.of(sources, targets, tokenizer)
         lm = LanguageModel.fit(corpus.bitext.target, tokenizer, order)
+        ids = target_ids(corpus.bitext.target.vocabulary, lm)
         if model == "phrases":
-            table, weights = phrase_table(corpus, lm, longest), UNTUNED
+            table, weights = phrase_table(corpus, ids, lm, longest), UNTUNED
         else:
             channel = Dictionary.fit(corpus.bitext.target, corpus.bitext.source, tokenizer)
-            table, weights = word_table(channel, lm), SOURCE_CHANNEL
-        return cls(table, lm, corpus.spelling(lm), dict(weights), Rules.fit(sources, targets))
+            table, weights = word_table(channel, ids, lm), SOURCE_CHANNEL
+        return cls(table, lm, corpus.spelling(ids), dict(weights), Rules.fit(sources, targets))
 
     @classmethod
     def of(cls, channel: Dictionary, lm: LanguageModel) -> "System":
@@ -93,7 +94,10 @@ class System:
         forms = np.full(ids.max(initial=len(lm.vocabulary)) + 1, "", object)
         forms[ids] = list(channel.source)
         return cls(
-            word_table(channel, lm), lm, Spelling.plain(pa.array(forms, pa.string())), dict(SOURCE_CHANNEL)
+            word_table(channel, ids, lm),
+            lm,
+            Spelling.plain(pa.array(forms, pa.string())),
+            dict(SOURCE_CHANNEL),
         )
 
     def tuned(self, source: Sentences, target: Sentences, *, encoding: str = "utf-8") -> "System":

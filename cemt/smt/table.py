@@ -45,7 +45,7 @@ class PhraseTable:
 
     def options(self, sentences: Ragged) -> Options:
         """The translations of every span of the sentences. A word of id -1 is in none."""
-        words, room = sentences.tokens, sentences.spread(sentences.lengths) - sentences.positions
+        words, room = sentences.tokens, sentences.room
         starts, nodes, spans = np.arange(len(words)), words, []
         for length in range(1, self.sources.order + 1):
             starts, nodes = starts[nodes >= 0], nodes[nodes >= 0]

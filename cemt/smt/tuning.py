@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from cemt.console import track
+from cemt.labels.surface import ngram_totals
 from cemt.ops.matching import clipped_matches
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.smt.scores import NAMES, Weights, vector
@@ -24,7 +25,7 @@ def _statistics(sentences: np.ndarray, words: Ragged, references: Ragged) -> np.
     """[hypotheses, 8]: the matching n-grams of each order, then all n-grams."""
     lists = offsets_of(np.bincount(sentences))
     matches = clipped_matches(words, lists, references, np.arange(len(lists)), _ORDERS)
-    return np.hstack([matches, np.maximum(words.lengths[:, None] - np.arange(_ORDERS), 0)])
+    return np.hstack([matches, ngram_totals(words.lengths, _ORDERS)])
 
 
 def log_bleu(sums: np.ndarray, reference_length: int) -> tuple[float, np.ndarray]:
