@@ -42,7 +42,7 @@ def _readings(pieces: list[str]) -> Iterator[list[bytes]]:
     yield [piece.encode() for piece in pieces]
 
 
-def _sizes(pieces: pa.ListArray, totals: np.ndarray) -> Ragged:
+def piece_sizes(pieces: pa.ListArray, totals: np.ndarray) -> Ragged:
     """How many bytes each piece spells, in the reading that comes nearest to its sentence's total."""
     ids, strings = intern(pieces)
     best, misses = np.zeros(len(ids.tokens), np.int32), np.full(len(ids), np.inf)
@@ -61,7 +61,7 @@ def _sizes(pieces: pa.ListArray, totals: np.ndarray) -> Ragged:
 def _tokens(texts: pa.Array, words: Ragged) -> Ragged:
     """The sizes of the texts' space-separated tokens."""
     texts = pc.ascii_trim_whitespace(texts)
-    sizes = _sizes(pc.ascii_split_whitespace(texts), words.sum(words.tokens))
+    sizes = piece_sizes(pc.ascii_split_whitespace(texts), words.sum(words.tokens))
     return sizes.filter(sizes.spread(np.asarray(pc.binary_length(texts)) > 0))
 
 
@@ -141,7 +141,7 @@ def _tokenised(lists: Lists) -> pa.Array:
 
 def _scored_pieces(lists: Lists, words: Ragged) -> Ragged:
     if (counts := lists.logprob_counts) is None:
-        return _sizes(lists.pieces, words.sum(words.tokens))
+        return piece_sizes(lists.pieces, words.sum(words.tokens))
     tokens = _tokens(_tokenised(lists), words)
     if (short := counts < tokens.lengths).any():
         at = int(short.argmax())

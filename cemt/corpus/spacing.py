@@ -1,18 +1,19 @@
 """Carrying links between cemt's words and a file's space-separated tokens, which other aligners count.
 
-Tokens and words spell the same characters, once spaces, subword marks and escapes are set aside.
-So a token may hold several words, a word may span several tokens, and each follows its characters.
+Tokens and words spell the same bytes, once spaces, subword marks and escapes are set aside.
+So a token may hold several words, a word may span several tokens, and each follows its bytes.
 """
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import regex
 
 from cemt.corpus.limits import check_words
 from cemt.corpus.lines import in_step
+from cemt.corpus.pieces import piece_sizes
 from cemt.corpus.sentences import Sentences, open_all
 from cemt.corpus.text import Bitext, Text
 from cemt.corpus.tokens import Tokenizer, intern, restore
@@ -21,36 +22,34 @@ from cemt.ops.launch import in_threads
 from cemt.ops.links import Links
 from cemt.ops.ragged import Ragged, offsets_of, ranges
 
-_TOKEN = regex.compile(r"[^ \t]+")
+
+def _spaced(texts: pa.Array) -> pa.ListArray:
+    """Any run of spaces and tabs parts two tokens."""
+    rows = pc.split_pattern(pc.replace_substring(texts, "\t", " "), " ")
+    filled = np.asarray(pc.binary_length(rows.values)) > 0
+    return pa.ListArray.from_arrays(offsets_of(filled)[rows.offsets], rows.values.filter(filled))
 
 
 def split_tokens(texts: pa.Array) -> tuple[Ragged, list[str]]:
-    """Each text's tokens as ids, and the distinct tokens. Any run of spaces and tabs parts two."""
-    tokens, strings = intern(pc.split_pattern(pc.replace_substring(texts, "\t", " "), " "))
-    return tokens.filter(np.array(list(map(bool, strings)), bool)[tokens.tokens]), strings
-
-
-def _sizes(texts: list[str]) -> np.ndarray:
-    """How many characters each text spells."""
-    restored = restore(pa.array(texts, pa.string())).to_pylist()
-    return np.array([len("".join(text.split())) for text in restored], np.int32)
+    """Each text's tokens as ids, and the distinct tokens."""
+    return intern(_spaced(texts))
 
 
 def _token_sizes(texts: pa.Array, words: Ragged) -> Ragged:
-    """How many characters each token spells, given how many each word does."""
-    tokens, strings = split_tokens(texts)
-    sizes = tokens.renamed(_sizes(strings))
+    """How many bytes each token spells, given how many each word does."""
+    tokens, totals = _spaced(texts), words.sum(words.tokens)
+    sizes = piece_sizes(tokens, totals)
     # Rarely a token reads otherwise in its line than alone, as when subword marks cut through an escape.
-    for row in np.flatnonzero(sizes.sum(sizes.tokens) != words.sum(words.tokens)).tolist():
-        text = texts[row].as_py()
-        ends = _sizes([text[: token.end()] for token in _TOKEN.finditer(text)])
-        ends[-1:] = words[row].sum()
+    for row in np.flatnonzero(sizes.sum(sizes.tokens) != totals).tolist():
+        starts = pa.array(accumulate(f"{token} " for token in tokens[row].as_py()), pa.string())
+        ends = np.array([len("".join(own.split()).encode()) for own in restore(starts).to_pylist()])
+        ends[-1:] = totals[row]
         sizes[row][:] = np.diff(np.minimum.accumulate(ends[::-1])[::-1], prepend=0)
     return sizes
 
 
 def _overlaps(old: Ragged, new: Ragged, rows: np.ndarray, positions: np.ndarray) -> Ragged:
-    """For positions in one cut of the characters, the positions in another cut that they overlap."""
+    """For positions in one cut of the bytes, the positions in another cut that they overlap."""
     edges, ends = offsets_of(old.tokens), offsets_of(new.tokens)[1:]
     first, last = np.searchsorted(ends, edges[:-1], side="right"), np.searchsorted(ends, edges[1:])
     places = old.offsets[rows] + positions
@@ -66,7 +65,7 @@ def _every_pair(source: Ragged, target: Ragged) -> tuple[np.ndarray, np.ndarray,
 
 @dataclass(frozen=True, eq=False)
 class SpacedText:
-    """A text, with the number of characters in each of its words and in each of its tokens."""
+    """A text, with the number of bytes in each of its words and in each of its tokens."""
 
     name: str
     text: Text
@@ -90,7 +89,7 @@ class SpacedBitext:
     ) -> "SpacedBitext":
         def measure(texts: pa.Array, vocabulary: Vocabulary) -> tuple[Ragged, Ragged, Ragged]:
             cut = tokenizer.cut(restore(texts))
-            words = cut.characters()
+            words = cut.sizes()
             return cut.encode(vocabulary), words, _token_sizes(texts, words)
 
         files, vocabularies = open_all([source, target], encoding), [Vocabulary(), Vocabulary()]

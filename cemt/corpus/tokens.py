@@ -244,12 +244,6 @@ class Cut:
         """A zero for each word, for those who need only its place."""
         return self._gather(np.zeros(len(self._words), np.int32))
 
-    def characters(self) -> Ragged:
-        """How many characters each word has, spaces aside."""
-        return self._gather(
-            np.array([len("".join(word.split())) for word in self._words.to_pylist()], np.int32)
-        )
-
     def sizes(self) -> Ragged:
         """How many bytes of UTF-8 each word has, spaces aside."""
         return self._gather(

@@ -19,6 +19,9 @@ import numba
 import numpy as np
 
 from cemt.errors import InputError
+from cemt.ops.code_cache import ensure_cache
+
+ensure_cache()
 
 # Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays. The counting
 # is atomic, and costs several times the work of an inner loop that slices. Callers bring the scratch space.

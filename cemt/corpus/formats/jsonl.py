@@ -46,7 +46,7 @@ def _whole_text(given: Input) -> str:
                 f"{given.name} is read whole, and passes the limit of {_MAX_WHOLE // 10**6} MB. "
                 "Write one object a line, as `jq -c` does."
             )
-    return data.decode()
+    return data[:-1].decode()
 
 
 def _cut_apart(given: Input) -> Iterator[Row]:

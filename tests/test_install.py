@@ -1,0 +1,54 @@
+"""What an installed cemt needs. `.ci/install` goes further, in a fresh environment."""
+
+import os
+import tomllib
+from pathlib import Path
+from zipfile import ZipFile
+
+import numba
+import pytest
+
+import cemt
+from cemt.ops.code_cache import ensure_cache
+from cemt.ops.launch import resolve_device
+from cemt.resources.pretrained import load_pretrained
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_wheel_holds_every_file_of_the_package_and_its_config(tmp_path):
+    builders = pytest.importorskip("hatchling.builders.wheel")
+    [wheel] = builders.WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    with ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    for folder, place in ("cemt", ""), ("conf", "cemt/"):
+        files = [
+            own for own in (ROOT / folder).rglob("*") if own.is_file() and "__pycache__" not in own.parts
+        ]
+        assert {place + own.relative_to(ROOT).as_posix() for own in files} <= names
+    assert {"cemt/conf/config.yaml", "cemt/report/templates/run.html", "cemt/example/nbest.jsonl.gz"} <= names
+
+
+@pytest.mark.parametrize(("use", "extra"), [(resolve_device.__wrapped__, "cuda"), (load_pretrained, "hf")])
+def test_a_missing_extra_names_its_command(monkeypatch, use, extra):
+    monkeypatch.setattr(f"{use.__module__}.find_spec", lambda name: None)
+    with pytest.raises(cemt.InputError, match=rf"pip install '\.\[{extra}]'"):
+        use("cuda")
+    assert extra in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It needs owners and modes.")
+def test_without_a_home_code_is_cached_in_a_private_folder(monkeypatch, tmp_path):
+    def nowhere(**options):
+        raise RuntimeError("no locator available")
+
+    monkeypatch.setattr("numba.njit", nowhere)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "")
+    ensure_cache()
+    [folder] = tmp_path.iterdir()
+    assert str(folder) == numba.config.CACHE_DIR
+    folder.chmod(0o777)
+    with pytest.raises(cemt.InputError, match="NUMBA_CACHE_DIR"):
+        ensure_cache()
