@@ -15,15 +15,14 @@ from sacrebleu.significance import PairedTest
 from sklearn.metrics import roc_auc_score
 
 import cemt
-from cemt.corpus import Batch, Lists, Tokenizer
-from cemt.corpus.lines import interleave
 from cemt.corpus.tokens import unescape
-from cemt.labels import Comparison
-from cemt.labels.surface import chrf
+from cemt.features.surface import occurrences_of
+from cemt.ops import Ragged
+from cemt.ops.hashing import distinct, pair
 from cemt.training.app import train
 
 DATA = Path(os.environ["CEMT_DATA"])
-FOLDS = 5
+FOLDS, CHRF_ORDERS = 5, 6
 
 
 def lines(path):
@@ -48,11 +47,24 @@ def trained(folder, source, systems, references, *settings):
 
 
 def consensus(texts):
-    """The hypothesis with the highest mean chrF against its list."""
-    lists = Lists.given(None, [texts] * len(texts))
-    lists.references = interleave([lists.texts[: len(texts)]])
-    scores = chrf(Comparison(Batch.of(lists, Tokenizer("none")), None))
-    return texts[scores.reshape(len(texts), -1).mean(0).argmax()]
+    """The hypothesis with the highest mean chrF against its list.
+
+    With an n-gram's occurrences numbered, the clipped matches of all pairs are one matrix product.
+    """
+    letters = Ragged.of([list(map(ord, "".join(text.split()))) for text in texts])
+    room, ngrams, precision = (
+        letters.spread(letters.lengths) - letters.positions,
+        np.zeros_like(letters.tokens),
+        0,
+    )
+    for n in range(CHRF_ORDERS):
+        ngrams, first = distinct(pair(ngrams, np.roll(letters.tokens, -n)))
+        own = Ragged(ngrams, letters.offsets).filter(room > n)
+        columns, first = distinct(pair(own.tokens, occurrences_of(own, len(first))[0].astype(np.int32)))
+        has = np.zeros((len(texts), len(first)), np.float32)
+        has[own.rows, columns] = 1
+        precision = precision + has @ has.T / np.maximum(own.lengths, 1)[:, None]
+    return texts[(precision * precision.T / np.maximum(4 * precision + precision.T, 1e-9)).mean(1).argmax()]
 
 
 def show_bleu(title, outputs, references):

@@ -10,12 +10,15 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 
 T = TypeVar("T")
 
+_STEERING = [*range(9), *range(11, 32), *range(127, 160), 0x202D, 0x202E]
+_VISIBLE = {code: f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}" for code in _STEERING}
+
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def printable(text: str) -> str:
     """Text with its control characters made visible, so that it cannot steer a terminal."""
-    return text.translate({code: f"\\x{code:02x}" for code in [*range(9), *range(11, 32), *range(127, 160)]})
+    return text.translate(_VISIBLE)
 
 
 def say(message: str, style: str | None = None) -> None:

@@ -26,7 +26,7 @@ Measures = Annotated[
     Option(
         "--measure",
         metavar="NAME",
-        help="Add bleu, chrf, ter or hter to werg and nist. Repeat it for several.",
+        help="Add bleu, word_bleu, chrf, ter or hter to werg and nist. It can be repeated.",
     ),
 ]
 

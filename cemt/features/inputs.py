@@ -36,6 +36,7 @@ FROM_SYSTEM = SYSTEM_SCORES | {
     "systems",
 }  # all that a system gives beside its text
 _NAMED = frozenset({"scores", "search", "systems"})
+_SYSTEM = re.compile(r"system_\d+")
 _FIELDS = {
     "source": "source",
     "total": "totals",
@@ -87,7 +88,7 @@ class Inputs:
         always = [name for name in by_hypothesis if by_list[name] >= _ALWAYS * lists]
         present |= {"search" if name.startswith(SEARCH) else "scores" for name in names}
         present |= {"list"} if longest > 1 else set()
-        systems = len(names) > 1 and all(re.fullmatch(r"system_\d+", name) for name in names)
+        systems = len(names) > 1 and all(map(_SYSTEM.fullmatch, names))
         present |= {"systems"} if systems and longest > 1 else set()
         return cls(frozenset(present), names, always, len(always) < len(by_hypothesis), longest)
 
@@ -129,7 +130,9 @@ def meaning(inputs: Set[str]) -> str:
 
 
 def has_system_inputs(batch: Batch) -> bool:
-    return bool(batch.scores or _fields_of(batch) & FROM_SYSTEM)
+    """Beside which of several systems each hypothesis is from."""
+    named = batch.scores and not all(map(_SYSTEM.fullmatch, batch.scores.names))
+    return bool(named or _fields_of(batch) & FROM_SYSTEM)
 
 
 def _some(names: Sequence[str]) -> str:

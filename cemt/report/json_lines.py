@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from cemt.corpus.tokens import replaced
 
-# The backslash comes first. The last three are legal in JSON, but some readers split lines there.
-_ESCAPES = {mark: json.dumps(mark)[1:-1] for mark in ["\\", '"', *map(chr, range(32)), *"\x85\u2028\u2029"]}
+# The backslash comes first. Those from 127 on are legal in JSON, but steer a terminal or may end a line.
+_ESCAPED = [ord("\\"), ord('"'), *range(32), *range(127, 160), 0x2028, 0x2029, 0x202D, 0x202E]
+_ESCAPES = {mark: json.dumps(mark)[1:-1] for mark in map(chr, _ESCAPED)}
 _TEXT = pa.large_string()
 
 

@@ -5,7 +5,6 @@ and target are measured from their list's mean.
 """
 
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -26,7 +25,7 @@ _RANKED_BY = {"werg": "word_bleu", "nist": "word_bleu"}  # Picking by the paper'
 
 
 def fit_ranker(design: Design) -> Predictor | None:
-    """From the sentence model's own rows. None if no list has two hypotheses that are judged differently."""
+    """From the sentence model's uncut lists. None if no list has two hypotheses judged differently."""
     task = replace(design.task, measure=_RANKED_BY.get(design.task.measure, design.task.measure))
     features = tuple(feature for feature in design.features if feature.family.kind == Kind.NUMBER)
     names = [feature.name for feature in features] + list(POOLED if design.words else ())
@@ -36,7 +35,7 @@ def fit_ranker(design: Design) -> Predictor | None:
     scaler = Scaler.fit([[material.some_val.features[name] for name in names]], len(names))
     names, scaler = [names[n] for n in np.flatnonzero(scaler.varying)], scaler.take(scaler.varying)
     sums, lists = np.zeros((_BLOCKS, 1 + len(names), 1 + len(names))), 0.0
-    for table in chain(material.train(), material.val()):
+    for table in material.tables(task.fold.split.train | task.fold.split.val, material.sample):
         if len(table.ranks):
             own, weight = _products(task, table, scaler([table.features[name] for name in names]))
             sums, lists = sums + own, lists + weight
