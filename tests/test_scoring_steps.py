@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cemt.models import Network, Scaler
+from cemt.models.priors import Prior
+from cemt.models.scorers import Perceptron
 from cemt.ops import Ragged
 from cemt.report.json_lines import json_lines
 
@@ -51,3 +53,15 @@ def test_a_row_of_a_network_is_the_same_alone_and_equals_numpy(features):
     together = network(scaler(list(columns)))
     np.testing.assert_allclose(together, sums[0] + output @ np.maximum(sums[1:], 0), atol=1e-4)
     assert [network(scaler(list(row[:, None])))[0] for row in columns.T] == together.tolist()
+
+
+def test_a_perceptron_scores_many_blocks_of_rows_by_its_prior():
+    prior = Prior(np.array([7, -9]), np.float32([1, 5]), np.float32([2, -4]))
+    scaler = Scaler(np.zeros(2, np.float32), np.ones(2, np.float32))
+    network = Network(np.float32([[1, 2]]), np.float32([0.25]), np.float32([]))
+    which = np.random.default_rng(0).integers(0, 3, 100_001)
+    found = Perceptron(["word", "word:seen"], {"word": prior}, scaler, network)(
+        {"word": np.array([7, -9, 3])[which]}
+    )
+    expected = 0.25 + np.array([2 / 4 + 2 * np.log(2), -4 / 8 + 2 * np.log(6), 0])
+    np.testing.assert_allclose(found, expected[which], rtol=1e-6)

@@ -70,13 +70,14 @@ def in_turn(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     Results come in order. It has threads of its own, so the function may use the pool.
     The first item often sets up what the rest need, so it stays on this thread, where Ctrl-C reaches it.
     """
-    items = iter(items)
-    yield from map(function, islice(items, 1) if THREADS > 1 else items)
+    # One item waits, so that no thread does. With one thread, nothing overlaps.
+    items, ahead = iter(items), min(THREADS + (THREADS > 1), _AHEAD)
+    yield from map(function, islice(items, 1))
     with ThreadPoolExecutor(min(THREADS, _AHEAD)) as pool:
         waiting: deque[Future[T]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) >= min(THREADS + 1, _AHEAD):
+            if len(waiting) >= ahead:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
