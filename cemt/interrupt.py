@@ -7,13 +7,14 @@ import ctypes
 import os
 import shutil
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
 _SHOW_CURSOR = b"\x1b[?25h\n"  # A progress bar hides it.
 _unfinished: list[Path] = []
+last_acts: list[Callable[[], object]] = []  # called on Ctrl-C, from another thread
 
 
 @contextmanager
@@ -57,6 +58,9 @@ def _watch(signals: int) -> None:
     _restore_default()
     if os.isatty(2):
         os.write(2, _SHOW_CURSOR)
+    for act in last_acts:
+        with suppress(OSError):
+            act()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Other threads are about to miss their files.
     for path in _unfinished[::-1]:
         _remove(path)

@@ -9,6 +9,7 @@ defaults:
   - trainer: default
   - _self_
   - experiment: none
+  - extraction: null
   - override hydra/job_logging: none
 
 level: both
@@ -24,6 +25,9 @@ hydra:
     subdir: ${job_name:}  # its number and the swept keys, as in 3_features=base,model.hidden=0
   # A run writes its own config.yaml, once it knows that the folder is no other run's.
   output_subdir: null
+  callbacks:
+    stopping:
+      _target_: cemt.training.stopping.Stopping
   job:
     name: train
     chdir: false

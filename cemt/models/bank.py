@@ -59,7 +59,8 @@ class Bank(nn.Module):
 
     def _units(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The units' outputs, [members, units, rows], and the logits, [members, 1, rows]."""
-        units = torch.mm(self.weight.flatten(0, 1), rows[:, : self.features].T).view(*self.bias.shape[:2], -1)
+        units = torch.mm(self.weight.flatten(0, 1), rows[:, : self.features].T)
+        units = units.unflatten(0, self.bias.shape[:2])
         units += self.bias
         units[:, 1:].relu_()
         return units, torch.baddbmm(units[:, :1], self.output, units[:, 1:])

@@ -33,6 +33,9 @@ class NaiveBayes(LightningModule):
         cells = codes[:, :-1].add_(self.starts).mul_(2).add_(codes[:, -1:])
         self.counts += torch.bincount(cells.flatten(), minlength=len(self.counts))
 
+    def on_train_epoch_end(self) -> None:
+        self.counts = self.trainer.strategy.reduce(self.counts, reduce_op="sum")
+
     def estimate(self) -> Bayes:
         counts = np.split(self.counts.view(-1, 2).cpu().numpy(), self.offsets[1:-1])
         wrong, correct = counts[0].sum(0)

@@ -12,10 +12,10 @@ from cemt.corpus.judgements import Label
 from cemt.features import LEVELS, Feature, Inputs
 from cemt.features.registry import Columns
 from cemt.ops import Ragged
-from cemt.ops.launch import in_turn
 from cemt.store.dataset import Dataset
 from cemt.store.extraction import Extraction
 from cemt.store.recipes import Plan
+from cemt.store.sharing import shared
 from cemt.store.stretch import Stretch
 
 TOP = "top"  # the sample that has each list's first hypothesis alone
@@ -135,7 +135,7 @@ class Examples:
 
         useful = lists & (self.data.labelled[label] > 0) if label else lists
         wanted = [shards for shards in self.stretches if useful[self.data.lists_of(shards)].any()]
-        return track(f"Gathering {level} rows", in_turn(table, wanted), len(wanted))
+        return track(f"Gathering {level} rows", shared(table, wanted), len(wanted))
 
 
 def _each(hypotheses: np.ndarray) -> Ragged:

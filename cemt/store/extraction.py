@@ -17,6 +17,7 @@ from cemt.ops import Ragged
 from cemt.resources import Resources
 from cemt.store.entries import digest
 from cemt.store.recipes import Plan
+from cemt.store.sharing import claim
 from cemt.store.stretch import Stretch
 
 
@@ -43,8 +44,9 @@ class Extraction:
             return _joined(parts.pop(family))
 
         columns: Columns = {}
-        for family, key in keys.items():
-            columns |= store.entry(key, partial(make, family))
+        with claim(store, (self.stretch.kept_key, {family.level for family in keys}), keys.values()):
+            for family, key in keys.items():
+                columns |= store.entry(key, partial(make, family))
         return {feature.name: columns[feature.name] for feature in features}
 
     def _keep(self, key: Sequence[object], make: Callable[[], Arrays]) -> Arrays:

@@ -1,17 +1,20 @@
 """The paper's random cache: rows enter in file order and leave from random slots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
+from isal import isal_zlib
 from torch.utils.data import IterableDataset, get_worker_info
 
 from cemt.files import map_arrays, save_arrays
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import offsets_of
+
+_LARGEST_TRANSFER = 2**28  # bytes; more would be no faster, and would pin more of the host's memory
 
 
 class Rows:
@@ -20,15 +23,16 @@ class Rows:
     def __init__(self, folder: Path, width: int) -> None:
         self.folder, self.width = folder, width
         self.sizes: list[int] = []
+        self.checksums: list[int] = []  # of the files
 
     def __len__(self) -> int:
         return sum(self.sizes)
 
     def append(self, rows: np.ndarray) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        save_arrays(
-            self.folder / f"{len(self.sizes)}.arrow", {"rows": rows.astype(np.float32, copy=False).ravel()}
-        )
+        values = rows.astype(np.float32, copy=False).ravel()
+        save_arrays(self.folder / f"{len(self.sizes)}.arrow", {"rows": values})
+        self.checksums.append(isal_zlib.crc32(values.data))
         self.sizes.append(len(rows))
 
     def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
@@ -107,3 +111,17 @@ class RandomCache(IterableDataset[torch.Tensor]):
             cache.take(leaving[: size - replaced], axis=0, out=batch[replaced:], mode="clip")
             waiting, leaving = waiting - replaced, leaving[size - replaced :]
             yield batch
+
+
+def on_card(cache: RandomCache, device: torch.device) -> Iterator[torch.Tensor]:
+    """The same batches on a GPU. As many as fill an eighth of its free memory go in one transfer."""
+    room = min(torch.cuda.mem_get_info(device)[0] // 8, _LARGEST_TRANSFER)
+    for held in _runs(cache, max(room // (4 * cache.rows.width * cache.batch_size), 1)):
+        sizes = list(map(len, held))
+        pinned = torch.empty(sum(sizes), cache.rows.width, pin_memory=True)
+        yield from torch.cat(held, out=pinned).to(device, non_blocking=True).split(sizes)
+
+
+def _runs(batches: Iterable[torch.Tensor], count: int) -> Iterator[list[torch.Tensor]]:
+    rest = iter(batches)
+    return iter(lambda: list(islice(rest, count)), [])

@@ -11,7 +11,7 @@ from cemt.corpus import Bitext, Text, Tokenizer
 from cemt.corpus.splits import blocks
 from cemt.corpus.text import read_texts
 from cemt.errors import InputError
-from cemt.files import File, file_digest, writable
+from cemt.files import File, Pinned, file_digest, writable
 from cemt.resources import Encoder, LanguageModel, Resources, WordNet
 from cemt.resources.arpa import read_arpa
 from cemt.resources.wordnet import database_files
@@ -59,8 +59,9 @@ class Recipes:
     ) -> None:
         self.data, self.store, self.tokenizer = data, store, tokenizer
         self.bitext_files, self.lm_file, self.encoding = bitext, lm, encoding
-        self._settings = digest(tokenizer, encoding, lm and file_digest(lm))
-        self._bitext_key = digest([file_digest(file) for file in bitext])
+        self._pinned_bitext, self._pinned_lm = Pinned(bitext), Pinned([lm] if lm else [])
+        self._settings = digest(tokenizer, encoding, self._pinned_lm.digests)
+        self._bitext_key = digest(self._pinned_bitext.digests)
         self.wordnet_folder = wordnet
         self._wordnet_key = digest("wordnet", wordnet and list(map(file_digest, database_files(wordnet))))
         self._load = lru_cache(CROSS_FIT_BLOCKS + 1)(self._loaded)
@@ -147,10 +148,14 @@ class Recipes:
 
     @cached_property
     def _bitext(self) -> Bitext:
-        return Bitext(*read_texts(self.bitext_files, self.tokenizer, self.encoding))
+        texts = read_texts(self.bitext_files, self.tokenizer, self.encoding)
+        self._pinned_bitext.check()
+        return Bitext(*texts)
 
     @cached_property
     def _lm(self) -> LanguageModel | None:
         if self.lm_file is None:
             return None
-        return LanguageModel(*read_arpa(self.lm_file, self.encoding), self.tokenizer)
+        read = read_arpa(self.lm_file, self.encoding)
+        self._pinned_lm.check()
+        return LanguageModel(*read, self.tokenizer)

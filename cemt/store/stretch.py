@@ -13,6 +13,7 @@ from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
 from cemt.ops import Ragged
 from cemt.store.dataset import Dataset
 from cemt.store.entries import digest
+from cemt.store.sharing import claim
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,4 +76,5 @@ class Stretch:
         return self._entry(digest(self.kept_key, measure), parts)
 
     def _entry(self, key: str, parts: Iterator[np.ndarray]) -> np.ndarray:
-        return self.data.store.entry(key, lambda: {"values": np.concatenate(list(parts))})["values"]
+        with claim(self.data.store, key, [key]):
+            return self.data.store.entry(key, lambda: {"values": np.concatenate(list(parts))})["values"]

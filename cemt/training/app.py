@@ -1,26 +1,28 @@
 """The Hydra application behind `cemt train` and `train.py`."""
 
 import os
-import shlex
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import cast
 
 import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException, OverrideParseException
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from cemt import example
-from cemt.console import say_error
+from cemt.console import say, say_error
 from cemt.errors import InputError
 from cemt.training.config import Config
-from cemt.training.folder import claim
+from cemt.training.folder import claim, is_finished
 from cemt.training.names import resolve_job_name
+from cemt.training.quoting import check_quotes
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 CONF = (
@@ -30,9 +32,13 @@ CONF = (
 ConfigStore.instance().store("schema", Config)
 OmegaConf.register_new_resolver("example", lambda: str(example.NBEST), replace=True)
 OmegaConf.register_new_resolver("job_name", resolve_job_name, replace=True)
+OmegaConf.register_new_resolver("gpus", lambda kind, count: count if kind == "gpu" else None, replace=True)
 
-
-_refused: list[InputError] = []  # A sweep goes on past a job with bad input, and fails at its end.
+_SLURM = "hydra/launcher=slurm"
+_FLAGS = "-m", "--multirun"
+# Without a flag, Hydra would ignore the launcher and train on the login node.
+_SWEEPS = {*_FLAGS, "hydra.mode=MULTIRUN", _SLURM, "extraction=only"}
+_refused: list[Exception] = []  # A sweep goes on past a job with bad input, and fails at its end.
 
 
 def parse(settings: DictConfig) -> Config:
@@ -47,29 +53,70 @@ def settings_of(overrides: list[str]) -> Config:
         return parse(hydra.compose("config", overrides))
 
 
-@hydra.main(version_base="1.3", config_path=str(CONF), config_name="config")
-def _job(settings: DictConfig) -> None:
+def job(settings: DictConfig) -> None:
+    """One job of a sweep, or the only one. Slurm's launcher pickles this function by its name."""
+    folder = Path(HydraConfig.get().runtime.output_dir)
     try:
-        with claim(Path(HydraConfig.get().runtime.output_dir), OmegaConf.to_yaml(settings)) as folder:
-            with _explained():
-                config = parse(settings)
-            from cemt.training.run import run
-
-            run(config, folder)
-    except InputError as error:
+        _work(settings, folder)
+    except (InputError, OSError) as error:
         say_error(error)
+        if _in_a_sweep() and "submitit" in HydraConfig.get().launcher._target_:
+            raise  # It goes back to the process that launched the sweep.
         _refused.append(error)
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # if nothing was written
+
+
+def _work(settings: DictConfig, folder: Path) -> None:
+    with _explained():
+        config, text = parse(settings), OmegaConf.to_yaml(settings)
+    if _in_a_sweep() and is_finished(folder, text):
+        say(f"{folder.name} has finished already, and is kept.")
+        return
+    from cemt.training import ranks
+    from cemt.training.filling import fill_as_job
+    from cemt.training.run import run
+
+    if config.extraction.only:
+        fill_as_job(config)
+        return
+    ranks.check_devices(config.trainer)
+    if rank := ranks.slurm_rank(config.trainer):
+        ranks.follow(config.trainer, rank)
+    else:
+        with ranks.lead(config.trainer), claim(folder, text) as own:
+            run(config, own)
+
+
+def _in_a_sweep() -> bool:
+    return not OmegaConf.is_missing(HydraConfig.get().job, "num")
 
 
 def train(arguments: list[str]) -> None:
     """Run Hydra on a command line."""
-    sys.argv = ["cemt train", *arguments]
+    sweep = not _SWEEPS.isdisjoint(arguments)
+    check_quotes(arguments, sweep)
+    if _SLURM in arguments:
+        _check_slurm()
+    rest = [own for own in arguments if own not in _FLAGS]  # Hydra takes none between the settings.
+    shows = not {"-c", "--cfg", "-i", "--info"}.isdisjoint(rest)
+    sys.argv = ["cemt train", *(["-m"] if sweep and not shows else []), *rest]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting.
     _refused.clear()
     with _explained():
-        _job()
+        hydra.main(version_base="1.3", config_path=str(CONF), config_name="config")(job)()
     if _refused:
         sys.exit(1)
+
+
+def _check_slurm() -> None:
+    if find_spec("submitit") is None:
+        raise InputError(
+            f"{_SLURM} needs Hydra's submitit launcher. Run `pip install '.[slurm]'` in cemt's folder."
+        )
+    if shutil.which("sbatch") is None:
+        raise InputError(f"{_SLURM} needs `sbatch`, which is not here. Run it on the cluster's login node.")
 
 
 @contextmanager
@@ -79,13 +126,13 @@ def _explained() -> Iterator[None]:
         yield
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} is needed. Give it as {error.full_key}=…") from None
-    except OverrideParseException as error:
-        key, _, value = error.override.partition("=")
-        quoted = shlex.quote(f'{key}="{value}"')
-        hint = f"Write key=value, and quote a value that has spaces, commas, `=` or accents: {quoted}."
-        raise InputError(f"Hydra cannot read {error.override}. {hint}") from None
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(f"{_explain(error)}\n`cemt train --help` lists the keys.") from None
+    except RuntimeError as error:
+        if not type(error).__module__.startswith("submitit"):
+            raise
+        reason = " ".join(str(error).splitlines()[:2]).rstrip(".")
+        raise InputError(f"Slurm: {reason}. The jobs' logs are under slurm/ in the sweep's folder.") from None
 
 
 def _explain(error: BaseException) -> str:

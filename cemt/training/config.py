@@ -192,14 +192,33 @@ class Model:
 @dataclass
 class Trainer:
     accelerator: str = "cpu"
+    devices: int = 1  # GPUs, or CPU processes, on each node
+    num_nodes: int = 1
     max_epochs: int = 30
     patience: int = 3
     cache_rows: int = 131_072
 
     def __post_init__(self) -> None:
         _one_of("trainer.accelerator", self.accelerator, ("cpu", "gpu"))
-        for key in "max_epochs", "patience", "cache_rows":
+        for key in "devices", "num_nodes", "max_epochs", "patience", "cache_rows":
             _within(f"trainer.{key}", getattr(self, key), 1)
+
+    @property
+    def ranks(self) -> int:
+        return self.devices * self.num_nodes
+
+
+@dataclass
+class Extraction:
+    only: bool = False  # whether to fill the store and train nothing
+    jobs: int = 1
+    job: int = 0
+
+    def __post_init__(self) -> None:
+        _within("extraction.jobs", self.jobs, 1)
+        _within("extraction.job", self.job, 0, self.jobs - 1)
+        if self.jobs > 1 and not self.only:
+            raise InputError("extraction.jobs is for jobs that only fill the store. Add extraction=only.")
 
 
 @dataclass
@@ -211,6 +230,7 @@ class Config:
     features: Features = field(default_factory=Features)
     model: Model = field(default_factory=Model)
     trainer: Trainer = field(default_factory=Trainer)
+    extraction: Extraction = field(default_factory=Extraction)
     study: bool = False  # whether the paper's tables and figures are made too
     device: str = MISSING
     seed: int = MISSING

@@ -44,6 +44,11 @@ class RunData:
     head_of: np.ndarray  # for each list, the place of the view that answers for it
     folds: list[Fold]  # the saved model's is last
 
+    def views_in(self, fold: Fold) -> list[View]:
+        """All for the model that is saved, and for another fold the richest and those that it tests."""
+        tested = {0, *self.head_of[fold.split.test].tolist()}
+        return [view for place, view in enumerate(self.views) if not fold.name or place in tested]
+
     def unlabelled(self, measure: str) -> int:
         """How many hypotheses the measure cannot judge."""
         return int(self.dataset.sizes.sum() - self.dataset.labelled[self.folds[0].label_of(measure)].sum())

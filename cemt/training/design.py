@@ -65,7 +65,7 @@ class Material:
         return "word" if self.designs[0].words else self.task.level
 
     @cached_property
-    def _examples(self) -> list[Examples]:
+    def examples(self) -> list[Examples]:
         """The lists as they are and, for a head that reads lists of any length, cut short."""
         examples, view = self.task.fold.examples, self.designs[0].view
         whole = replace(examples, inputs=view.inputs) if view else examples
@@ -75,7 +75,7 @@ class Material:
     def tables(
         self, lists: np.ndarray, sample: str | None = None, examples: Examples | None = None
     ) -> Iterator[Table]:
-        examples, words = examples or self._examples[0], self.designs[0].words
+        examples, words = examples or self.examples[0], self.designs[0].words
         measures = list(dict.fromkeys(design.task.measure for design in self.designs))
         rows = partial(examples.tables, lists=lists, sample=sample, label=self.task.label)
         tables = rows(self.task.level, self.features, measures)
@@ -88,7 +88,7 @@ class Material:
             yield replace(table, features=table.features | pooled)
 
     def _sampled(self, lists: np.ndarray) -> Iterator[Table]:
-        return chain.from_iterable(self.tables(lists, self.sample, own) for own in self._examples)
+        return chain.from_iterable(self.tables(lists, self.sample, own) for own in self.examples)
 
     def train(self) -> Iterator[Table]:
         return self._sampled(self.task.fold.split.train)

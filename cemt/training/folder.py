@@ -2,12 +2,14 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from cemt.errors import InputError
+from cemt.files import whole
+from cemt.interrupt import temporary
 
 # metrics.json is written last, and marks the end.
 _RESULTS = (
@@ -20,7 +22,7 @@ _RESULTS = (
     "study.json",
     "metrics.json",
 )
-_SCRATCH, _CONFIG, _LOCK = ".rows", "config.yaml", ".lock"
+_SCRATCH, _CHECKPOINTS, _CONFIG, _LOCK = ".rows", ".checkpoints", "config.yaml", ".lock"
 _REMEDY = "Choose another hydra.run.dir (hydra.sweep.dir for a sweep), or leave it out."
 
 
@@ -30,37 +32,48 @@ def scratch(folder: Path) -> Path:
     return folder / _SCRATCH
 
 
+def checkpoints(folder: Path) -> Path:
+    """A place for files that stay until the run has finished."""
+    return folder / _CHECKPOINTS
+
+
+def is_finished(folder: Path, config: str) -> bool:
+    return _has_config(folder, config) and (folder / "metrics.json").exists()
+
+
+def _has_config(folder: Path, config: str) -> bool:
+    return (folder / _CONFIG).is_file() and (folder / _CONFIG).read_bytes() == config.encode()
+
+
 @contextmanager
 def claim(folder: Path, config: str) -> Iterator[Path]:
     """Take a free folder, or one with an unfinished run of this config. Bad input leaves it free again."""
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-    lock, saved = FileLock(folder / _LOCK, timeout=0), folder / _CONFIG
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another run is working in {folder}. {_REMEDY}") from None
-    try:
-        resumed = (
-            saved.is_file()
-            and saved.read_bytes() == config.encode()
-            and not (folder / "metrics.json").exists()
-        )
+    with _locked(folder):
+        resumed = _has_config(folder, config) and not is_finished(folder, config)
         if not resumed and any((folder / name).exists() for name in (_CONFIG, *_RESULTS)):
             raise InputError(f"{folder} already holds a run. {_REMEDY}")
-        _remove(folder, _SCRATCH, *_RESULTS)
-        saved.write_bytes(config.encode())
+        half_written = [path.name for name in (_CONFIG, *_RESULTS) for path in folder.glob(f".*-{name}")]
+        _remove(folder, _SCRATCH, *_RESULTS, *half_written)
+        with whole(folder / _CONFIG) as own:
+            own.write_bytes(config.encode())
         try:
-            yield folder
+            with temporary(folder / _SCRATCH):
+                yield folder
+            _remove(folder, _CHECKPOINTS)
         except InputError:
-            _remove(folder, _CONFIG, *_RESULTS)
+            _remove(folder, *reversed(_RESULTS), _CONFIG)
             raise
-        finally:
-            _remove(folder, _SCRATCH)
-    finally:
-        lock.release()
-        _remove(folder, _LOCK)
-        with suppress(OSError):
-            folder.rmdir()  # if nothing was written
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        held = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is working in {folder}. {_REMEDY}") from None
+    with temporary(folder / _LOCK), held:
+        yield
 
 
 def _remove(folder: Path, *names: str) -> None:

@@ -24,7 +24,7 @@ from cemt.store.random_cache import Rows
 from cemt.training.config import Config
 from cemt.training.cross_priors import CrossPriors
 from cemt.training.design import Design, Material, varying
-from cemt.training.folder import scratch
+from cemt.training.folder import checkpoints, scratch
 from cemt.training.task import Task
 from cemt.training.trainer import count_rows, train_bank
 
@@ -124,6 +124,7 @@ def learn_networks(config: Config, material: Material, folder: Path, logs: Path 
             regression=regression,
             tolerance=0.5 / first.val_size,
             logs=logs,
+            checkpoints=checkpoints(folder),
             title=f"Training the {first.level} model" + "s" * (len(members) > 1),
         )
     learned = {}

@@ -31,7 +31,7 @@ def resolve_job_name(*, _root_: DictConfig) -> str:
     """A job knows only its own values. The swept keys are in the file that Hydra writes for the sweep."""
     hydra, saved = _root_.hydra, Path(_root_.hydra.sweep.dir, "multirun.yaml")
     sweep: Any = OmegaConf.to_container(OmegaConf.load(saved).hydra)
-    given = [f"{key}={value}" for key, value in (sweep["sweeper"].get("params") or {}).items()]
+    given = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
     parsed = OverridesParser.create().parse_overrides([*given, *sweep["overrides"]["task"]])
     swept = {
         key for key, own in {own.get_key_element(): own for own in parsed}.items() if own.is_sweep_override()

@@ -24,9 +24,13 @@ _PENALTIES = 3, 10, 30, 100, 300, 1000  # on inputs standardised within lists, w
 _RANKED_BY = {"werg": "word_bleu", "nist": "word_bleu"}  # Picking by the paper's two gives worse output.
 
 
+def ranking_task(task: Task) -> Task:
+    return replace(task, measure=_RANKED_BY.get(task.measure, task.measure))
+
+
 def fit_ranker(design: Design) -> Predictor | None:
     """From the sentence model's uncut lists. None if no list has two hypotheses judged differently."""
-    task = replace(design.task, measure=_RANKED_BY.get(design.task.measure, design.task.measure))
+    task = ranking_task(design.task)
     features = tuple(feature for feature in design.features if feature.family.kind == Kind.NUMBER)
     names = [feature.name for feature in features] + list(POOLED if design.words else ())
     if not names:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from cemt.console import say
 from cemt.errors import InputError
@@ -18,6 +17,7 @@ from cemt.report.study import show_study
 from cemt.resources import Resources
 from cemt.training.config import Config
 from cemt.training.data import Fold, RunData, prepare
+from cemt.training.filling import fill_with_ranks
 from cemt.training.fit import Fitted, fit_head
 from cemt.training.folder import scratch
 from cemt.training.heads import View
@@ -30,13 +30,9 @@ from cemt.training.task import Task
 
 def run(config: Config, folder: Path) -> dict[str, Any]:
     """Train and test, write the results into `folder`, and return the metrics."""
-    if config.trainer.accelerator == "gpu" and not torch.cuda.is_available():
-        raise InputError(
-            "trainer.accelerator is gpu, but torch finds no CUDA GPU. "
-            "Check `nvidia-smi`, or use trainer=default."
-        )
     data = prepare(config := with_files(config))
     say(f"{len(data.dataset):,} source sentences; the results go to {folder}")
+    fill_with_ranks(config, data)
     if not config.study:
         return _train(config, data, folder, "report.html")
     results = study(config, data, folder)
@@ -71,16 +67,14 @@ def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, 
 
 
 def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[View, dict[str, Fitted]]:
-    """All heads for the model that is saved, and for another fold those that its test lists need."""
     start, richest = time.perf_counter(), data.views[0]
     tasks = {level: Task.of(config, fold, level) for level in richest.features}
     heads = {richest: fit_head(config, tasks, richest, folder, folder / "tensorboard" / fold.name)}
-    for place, view in enumerate(data.views[1:], 1):
-        if not fold.name or (data.head_of[fold.split.test] == place).any():
-            with suppress(InputError):  # Its features never vary.
-                heads[view] = fit_head(
-                    config, {level: tasks[level] for level in heads[richest]}, view, folder, None
-                )
+    for view in data.views_in(fold)[1:]:
+        with suppress(InputError):  # Its features never vary.
+            heads[view] = fit_head(
+                config, {level: tasks[level] for level in heads[richest]}, view, folder, None
+            )
     heads = {view: own for view, own in heads.items() if own.keys() == heads[richest].keys()}
     notes = (
         f"{level}s: {len(own.predictor.features)} features {own.learned.note}".strip()

@@ -1,0 +1,43 @@
+"""Settings as they must be typed, for Hydra's grammar and for the shell."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from cemt.errors import InputError
+
+
+def quoted(key: str, value: str | list[str]) -> str:
+    def one(text: str) -> str:
+        return (
+            text
+            if re.fullmatch(r"[\w./-]+", text, re.ASCII)
+            else QuotedString(text, Quote.double).with_quotes()
+        )
+
+    return shlex.quote(
+        f"{key}={one(value)}" if isinstance(value, str) else f"{key}=[{','.join(map(one, value))}]"
+    )
+
+
+def check_quotes(arguments: Iterable[str], sweep: bool) -> None:
+    """Refuse a setting that Hydra cannot read, or would read as a sweep where there is none."""
+    for argument in (own for own in arguments if "=" in own and not own.startswith("-")):
+        key, _, value = argument.partition("=")
+        listed = value.startswith("[") and value.endswith("]")
+        remedy = quoted(key, [own.strip() for own in value[1:-1].split(",")] if listed else value)
+        try:
+            swept = OverridesParser.create().parse_override(argument).is_sweep_override()
+        except HydraException:
+            raise InputError(
+                f"Hydra cannot read {argument}. "
+                f"A value with `=`, commas, brackets or accents needs quotes: {remedy}"
+            ) from None
+        if swept and not sweep:
+            raise InputError(
+                f"{argument} gives several values. Add -m to sweep over them, or quote one: {remedy}"
+            )

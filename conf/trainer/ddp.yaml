@@ -1,0 +1,3 @@
+accelerator: gpu
+devices: 2
+num_nodes: 1
