@@ -15,7 +15,7 @@ from cemt.report.cells import cell, interval, title
 from cemt.report.pages import render
 from cemt.report.plots import encode, roc_panels
 from cemt.report.tables import Footnotes, new_table, standard_output
-from cemt.report.tensorboard import log_images
+from cemt.report.tensorboard import Events
 
 
 def show_study(study: Mapping[str, Any], folder: Path) -> None:
@@ -27,7 +27,7 @@ def show_study(study: Mapping[str, Any], folder: Path) -> None:
     for name, content in contents.items():
         with whole(folder / name) as temporary:
             temporary.write_bytes(content)
-    log_images(folder / "tensorboard", {f"roc/{name}": own["png"] for name, own in files.items()})
+    Events(folder / "tensorboard").add_images({f"roc/{name}": own["png"] for name, own in files.items()})
 
     out = standard_output()
     for table in study["tables"]:

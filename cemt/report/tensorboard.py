@@ -1,14 +1,17 @@
 """Settings, test figures and curves, for TensorBoard."""
 
 import io
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.image import imread
-from torch.utils.tensorboard import SummaryWriter
-from torch.utils.tensorboard.summary import hparams
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard.summary import hparams, image, scalar
 
 from cemt.report.cells import defined, flat
 
@@ -16,31 +19,43 @@ from cemt.report.cells import defined, flat
 _FIGURES = {"test": ("iroc", "nce", "cer"), "test_other": ("ece", "mcc", "cer_baseline")}
 
 
-def log_images(folder: Path, images: Mapping[str, bytes]) -> None:
-    """PNG files' contents, by tag."""
-    with SummaryWriter(str(folder)) as writer:
-        _add_images(writer, images)
+class Events:
+    """A new file of events. Torch's own writer has a thread, which a full disk ends with a traceback."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._path = folder / f"events.out.tfevents.{time.time_ns()}"
+        self._write([Event(wall_time=time.time(), file_version="brain.Event:2")])
+
+    def add(self, summaries: Iterable[Summary], step: int = 0) -> None:
+        self._write(Event(wall_time=time.time(), step=step, summary=summary) for summary in summaries)
+
+    def add_scalars(self, figures: Mapping[str, float], step: int = 0) -> None:
+        self.add(map(scalar, figures, figures.values()), step)
+
+    def add_images(self, images: Mapping[str, bytes]) -> None:
+        """PNG files' contents, by tag."""
+        for tag, png in images.items():
+            pixels = np.rint(imread(io.BytesIO(png))[..., :3] * 255).astype(np.uint8)
+            self.add([image(tag, pixels, dataformats="HWC")])
+
+    def _write(self, events: Iterable[Event]) -> None:
+        with self._path.open("ab") as stream:
+            for event in events:
+                RecordWriter(stream).write(event.SerializeToString())
 
 
 def log_run(
     folder: Path, settings: Mapping[str, Any], metrics: Mapping[str, Any], images: Mapping[str, bytes]
 ) -> None:
-    with SummaryWriter(str(folder)) as writer:
-        # `add_hparams` would also declare the columns, and one run's would then stand for a whole sweep.
-        # Left to itself, TensorBoard takes those of all runs, and puts the settings that differ first.
-        _, start, end = hparams(dict(flat(settings)), {})
-        for summary in start, end:
-            writer.file_writer.add_summary(summary)
-        for level, own in metrics.items():
-            parts = [(group, own, names) for group, names in _FIGURES.items()]
-            for group, figures, names in [*parts, ("test_top", own["top"], _FIGURES["test"])]:
-                for name in names:
-                    if defined(figures.get(name)):
-                        writer.add_scalar(f"{group}/{level}/{name}", figures[name], 0)
-        _add_images(writer, images)
-
-
-def _add_images(writer: SummaryWriter, images: Mapping[str, bytes]) -> None:
-    for tag, png in images.items():
-        pixels = np.rint(imread(io.BytesIO(png))[..., :3] * 255).astype(np.uint8)
-        writer.add_image(tag, pixels, 0, dataformats="HWC")
+    # The first summary would declare the columns, and one run's would then stand for a whole sweep.
+    # Left to itself, TensorBoard takes those of all runs, and puts the settings that differ first.
+    events = Events(folder)
+    events.add(hparams(dict(flat(settings)), {})[1:])
+    for level, own in metrics.items():
+        parts = [(group, own, names) for group, names in _FIGURES.items()]
+        for group, figures, names in [*parts, ("test_top", own["top"], _FIGURES["test"])]:
+            events.add_scalars(
+                {f"{group}/{level}/{name}": figures[name] for name in names if defined(figures.get(name))}
+            )
+    events.add_images(images)

@@ -3,7 +3,7 @@
 import logging
 import signal
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,11 +15,11 @@ from pytorch_lightning.callbacks import LambdaCallback
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.strategies import DDPStrategy
 from torch import distributed
-from torch.utils.tensorboard import SummaryWriter
 
 from cemt.console import progress, say
 from cemt.models.bank import Member
-from cemt.models.mlp import BankModule, Best, MLPClassifier, MLPRegressor, Schedule
+from cemt.models.mlp import Best, MLPClassifier, MLPRegressor, Schedule
+from cemt.report.tensorboard import Events
 from cemt.store.random_cache import RandomCache, Rows, on_card
 from cemt.training import config, ranks
 from cemt.training.checkpoint import checkpoint_in, restore, save_checkpoint
@@ -89,12 +89,16 @@ def train_bank(
     if checkpoint:
         restore(module, checkpoint)
     data.epochs_before = done = len(module.history)
-    with progress(title) as step, _curves(logs, module) as log:
+    if events := logs and Events(logs):
+        for epoch, figures in enumerate(module.history, 1):
+            events.add_scalars(figures, epoch)
+    with progress(title) as step:
 
         def after_epoch(*_: object) -> None:
             if checkpoint:
                 save_checkpoint(module, checkpoint)
-            log(len(module.history))
+            if events:
+                events.add_scalars(module.history[-1], len(module.history))
             step(f"(epoch {len(module.history)})")
 
         if not module.finished:
@@ -118,23 +122,6 @@ def count_rows(module: LightningModule, rows: Rows, settings: config.Trainer) ->
 
 def _parts(whole: int, part: int) -> int:
     return -(-whole // part)
-
-
-@contextmanager
-def _curves(folder: Path | None, module: BankModule) -> Iterator[Callable[[int], None]]:
-    """Gives what writes an epoch's figures for TensorBoard. Those of a checkpoint are written first."""
-    if folder is None:
-        yield lambda epoch: None
-        return
-    with SummaryWriter(str(folder)) as writer:
-
-        def log(epoch: int) -> None:
-            for name, value in module.history[epoch - 1].items():
-                writer.add_scalar(name, value, epoch)
-
-        for epoch in range(len(module.history)):
-            log(epoch + 1)
-        yield log
 
 
 def _fit(

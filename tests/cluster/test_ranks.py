@@ -57,6 +57,7 @@ def test_three_ranks_do_what_one_does_whatever_their_shares(tmp_path_factory):
     folder = partial(tmp_path_factory.mktemp, "rows")
     cases = [(100, 50, 999, False), (100, 50, 999, True), (2, 2, 999, False)]
     expected = [fitted(folder(), ALONE, *case) for case in cases]
+    uneven = {case: fitted(folder(), ALONE, *case)[0].loss for case in [(25, 100, 3), (193, 100, 24)]}
     with ranks.lead(THREE):
         for size in 2, 50_000:
             assert counted(folder(), THREE, size) == [1] * size
@@ -65,8 +66,8 @@ def test_three_ranks_do_what_one_does_whatever_their_shares(tmp_path_factory):
             assert best.epoch == alone.epoch
             np.testing.assert_allclose(best.network.weight, alone.network.weight, atol=1e-3)
             assert own == {tag: pytest.approx(values, abs=1e-3) for tag, values in curves.items()}
-        for size, batch_size in (25, 1), (193, 24):
-            assert fitted(folder(), THREE, size, 100, batch_size)[0].loss < np.log(2)
+        for case, loss in uneven.items():
+            assert fitted(folder(), THREE, *case)[0].loss == pytest.approx(loss, abs=0.02)
 
 
 @pytest.mark.parametrize(
