@@ -10,7 +10,7 @@ from cemt.ops.launch import in_parallel, inline, kernel, resolve_device
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
 _LANES = 64  # pairs that advance together, in the processor's vector registers
-_ROOM = 1 << 20  # cells of their tables together, unless one pair has more
+_ROOM = 1 << 23  # cells of their tables together, unless one pair has more
 MATCH, DIAGONAL, SKIP = 1, 2, 4
 
 
@@ -148,8 +148,8 @@ def align(
     scores, marks = np.empty(pairs.shape, np.int32), np.empty(offsets[-1], np.int8)
     cells = (heights + 1) * (widths + 1)
     order = np.argsort((heights + widths).astype(np.uint16), kind="stable")  # Lanes wait for the longest.
-    row = _LANES * (int(max(heights.max(initial=0), widths.max(initial=0))) + 1)
-    room = max(_ROOM, int(cells.max(initial=0)))
+    longest = int(max(heights.max(initial=0), widths.max(initial=0))) + 1
+    row, room = _LANES * longest, max(min(_ROOM, _LANES * longest**2), int(cells.max(initial=0)))
 
     def part(start: int, stop: int) -> None:
         own, scratch = order[start:stop], aligned((*[row] * 5, room), np.int32)

@@ -108,7 +108,7 @@ def test_large_inputs_agree_with_small_ones(device):
 
 def test_a_very_long_pair_among_short_ones(device):
     """Its table leaves room for no other lane."""
-    long = list(range(1100))
+    long = list(range(2100))
     hypotheses, references = Ragged.of([[1, 2], long, long[1:], []]), Ragged.of([[2], long[5:], [7], long])
     result = align(hypotheses, references, device=device)
-    assert result.distance.tolist() == [1, 5, 1098, 1100] and result.matches.tolist() == [1, 1095, 1, 0]
+    assert result.distance.tolist() == [1, 5, 2098, 2100] and result.matches.tolist() == [1, 2095, 1, 0]
