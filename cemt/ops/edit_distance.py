@@ -10,13 +10,14 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cemt.ops.hashing import number
+from cemt.ops.hashing import distinct
 from cemt.ops.launch import in_parallel, inline, kernel, resolve_device
 from cemt.ops.ragged import Ragged, Rows, checked_offsets, offsets_of, row_of
 
 ZERO, ONE, ALL, TOP = np.uint64(0), np.uint64(1), ~np.uint64(0), np.uint64(63)
 _EVEN, _PAIRS, _NIBBLES, _BYTES = (ALL // np.uint64(n) for n in (3, 5, 17, 255))
 LANE_BITS = 4096  # of all the patterns that advance together
+_SPARSE = 1 << 16  # Ids that pass the number of tokens by this much are numbered anew.
 _TILE = 64  # rows and columns of a matrix that are mirrored at once, within the cache
 
 Bits = np.uint64
@@ -56,14 +57,11 @@ def _first_difference(a: np.ndarray, b: np.ndarray, start: int) -> int:
 
 
 @kernel
-def _trim(hypotheses: Rows, offsets: np.ndarray) -> int:
-    """Cut off the start and the end that all share, which change no distance, and give the longest rest.
-
-    Words move within their array.
-    """
-    words, first = hypotheses[0], row_of(hypotheses, 0)
+def _shared_ends(hypotheses: Rows) -> tuple[int, int, int]:
+    """How many words all share at the start and at the end, which change no distance; the longest rest."""
+    first = row_of(hypotheses, 0)
     head = tail = shortest = longest = len(first)
-    for j in range(1, len(offsets) - 1):
+    for j in range(1, len(hypotheses[1]) - 1):
         other, same = row_of(hypotheses, j), 0
         head = _first_difference(first[:head], other, 0)
         shortest, longest = min(shortest, len(other)), max(longest, len(other))
@@ -71,14 +69,27 @@ def _trim(hypotheses: Rows, offsets: np.ndarray) -> int:
             same += 1
         tail = same
     tail = min(tail, shortest - head)
-    offsets[0] = hypotheses[1][0]
+    return head, tail, longest - head - tail
+
+
+@kernel
+def _renumber(hypotheses: Rows, head: int, tail: int, numbers: np.ndarray, first: int, out: Rows) -> int:
+    """Copy the words between the shared ends as numbers from 0, and give how many are different.
+
+    `numbers` has an entry for each id. Those under `first` are left from earlier lists.
+    """
+    (words, offsets), count = out, first
+    offsets[0] = 0
     for j in range(len(offsets) - 1):
-        start, length = hypotheses[1][j] + head, len(row_of(hypotheses, j)) - head - tail
-        if start > offsets[j]:
-            for i in range(length):
-                words[np.uint64(offsets[j] + i)] = words[np.uint64(start + i)]
-        offsets[j + 1] = offsets[j] + length
-    return longest - head - tail
+        own = hypotheses[0][hypotheses[1][j] + head : hypotheses[1][j + 1] - tail]
+        for i in range(len(own)):
+            number = numbers[np.uint32(own[i])]
+            if number < first:
+                number = numbers[np.uint32(own[i])] = count
+                count += 1
+            words[np.uint64(offsets[j] + i)] = number - first
+        offsets[j + 1] = offsets[j] + len(own)
+    return count - first
 
 
 @kernel
@@ -89,13 +100,13 @@ def _branch(hypotheses: Rows, order: np.ndarray, shared: np.ndarray, branches: n
     `branches` has a row for each, with room for its end. The order is that tree's, latest branch first.
     """
     offsets, size = hypotheses[1], len(order)
-    branches[: offsets[size] - offsets[0] + size] = 0
+    branches[: offsets[size] + size] = 0
     shared[0] = 0
     for new in range(1, size):
         words, old, same = row_of(hypotheses, new), 0, 0
         while old != new:
             same = _first_difference(words, row_of(hypotheses, old), same)
-            place = np.uint64(offsets[old] - offsets[0] + old + same)
+            place = np.uint64(offsets[old] + old + same)
             old = branches[place] = branches[place] or new
         shared[new] = same
     top = size - 1  # The end of `order` is a stack of those that wait.
@@ -105,7 +116,7 @@ def _branch(hypotheses: Rows, order: np.ndarray, shared: np.ndarray, branches: n
         top += 1
         for at in range(offsets[h] + shared[h], offsets[h + 1] + 1):
             if top > done + 1:
-                order[np.uint64(top - 1)] = branch = branches[np.uint64(at - offsets[0] + h)]
+                order[np.uint64(top - 1)] = branch = branches[np.uint64(at + h)]
                 top -= branch > 0
 
 
@@ -204,24 +215,22 @@ def _one_list(
 
 @kernel
 def _lists(
-    hypotheses: Rows,
-    lists: np.ndarray,
-    types: np.ndarray,
-    distances: Rows,
-    integers: Scratch,
-    wide: Scratch,
-    narrow: Scratch,
+    hypotheses: Rows, lists: np.ndarray, distances: Rows, integers: Scratch, wide: Scratch, narrow: Scratch
 ) -> None:
-    for n in range(len(types)):
+    (numbers, words, offsets, order, shared, branches), numbered = integers, np.int64(1)
+    for n in range(len(lists) - 1):
         size = lists[n + 1] - lists[n]
         if size:
-            own, tree = (hypotheses[0], integers[0][: size + 1]), (integers[1][:size], integers[2])
-            longest = _trim((hypotheses[0], hypotheses[1][lists[n] :]), own[1])
-            _branch(own, tree[0], tree[1], integers[3])
+            given = hypotheses[0], hypotheses[1][lists[n] : lists[n + 1] + 1]
+            own, tree = (words, offsets[: size + 1]), (order[:size], shared)
+            head, tail, longest = _shared_ends(given)
+            types = _renumber(given, head, tail, numbers, numbered, own)
+            numbered += types
+            _branch(own, tree[0], shared, branches)
             if longest <= 32 and size > _lanes(wide[0]):
-                _one_list(own, types[n], np.int64(1), tree, narrow, row_of(distances, n))
+                _one_list(own, types, np.int64(1), tree, narrow, row_of(distances, n))
             else:
-                _one_list(own, types[n], (longest + 63) >> 6, tree, wide, row_of(distances, n))
+                _one_list(own, types, (longest + 63) >> 6, tree, wide, row_of(distances, n))
 
 
 def aligned(sizes: tuple[int, ...], kind: type) -> Scratch:
@@ -240,18 +249,21 @@ def list_edit_distances(hypotheses: Ragged, lists: ArrayLike, device: str = "cpu
         from cemt.ops import cuda
 
         return Ragged(cuda.list_edit_distances(hypotheses, lists, cells), cells)
-    words, types = number(hypotheses.tokens, hypotheses.offsets[lists])
-    distances = np.empty(cells[-1], np.int32)
-    longest = int(hypotheses.lengths.max(initial=0))
-    lanes = (longest // 64 + 1) * LANE_BITS // 64
-    bits = int(types.lengths.max(initial=0)) * lanes, lanes, (longest + 1) * 2 * lanes, 2 * lanes
-    most, tokens = int(sizes.max(initial=0)) + 1, int(np.diff(hypotheses.offsets[lists]).max(initial=0))
+    words, distances = hypotheses.tokens, np.empty(cells[-1], np.int32)
+    if (ids := int(words.max(initial=0)) + 1) > len(words) + _SPARSE or words.min(initial=0) < 0:
+        words, ids = distinct(words)[0], len(words)
+    longest, most = int(hypotheses.lengths.max(initial=0)), int(sizes.max(initial=0)) + 1
+    lanes, tokens = (
+        (longest // 64 + 1) * LANE_BITS // 64,
+        int(np.diff(hypotheses.offsets[lists]).max(initial=0)),
+    )
+    bits = min(ids, tokens) * lanes, lanes, (longest + 1) * 2 * lanes, 2 * lanes
 
     def part(start: int, stop: int) -> None:
-        integers = tuple(np.empty(n, np.int64) for n in (most, most, most, most + tokens))
-        wide = aligned(bits, np.uint64)
-        own = lists[start:], types.lengths[start:stop], (distances, cells[start:])
-        _lists((words, hypotheses.offsets), *own, integers, wide, tuple(a.view(np.uint32) for a in wide))
+        lengths, wide = (tokens, most, most, most, most + tokens), aligned(bits, np.uint64)
+        integers = np.zeros(ids, np.int64), *(np.empty(n, np.int64) for n in lengths)
+        own = (words, hypotheses.offsets), lists[start : stop + 1], (distances, cells[start:])
+        _lists(*own, integers, wide, tuple(room.view(np.uint32) for room in wide))
 
     in_parallel(part, 2 * sizes * (sizes + 400))
     return Ragged(distances, cells)

@@ -55,6 +55,10 @@ def test_real_lists(data):
             check([batch.hypotheses[h].tolist() for h in range(start, stop)])
 
 
+def test_negative_ids():
+    assert pairwise_edit_distance([-7, 2, -1, 2], [0, 2, 4]).tolist() == [[0, 1], [1, 0]]
+
+
 def test_offsets_may_cover_part_of_the_tokens():
     assert pairwise_edit_distance([9, 1, 2, 1, 9], [1, 3, 4]).tolist() == [[0, 1], [1, 0]]
 
