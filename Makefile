@@ -7,7 +7,7 @@ run: .venv/.run
 	$(BIN)/python train.py
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

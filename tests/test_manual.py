@@ -21,7 +21,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/architecture.md"})]
 QUICK = "trainer.max_epochs=1"
 # These need real data, a download or a cluster, and have tests of their own. Here their settings are checked.
-ELSEWHERE = re.compile(r"\$D|mlqe_pe|slurm|trainer=(ddp|gpu)")
+ELSEWHERE = re.compile(r"\$D|mlqe_pe|slurm|données|trainer=(ddp|gpu)")
 SOURCES = [record["source"] for record in RECORDS]
 REFERENCES = [record["references"][0] for record in RECORDS]
 LISTS = [[own["text"] for own in record["hypotheses"]] for record in RECORDS]
@@ -87,7 +87,7 @@ def run_command(line):
     if ELSEWHERE.search(line):
         if words[1] == "train":
             own = [word for word in words[2:] if "=" in word and not word.startswith("hydra")]
-            assert settings_of([re.sub(r"^([^[]*?),.*", r"\1", word.replace("$D", "data")) for word in own])
+            assert settings_of([re.sub(r'^([^["]*?),.*', r"\1", word.replace("$D", "data")) for word in own])
     elif "|" in words:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         subprocess.run(["bash", "-o", "pipefail", "-c", line], env=os.environ | {"PATH": path}, check=True)

@@ -6,7 +6,7 @@ from test_end_to_end import RECORDS
 from test_highlight import batch_of, given_in
 
 import cemt
-from cemt.apps.recombine import recombine
+from cemt.apps.recombination import combined
 from cemt.corpus import Tokenizer
 
 # The list, whose first is the backbone; its unlikely words; and the result.
@@ -50,7 +50,7 @@ def recombined(cases):
         for row, (text, own) in enumerate(zip(batch.texts.to_pylist(), batch.lists.rows, strict=True))
     ]
     kind = pa.large_list(pa.struct({"start": pa.int64(), "end": pa.int64(), "p_correct": pa.float64()}))
-    return recombine(
+    return combined(
         batch, pa.record_batch({"words": pa.array(words, kind)}), batch.list_offsets[:-1]
     ).to_pylist()
 
@@ -67,7 +67,7 @@ def test_lists_together_give_what_they_give_alone():
 def test_a_model_takes_words_from_the_list_alone(example_model):
     estimator = cemt.load(example_model)
     [batch] = estimator.batches(*given_in(RECORDS[:60]))
-    found = recombine(batch, estimator.records(batch, all=True), batch.list_offsets[1:] - 1).to_pylist()
+    found = combined(batch, estimator.records(batch, all=True), batch.list_offsets[1:] - 1).to_pylist()
     lists = [[own["text"] for own in record["hypotheses"]] for record in RECORDS[:60]]
     assert any(text not in own for text, own in zip(found, lists, strict=True))
     for text, own in zip(found, lists, strict=True):

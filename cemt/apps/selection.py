@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from cemt.apps.recombine import recombine as combine
+from cemt.apps.recombination import combined
 from cemt.apps.records import need_word_probabilities
 from cemt.corpus import Batch, Hypothesis
 from cemt.estimator import Estimator, Result, results_of
@@ -26,7 +26,7 @@ def recombined(estimator: Estimator, batch: Batch) -> pa.Array:
     """Each list's best text, with the likelier words of the others."""
     need_word_probabilities(estimator)
     records = estimator.records(batch, all=True, ranked=True)
-    return combine(batch, records, best_of(batch, np.asarray(records["merit"])))
+    return combined(batch, records, best_of(batch, np.asarray(records["merit"])))
 
 
 def recombine(

@@ -1,14 +1,15 @@
 """Choosing the held-out translations that a run shows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus import Tokenizer
+from cemt.corpus import Batch, Tokenizer
 from cemt.corpus.judgements import Label
+from cemt.features.context import present
 from cemt.report.predictions import are_probabilities, confidence
 from cemt.report.samples import Estimate, Sample
 from cemt.store import Dataset
@@ -29,7 +30,7 @@ def choose_samples(
     samples = []
     for n in lists[np.argsort(-means, kind="stable")][np.unique(steps)].tolist():
         own = {level: _estimates(table, n, metrics[level]) for level, table in tops.items()}
-        text, reference = _texts(dataset, n)
+        [text], reference = first_texts(dataset, np.array([n])).to_pylist(), _first_reference(dataset, n)
         starts, ends = tokenizer.cut(pa.array([text])).spans()
         words = list(zip(starts.tokens.tolist(), ends.tokens.tolist(), own.get("word", []), strict=False))
         sentence = own["sentence"][0] if "sentence" in own else None
@@ -44,25 +45,21 @@ def _estimates(table: pa.Table, n: int, metrics: Mapping[str, Any]) -> list[Esti
     ]
 
 
-def first_texts(dataset: Dataset, lists: np.ndarray) -> pa.Array:
-    """The first hypothesis of each of these lists, which are in order."""
-    parts = [pa.array([], pa.string())]
+def _in_shards(dataset: Dataset, lists: np.ndarray) -> Iterator[tuple[Batch, np.ndarray]]:
+    """Each batch that has some of these lists, and their places in it."""
     for shard, own in zip(dataset.shards, dataset.slices, strict=True):
         if len(places := lists[(own.start <= lists) & (lists < own.stop)] - own.start):
-            batch = shard.batch()
-            parts.append(batch.texts.take(batch.list_offsets[places]))
-    return pa.concat_arrays(parts)
+            yield shard.batch(), places
 
 
-def _texts(dataset: Dataset, n: int) -> tuple[str, str | None]:
-    """The first hypothesis of a list, and its first reference."""
-    shard, own = next(pair for pair in zip(dataset.shards, dataset.slices, strict=True) if n < pair[1].stop)
-    batch, place = shard.batch(), n - own.start
-    text = batch.texts[batch.list_offsets[place]].as_py()
-    if (
-        batch.reference_texts is None
-        or batch.reference_offsets is None
-        or not dataset.labelled[Label.REFERENCE][n]
-    ):
-        return text, None
-    return text, batch.reference_texts[batch.reference_offsets[place]].as_py()
+def first_texts(dataset: Dataset, lists: np.ndarray) -> pa.Array:
+    """The first hypothesis of each of these lists, which are in order."""
+    parts = [batch.texts.take(batch.list_offsets[places]) for batch, places in _in_shards(dataset, lists)]
+    return pa.concat_arrays([pa.array([], pa.string()), *parts])
+
+
+def _first_reference(dataset: Dataset, n: int) -> str | None:
+    if not dataset.labelled[Label.REFERENCE][n]:
+        return None
+    [(batch, [place])] = _in_shards(dataset, np.array([n]))
+    return present(batch.reference_texts)[present(batch.reference_offsets)[place]].as_py()

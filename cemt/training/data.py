@@ -70,7 +70,7 @@ def prepare(config: Config) -> RunData:
     names = [name for name, own in shards.items() for _ in own]
     roles = np.repeat(names, [lists.stop - lists.start for lists in dataset.slices])
     selections, trained = choose_levels(config, dataset, roles, inputs)
-    views = views_of(trained, selections, inputs)[: None if config.model.heads == "all" else 1]
+    views = views_of(trained, inputs)[: None if config.model.heads == "all" else 1]
     used = views[0].used
     for name in [name for name in shards if name != "train"]:
         check_alike(inputs, used | inputs.present & {"source"}, shards[name], str(files[name].hypotheses))

@@ -1,7 +1,7 @@
 """Fitting designs on one fold, calibrating them, and predicting its test rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +12,14 @@ import pyarrow as pa
 
 from cemt.errors import InputError
 from cemt.evaluation.judging import prediction_rows, with_thresholds
-from cemt.features import Kind
+from cemt.features import Kind, inputs_used
 from cemt.labels import SENTENCE_MEASURES
 from cemt.models import Predictor, Validation
 from cemt.models.priors import input_names
 from cemt.store import Table
 from cemt.store.examples import TOP
 from cemt.training.config import NETWORKS, Config
+from cemt.training.data import Fold
 from cemt.training.design import Design, Material, WordModel
 from cemt.training.heads import View
 from cemt.training.learners import LEARNERS, Learned, area
@@ -129,18 +130,32 @@ def fit_all(
     return outcomes
 
 
-def fit_head(
-    config: Config, tasks: Mapping[str, Task], view: View, folder: Path, logs: Path | None
-) -> dict[str, Fitted]:
-    """The config's own model for each level. The words' comes first, as the sentences' may pool it."""
-    fitted: dict[str, Fitted] = {}
-    for level in sorted(filter(view.features.get, tasks), reverse=True):
+def fit_heads(
+    config: Config, fold: Fold, views: Sequence[View], folder: Path
+) -> dict[View, dict[str, Fitted]]:
+    """The config's own model for each head and level. The words' comes first, as the sentences' may pool it.
+
+    The richest head must be fitted. Another is left out if its features never vary.
+    """
+    heads: dict[View, dict[str, Fitted]] = {view: {} for view in views}
+    outcomes: dict[object, Fitted | InputError] = {}  # Heads that differ in scores alone share their words'.
+    for level in sorted(views[0].features, reverse=True):
+        task = Task.of(config, fold, level)
         kind = "mlp" if (level, config.model.kind) == ("word", "mlp_regressor") else config.model.kind
-        words = fitted["word"].for_pooling if "word" in fitted and config.model.pools else None
-        design = Design(tasks[level], view.features[level], kind, config.model.hidden, words, view)
-        outcome = fit_all(config, [design], folder, logs and logs / level)[design]
-        if isinstance(outcome, Fitted):
-            fitted[level] = outcome
-        elif level in config.levels:
-            raise outcome
-    return fitted
+        for view, fitted in list(heads.items()):
+            words = fitted["word"].for_pooling if "word" in fitted and config.model.pools else None
+            design = Design(task, view.features[level], kind, config.model.hidden, words, view)
+            key = (
+                design.features,
+                words,
+                view.reads_lists,
+                frozenset(inputs_used(design.features, view.inputs)),
+            )
+            if key not in outcomes:
+                logs = folder / "tensorboard" / fold.name / level if view is views[0] else None
+                outcomes[key] = fit_all(config, [design], folder, logs)[design]
+            if isinstance(outcome := outcomes[key], Fitted):
+                fitted[level] = outcome
+            elif view is views[0] and level in config.levels:
+                raise outcome
+    return {view: own for view, own in heads.items() if own.keys() == heads[views[0]].keys()}

@@ -1,6 +1,6 @@
 """The heads that a run's data can supply, and the lists that each is for."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,8 +28,8 @@ class View:
         return self.name.startswith("list")
 
 
-def views_of(trained: Mapping[str, Selection], levels: Collection[str], inputs: Inputs) -> list[View]:
-    """Richest first. A head needs features at each of the `levels`, and must use what its name says."""
+def views_of(trained: Mapping[str, Selection], inputs: Inputs) -> list[View]:
+    """Richest first. A head needs features at each level, and must use what its name says."""
     views = []
     for name, absent in HEADS.items():
         features = {
@@ -38,7 +38,7 @@ def views_of(trained: Mapping[str, Selection], levels: Collection[str], inputs: 
         }
         view = View(name, inputs.without(absent), features)
         views += [view] if head_name(view.used) == name else []
-    return views[:1] + [view for view in views[1:] if all(view.features[level] for level in levels)]
+    return views[:1] + [view for view in views[1:] if all(view.features.values())]
 
 
 def heads_of_lists(views: Iterable[View], inputs: Inputs, shards: Sequence[Shard]) -> np.ndarray:

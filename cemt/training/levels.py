@@ -42,11 +42,11 @@ def _problem(config: Config, dataset: Dataset, roles: np.ndarray, level: str, se
     return "" if selection.features else why_empty(selection, level, config.features.group)
 
 
-def _usable(config: Config, problems: dict[str, str]) -> list[str]:
+def _usable(config: Config, problems: dict[str, str], featureless: bool) -> list[str]:
     if all(problems[level] for level in config.levels):
         message = " ".join(problems[level] for level in config.levels)
         hint = " Choose other features; `cemt features --list` describes them."
-        raise InputError(message + hint * ("feature" in message))
+        raise InputError(message + hint * featureless)
     for level in config.levels:
         if problems[level]:
             say(f"{problems[level]} The {level} level is skipped.")
@@ -64,7 +64,8 @@ def choose_levels(
         )
     offered = {level: choose(config, inputs, level, config.features.group) for level in LEVELS}
     problems = {level: _problem(config, dataset, roles, level, offered[level]) for level in LEVELS}
-    selections = {level: offered[level] for level in _usable(config, problems)}
+    featureless = not all(offered[level].features for level in config.levels)
+    selections = {level: offered[level] for level in _usable(config, problems, featureless)}
     untested = np.where(roles == "test", "", roles)  # What the test data lack must not change the model.
     pooled = "sentence" in selections and config.model.pools
     pooled = pooled and not _problem(config, dataset, untested, "word", offered["word"])

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,14 +17,13 @@ from cemt.resources import Resources
 from cemt.training.config import Config
 from cemt.training.data import Fold, RunData, prepare
 from cemt.training.filling import fill_with_ranks
-from cemt.training.fit import Fitted, fit_head
+from cemt.training.fit import Fitted, fit_heads
 from cemt.training.folder import scratch
 from cemt.training.heads import View
 from cemt.training.public import with_files
 from cemt.training.ranker import fit_ranker
 from cemt.training.results import conclude, write_json
 from cemt.training.study import study
-from cemt.training.task import Task
 
 
 def run(config: Config, folder: Path) -> dict[str, Any]:
@@ -68,14 +66,7 @@ def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, 
 
 def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[View, dict[str, Fitted]]:
     start, richest = time.perf_counter(), data.views[0]
-    tasks = {level: Task.of(config, fold, level) for level in richest.features}
-    heads = {richest: fit_head(config, tasks, richest, folder, folder / "tensorboard" / fold.name)}
-    for view in data.views_in(fold)[1:]:
-        with suppress(InputError):  # Its features never vary.
-            heads[view] = fit_head(
-                config, {level: tasks[level] for level in heads[richest]}, view, folder, None
-            )
-    heads = {view: own for view, own in heads.items() if own.keys() == heads[richest].keys()}
+    heads = fit_heads(config, fold, data.views_in(fold), folder)
     notes = (
         f"{level}s: {len(own.predictor.features)} features {own.learned.note}".strip()
         for level, own in heads[richest].items()

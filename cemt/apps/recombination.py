@@ -12,7 +12,6 @@ from cemt.apps.edits import Edits, in_characters
 from cemt.apps.records import NO_WORD_PROBABILITIES
 from cemt.apps.spans import Spans, word_field
 from cemt.corpus import Batch
-from cemt.errors import InputError
 from cemt.ops.hashing import Index, distinct, pair
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, offsets_of, ranges
@@ -20,10 +19,8 @@ from cemt.ops.ragged import Ragged, offsets_of, ranges
 _COST = 0.2  # of changing a word; chosen on validation sentences
 
 
-def recombine(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa.Array:
+def combined(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa.Array:
     """A sentence for each list, given the records of all hypotheses and each list's selected one."""
-    if records["words"].flatten().field("p_correct").null_count:
-        raise InputError(NO_WORD_PROBABILITIES)
     words, edits = Spans.of_words(records), Edits.of(batch, backbones)
     old, new = edits.old, edits.new
     # Numbered through the batch: the gaps between the backbones' words, and at their ends.
