@@ -35,6 +35,11 @@ def name_of(file: File) -> str:
     return "standard input" if file == "-" else str(file)
 
 
+def real(path: File) -> Path:
+    """With its links followed. Unlike `Path.resolve`, this does not fail on a loop."""
+    return Path(os.path.realpath(path))
+
+
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
     """The lines of a file, compressed or not, in blocks.
 
@@ -115,7 +120,7 @@ def whole(path: File, *, durable: bool = True) -> Iterator[Path]:
 
     If `durable`, the data reach the disk first: a full disk may show only then, and so may a power cut.
     """
-    path = Path(path).resolve()
+    path = real(path)
     with temporary(path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")) as own:
         yield own
         for file in filter(Path.is_file, [own, *own.rglob("*")] if durable else []):
@@ -169,12 +174,12 @@ def save_arrays(path: File, arrays: Mapping[str, Any]) -> None:
         name: pa.LargeListArray.from_arrays([0, len(own)], as_column(own)) for name, own in arrays.items()
     }
     record = pa.record_batch(columns)
-    with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_file(sink, record.schema) as out:
+    with pa.OSFile(os.fsencode(path), "wb") as sink, pa.ipc.new_file(sink, record.schema) as out:
         out.write(record)
 
 
 def mapped(path: File) -> pa.Buffer:
-    with pa.memory_map(str(path)) as source:
+    with pa.memory_map(os.fsencode(path)) as source:
         return source.read_buffer()
 
 

@@ -13,13 +13,13 @@ from pyarrow import ArrowException
 from safetensors import SafetensorError
 
 from cemt.errors import InputError
-from cemt.files import File, check_new, file_digest, whole
+from cemt.files import File, check_new, file_digest, real, whole
 
 T = TypeVar("T")
 
 
 def _within(folder: Path, name: str) -> Path:
-    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+    if not real(folder / name).is_relative_to(real(folder)):
         raise InputError(f"{name} leads out of the folder. Copy the files themselves, as `cp -rL` does.")
     return folder / name
 

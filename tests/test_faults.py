@@ -175,8 +175,10 @@ def test_a_model_reads_nothing_outside_its_folder(example_model, tmp_path, name)
     (model / name).symlink_to(example_model / name)
     with pytest.raises(cemt.InputError, match=f"{name} leads out of the folder"):
         cemt.load(model)
-    (tmp_path / "link").symlink_to(example_model)
-    assert cemt.load(tmp_path / "link")
+    (link := tmp_path / os.fsdecode(b"caf\xe9" if sys.platform == "linux" else b"link")).symlink_to(
+        example_model
+    )
+    assert cemt.load(link)
 
 
 def test_a_changed_value_is_refused_and_another_layout_is_not(example_model, tmp_path):

@@ -85,9 +85,10 @@ def is_replaceable(output: Path) -> bool:
 
 def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
     """It must be no input, under whatever name, and no part of a model."""
+    from cemt.files import real
     from cemt.saved import is_saved
 
-    path = output.resolve()
+    path = real(output)
     for file in inputs:
         with suppress(OSError):
             status = os.fstat(sys.stdin.fileno()) if file == "-" else Path(file).stat()
@@ -105,12 +106,12 @@ def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]
 
     It is never one of the inputs, or within one.
     """
-    from cemt.files import writing
+    from cemt.files import real, writing
 
     if output is None or str(output) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif output.is_dir() or not output.resolve().parent.is_dir():
+    elif output.is_dir() or not real(output).parent.is_dir():
         raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
     else:
         if output.is_file() or not output.exists():

@@ -96,7 +96,7 @@ class Model:
         description, checked = folder.description, folder.checked
         saved, tokenizer = description["inputs"], Tokenizer(**description["tokenizer"])
         inputs = Inputs(**saved | {"present": frozenset(saved["present"])})
-        tensors = writable(safetensors.numpy.load_file(checked("weights.safetensors")))
+        tensors = writable(safetensors.numpy.load(checked("weights.safetensors").read_bytes()))
         heads = {
             name: Head.restore(inputs.without(HEADS[name]), own, unprefixed(tensors, name))
             for name, own in description["heads"].items()
