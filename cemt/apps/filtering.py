@@ -205,7 +205,7 @@ def _check_rule(
     if precision is not None and all:
         raise InputError(
             "The bound on precision holds for first hypotheses alone, not for --all or several systems. "
-            "Choose one translation a source with `cemt select`, recalibrate on such choices, and filter those."
+            "Choose one a source with `cemt select`, recalibrate on such choices, and filter those."
         )
     if least is not None and not (isinstance(least, Integral) and least > 0):
         raise InputError(f"--least must be a number of sentences, 1 or more, and not {least!r}.")

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.edits import Edits, in_characters
-from cemt.apps.records import NO_WORD_PROBABILITIES
 from cemt.apps.spans import Spans, word_field
 from cemt.corpus import Batch
 from cemt.ops.hashing import Index, distinct, pair

@@ -11,8 +11,6 @@ from cemt.errors import InputError
 from cemt.estimator import Estimator, Result
 from cemt.models.predictor import Predictor
 
-NO_WORD_PROBABILITIES = "This model gives words no probability. Train one with level=both and model=mlp."
-
 
 def predictor_of(estimator: Estimator, level: str) -> Predictor | None:
     """One head's. All have the same levels, and the same kind of output."""
@@ -22,7 +20,7 @@ def predictor_of(estimator: Estimator, level: str) -> Predictor | None:
 def need_word_probabilities(estimator: Estimator) -> None:
     predictor = predictor_of(estimator, "word")
     if not predictor or predictor.output != "p_correct":
-        raise InputError(NO_WORD_PROBABILITIES)
+        raise InputError("This model gives words no probability. Train one with level=both and model=mlp.")
 
 
 def check_probability(value: float, name: str) -> None:
