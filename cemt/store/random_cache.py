@@ -1,7 +1,8 @@
 """The paper's random cache: rows enter in file order and leave from random slots."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -113,15 +114,17 @@ class RandomCache(IterableDataset[torch.Tensor]):
             yield batch
 
 
-def on_card(cache: RandomCache, device: torch.device) -> Iterator[torch.Tensor]:
+@dataclass(frozen=True)
+class OnCard:
     """The same batches on a GPU. As many as fill an eighth of its free memory go in one transfer."""
-    room = min(torch.cuda.mem_get_info(device)[0] // 8, _LARGEST_TRANSFER)
-    for held in _runs(cache, max(room // (4 * cache.rows.width * cache.batch_size), 1)):
-        sizes = list(map(len, held))
-        pinned = torch.empty(sum(sizes), cache.rows.width, pin_memory=True)
-        yield from torch.cat(held, out=pinned).to(device, non_blocking=True).split(sizes)
 
+    cache: RandomCache
+    device: torch.device
 
-def _runs(batches: Iterable[torch.Tensor], count: int) -> Iterator[list[torch.Tensor]]:
-    rest = iter(batches)
-    return iter(lambda: list(islice(rest, count)), [])
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        room = min(torch.cuda.mem_get_info(self.device)[0] // 8, _LARGEST_TRANSFER)
+        batches, width = iter(self.cache), self.cache.rows.width
+        while held := list(islice(batches, max(room // (4 * width * self.cache.batch_size), 1))):
+            sizes = list(map(len, held))
+            pinned = torch.empty(sum(sizes), width, pin_memory=True)
+            yield from torch.cat(held, out=pinned).to(self.device, non_blocking=True).split(sizes)

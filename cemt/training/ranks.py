@@ -26,6 +26,7 @@ from cemt.interrupt import temporary
 from cemt.training import config
 
 _PATIENCE = timedelta(days=365)  # for an order. A rank that dies is noticed at once, by its closed socket.
+_LAST_TO_DIE = 10  # seconds. Slurm may be killing every task to requeue the job, which is no failure.
 _lines: list[distributed.ProcessGroup] = []  # the group that carries orders, while there is one
 
 
@@ -66,6 +67,8 @@ def lead(settings: config.Trainer) -> Iterator[None]:
         except RuntimeError as error:
             if not _is_lost_rank(error):
                 raise
+            if slurm_rank(settings) == 0:
+                time.sleep(_LAST_TO_DIE)
             cause = store.get("failure").decode() if store.check(["failure"]) else "A rank was killed"
             raise ChildProcessError(f"{cause}. The run can be resumed.") from None
 

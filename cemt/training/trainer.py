@@ -20,7 +20,7 @@ from cemt.console import progress, say
 from cemt.models.bank import Member
 from cemt.models.mlp import Best, MLPClassifier, MLPRegressor, Schedule
 from cemt.report.tensorboard import Events
-from cemt.store.random_cache import RandomCache, Rows, on_card
+from cemt.store.random_cache import OnCard, RandomCache, Rows
 from cemt.training import config, ranks
 from cemt.training.checkpoint import checkpoint_in, restore, save_checkpoint
 
@@ -56,7 +56,7 @@ class RowsDataModule(LightningDataModule):
         trainer, device = self.trainer, self.trainer.strategy.root_device
         cache = RandomCache(rows, block, capacity, self.seed, trainer.global_rank, trainer.world_size)
         cache.epoch = epoch
-        return on_card(cache, device) if device.type == "cuda" else cache
+        return OnCard(cache, device) if device.type == "cuda" else cache
 
 
 def train_bank(

@@ -20,6 +20,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from cemt.models.bank import Member
 from cemt.models.bayes import Coder
 from cemt.models.naive_bayes import NaiveBayes
+from cemt.store.random_cache import OnCard, RandomCache
 from cemt.training import config, ranks
 from cemt.training.trainer import count_rows, train_bank
 
@@ -117,6 +118,16 @@ def test_a_run_and_a_sweep_on_two_ranks(here):
 def test_devices_that_are_not_there_are_refused(here, capsys, settings, message):
     assert train(*settings, "hydra.run.dir=run") == 1
     assert message in capsys.readouterr().err and not (here / "run").exists()
+
+
+def test_transfers_fit_the_card_and_change_no_batch(tmp_path, monkeypatch):
+    """The CPU stands in for a card of which an eighth holds three batches."""
+    cache, pinned, empty = RandomCache(on_disk(tmp_path, rows(70, 0)), 10, 30, 0), [], torch.empty
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (8 * 3 * 10 * 4 * 4, None))
+    monkeypatch.setattr(torch, "empty", lambda *shape, pin_memory: pinned.append(shape[0]) or empty(shape))
+    card = OnCard(cache, torch.device("cpu"))
+    assert [own.tolist() for own in card] == [own.tolist() for own in cache] and pinned == [30, 30, 10]
+    assert len(list(card)) == 7
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
