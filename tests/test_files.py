@@ -120,7 +120,8 @@ def test_one_swapped_sentence_is_scored(example_model):
 
 
 @pytest.mark.parametrize("labels", ["references", "ratings"])
-def test_swapped_files_are_named_in_training(tmp_path, write, capsys, labels):
+def test_swapped_files_are_named_in_training(tmp_path, write, capsys, monkeypatch, labels):
+    monkeypatch.setattr("logging.root.handlers", [])  # Hydra would leave one on the captured stream.
     source, plain, reference = (write(name, text) for name, text in TEXTS.items())
     given = [f"data.train.references=[{reference}]"]
     if labels == "ratings":
