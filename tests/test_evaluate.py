@@ -115,3 +115,35 @@ def test_nist_adds_the_new_references_to_the_models():
     room = new.sentences.spread(new.sentences.lengths) - new.sentences.positions
     for n, (own, expected) in enumerate(zip(added.nodes(new), whole.nodes(new), strict=True)):
         assert added.information[own[room > n]] == pytest.approx(whole.information[expected[room > n]])
+
+
+def test_a_regressor_of_peoples_labels_is_judged_by_files_and_from_python(tmp_path, write):
+    def tags(record):
+        right = record["references"][0].split()
+        return " ".join("OK" if word in right else "BAD" for word in record["hypotheses"][0]["text"].split())
+
+    def labels(name, records):
+        own = list(map(tags, records))
+        scores = [tagged.count("OK") / len(tagged.split()) for tagged in own]
+        files = write(f"{name}.z", "\n".join(map(str, scores))), write(f"{name}.tags", "\n".join(own))
+        return {"scores": scores, "tags": own}, files
+
+    (_, learned), (given, files) = labels("train", RECORDS[:200]), labels("test", TEST)
+    settings = ["model=mlp_regressor", "correctness/sentence=human", "correctness/word=tags"]
+    for split, own in ("train", learned), ("test", files):
+        settings += [f"data.{split}.scores={own[0]}", f"data.{split}.tags={own[1]}"]
+    assert train(tmp_path, *settings) == 0
+    options = "--hypotheses", tmp_path / "test.jsonl", "--scores", files[0], "--tags", files[1]
+    assert cli("evaluate", tmp_path / "run/model", *options, "-o", tmp_path / "out.json") == 0
+    estimator = cemt.load(tmp_path / "run/model")
+    for found in (
+        json.loads((tmp_path / "out.json").read_text()),
+        cemt.evaluate(estimator, *arguments(TEST)[:2], **given),
+    ):
+        assert found["sentence"]["pearson"] == pytest.approx(metrics(tmp_path)["sentence"]["pearson"])
+        assert found["word"]["mcc"] == pytest.approx(metrics(tmp_path)["word"]["mcc"])
+        assert found["word"]["unlabelled"] == 9 * len(TEST)
+    new = cemt.recalibrate(estimator, *arguments(TEST)[:2], **given)
+    assert new.model.richest.validation.confidence.tolist() == [
+        own.score for own in estimator.score(*arguments(TEST)[:2])
+    ]

@@ -96,7 +96,7 @@ def evaluate(
         new.save(recalibrate)
         say(
             f"The figures are those of {model}. The new model is {recalibrate}, with the heads "
-            f"{', '.join(new.heads)}; its {' and '.join(labelled.levels)} level is fitted to these data."
+            f"{', '.join(new.heads)}, fitted to these data for {'s and '.join(labelled.levels)}s."
         )
 
 
