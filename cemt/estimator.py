@@ -67,6 +67,7 @@ class Estimator:
     def __init__(self, model: Model, device: str = "cpu", *, quiet: bool = False) -> None:
         self.model, self.device, self._quiet = model, device, quiet
         self._said: set[str] = set()
+        self._lists, self._clipped = 0, 0.0
 
     def score(
         self,
@@ -144,9 +145,8 @@ class Estimator:
     ) -> Columns:
         """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head."""
         check_direction(batch, self.model.resources)
-        wanted = (
-            np.ones(len(places), bool) if shown is None else np.bincount(shown, minlength=len(places)) > 0
-        )
+        wanted = np.zeros(len(places), bool)
+        wanted[slice(None) if shown is None else shown] = True
         outputs: Columns = {}
         for place, (name, head) in enumerate(self.model.heads.items()):
             if not (answered := (places == place) & wanted).any():
@@ -155,9 +155,8 @@ class Estimator:
             part = _only(batch, read)
             self._mention_unused(name, part)
             rows = None if answered[read].all() else np.flatnonzero(answered[read])
-            own = self._predict(
-                head, Context(part, self.model.resources, head.inputs, self.device), rows, ranked
-            )
+            context = Context(part, self.model.resources, head.inputs, self.device)
+            own = self._predict(head, context, rows, ranked)
             if answered[wanted].all():
                 return own
             masks = {"word": answered[wanted].repeat(batch.hypotheses.lengths[wanted])}
@@ -165,9 +164,8 @@ class Estimator:
                 mask = masks.get(level, answered[wanted])
                 outputs.setdefault(level, np.empty(len(mask)))[mask] = values
         if ranked:  # Those that the list's own head did not read cannot compete.
-            outputs["merit"][
-                (places != batch.lists.spread(places[batch.list_offsets[:-1]]))[wanted]
-            ] = -np.inf
+            unread = places != batch.lists.spread(places[batch.list_offsets[:-1]])
+            outputs["merit"][unread[wanted]] = -np.inf
         return outputs
 
     def _predict(self, head: Head, context: Context, rows: np.ndarray | None, ranked: bool) -> Columns:
@@ -180,11 +178,10 @@ class Estimator:
                 pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
         ranker = head.ranker if ranked else None
         if predictor := head.predictors.get("sentence"):
-            columns = (
-                extract(context, [*predictor.features, *(ranker.features if ranker else ())], rows) | pooled
-            )
+            features = [*predictor.features, *(ranker.features if ranker else ())]
+            columns = extract(context, features, rows) | pooled
             if isinstance(scorer := predictor.scorer, Perceptron):
-                self._check_range(inputs := scorer.inputs(columns))
+                self._check_range(inputs := scorer.inputs(columns), len(context.batch))
                 outputs["sentence"] = predictor.finish(scorer.network(inputs))
             else:
                 outputs["sentence"] = predictor(columns)
@@ -203,8 +200,11 @@ class Estimator:
         else:
             self._say_once("scores", f"The system's scores are not used: the head {head} takes none.")
 
-    def _check_range(self, inputs: np.ndarray) -> None:
-        if inputs.shape[1] >= 10 and np.mean(np.abs(inputs) >= LIMIT) > _FAR:
+    def _check_range(self, inputs: np.ndarray, lists: int) -> None:
+        """Over all calls so far, as a few odd sentences say nothing."""
+        self._lists += lists
+        self._clipped += lists * np.count_nonzero(np.abs(inputs) >= LIMIT) / inputs.size
+        if self._lists >= 10 and self._clipped > _FAR * self._lists:
             self._say_once(
                 "range",
                 "These inputs lie far outside the ranges seen in training, so probabilities may not hold.",

@@ -91,6 +91,16 @@ def test_hypotheses_far_past_the_lists_of_training_are_judged_alone(trained):
     assert [r for r in records if r["rank"] < 20] == scored(trained, changed(long, 20), "--all")
 
 
+def test_inputs_far_from_training_are_mentioned_once_even_one_at_a_time(trained, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("cemt"), "handlers", [caplog.handler])
+    monkeypatch.setattr(logging.getLogger("cemt"), "propagate", False)
+    for times, messages in (1, 0), (40, 1):
+        estimator = cemt.load(trained / "run/model")
+        for record in NEW[:25]:
+            estimator.score([record["source"] * times], [[record["hypotheses"][0]["text"] * times]])
+        assert len(caplog.messages) == messages
+
+
 def test_the_held_out_sentences_are_the_validation_sources_first_hypotheses(tmp_path):
     val = jsonl(tmp_path / "val", NEW[100:160] + NEW[100:110])
     assert train(tmp_path, f"data.val.hypotheses={val}", "level=sentence", "model.pool_words=false") == 0

@@ -56,6 +56,10 @@ def test_numbers_and_markup(tokenize):
     assert flags.tolist() == [0, 1, 0, 1, 0]
 
 
+def test_an_acronym_is_one_word_with_a_capital():
+    assert features("sentence", ["die USA"], [["the USA"]])["capitals_difference"].tolist() == [0]
+
+
 def test_what_is_left_untranslated():
     own = features("sentence", ["Anna sieht den roten Hund, 3."], [["Anna sees den roten dog, 3."]])
     expected = {

@@ -7,7 +7,7 @@ from cemt.features.context import Context, present
 from cemt.features.registry import Columns, family
 from cemt.features.surface import in_source, shapes, untranslated
 
-_CAPITALS = regex.compile(r"\p{Lu}(?<!\pL.)\p{Lu}*")  # those that start a word
+_CAPITALS = regex.compile(r"\p{Lu}(?<!\pL.)")  # those that start a word
 
 
 @family(
@@ -30,7 +30,7 @@ def copies(context: Context) -> Columns:
     )
     (characters, marks, _), spread = shapes(context), batch.lists.spread
     texts = present(batch.source_texts).to_pylist()
-    capitals = np.array([len("".join(own)) for own in map(_CAPITALS.findall, texts)])
+    capitals = np.array([len(_CAPITALS.findall(text)) for text in texts])
     return {
         "untranslated": words.mean(untranslated(context)),
         "untranslated_runs": words.mean(words.previous(copied, True) & copied & words.next(copied, True)),
