@@ -47,7 +47,7 @@ def all_pairs(name: str, lists: Lists) -> None:
         sides = list(zip(*(pair for own in strings for pair in product(own, own)), strict=True))
         calls.append(lambda workers: [cpdist(*sides, workers=workers, **_OPTIONS)])
     theirs, expected = fastest(*calls)
-    ours, found = timed(partial(list_edit_distances, as_ids(lists), offsets_of(sizes)))
+    ours, found = timed(partial(list_edit_distances, as_ids(lists), offsets_of(sizes)), 3)
     assert np.array_equal(found.tokens, expected)
     row(f"All-pairs edit distance, {name}", "RapidFuzz", theirs, ours)
 
@@ -63,7 +63,7 @@ def with_references(name: str, lists: Lists, references: list[list[str]]) -> Non
     )
     ids, rows = as_ids([*lists, references]), np.repeat(np.arange(len(lists)), list(map(len, lists)))
     pairs = np.stack([np.arange(len(rows)), len(rows) + rows])
-    ours, found = timed(partial(align, ids, ids, pairs))
+    ours, found = timed(partial(align, ids, ids, pairs), 3)
     assert np.array_equal(found.distance, expected)
     row(f"Alignment with references, {name}", "RapidFuzz, the distances alone", theirs, ours)
     theirs, edits = timed(lambda: list(map(Levenshtein.editops, *sides)), 3)

@@ -43,9 +43,13 @@ def header(*columns: str) -> None:
     print(f"{platform.machine()}, {THREADS} threads\n\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}")
 
 
+def _time(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9 else f"{seconds:.2f} s"
+
+
 def row(work: str, beside: str, theirs: float, ours: float) -> None:
     ratio = f"{theirs / ours:.{1 if theirs > ours else 2}f}×"
-    print(f"| {work} | {beside} | {theirs:.3f} s | {ours:.3f} s | {ratio} |", flush=True)
+    print(f"| {work} | {beside} | {_time(theirs)} | {_time(ours)} | {ratio} |", flush=True)
 
 
 def figure(work: str, ours: str) -> None:
