@@ -11,18 +11,22 @@ import pyarrow as pa
 from cemt.console import printable
 from cemt.corpus import Batch, Files, Hypothesis, Lists, read_batches
 from cemt.corpus.formats.plain import system_scores
+from cemt.errors import InputError
 from cemt.features import Context, extract
 from cemt.features.inputs import has_system_inputs
 from cemt.features.registry import Columns
+from cemt.features.sentence.wordless import WORDLESS
 from cemt.files import File
 from cemt.models import Head, Model
 from cemt.models.network import LIMIT
+from cemt.models.origin import system_names
 from cemt.models.pooling import pool
 from cemt.models.scorers import Perceptron
 from cemt.ops import resolve_device
 from cemt.resources.languages import check_direction
 
 _FAR = 0.1  # the share of clipped inputs that earns a warning
+_ENOUGH = 10  # sources, to say anything of the input as a whole
 
 log = logging.getLogger("cemt")
 
@@ -89,17 +93,20 @@ class Estimator:
         self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
     ) -> list[Batch]:
         """A caller's lists, cut into words as in training."""
-        lists = self.lists(sources, hypotheses)
-        return [Batch.of(lists, self.model.tokenizer).top(self.model.top)] if lists else []
+        return [
+            Batch.of(lists, self.model.tokenizer, first).top(self.model.top)
+            for first, lists in self.lists(sources, hypotheses).items()
+        ]
 
     def lists(
         self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
-    ) -> Lists | None:
-        """To a model of several systems, a list of as many translations has one from each, in their order."""
-        lists = Lists.given(sources, hypotheses)
-        if lists and not lists.scores and "systems" in self.model.inputs.present:
-            lists.scores = system_scores(lists.offsets, len(self.model.inputs.score_names))
-        return lists
+    ) -> dict[int, Lists]:
+        """As `Lists.runs`. To a model of several systems, as many translations are one from each."""
+        runs = Lists.runs(sources, hypotheses)
+        for lists in runs.values():
+            if not lists.scores and "systems" in self.model.inputs.present:
+                lists.scores = system_scores(lists.offsets, len(self.model.inputs.score_names))
+        return runs
 
     def save(self, folder: File) -> None:
         """Write the model as a new folder, which appears only when whole."""
@@ -107,7 +114,19 @@ class Estimator:
 
     def read(self, files: Files) -> Iterator[Batch]:
         """The lists of files, cut into words as in training."""
-        return read_batches(replace(files, top=files.top or self.model.top), self.model.tokenizer)
+        return read_batches(self.checked(files), self.model.tokenizer)
+
+    def checked(self, files: Files) -> Files:
+        """The files, to be read as in training. Several systems must come in its order."""
+        names, trained = system_names(files.systems), list(self.model.systems)
+        if len(names) == len(trained) and names != trained:
+            if sorted(names) == sorted(trained):
+                raise InputError(f"Give the systems in the order of training: {', '.join(trained)}.")
+            pairs = ", ".join(
+                f"{file} as {name!r}" for file, name in zip(files.systems, trained, strict=True)
+            )
+            self._say_once("systems", f"The systems are taken in the order of training: {pairs}.")
+        return replace(files, top=files.top or self.model.top)
 
     def records(self, batch: Batch, *, all: bool = False, ranked: bool = False) -> pa.RecordBatch:
         """Results as Arrow records, with the fields of `Result`.
@@ -115,7 +134,7 @@ class Estimator:
         If `ranked`, they also have a `merit`, which compares only within a list.
         """
         shown = batch.lists.tokens if all else batch.list_offsets[:-1]
-        texts, places = batch.texts.take(shown), self.model.choose(batch)
+        texts, places = batch.texts.take(shown), self.model.choose(batch, whole=ranked)
         cut = self.model.tokenizer.cut(texts)
         starts, ends = cut.spans()
         outputs = self.outputs(batch, places, None if all else shown, ranked=ranked)
@@ -145,6 +164,8 @@ class Estimator:
     ) -> Columns:
         """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head."""
         check_direction(batch, self.model.resources)
+        if len(batch) >= _ENOUGH and self.model.has_seen(batch).mean() > 0.5:
+            self._say_once("seen", "The model was trained on most of these sources, and is too sure of them.")
         wanted = np.zeros(len(places), bool)
         wanted[slice(None) if shown is None else shown] = True
         outputs: Columns = {}
@@ -163,9 +184,6 @@ class Estimator:
             for level, values in own.items():
                 mask = masks.get(level, answered[wanted])
                 outputs.setdefault(level, np.empty(len(mask)))[mask] = values
-        if ranked:  # Those that the list's own head did not read cannot compete.
-            unread = places != batch.lists.spread(places[batch.list_offsets[:-1]])
-            outputs["merit"][unread[wanted]] = -np.inf
         return outputs
 
     def _predict(self, head: Head, context: Context, rows: np.ndarray | None, ranked: bool) -> Columns:
@@ -176,7 +194,9 @@ class Estimator:
             outputs["word"] = predictor.finish(raw)
             if any(own.pooled for own in head.parts.values()):
                 pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
-        ranker = head.ranker if ranked else None
+        ranker, wordless = head.ranker if ranked else None, np.zeros(1)
+        if "source" in head.inputs.present and context.batch.source is not None:
+            [wordless] = extract(context, [WORDLESS], rows).values()
         if predictor := head.predictors.get("sentence"):
             features = [*predictor.features, *(ranker.features if ranker else ())]
             columns = extract(context, features, rows) | pooled
@@ -185,16 +205,21 @@ class Estimator:
                 outputs["sentence"] = predictor.finish(scorer.network(inputs))
             else:
                 outputs["sentence"] = predictor(columns)
+            outputs["sentence"] = predictor.unless_wordless(outputs["sentence"], wordless)
             if ranked:
-                outputs["merit"] = ranker(columns) if ranker else predictor.confidence(outputs["sentence"])
+                merits = ranker(columns) if ranker else predictor.confidence(outputs["sentence"])
         elif ranked:
-            outputs["merit"] = words.mean(outputs["word"])
-        return outputs
+            merits = words.mean(outputs["word"])
+        return outputs | ({"merit": np.where(wordless > 0, -np.inf, merits)} if ranked else {})
 
     def _mention_unused(self, head: str, batch: Batch) -> None:
-        if head.endswith("+scores") or not has_system_inputs(batch):
+        if head == "list" and "systems" in self.model.inputs.present:
+            self._say_once(
+                "scores", "A list without one line from each system is judged blind to whose each is."
+            )
+        elif head.endswith("+scores") or not has_system_inputs(batch):
             return
-        if scored := self.model.heads.get(f"{head}+scores"):
+        elif scored := self.model.heads.get(f"{head}+scores"):
             why = self.model.inputs.lack(batch, scored.used)
             self._say_once("scores", f"The system's scores are not used where the input differs: it {why}.")
         else:
@@ -204,7 +229,7 @@ class Estimator:
         """Over all calls so far, as a few odd sentences say nothing."""
         self._lists += lists
         self._clipped += lists * np.count_nonzero(np.abs(inputs) >= LIMIT) / inputs.size
-        if self._lists >= 10 and self._clipped > _FAR * self._lists:
+        if self._lists >= _ENOUGH and self._clipped > _FAR * self._lists:
             self._say_once(
                 "range",
                 "These inputs lie far outside the ranges seen in training, so probabilities may not hold.",

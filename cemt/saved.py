@@ -28,13 +28,14 @@ def _parsed(path: Path) -> Any:
     return orjson.loads(path.read_bytes().removeprefix(BOM_UTF8))
 
 
-def is_saved(file: Path) -> bool:
-    """Whether it is one of the files of a saved folder."""
+def check_not_saved(output: File) -> None:
+    """Refuse to write over one of the files of a saved folder."""
+    path, taken = real(output), False
     for name in "model.json", "system.json":
         with suppress(OSError, KeyError, TypeError, ValueError):
-            if file.name in (name, *_parsed(file.with_name(name))["sha256"]):
-                return True
-    return False
+            taken |= path.name in (name, *_parsed(path.with_name(name))["sha256"])
+    if taken:
+        raise InputError(f"{output} is part of a saved model or system. Choose another --output.")
 
 
 @dataclass(frozen=True)

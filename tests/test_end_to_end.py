@@ -238,6 +238,20 @@ def test_a_finished_run_is_kept_and_an_unfinished_one_resumes(tmp_path):
     assert train(tmp_path, "level=sentence") == 0 and metrics(tmp_path) == before
 
 
+def test_a_sweep_keeps_no_job_of_other_inputs_and_a_run_keeps_hidden_files(tmp_path, capsys):
+    sweep = "-m", "features=base", f"hydra.sweep.dir={tmp_path}/sweep"
+    (own := tmp_path / "sweep/0/.old-model").mkdir(parents=True)
+    assert train(tmp_path, *sweep) == train(tmp_path, *sweep) == 0 and own.exists()
+    assert train(tmp_path, *sweep, learn=TRAIN[1:]) == 1 and "already holds a run" in capsys.readouterr().err
+
+
+def test_a_language_model_of_the_references_is_refused(tmp_path, capsys):
+    long = [r | {"references": [r["references"][0] * 3]} for r in TRAIN]
+    cemt.LanguageModel.train([r["references"][0] for r in long]).write_arpa(tmp_path / "lm")
+    assert train(tmp_path, f"resources.lm={tmp_path}/lm", learn=long, test=None) == 1
+    assert "trained on the references" in capsys.readouterr().err
+
+
 def test_label_passes_keys_on_and_keeps_its_inputs(tmp_path):
     given = jsonl(
         tmp_path / "in", [{"key": 7, "hypotheses": [{"text": "b a a"}, {"text": ""}], "references": ["a b"]}]

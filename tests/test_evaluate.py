@@ -104,6 +104,19 @@ def test_data_that_cannot_calibrate_are_refused(trained, tmp_path, capsys, recor
     assert message in capsys.readouterr().err and not (tmp_path / "new").exists()
 
 
+def test_sentences_of_training_are_left_out(trained):
+    estimator = cemt.load(trained / "run/model")
+    sources = cemt.evaluate(estimator, *arguments(RECORDS[:200] + TEST))["sentence"]["sources"]
+    assert sources == 20 + len(TEST)  # A tenth of the first 200 were for validation.
+
+
+def test_a_report_does_not_replace_a_model(trained):
+    with pytest.raises(cemt.InputError, match="part of a saved model"):
+        cemt.evaluate(
+            cemt.load(trained / "run/model"), *arguments(TEST), report=trained / "run/model/model.json"
+        )
+
+
 def test_nist_adds_the_new_references_to_the_models():
     def text(lines):
         vocabulary = Vocabulary()

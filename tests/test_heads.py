@@ -76,6 +76,16 @@ def test_a_result_is_the_same_alone_among_other_kinds_and_in_the_runs_prediction
         assert alone == [record for record in together if record["id"] == n]
 
 
+def test_lists_with_and_without_scores_may_share_a_file_or_a_call(trained, tmp_path, capsys):
+    mixed = [*NEW[:2], *changed(NEW[2:3], scores=False), NEW[3]]
+    records = scored(trained, mixed)
+    assert [own["head"] for own in records] == ["list+scores"] * 2 + ["list", "list+scores"]
+    lists = [[cemt.Hypothesis(**own) for own in record["hypotheses"]] for record in mixed]
+    results = cemt.load(trained / "run/model").score([record["source"] for record in mixed], lists)
+    assert [(own.id, own.p_correct) for own in results] == [(own["id"], own["p_correct"]) for own in records]
+    assert train(tmp_path, learn=TRAIN + mixed) == 1 and "from id 202 on" in capsys.readouterr().err
+
+
 def test_a_named_head_is_as_if_the_rest_were_not_given(trained, capsys):
     assert scored(trained, NEW[:9], "--head", "single") == scored(trained, changed(NEW[:9], 1, False))
     assert scored(trained, NEW[:9], "--head", "list") == scored(trained, changed(NEW[:9], 10, False))

@@ -48,15 +48,17 @@ def write_files():
         "dev.en": REFERENCES[120:130],
         "other.fr": SOURCES[more],
         "other.en": REFERENCES[more],
-        "new.fr new.en test.en test.de train.en train.de": new,
+        "new.fr": SOURCES[200:280],
+        "new-ref.en": REFERENCES[200:280],
+        "new.en test.en test.de train.en train.de": new,
     }
     for names, lines in files.items():
         for name in names.split():
             Path(name).write_text("".join(f"{line}\n" for line in lines))
-    for name, count in ("nbest.gz", 60), ("new-nbest.gz", len(new)):
+    for name, part in ("nbest.gz", used), ("new-nbest.gz", slice(200, 280)):
         lines = [
             f"{n} ||| {own['text']} ||| lm= {own['score']} ||| {own['score']}\n"
-            for n, record in enumerate(RECORDS[:count])
+            for n, record in enumerate(RECORDS[part])
             for own in record["hypotheses"][:4]
         ]
         Path(name).write_bytes(gzip.compress("".join(lines).encode()))

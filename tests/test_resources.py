@@ -61,7 +61,7 @@ def test_dictionary_of_files_out_of_step(write):
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
 @pytest.mark.parametrize("size", [3, 150])
 def test_language_model_equals_naive(write, order, size):
-    text = sentences(size, 0)
+    text = [*sentences(size, 0), ["w0"]]  # Empty lines at the end of a file are no sentences.
     probability, known = naive.kneser_ney(text, order), {word for own in text for word in own}
 
     def score(sentence):

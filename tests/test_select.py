@@ -77,6 +77,33 @@ def test_recombination_mends_words_that_the_selected_hypothesis_lost(systems):
     assert mended > plain + 3
 
 
+def test_systems_in_another_order_are_refused(systems, capsys):
+    given = [part for n in (1, 0, 2) for part in ("--hypotheses", systems[0] / f"new-s{n}")]
+    assert cli("select", systems[0] / "run/model", "--source", systems[0] / "new-source", *given) == 1
+    assert "order of training: 0, 1, 2" in capsys.readouterr().err
+
+
+def test_without_the_systems_identities_their_order_says_nothing(systems):
+    estimator, new = cemt.load(systems[0] / "run/model"), systems[1]
+    forth, back = (
+        estimator.score(new["source"], list(zip(new[first], new[second], strict=True)), all=True)
+        for first, second in (("s0", "s1"), ("s1", "s0"))
+    )
+    for own, other in zip(forth[::2], back[1::2], strict=True):
+        assert [w.p_correct for w in own.words] == pytest.approx([w.p_correct for w in other.words], abs=1e-4)
+
+
+def test_nothing_is_never_the_best_and_a_long_list_competes_whole(example_model):
+    estimator, records = cemt.load(example_model), RECORDS[:30]
+    sources, firsts = [r["source"] for r in records], [r["hypotheses"][0]["text"] for r in records]
+    assert [own.rank for own in cemt.select(estimator, sources, [["", ".", own] for own in firsts])] == [
+        2
+    ] * 30
+    assert {own.p_correct for own in estimator.score(sources, [["."]] * 30)} <= {0.001}
+    [best] = cemt.select(estimator, sources[:1], [[f"zz {n}" for n in range(25)] + firsts[:1] * 80])
+    assert best.text == firsts[0]
+
+
 def test_fewer_systems_are_a_plain_list(systems):
     folder, new = systems
     lists = [("uh er so uh", right) for right in new["references"][:20]] + [("alone",)]

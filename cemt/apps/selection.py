@@ -18,7 +18,7 @@ def best_of(batch: Batch, merits: np.ndarray) -> np.ndarray:
 
 def selected(estimator: Estimator, batch: Batch) -> pa.Array:
     """Each list's best text."""
-    merits = estimator.outputs(batch, estimator.model.choose(batch), ranked=True)["merit"]
+    merits = estimator.outputs(batch, estimator.model.choose(batch, whole=True), ranked=True)["merit"]
     return batch.texts.take(best_of(batch, merits))
 
 

@@ -1,7 +1,6 @@
 """`cemt evaluate`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,32 +59,17 @@ def evaluate(
     from cemt.console import say, track
     from cemt.corpus.judgements import Judgements, read_judged
     from cemt.estimator import load
-    from cemt.evaluation.labelled import Labelled
+    from cemt.evaluation.labelled import unseen
     from cemt.evaluation.new_data import evaluation_of
     from cemt.evaluation.recalibration import recalibrated
-    from cemt.files import check_new
     from cemt.report.terminal import show_metrics
-    from cemt.store import Dataset, spool
 
     files = files_of(hypotheses, source, references, format, encoding, top, nbest)
     judgements, estimator = Judgements(tuple(scores or ()), tuple(tags or ())), load(model, device, head)
     output = None if str(output) == "-" else output
-    folders = [
-        own for own in (recalibrate, None if has_ending(output, "json", "html", "htm") else output) if own
-    ]
-    for folder in folders:
-        check_new(folder)
-        if folder.resolve().is_relative_to(model.resolve()):
-            raise InputError(f"{folder} is in the model. Choose a folder beside it.")
-    if len({folder.resolve() for folder in folders}) < len(folders):
-        raise InputError("--output and --recalibrate name the same folder. Give each its own.")
-    batches = read_judged(
-        replace(files, top=top or estimator.model.top), judgements, estimator.model.tokenizer
-    )
-    with spool(track("Reading", batches)) as shards:
-        if not shards:
-            raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
-        labelled = Labelled(estimator.model, Dataset(shards, estimator.device))
+    _check_outputs(model, output, recalibrate)
+    batches = read_judged(estimator.checked(files), judgements, estimator.model.tokenizer)
+    with unseen(estimator, track("Reading", batches)) as labelled:
         found = evaluation_of(estimator, labelled, labelled.data.store.folder)
         new = recalibrated(estimator, labelled) if recalibrate else None
         if output or not sys.stdout.isatty():
@@ -100,10 +84,28 @@ def evaluate(
         )
 
 
+def _is_file(output: Path) -> bool:
+    return has_ending(output, "json", "html", "htm")
+
+
+def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> None:
+    """Before the work, so that none is lost."""
+    from cemt.files import check_new, real
+
+    if output and _is_file(output) and not real(output).parent.is_dir():
+        raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
+    if output and new_model and real(output).is_relative_to(real(new_model)):
+        raise InputError(f"{output} would be in the new model. Give --output a place of its own.")
+    for folder in filter(None, [new_model, None if output and _is_file(output) else output]):
+        check_new(folder)
+        if real(folder).is_relative_to(real(model)):
+            raise InputError(f"{folder} is in the model. Choose a folder beside it.")
+
+
 def _write(found: "Evaluation", output: Path | None, inputs: list["File"]) -> None:
     from cemt.files import as_json, whole
 
-    if output is None or has_ending(output, "json", "html", "htm"):
+    if output is None or _is_file(output):
         with opened(output, inputs) as out:
             out.write(
                 found.page(output.stem)

@@ -86,7 +86,7 @@ def is_replaceable(output: Path) -> bool:
 def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
     """It must be no input, under whatever name, and no part of a model."""
     from cemt.files import real
-    from cemt.saved import is_saved
+    from cemt.saved import check_not_saved
 
     path = real(output)
     for file in inputs:
@@ -96,8 +96,7 @@ def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
                 raise InputError(
                     f"{output} is an input of this command, or in the model. Choose another --output."
                 )
-    if is_saved(path):
-        raise InputError(f"{output} is part of a saved model or system. Choose another --output.")
+    check_not_saved(output)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from numbers import Real
 from typing import Any
 
@@ -99,12 +99,20 @@ class Hypothesis:
             else pieces
         )
 
-    def check_like(self, first: "Hypothesis") -> None:
-        for field in "score", "token_logprobs", "alignment":
-            if (getattr(self, field) is None) != (getattr(first, field) is None):
-                raise InputError(
-                    f"some hypotheses have `{field}` and others do not. Give it for all, or for none."
-                )
+    @property
+    def given(self) -> tuple[bool, ...]:
+        return self.score is not None, self.token_logprobs is not None, self.alignment is not None
+
+
+def given_for(hypotheses: Sequence[Hypothesis]) -> tuple[bool, ...]:
+    """Which of the optional fields some hypotheses all have. Lists that are alike in this share a block."""
+    first, *others = {hypothesis.given for hypothesis in hypotheses}
+    for field, *has in zip(("score", "token_logprobs", "alignment"), first, *others, strict=True):
+        if any(has) != all(has):
+            raise InputError(
+                f"some hypotheses have `{field}` and others do not. Give it for all, or for none."
+            )
+    return first
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +177,16 @@ class Lists:
     def given(
         cls, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
     ) -> "Lists | None":
-        """From a caller's own lists; None if there are none."""
+        """From a caller's own lists, which must be alike; None if there are none."""
+        if len(runs := cls.runs(sources, hypotheses)) > 1:
+            raise InputError("Some lists have fields that others do not. Give each for all, or for none.")
+        return runs.get(0)
+
+    @classmethod
+    def runs(
+        cls, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
+    ) -> dict[int, "Lists"]:
+        """A caller's own lists, in runs that are alike in what the system gave, by their first place."""
         if not is_list(hypotheses) or not all(is_list(own) and len(own) for own in hypotheses):
             raise InputError(
                 'Give a list of one or more hypotheses for each source, as in [["he thinks", "it grows"]].'
@@ -183,17 +200,17 @@ class Lists:
                 f"There are {len(sources)} sources but {len(hypotheses)} lists. "
                 "Give one list for each source."
             )
-        if not len(hypotheses):
-            return None
         lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in own] for own in hypotheses]
-        for hypothesis in chain.from_iterable(lists):
-            hypothesis.check_like(lists[0][0])
+        runs, first = {}, 0
         try:
-            result = cls.of(lists, "the input", range(1, len(lists) + 1))
-            result.sources = None if sources is None else pa.array(sources, pa.string())
+            for _, alike in groupby(lists, given_for):
+                last = first + len(own := list(alike))
+                runs[first] = cls.of(own, "the input", range(first + 1, last + 1))
+                runs[first].sources = None if sources is None else pa.array(sources[first:last], pa.string())
+                first = last
         except UnicodeEncodeError as error:
             raise InputError.not_unicode(error) from None
-        return result
+        return runs
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[Hypothesis]], file: str, lines: Iterable[int]) -> "Lists":

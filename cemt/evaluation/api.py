@@ -13,11 +13,11 @@ from cemt.corpus.judgements import judged
 from cemt.corpus.lists import is_list, is_number
 from cemt.errors import InputError
 from cemt.estimator import Estimator
-from cemt.evaluation.labelled import Labelled
+from cemt.evaluation.labelled import Labelled, unseen
 from cemt.evaluation.new_data import evaluation_of
 from cemt.evaluation.recalibration import recalibrated
 from cemt.files import File, writing
-from cemt.store import Dataset, spool
+from cemt.saved import check_not_saved
 
 References = Sequence[str | Sequence[str]]
 
@@ -40,6 +40,8 @@ def evaluate(
         tags: for each source's first hypothesis, its words' tags, as in "OK BAD OK".
         report: where to write the report's page.
     """
+    if report:
+        check_not_saved(report)
     with _labelled(estimator, sources, hypotheses, references, scores, tags) as labelled:
         found = evaluation_of(estimator, labelled, labelled.data.store.folder)
     if report:
@@ -74,8 +76,9 @@ def _labelled(
     scores: Sequence[float | None] | None,
     tags: Sequence[str | None] | None,
 ) -> Iterator[Labelled]:
-    if (lists := estimator.lists(sources, hypotheses)) is None:
-        raise InputError("There are no sentences. Give some with their labels.")
+    if len(runs := estimator.lists(sources, hypotheses)) != 1:
+        raise InputError("Give some labelled sentences, with the same fields in all their hypotheses.")
+    lists = runs[0]
     for name, given, fits in (
         ("references", references, _is_reference),
         ("scores", scores, lambda own: own is None or is_number(own)),
@@ -92,9 +95,8 @@ def _labelled(
         lists.ratings = np.array([*scores, None], np.float64)[firsts]
     if tags is not None:
         lists.tags = pa.array([*tags, None], pa.string()).take(firsts)
-    model = estimator.model
-    with spool([judged(lists, model.tokenizer).top(model.top)]) as shards:
-        yield Labelled(model, Dataset(shards, estimator.device))
+    with unseen(estimator, [judged(lists, estimator.model.tokenizer).top(estimator.model.top)]) as labelled:
+        yield labelled
 
 
 def _is_reference(given: Any) -> bool:

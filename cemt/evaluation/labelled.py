@@ -1,6 +1,7 @@
 """New translations, judged by a saved model's own definitions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,10 +10,11 @@ import numpy as np
 from cemt.corpus import Batch
 from cemt.corpus.judgements import Label
 from cemt.errors import InputError
+from cemt.estimator import Estimator, log
 from cemt.features.context import present
 from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, NistWeights, Threshold
 from cemt.models import Model
-from cemt.store import Dataset
+from cemt.store import Dataset, spool
 
 _OPTIONS = {Label.RATING: "--scores", Label.TAGS: "--tags"}
 
@@ -75,3 +77,24 @@ class Labelled:
         scores = SENTENCE_MEASURES[measure].score(comparison)
         threshold = Threshold(measure, self.model.correctness[level]["threshold"])
         return Truth(batch.lists.tokens, known, threshold.correct(scores).astype(np.int8), scores)
+
+
+@contextmanager
+def unseen(estimator: Estimator, batches: Iterable[Batch]) -> Iterator[Labelled]:
+    """The batches on disk, without the sources that the model was trained on: it knows their references."""
+    seen = 0
+
+    def others() -> Iterator[Batch]:
+        nonlocal seen
+        for batch in batches:
+            kept = np.flatnonzero(~estimator.model.has_seen(batch))
+            seen += len(batch) - len(kept)
+            yield from [batch.take(kept)] if len(kept) else []
+
+    with spool(others()) as shards:
+        if not shards:
+            why = "The model was trained on all these sources" if seen else "The input is empty"
+            raise InputError(f"{why}. Give new translations, with their labels.")
+        if seen:
+            log.warning(f"{seen:,} sentences are left out, because the model was trained on their sources.")
+        yield Labelled(estimator.model, Dataset(shards, estimator.device))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cemt.corpus import Batch, Vocabulary
+from cemt.errors import InputError
 
 _RARE = 0.01  # A sparse score on fewer of the hypotheses than this is no feature.
 _ALWAYS = 0.95  # A score in this many of the lists is one that the system always writes, failures aside.
@@ -77,7 +78,12 @@ class Inputs:
         by_list: Counter[str] = Counter()
         hypotheses, lists, longest = 0, 0, 1
         for batch in batches:
-            present |= _fields_of(batch)
+            if lists and (differing := present ^ _fields_of(batch)):
+                raise InputError(
+                    f"Some lists have {meaning(differing)} and others do not, from id {batch.ids[0]} on. "
+                    "Give it for all, or for none."
+                )
+            present = _fields_of(batch)
             if batch.scores:
                 by_hypothesis.update(batch.scores.counts())
                 counts = np.bincount(_scores_by_list(batch)[1]).tolist()

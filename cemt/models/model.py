@@ -1,6 +1,6 @@
 """All that scoring needs, and its folder: JSON, safetensors and Arrow, with a format version."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from cemt.features import Inputs
 from cemt.files import File, map_arrays, prefixed, save_arrays, unprefixed, writable
 from cemt.labels import NistWeights
 from cemt.models.head import HEADS, Head, choose_heads
+from cemt.models.origin import fingerprints
 from cemt.resources import Encoder, Resources
 from cemt.resources.checks import check_resources
 from cemt.saved import Kind, Saved
@@ -29,7 +30,9 @@ class Model:
     inputs: Inputs  # those of training
     heads: Mapping[str, Head]  # the richest first
     resources: Resources
-    nist_weights: NistWeights | None = None  # if NIST defines correctness
+    nist_weights: NistWeights | None  # if NIST defines correctness
+    trained_on: np.ndarray  # the sorted `fingerprints` of the training sentences
+    systems: Sequence[str]  # the `system_names` of training's files
 
     @property
     def richest(self) -> Head:
@@ -41,10 +44,16 @@ class Model:
             raise InputError(f"The model has no head {head!r}. Choose one of {', '.join(self.heads)}.")
         return replace(self, heads={head: self.heads[head]})
 
-    def choose(self, batch: Batch) -> np.ndarray:
+    def has_seen(self, batch: Batch) -> np.ndarray:
+        """A mask of the lists that it was trained on. It is too sure of those: it knows their references."""
+        own = fingerprints(batch)
+        return self.trained_on.take(self.trained_on.searchsorted(own), mode="clip") == own
+
+    def choose(self, batch: Batch, *, whole: bool = False) -> np.ndarray:
         """For each hypothesis, the place of its head.
 
-        A list's head reads up to twice as many hypotheses as training had. Later ones are judged alone.
+        A list's head reads up to twice as many hypotheses as training had. Later ones are judged alone,
+        unless the list must stay `whole`.
         """
         uses, most = {name: head.used for name, head in self.heads.items()}, 2 * self.inputs.longest
         if ((places := choose_heads(uses, self.inputs, batch)) < 0).any():
@@ -56,7 +65,7 @@ class Model:
                 "Give input as in training, or use a model with a head that needs no scores."
             )
         places = batch.lists.spread(places)
-        if (late := batch.lists.positions >= most).any():
+        if not whole and (late := batch.lists.positions >= most).any():
             singles = {name: used for name, used in uses.items() if name.startswith("single")}
             alone = batch.lists.spread(choose_heads(singles, self.inputs, batch))[late]
             if (alone < 0).any():
@@ -75,12 +84,15 @@ class Model:
             "top": self.top,
             "correctness": self.correctness,
             "inputs": vars(self.inputs) | {"present": sorted(self.inputs.present)},
+            "systems": self.systems,
             "heads": {name: head.describe() for name, head in self.heads.items()},
         }
         if encoder := self.resources.encoder:
             description["encoder"] = {"name": encoder.name, "fingerprint": encoder.fingerprint}
         with MODEL.saving(folder, description) as place:
-            (place / "weights.safetensors").write_bytes(safetensors.numpy.save(tensors))
+            (place / "weights.safetensors").write_bytes(
+                safetensors.numpy.save(tensors | {"trained_on": self.trained_on})
+            )
             if arrays := self.resources.to_arrays():
                 save_arrays(place / "resources.arrow", arrays)
             if self.nist_weights:
@@ -112,4 +124,8 @@ class Model:
             )
         nist = NistWeights.from_arrays(counts) if counts else None
         check_resources(resources, nist)
-        return cls(tokenizer, description["top"], description["correctness"], inputs, heads, resources, nist)
+        settings, origin = (
+            (description["top"], description["correctness"]),
+            (tensors["trained_on"], description["systems"]),
+        )
+        return cls(tokenizer, *settings, inputs, heads, resources, nist, *origin)

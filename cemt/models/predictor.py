@@ -13,6 +13,8 @@ from cemt.models.calibration import Calibration
 from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
 
+_HOPELESS = 0.001
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -38,6 +40,12 @@ class Predictor:
 
     def finish(self, raw: np.ndarray) -> np.ndarray:
         return self.calibration(raw) if self.calibration else raw.astype(np.float64)
+
+    def unless_wordless(self, outputs: np.ndarray, wordless: np.ndarray) -> np.ndarray:
+        """A sentence that says nothing is wrong, however fluent. A score has no scale to say so on."""
+        return (
+            np.where(wordless > 0, np.minimum(outputs, _HOPELESS), outputs) if self.calibration else outputs
+        )
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
         """Outputs turned so that higher is better."""

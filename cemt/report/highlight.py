@@ -16,6 +16,7 @@ from cemt.files import File, as_lines, writing
 from cemt.ops.ragged import Ragged
 from cemt.report.pages import stream
 from cemt.report.shown import keys_of, visible
+from cemt.saved import check_not_saved
 
 # Before and after a doubtful word, and one under half the threshold. No mark differs by its colour alone.
 _BRACKETS = ("[", "[["), ("]", "]]")
@@ -40,6 +41,7 @@ def highlight(
     check_highlight(estimator, threshold)
     found = [annotated(estimator, batch) for batch in estimator.batches(sources, hypotheses)]
     if output is not None:
+        check_not_saved(output)
         with writing(output) as out:
             out.writelines(page(estimator, found, threshold))
     return [own for records in found for own in highlights_of(records, threshold)]

@@ -66,7 +66,7 @@ def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path
     out.print(
         printable(
             f"\nThe report is {folder / 'report.html'}\n"
-            f"The model is saved. To score translations:\n  {shlex.join(map(str, command))}"
+            f"The model is saved. Score new translations as in:\n  {shlex.join(map(str, command))}"
         ),
         soft_wrap=True,
     )

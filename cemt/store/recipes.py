@@ -19,6 +19,7 @@ from cemt.store.dataset import Dataset
 from cemt.store.entries import Store, digest
 
 CROSS_FIT_BLOCKS = 10
+_LONG = 15  # words
 _NO_CHANCE = 30  # characters. A sentence this long is not in two corpora by chance.
 
 
@@ -158,4 +159,19 @@ class Recipes:
             return None
         read = read_arpa(self.lm_file, self.encoding)
         self._pinned_lm.check()
-        return LanguageModel(*read, self.tokenizer)
+        model = LanguageModel(*read, self.tokenizer)
+        if _knows_by_heart(model, self.data.references):
+            raise InputError(
+                f"{self.lm_file} was trained on the references, which makes them look easy. "
+                "Give a language model of other text, or none."
+            )
+        return model
+
+
+def _knows_by_heart(model: LanguageModel, references: Text) -> bool:
+    """Whether it has every trigram of nearly all long references, which no other text gives."""
+    long = references.take(np.flatnonzero(references.sentences.lengths >= _LONG)[:1000])
+    if len(long) < 10:
+        return False
+    unknown = model.predict(long).orders < np.minimum(long.sentences.positions + 1, 3)
+    return bool(np.mean(long.sentences.sum(unknown) == 0) > 0.9)

@@ -20,7 +20,7 @@ from cemt import example
 from cemt.console import say, say_error
 from cemt.errors import InputError
 from cemt.training.config import Config
-from cemt.training.folder import claim, is_finished
+from cemt.training.folder import claim, is_finished, with_inputs
 from cemt.training.names import resolve_job_name
 from cemt.training.quoting import check_quotes
 
@@ -70,7 +70,8 @@ def job(settings: DictConfig) -> None:
 
 def _work(settings: DictConfig, folder: Path) -> None:
     with _explained():
-        config, text = parse(settings), OmegaConf.to_yaml(settings)
+        config = parse(settings)
+        text = with_inputs(OmegaConf.to_yaml(settings), config.input_files)
     if _in_a_sweep() and is_finished(folder, text):
         say(f"{folder.name} has finished already, and is kept.")
         return

@@ -13,6 +13,7 @@ from cemt.corpus.formats import FORMATS
 from cemt.corpus.judgements import Judgements
 from cemt.errors import InputError
 from cemt.features import GROUPS, LEVELS
+from cemt.files import File
 from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
 
 MAX_HIDDEN = 20
@@ -248,6 +249,14 @@ class Config:
     @property
     def levels(self) -> tuple[str, ...]:
         return LEVELS if self.level == "both" else (self.level,)
+
+    @property
+    def input_files(self) -> list[File]:
+        splits = self.data.files() if self.data.name == "files" else {}
+        files = [
+            file for name, own in splits.items() for file in [*own.paths, *self.data.judgements(name).paths]
+        ]
+        return [*files, *self.resources.bitext, *filter(None, [self.resources.lm])]
 
     def measure(self, level: str) -> str:
         return (self.correctness.sentence if level == "sentence" else self.correctness.word).measure

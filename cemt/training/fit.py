@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import pyarrow as pa
 from cemt.errors import InputError
 from cemt.evaluation.judging import prediction_rows, with_thresholds
 from cemt.features import Kind, inputs_used
+from cemt.features.sentence.wordless import WORDLESS
 from cemt.labels import SENTENCE_MEASURES
 from cemt.models import Predictor, Validation
 from cemt.models.priors import input_names
@@ -85,21 +86,33 @@ class Fitted:
             for name in [*(feature.name for feature in own.features), *own.pooled]
         }
 
+    def _tables(self, lists: np.ndarray, sample: str | None = None) -> Iterator[Table]:
+        assert self.design.view
+        return Material([replace(self.design, features=self.design.view.read(self.task.level))]).tables(
+            lists, sample
+        )
+
+    def _outputs(self, table: Table) -> np.ndarray:
+        """As scoring gives them."""
+        return self.predictor.unless_wordless(
+            self.predictor(table.features), table.features.get(WORDLESS.name, np.zeros(1))
+        )
+
     def validation(self) -> Validation:
         """The first hypothesis of each validation source."""
         task, own, sources = self.task, self.predictor, self.task.fold.examples.data.source_ids
-        tops = Table.join(list(Material([self.design]).tables(task.fold.split.val, TOP)))
+        tops = Table.join(list(self._tables(task.fold.split.val, TOP)))
         tops = tops.take(np.unique(sources[tops.lists], return_index=True)[1])
-        return Validation(own.confidence(own(tops.features)), task.labels(tops))
+        return Validation(own.confidence(self._outputs(tops)), task.labels(tops))
 
     def predict(self, lists: np.ndarray) -> Iterator[pa.RecordBatch]:
         """The rows of a mask of test lists."""
         task, predictor = self.task, self.predictor
-        for table in Material([self.design]).tables(lists):
+        for table in self._tables(lists):
             place = {"id": task.fold.examples.data.ids[table.lists], "rank": table.ranks}
             place |= {"position": table.positions} if task.level == "word" else {}
             targets = table.labels[task.measure] if task.level == "sentence" else None
-            outputs = predictor(table.features)
+            outputs = self._outputs(table)
             yield prediction_rows(predictor, outputs, place, table.lists, task.labels(table), targets)
 
 

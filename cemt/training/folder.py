@@ -1,14 +1,15 @@
 """A run's folder, which belongs to that run alone."""
 
+import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from cemt.errors import InputError
-from cemt.files import whole
+from cemt.files import File, file_digest, whole
 from cemt.interrupt import temporary
 
 # metrics.json is written last, and marks the end.
@@ -23,6 +24,8 @@ _RESULTS = (
     "metrics.json",
 )
 _SCRATCH, _CHECKPOINTS, _CONFIG, _LOCK = ".rows", ".checkpoints", "config.yaml", ".lock"
+_TEMPORARY = "[0-9a-f]" * 12  # as `whole` names its files
+_INPUTS = "# The content of the input files: "
 _REMEDY = "Choose another hydra.run.dir (hydra.sweep.dir for a sweep), or leave it out."
 
 
@@ -37,12 +40,18 @@ def checkpoints(folder: Path) -> Path:
     return folder / _CHECKPOINTS
 
 
+def with_inputs(config: str, files: Iterable[File]) -> str:
+    """The text of a run's settings, with a hash of its files."""
+    return f"{config}{_INPUTS}{hashlib.sha256(''.join(map(file_digest, files)).encode()).hexdigest()}\n"
+
+
 def is_finished(folder: Path, config: str) -> bool:
-    return _has_config(folder, config) and (folder / "metrics.json").exists()
+    """With the same settings and inputs."""
+    return _saved_config(folder) == config and (folder / "metrics.json").exists()
 
 
-def _has_config(folder: Path, config: str) -> bool:
-    return (folder / _CONFIG).is_file() and (folder / _CONFIG).read_bytes() == config.encode()
+def _saved_config(folder: Path) -> str:
+    return (folder / _CONFIG).read_bytes().decode(errors="replace") if (folder / _CONFIG).is_file() else ""
 
 
 @contextmanager
@@ -50,10 +59,13 @@ def claim(folder: Path, config: str) -> Iterator[Path]:
     """Take a free folder, or one with an unfinished run of this config. Bad input leaves it free again."""
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     with _locked(folder):
-        resumed = _has_config(folder, config) and not is_finished(folder, config)
+        alike = _saved_config(folder).rpartition(_INPUTS)[0] == config.rpartition(_INPUTS)[0]
+        resumed = alike and not (folder / "metrics.json").exists()
         if not resumed and any((folder / name).exists() for name in (_CONFIG, *_RESULTS)):
             raise InputError(f"{folder} already holds a run. {_REMEDY}")
-        half_written = [path.name for name in (_CONFIG, *_RESULTS) for path in folder.glob(f".*-{name}")]
+        half_written = [
+            path.name for name in (_CONFIG, *_RESULTS) for path in folder.glob(f".{_TEMPORARY}-{name}")
+        ]
         _remove(folder, _SCRATCH, *_RESULTS, *half_written)
         with whole(folder / _CONFIG) as own:
             own.write_bytes(config.encode())

@@ -7,8 +7,13 @@ import numpy as np
 
 from cemt.errors import InputError
 from cemt.features import Feature, Inputs, Selection, inputs_used
+from cemt.features.registry import matches
+from cemt.features.sentence.wordless import WORDLESS
 from cemt.models.head import HEADS, choose_heads, head_name
 from cemt.store import Shard
+
+# Among several systems these would stand for who is who, which a head without their identities cannot know.
+_OF_ORDER = "list_rank", "rank_frequency_*", "centre_top_distance", "agreement*_top"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,11 @@ class View:
     def used(self) -> set[str]:
         return inputs_used([feature for own in self.features.values() for feature in own], self.inputs)
 
+    def read(self, level: str) -> tuple[Feature, ...]:
+        """The level's features, with the one that every prediction heeds."""
+        own, heeded = self.features[level], level == "sentence" and "source" in self.inputs.present
+        return (*own, WORDLESS) if heeded and WORDLESS not in own else own
+
     @property
     def reads_lists(self) -> bool:
         return self.name.startswith("list")
@@ -32,8 +42,11 @@ def views_of(trained: Mapping[str, Selection], inputs: Inputs) -> list[View]:
     """Richest first. A head needs features at each level, and must use what its name says."""
     views = []
     for name, absent in HEADS.items():
+        unordered = _OF_ORDER if "systems" in inputs.present & absent else ()
         features = {
-            level: tuple(feature for feature in own.features if not feature.family.needs & absent)
+            level: tuple(
+                f for f in own.features if not (f.family.needs & absent or matches(f.name, unordered))
+            )
             for level, own in trained.items()
         }
         view = View(name, inputs.without(absent), features)

@@ -12,6 +12,7 @@ from cemt.console import say
 from cemt.errors import InputError
 from cemt.evaluation.held_out import HeldOut
 from cemt.models import Head, Model
+from cemt.models.origin import fingerprints, system_names
 from cemt.report.study import show_study
 from cemt.resources import Resources
 from cemt.training.config import Config
@@ -96,4 +97,10 @@ def _assemble(config: Config, data: RunData, fitted: Mapping[View, Mapping[str, 
     correctness = {level: own.correctness for level, own in fitted[data.views[0]].items()}
     by_nist = any(own["measure"] == "nist" for own in correctness.values())
     nist = data.dataset.nist_weights if by_nist else None
-    return Model(config.data.tokenizer, config.data.top, correctness, data.inputs, heads, resources, nist)
+    seen = np.concatenate([fingerprints(shard.batch()) for shard in data.dataset.shards])[
+        data.folds[-1].split.train
+    ]
+    origin = np.unique(seen), system_names(config.data.files()["train"].systems)
+    return Model(
+        config.data.tokenizer, config.data.top, correctness, data.inputs, heads, resources, nist, *origin
+    )

@@ -38,7 +38,7 @@ def results(folder):
     return {file.name: file.read_bytes() for file in files}
 
 
-def wait_for(condition, seconds=300):
+def wait_for(condition, seconds=120):
     end = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < end

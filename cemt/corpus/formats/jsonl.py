@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import fields
+from itertools import groupby
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import Row, blocks_of
-from cemt.corpus.lists import Hypothesis, Lists, is_number
+from cemt.corpus.lists import Hypothesis, Lists, given_for, is_number
 from cemt.errors import InputError
 from cemt.files import as_lines
 
@@ -81,7 +82,9 @@ def read_records(
                 raise given.error(line, f"there is no `{error.args[0]}`. {shape}") from None
             except (TypeError, ValueError, AttributeError, IndexError):
                 raise given.error(line, f"a field has the wrong type or length. {shape}") from None
-        yield _lists(records, given.name, block.lines)
+        for _, alike in groupby(zip(records, block.lines, strict=True), lambda own: own[0]["given"]):
+            run, lines = zip(*alike, strict=True)
+            yield _lists(list(run), given.name, np.array(lines))
 
 
 def _parse(text: str, shape: str) -> Any:
@@ -112,6 +115,7 @@ def _checked(record: Any) -> Record:
         raise InputError("`references` must be a list of strings.")
     record["labels"] = [_labels(h) if isinstance(h, dict) else (None, None, None) for h in hypotheses]
     record["hypotheses"] = [_hypothesis(h) for h in hypotheses]
+    record["given"] = given_for(record["hypotheses"])
     return record
 
 
@@ -133,8 +137,6 @@ def _hypothesis(given: Any) -> Hypothesis:
 def _check_like(record: Record, first: Record) -> None:
     if (record.get("source") is None) != (first.get("source") is None):
         raise InputError("some lines have `source` and others do not. Give it for all, or for none.")
-    for hypothesis in record["hypotheses"]:
-        hypothesis.check_like(first["hypotheses"][0])
 
 
 def _lists(records: list[Record], file: str, lines: np.ndarray) -> Lists:

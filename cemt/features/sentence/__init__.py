@@ -18,6 +18,7 @@ from cemt.features.sentence import (
     source_ngrams,
     system,
     systems,
+    wordless,
     wordnet,
 )
 
@@ -39,5 +40,6 @@ __all__ = [
     "source_ngrams",
     "system",
     "systems",
+    "wordless",
     "wordnet",
 ]
