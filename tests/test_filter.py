@@ -200,4 +200,6 @@ def test_a_closed_pipe_ends_quietly(example_model):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().endswith(b"accept\n")
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert [own[:21] for own in process.stderr.readlines()] == [
+            b"The model was trained"
+        ]  # on the example

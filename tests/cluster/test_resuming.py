@@ -187,6 +187,8 @@ def test_a_sweep_resumes_its_unfinished_jobs_and_extracts_nothing_again(here, wa
 @pytest.mark.parametrize("form", ["a=b", "a,b", "é", "lists (1)", 'it\'s "é"', "[x=1, é]"])
 def test_the_error_shows_the_quotes_that_a_path_needs(here, capsys, monkeypatch, form):
     seen = []
+    for name in form, "x=1", "é":
+        (here / name).touch()
     monkeypatch.setattr("cemt.training.run.run", lambda config, _: seen.append(config.data.train.hypotheses))
     assert train(f"data.train.hypotheses={form}") == 1
     [remedy] = shlex.split(capsys.readouterr().err.rpartition(": ")[2])
