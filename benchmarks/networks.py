@@ -3,6 +3,7 @@
 import warnings
 from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 
 import corpora
 import numpy as np
@@ -52,8 +53,13 @@ def bank(scratch: Path) -> None:
         tuple(choose(settings, data.inputs, "sentence", name).features) for name in GROUPS if name != "single"
     ]
     designs = [Design(task, own, "mlp", hidden) for own in groups for hidden in (0, 5, 10, 20)]
-    ours, together = timed(lambda: fit_all(settings, designs, scratch), 2)
-    theirs, alone = timed(lambda: [fit_all(settings, [design], scratch)[design] for design in designs], 1)
+
+    def fit(own: list[Design]) -> dict:
+        """In a new folder, which has no checkpoint."""
+        return fit_all(settings, own, Path(mkdtemp(dir=scratch)))
+
+    ours, together = timed(partial(fit, designs), 2)
+    theirs, alone = timed(lambda: [fit([design])[design] for design in designs], 1)
     assert np.allclose(
         [own.val_iroc for own in alone], [together[own].val_iroc for own in designs], atol=0.01
     )

@@ -1,6 +1,5 @@
 """A saved model: load it, and score translations."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -8,27 +7,18 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from cemt.console import printable
 from cemt.corpus import Batch, Files, Hypothesis, Lists, read_batches
 from cemt.corpus.formats.plain import system_scores
-from cemt.errors import InputError
 from cemt.features import Context, extract
-from cemt.features.inputs import has_system_inputs
 from cemt.features.registry import Columns
 from cemt.features.sentence.wordless import WORDLESS
 from cemt.files import File
 from cemt.models import Head, Model
-from cemt.models.network import LIMIT
-from cemt.models.origin import system_names
+from cemt.models.notices import Notices
 from cemt.models.pooling import pool
 from cemt.models.scorers import Perceptron
 from cemt.ops import resolve_device
 from cemt.resources.languages import check_direction
-
-_FAR = 0.1  # the share of clipped inputs that earns a warning
-_ENOUGH = 10  # sources, to say anything of the input as a whole
-
-log = logging.getLogger("cemt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,9 +59,7 @@ class Estimator:
     """Says how likely each translation, and each of its words, is to be correct."""
 
     def __init__(self, model: Model, device: str = "cpu", *, quiet: bool = False) -> None:
-        self.model, self.device, self._quiet = model, device, quiet
-        self._said: set[str] = set()
-        self._lists, self._clipped = 0, 0.0
+        self.model, self.device, self._notices = model, device, Notices(model, quiet)
 
     def score(
         self,
@@ -118,14 +106,7 @@ class Estimator:
 
     def checked(self, files: Files) -> Files:
         """The files, to be read as in training. Several systems must come in its order."""
-        names, trained = system_names(files.systems), list(self.model.systems)
-        if len(names) == len(trained) and names != trained:
-            if sorted(names) == sorted(trained):
-                raise InputError(f"Give the systems in the order of training: {', '.join(trained)}.")
-            pairs = ", ".join(
-                f"{file} as {name!r}" for file, name in zip(files.systems, trained, strict=True)
-            )
-            self._say_once("systems", f"The systems are taken in the order of training: {pairs}.")
+        self._notices.of_systems(files)
         return replace(files, top=files.top or self.model.top)
 
     def records(self, batch: Batch, *, all: bool = False, ranked: bool = False) -> pa.RecordBatch:
@@ -164,8 +145,7 @@ class Estimator:
     ) -> Columns:
         """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head."""
         check_direction(batch, self.model.resources)
-        if len(batch) >= _ENOUGH and self.model.has_seen(batch).mean() > 0.5:
-            self._say_once("seen", "The model was trained on most of these sources, and is too sure of them.")
+        self._notices.of_sources(batch)
         wanted = np.zeros(len(places), bool)
         wanted[slice(None) if shown is None else shown] = True
         outputs: Columns = {}
@@ -174,7 +154,7 @@ class Estimator:
                 continue
             read = places == place if name.startswith("list") else answered
             part = _only(batch, read)
-            self._mention_unused(name, part)
+            self._notices.of_scores(name, part)
             rows = None if answered[read].all() else np.flatnonzero(answered[read])
             context = Context(part, self.model.resources, head.inputs, self.device)
             own = self._predict(head, context, rows, ranked)
@@ -201,7 +181,7 @@ class Estimator:
             features = [*predictor.features, *(ranker.features if ranker else ())]
             columns = extract(context, features, rows) | pooled
             if isinstance(scorer := predictor.scorer, Perceptron):
-                self._check_range(inputs := scorer.inputs(columns), len(context.batch))
+                self._notices.of_range(inputs := scorer.inputs(columns), len(context.batch))
                 outputs["sentence"] = predictor.finish(scorer.network(inputs))
             else:
                 outputs["sentence"] = predictor(columns)
@@ -211,34 +191,6 @@ class Estimator:
         elif ranked:
             merits = words.mean(outputs["word"])
         return outputs | ({"merit": np.where(wordless > 0, -np.inf, merits)} if ranked else {})
-
-    def _mention_unused(self, head: str, batch: Batch) -> None:
-        if head == "list" and "systems" in self.model.inputs.present:
-            self._say_once(
-                "scores", "A list without one line from each system is judged blind to whose each is."
-            )
-        elif head.endswith("+scores") or not has_system_inputs(batch):
-            return
-        elif scored := self.model.heads.get(f"{head}+scores"):
-            why = self.model.inputs.lack(batch, scored.used)
-            self._say_once("scores", f"The system's scores are not used where the input differs: it {why}.")
-        else:
-            self._say_once("scores", f"The system's scores are not used: the head {head} takes none.")
-
-    def _check_range(self, inputs: np.ndarray, lists: int) -> None:
-        """Over all calls so far, as a few odd sentences say nothing."""
-        self._lists += lists
-        self._clipped += lists * np.count_nonzero(np.abs(inputs) >= LIMIT) / inputs.size
-        if self._lists >= _ENOUGH and self._clipped > _FAR * self._lists:
-            self._say_once(
-                "range",
-                "These inputs lie far outside the ranges seen in training, so probabilities may not hold.",
-            )
-
-    def _say_once(self, topic: str, message: str) -> None:
-        if not self._quiet and topic not in self._said:
-            self._said.add(topic)
-            log.warning(printable(message))
 
 
 def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:

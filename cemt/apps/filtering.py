@@ -1,6 +1,5 @@
 """Accepting a translation, or sending it to a person."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -17,13 +16,12 @@ from cemt.errors import InputError
 from cemt.estimator import Estimator, Result, results_of
 from cemt.models.calibration import platt
 from cemt.models.head import Validation
+from cemt.models.notices import log
 
 _MORE_DATA = (
     "For more held-out sentences, train with a larger data.val, or run "
     "`cemt evaluate MODEL … --recalibrate NEW_MODEL` on labelled ones."
 )
-
-log = logging.getLogger("cemt")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,10 +10,11 @@ import numpy as np
 from cemt.corpus import Batch
 from cemt.corpus.judgements import Label
 from cemt.errors import InputError
-from cemt.estimator import Estimator, log
+from cemt.estimator import Estimator
 from cemt.features.context import present
 from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, NistWeights, Threshold
 from cemt.models import Model
+from cemt.models.notices import log
 from cemt.store import Dataset, spool
 
 _OPTIONS = {Label.RATING: "--scores", Label.TAGS: "--tags"}
