@@ -52,13 +52,25 @@ def steps(folder: Path, times: int) -> list[str]:
     with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts at its parent's.
         pool.submit(write, folder, times).result()
     lists = f"{times}×: {times * NEWS_LISTS * NEWS_SIZE:,} hypotheses"
-    keys = *settings(folder), *split("test", folder / "test"), "cache_dir=store", "hydra.run.dir=run"
-    train, _ = measured(folder, CEMT, "train", *keys, "data.word_sample=2", "data.sentence_sample=2")
+    keys = *settings(folder), *split("test", folder / "test"), "data.word_sample=2", "data.sentence_sample=2"
+    train, _ = measured(folder, CEMT, "train", *keys, "cache_dir=store", "hydra.run.dir=run")
     _, store = Store(folder / "store").usage()
     files = "--source", "source.fr", "--hypotheses", "nbest.gz"
     score, _ = measured(folder, CEMT, "score", "run/model", *files)
     em, cells = measured(folder, sys.executable, "-c", _EM, "em/bitext.fr", "em/bitext.en")
+    parts = []
+    for name, jobs in (
+        {"Reading into shards": 10_000, "Extraction, once read": 1}.items() if times <= 10 else ()
+    ):
+        only = (
+            "extraction=only",
+            f"extraction.jobs={jobs}",
+            "extraction.job=0",
+        )  # One in so many gets no rows.
+        figures, _ = measured(folder, CEMT, "train", *keys, "cache_dir=parts", *only)
+        parts.append(f"| {name} | {lists} | {figures} | |")
     return [
+        *parts,
         f"| `cemt train` | {lists} | {train} | a store of {store / 1e9:.2f} GB |",
         f"| `cemt score` | {lists} | {score} | |",
         f"| EM | {times * _PAIRS:,} pairs | {em} | a table of {int(cells):,} cells |",
