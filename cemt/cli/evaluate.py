@@ -17,6 +17,7 @@ from cemt.cli.options import (
     References,
     Source,
     Top,
+    check_place,
     files_of,
     opened,
 )
@@ -92,8 +93,8 @@ def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> 
     """Before the work, so that none is lost."""
     from cemt.files import check_new, real
 
-    if output and _is_file(output) and not real(output).parent.is_dir():
-        raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
+    if output and _is_file(output):
+        check_place(output)
     if output and new_model and real(output).is_relative_to(real(new_model)):
         raise InputError(f"{output} would be in the new model. Give --output a place of its own.")
     for folder in filter(None, [new_model, None if output and _is_file(output) else output]):

@@ -83,6 +83,13 @@ def is_replaceable(output: Path) -> bool:
     return not special and (output.is_file() or not output.exists())
 
 
+def check_place(output: Path) -> None:
+    from cemt.files import real
+
+    if output.is_dir() or not real(output).parent.is_dir():
+        raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
+
+
 def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
     """It must be no input, under whatever name, and no part of a model."""
     from cemt.files import real
@@ -105,14 +112,13 @@ def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]
 
     It is never one of the inputs, or within one.
     """
-    from cemt.files import real, writing
+    from cemt.files import writing
 
     if output is None or str(output) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif output.is_dir() or not real(output).parent.is_dir():
-        raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
     else:
+        check_place(output)
         if output.is_file() or not output.exists():
             _check_harmless(output, inputs)
         with (

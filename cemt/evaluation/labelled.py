@@ -42,7 +42,7 @@ class Labelled:
         return self.data.label_of(self.measure(level))
 
     def unlabelled(self, level: str) -> int:
-        return int(self.data.sizes.sum() - self.data.labelled[self._label(level)].sum())
+        return self.data.unlabelled(self._label(level))
 
     @cached_property
     def levels(self) -> list[str]:

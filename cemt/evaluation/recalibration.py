@@ -39,7 +39,7 @@ def _rows(estimator: Estimator, labelled: Labelled) -> dict[str, Rows]:
     [(name, head)] = model.heads.items()
     reads_lists, parts = name.startswith("list"), defaultdict(list)
     for first, batch in labelled.batches():
-        batch = batch.top(2 * model.inputs.longest if reads_lists else None)
+        batch = batch.top(model.inputs.longest_read if reads_lists else None)
         offered = model.inputs.offered(batch, head.used) & (batch.lists.lengths > int(reads_lists))
         if not len(lists := np.flatnonzero(offered)):
             continue

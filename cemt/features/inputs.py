@@ -98,6 +98,11 @@ class Inputs:
         present |= {"systems"} if systems and longest > 1 else set()
         return cls(frozenset(present), names, always, len(always) < len(by_hypothesis), longest)
 
+    @property
+    def longest_read(self) -> int:
+        """How many hypotheses of a list a model of these inputs can take in."""
+        return 2 * self.longest
+
     def without(self, inputs: Set[str]) -> "Inputs":
         return replace(self, present=self.present - inputs)
 

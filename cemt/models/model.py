@@ -55,7 +55,7 @@ class Model:
         A list's head reads up to twice as many hypotheses as training had. Later ones are judged alone,
         unless the list must stay `whole`.
         """
-        uses, most = {name: head.used for name, head in self.heads.items()}, 2 * self.inputs.longest
+        uses, most = {name: head.used for name, head in self.heads.items()}, self.inputs.longest_read
         if ((places := choose_heads(uses, self.inputs, batch)) < 0).any():
             name, used = list(uses.items())[-1]
             if "source" in used and batch.source is None:
@@ -124,8 +124,7 @@ class Model:
             )
         nist = NistWeights.from_arrays(counts) if counts else None
         check_resources(resources, nist)
-        settings, origin = (
-            (description["top"], description["correctness"]),
-            (tensors["trained_on"], description["systems"]),
+        top, correctness, systems = (description[key] for key in ("top", "correctness", "systems"))
+        return cls(
+            tokenizer, top, correctness, inputs, heads, resources, nist, tensors["trained_on"], systems
         )
-        return cls(tokenizer, *settings, inputs, heads, resources, nist, *origin)

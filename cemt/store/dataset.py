@@ -73,6 +73,10 @@ class Dataset:
     def post_edited(self) -> bool:
         return bool(self.labelled[Label.HTER].any())
 
+    def unlabelled(self, label: Label) -> int:
+        """How many hypotheses lack it."""
+        return int(self.sizes.sum() - self.labelled[label].sum())
+
     def label_of(self, measure: str) -> Label:
         """What a hypothesis must have, to be judged by a measure of either level."""
         needs = (SENTENCE_MEASURES | WORD_MEASURES)[measure].needs

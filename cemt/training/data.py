@@ -51,7 +51,7 @@ class RunData:
 
     def unlabelled(self, measure: str) -> int:
         """How many hypotheses the measure cannot judge."""
-        return int(self.dataset.sizes.sum() - self.dataset.labelled[self.folds[0].label_of(measure)].sum())
+        return self.dataset.unlabelled(self.folds[0].label_of(measure))
 
 
 def prepare(config: Config) -> RunData:

@@ -155,7 +155,7 @@ def fit_heads(
     for level in sorted(views[0].features, reverse=True):
         task = Task.of(config, fold, level)
         kind = "mlp" if (level, config.model.kind) == ("word", "mlp_regressor") else config.model.kind
-        for view, fitted in list(heads.items()):
+        for view, fitted in heads.items():
             words = fitted["word"].for_pooling if "word" in fitted and config.model.pools else None
             design = Design(task, view.features[level], kind, config.model.hidden, words, view)
             key = (

@@ -1,6 +1,5 @@
 """A run's folder, which belongs to that run alone."""
 
-import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from filelock import FileLock, Timeout
 from cemt.errors import InputError
 from cemt.files import File, file_digest, whole
 from cemt.interrupt import temporary
+from cemt.store.entries import digest
 
 # metrics.json is written last, and marks the end.
 _RESULTS = (
@@ -42,7 +42,7 @@ def checkpoints(folder: Path) -> Path:
 
 def with_inputs(config: str, files: Iterable[File]) -> str:
     """The text of a run's settings, with a hash of its files."""
-    return f"{config}{_INPUTS}{hashlib.sha256(''.join(map(file_digest, files)).encode()).hexdigest()}\n"
+    return f"{config}{_INPUTS}{digest(*map(file_digest, files))}\n"
 
 
 def is_finished(folder: Path, config: str) -> bool:

@@ -67,7 +67,7 @@ def check_alike(inputs: Inputs, used: Set[str], shards: Sequence[Shard], name: s
         if (unfit := choose_heads({"any": used}, inputs, batch) < 0).any():
             raise InputError(f"{name} {inputs.lack(batch, used, unfit)}. {remedy}")
     longest = Inputs.of(map(Shard.batch, shards)).longest
-    if "list" in used and not 1 < longest <= 2 * inputs.longest:
+    if "list" in used and not 1 < longest <= inputs.longest_read:
         raise InputError(
             f"{name} has lists of up to {longest} hypotheses, and the training data of up to "
             f"{inputs.longest}. {remedy}"

@@ -97,10 +97,15 @@ def _assemble(config: Config, data: RunData, fitted: Mapping[View, Mapping[str, 
     correctness = {level: own.correctness for level, own in fitted[data.views[0]].items()}
     by_nist = any(own["measure"] == "nist" for own in correctness.values())
     nist = data.dataset.nist_weights if by_nist else None
-    seen = np.concatenate([fingerprints(shard.batch()) for shard in data.dataset.shards])[
-        data.folds[-1].split.train
-    ]
-    origin = np.unique(seen), system_names(config.data.files()["train"].systems)
+    sources = np.concatenate([fingerprints(shard.batch()) for shard in data.dataset.shards])
     return Model(
-        config.data.tokenizer, config.data.top, correctness, data.inputs, heads, resources, nist, *origin
+        config.data.tokenizer,
+        config.data.top,
+        correctness,
+        data.inputs,
+        heads,
+        resources,
+        nist,
+        trained_on=np.unique(sources[data.folds[-1].split.train]),
+        systems=system_names(config.data.files()["train"].systems),
     )
