@@ -88,7 +88,7 @@ class Model:
             "heads": {name: head.describe() for name, head in self.heads.items()},
         }
         if encoder := self.resources.encoder:
-            description["encoder"] = {"name": encoder.name, "fingerprint": encoder.fingerprint}
+            description["encoder"] = encoder.describe()
         with MODEL.saving(folder, description) as place:
             (place / "weights.safetensors").write_bytes(
                 safetensors.numpy.save(tensors | {"trained_on": self.trained_on})
@@ -119,9 +119,7 @@ class Model:
         )
         resources = Resources.from_arrays(arrays, tokenizer)
         if named := description.get("encoder"):
-            resources = replace(
-                resources, encoder=Encoder(named["name"], tokenizer, device, named["fingerprint"])
-            )
+            resources = replace(resources, encoder=Encoder.restore(named, tokenizer, device))
         nist = NistWeights.from_arrays(counts) if counts else None
         check_resources(resources, nist)
         top, correctness, systems = (description[key] for key in ("top", "correctness", "systems"))

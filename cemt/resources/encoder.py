@@ -50,6 +50,15 @@ class Encoder:
         object.__setattr__(own, "fingerprint", own._loaded[2])
         return own
 
+    def describe(self) -> dict[str, Any]:
+        """What a saved model records of its encoder."""
+        return {"name": self.name, "fingerprint": self.fingerprint}
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any], tokenizer: Tokenizer, device: str) -> "Encoder":
+        """The encoder that `describe` recorded."""
+        return cls(saved["name"], tokenizer, device, saved["fingerprint"])
+
     @cached_property
     def _loaded(self) -> tuple[Any, Any, str]:
         model, pieces = load_pretrained(self.name, self.device)
