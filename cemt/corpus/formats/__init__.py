@@ -7,13 +7,15 @@ from functools import partial
 from cemt.corpus.formats.ctranslate2 import is_ctranslate2, read_ctranslate2
 from cemt.corpus.formats.fairseq import is_fairseq, read_fairseq
 from cemt.corpus.formats.input import IF_PLAIN, Input
-from cemt.corpus.formats.jsonl import read_jsonl
+from cemt.corpus.formats.jsonl import is_json, read_jsonl
 from cemt.corpus.formats.marian import is_marian, read_marian
 from cemt.corpus.formats.moses import is_moses, read_moses
 from cemt.corpus.formats.nematus import is_nematus, read_nematus
-from cemt.corpus.formats.openai import read_openai, read_openai_batch
 from cemt.corpus.formats.opennmt import is_opennmt, read_opennmt
 from cemt.corpus.formats.plain import read_plain
+from cemt.corpus.formats.responses import anthropic, deepl, gemini, google, ollama, openai
+from cemt.corpus.formats.responses.choice import STREAMED
+from cemt.corpus.formats.responses.reader import read_batch, read_responses
 from cemt.corpus.formats.sockeye import read_sockeye
 from cemt.corpus.formats.table import is_table, read_table
 from cemt.corpus.lists import Lists
@@ -23,22 +25,39 @@ Test = Callable[[Input], bool]
 
 _OBJECT = re.compile(r'\s*\{\s*("|$)')
 _RECORD = re.compile(r'\s*(\{\s*"|\d+\s*\|\|\|)')
+_EVENT = re.compile(r'data: ?\{"')  # of a server's stream
+_PYTHON_DICT = re.compile(r"\[?\{'\w+': ")
 
 
-def _json_with(key: str) -> Test:
+def _json_with(*patterns: str) -> Test:
+    """A test for JSON objects whose first lines hold all the patterns."""
+
     def test(given: Input) -> bool:
-        start = "\n".join(given.head[:10]).lstrip()
-        return bool(re.match(r'(\[\s*)?\{\s*"', start)) and given.shows(rf'"{key}"\s*:')
+        if not re.match(r'[\[\s]*+\{\s*"', "\n".join(given.head[:10])):
+            return False
+        head = "\n".join(given.head)
+        return all(re.search(pattern, head) for pattern in patterns)
 
     return test
 
 
+def _batch(vendor: str, *patterns: str) -> tuple[Reader, Test]:
+    return partial(read_batch, in_file_order=vendor), _json_with(*patterns)
+
+
 # Each format's reader, and the test that recognises it. The first test to pass counts.
 FORMATS: dict[str, tuple[Reader, Test | None]] = {
-    "jsonl": (read_jsonl, _json_with("hypotheses")),
-    "openai-batch": (read_openai_batch, _json_with("custom_id")),
-    "openai": (read_openai, _json_with("choices")),
-    "sockeye": (read_sockeye, _json_with("sentence_id")),
+    "jsonl": (read_jsonl, _json_with(r'"hypotheses"\s*:')),
+    "anthropic-batch": _batch("anthropic", openai.BATCH_PATTERN, anthropic.BATCH_PATTERN),
+    "openai-batch": _batch("openai", openai.BATCH_PATTERN),
+    "openai": (read_responses, _json_with(openai.PATTERN)),
+    "sockeye": (read_sockeye, _json_with(r'"sentence_id"\s*:', r'"translation(s"\s*:\s*\[\s*"|"\s*:)')),
+    "anthropic": (read_responses, _json_with(anthropic.PATTERN)),
+    "gemini-batch": _batch("gemini", gemini.PATTERN, *gemini.BATCH_PATTERNS),
+    "gemini": (read_responses, _json_with(gemini.PATTERN)),
+    "ollama": (read_responses, _json_with(ollama.PATTERN)),
+    "google-translate": (read_responses, _json_with(google.PATTERN)),
+    "deepl": (read_responses, _json_with(deepl.PATTERN)),
     "fairseq": (read_fairseq, is_fairseq),
     "fairseq-0.9": (partial(read_fairseq, scale=1.0), None),
     "marian": (read_marian, is_marian),
@@ -61,8 +80,12 @@ def recognise(given: Input) -> str:
         return name
     filled = [(line, text) for line, text in enumerate(given.head, 1) if text.strip()]
     line, first = filled[0] if filled else (1, "")
-    if _OBJECT.match(first):
-        return "jsonl"
+    if _OBJECT.match(first) or is_json(given):
+        return "jsonl"  # Its reader says what JSON is read.
+    if first.startswith(("data:", "event:", ":")) and any(_EVENT.match(text) for _, text in filled[:10]):
+        raise given.error(line, STREAMED)
+    if 2 * sum(bool(_PYTHON_DICT.match(text)) for _, text in filled) > len(filled):
+        raise given.error(line, "this is a printed Python dictionary. Write it with `json.dumps`.")
     if 2 * sum(bool(_RECORD.match(text)) for _, text in filled) > len(filled):
         raise given.error(line, f"this is not a record, as most lines are. Delete it. {IF_PLAIN}")
     if 2 * sum("|||" in text for _, text in filled) > len(filled) and "|||" in first:

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from itertools import groupby
 from typing import Any, cast
@@ -20,22 +20,51 @@ from cemt.files import as_lines
 
 Record = dict[str, Any]
 
-_SHAPE = 'Each line must be an object such as {"source": "…", "hypotheses": [{"text": "…"}]}.'
+KNOWN_JSON = (
+    'The JSON that cemt reads is its own, as in {"source": "…", "hypotheses": [{"text": "…"}]}, Sockeye\'s, '
+    "and whole responses of OpenAI, Anthropic, Gemini, Ollama, DeepL and Google Translate."
+)
 _FIELDS = [field.name for field in fields(Hypothesis) if field.name != "alignment"]
 _MAX_WHOLE = 500_000_000
 _BETWEEN = re.compile(r"[][,\s]*")
+_STRING = r'"(?:[^"\\]++|\\.)*+'  # without its closing quote
+_JSON_START = re.compile(rf'[\[\s]*+\{{\s*{_STRING}"\s*:|\s*\[[\[\s]*+"')
+_JSON_LINE = re.compile(rf'(?:[][{{}},:\s\d.eE+-]++|{_STRING}"?|true|false|null|NaN|Infinity)*+')
 
 
 def read_jsonl(given: Input) -> Iterator[Lists]:
-    return read_records(objects(given), given, lambda record, _: record, _SHAPE)
+    return read_records(objects(given), given, lambda record, _: record, KNOWN_JSON)
+
+
+def is_json(given: Input) -> bool:
+    """Whether the file starts with an object or an array, and most of its first lines hold only JSON."""
+    lines = [line for line in given.head if line.strip()]
+    if not _JSON_START.match("\n".join(lines[:10])):
+        return False
+    return 2 * sum(bool(_JSON_LINE.fullmatch(line)) for line in lines) > len(lines)
+
+
+def _plain_advice(given: Input) -> str:
+    """The advice to read the file as plain text, unless that would score raw JSON."""
+    return "" if is_json(given) else f" {IF_PLAIN}"
 
 
 def objects(given: Input) -> Iterator[Block]:
-    """An object a line. An array of objects, or indented ones, are read whole and cut apart."""
+    """An object a line. Objects in arrays, indented or run together are read whole and cut apart."""
     first = next(filter(None, map(str.strip, given.head)), "")
-    if first == "{" or re.match(r"\[\s*(\{|$)", first):
+    indented = first.startswith("{") and first.endswith(("{", "[", ","))
+    if indented or re.match(r'\[[\[\s]*+([{"]|$)', first) or _has_several_objects(first):
         return (block for block, _ in blocks_of(_cut_apart(given)))
     return given.filled()
+
+
+def _has_several_objects(line: str) -> bool:
+    """Whether an object follows another on the line, as when `curl` appends to a file."""
+    try:
+        _, end = json.JSONDecoder().raw_decode(line)
+    except (ValueError, RecursionError):
+        return False
+    return line[end:].lstrip().startswith("{")
 
 
 def _whole_text(given: Input) -> str:
@@ -58,7 +87,8 @@ def _cut_apart(given: Input) -> Iterator[Row]:
         try:
             _, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise given.error(error.lineno, f"this is not JSON ({error.msg}). {IF_PLAIN}") from None
+            message = f"this is not JSON ({error.msg}). Mend it, or check that the file is whole."
+            raise given.error(error.lineno, message + _plain_advice(given)) from None
         except (RecursionError, ValueError):
             raise given.error(line, "this nests too deeply, or has too long a number. Mend it.") from None
         yield 0, line, text[start:end]
@@ -68,26 +98,47 @@ def read_records(
     blocks: Iterator[Block], given: Input, convert: Callable[[Record, int], Record], shape: str
 ) -> Iterator[Lists]:
     """`convert` makes a record of a line's object, and `shape` says what it expects."""
+    return read_many_records(blocks, given, lambda value, line: [convert(value, line)], shape)
+
+
+def read_many_records(
+    blocks: Iterator[Block], given: Input, convert: Callable[[Record, int], Iterable[Record]], shape: str
+) -> Iterator[Lists]:
+    """As `read_records`, where a line's object may hold any number of records."""
     first = None
     for block in blocks:
         records = []
         for text, line in zip(block.texts.to_pylist(), block.lines.tolist(), strict=True):
-            try:
-                records.append(record := _checked(convert(_parse(text, shape), line)))
-                first = first or record
-                _check_like(record, first)
-            except InputError as error:
-                raise given.error(line, str(error)) from None
-            except KeyError as error:
-                raise given.error(line, f"there is no `{error.args[0]}`. {shape}") from None
-            except (TypeError, ValueError, AttributeError, IndexError):
-                raise given.error(line, f"a field has the wrong type or length. {shape}") from None
-        for _, alike in groupby(zip(records, block.lines, strict=True), lambda own: own[0]["given"]):
+            with errors_at(given, line, shape):
+                for record in map(_checked, convert(parse(text, shape), line)):
+                    first = first or record
+                    _check_like(record, first)
+                    records.append((record, line))
+        for _, alike in groupby(records, lambda pair: pair[0]["given"]):
             run, lines = zip(*alike, strict=True)
             yield _lists(list(run), given.name, np.array(lines))
 
 
-def _parse(text: str, shape: str) -> Any:
+class _NotARecord(InputError):
+    """A line is no JSON, or JSON of another layout. The file may be plain text that only starts like JSON."""
+
+
+@contextmanager
+def errors_at(given: Input, line: int, shape: str) -> Iterator[None]:
+    """Turn whatever goes wrong with a line's object into an InputError that names the file and the line."""
+    try:
+        yield
+    except _NotARecord as error:
+        raise given.error(line, f"{error}{_plain_advice(given)}") from None
+    except InputError as error:
+        raise given.error(line, str(error)) from None
+    except KeyError as error:
+        raise given.error(line, f"there is no `{error.args[0]}`. {shape}") from None
+    except (TypeError, ValueError, AttributeError, IndexError):
+        raise given.error(line, f"a field has the wrong type or length. {shape}") from None
+
+
+def parse(text: str, shape: str) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
@@ -97,15 +148,13 @@ def _parse(text: str, shape: str) -> Any:
             record = json.loads(text)
             orjson.dumps(record)
             return record
-        raise InputError(
-            f"this is not JSON ({error.msg}, at character {error.pos + 1}). {shape} {IF_PLAIN}"
-        ) from None
+        raise _NotARecord(f"this is not JSON ({error.msg}, at character {error.pos + 1}). {shape}") from None
 
 
 def _checked(record: Any) -> Record:
     hypotheses = record.get("hypotheses") if isinstance(record, dict) else None
     if not isinstance(hypotheses, list) or not hypotheses:
-        raise InputError(f"there are no `hypotheses`. {_SHAPE} {IF_PLAIN}")
+        raise _NotARecord(f"there are no `hypotheses`. {KNOWN_JSON}")
     if not isinstance(record.get("source"), str | None):
         raise InputError("`source` must be a string.")
     if isinstance(record.get("key"), float) and abs(record["key"]) > 2**53:

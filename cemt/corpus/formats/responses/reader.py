@@ -1,0 +1,80 @@
+"""Reading a file of responses. Each response is read by its own layout, so a file may mix vendors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cemt.corpus.formats.input import Block, Input
+from cemt.corpus.formats.jsonl import KNOWN_JSON, Record, objects, read_many_records
+from cemt.corpus.formats.responses import gemini, ollama
+from cemt.corpus.formats.responses.batch import in_request_order
+from cemt.corpus.formats.responses.choice import Problem, Translations
+from cemt.corpus.formats.responses.hypotheses import HypothesisMaker
+from cemt.corpus.formats.responses.wrappers import key_of, unwrap
+from cemt.corpus.lists import Lists
+from cemt.corpus.tokens import escape
+from cemt.errors import InputError
+
+
+def read_responses(given: Input, blocks: Iterator[Block] | None = None) -> Iterator[Lists]:
+    """The lists of a file of responses, in the order of its lines or of `blocks`."""
+    converter = _Converter(given)
+    for lists in read_many_records(blocks or objects(given), given, converter.records, KNOWN_JSON):
+        yield replace(lists, texts=escape(lists.texts))  # The model's text has no subword marks or escapes.
+    if converter.stream.line:
+        message = 'the streamed response that starts here has no last chunk, with `"done": true`.'
+        raise given.error(converter.stream.line, f"{message} Repeat the request.")
+
+
+def read_batch(given: Input, in_file_order: str) -> Iterator[Lists]:
+    """The lists of a batch's results, in the order of its requests."""
+    return read_responses(given, in_request_order(given, in_file_order))
+
+
+class _Converter:
+    """Turns the objects of one file, in order, into records of cemt's JSON Lines."""
+
+    def __init__(self, given: Input) -> None:
+        self.hypotheses, self.stream = HypothesisMaker(given), ollama.Stream()
+        self.failed_line: int | None = None
+        self.has_several_sources = False  # whether one response has answered several
+
+    def records(self, value: Record, line: int) -> Iterator[Record]:
+        """One record for each source that the object answers."""
+        inlined = gemini.inlined_results(value)
+        for result in [value] if inlined is None else inlined:
+            answered = self._translations(result, line)
+            for found, source in zip(answered, _sources(result, answered), strict=True):
+                yield {
+                    "key": key_of(result),
+                    "source": source,
+                    "references": result.get("references"),
+                    "hypotheses": self.hypotheses(found.choices, line),
+                }
+
+    def _translations(self, result: Record, line: int) -> list[Translations]:
+        if response := unwrap(result):
+            vendor, body = response
+            whole = self.stream.add(body, line) if vendor is ollama else body
+            answered = [] if whole is None else vendor.translations(whole)
+            self.has_several_sources |= len(answered) > 1
+        else:
+            self.stream.clear()  # An error ends a stream.
+            answered, self.failed_line = [Translations.missing(Problem.FAILED)], self.failed_line or line
+        if self.failed_line and self.has_several_sources:
+            raise InputError(
+                f"the request on line {self.failed_line:,} failed, and requests here have several texts, "
+                "so it is unknown how many translations are missing. Repeat it, and replace that line."
+            )
+        return answered
+
+
+def _sources(result: Record, answered: list[Translations]) -> list[str | None]:
+    """The source of each list: what the caller saved beside the response, or what the response repeats."""
+    if len(answered) > 1 and result.get("references"):
+        raise InputError("this response has several translations. Give `references` as files instead.")
+    if (source := result.get("source")) is None or not answered:
+        return [found.source for found in answered]
+    sources = source if isinstance(source, list) else [source]
+    if len(sources) != len(answered):
+        raise InputError(f"`source` must have one text for each of the {len(answered):,} translations.")
+    return sources
