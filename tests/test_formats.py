@@ -138,78 +138,6 @@ def test_opennmt_alignment_and_bare_lists(read):
         assert column(read("a\n\nc\nd\n", "x\ny\n", **options), "id") == [0, 0, 1, 1]
 
 
-def choice(text, pieces, values, index=0, **more):
-    entries = [
-        {"token": piece.decode(errors="backslashreplace"), "bytes": list(piece), "logprob": value}
-        for piece, value in zip(pieces, values, strict=True)
-    ]
-    return {"index": index, "message": {"content": text}, "logprobs": {"content": entries}, **more}
-
-
-def result(key, text):
-    body = {"choices": [choice(text, [text.encode()], [-1])]}
-    return {"custom_id": key, "response": {"status_code": 200, "body": body}, "error": None}
-
-
-CAT, LOST = "猫".encode(), "\ufffd".encode()
-LEGACY = {"tokens": ["a", "bytes: \\xe7\\x8c", "bytes:\\xab", " b"], "token_logprobs": [-1, -2, -4, -8]}
-
-
-@pytest.mark.parametrize(
-    ("own", "end"),
-    [
-        (choice("a 猫 b", [b"a", b" " + CAT[:2], CAT[2:], b" b"], [-1, -2, -4, -8]), 0),
-        (choice("a 猫 b", [b"a", b" " + LOST, LOST, b" b", b"<|im_end|>"], [-1, -2, -4, -8, -16]), -16),
-        (choice("a 猫 b", [b"a ", b"", CAT, b" b", b""], [-1, -2, -4, -8, -16]), -16),
-        (choice("a 猫 b", [own.encode() for own in ("a", "ĠçĮ", "«", "Ġb")], [-1, -2, -4, -8]), 0),
-        (choice("a 猫 b\n", [b"<think>a", b"</think>", b"a ", CAT, b" b\n"], [-9, -9, -1, -6, -8]), 0),
-        ({"text": "a 猫 b", "logprobs": LEGACY}, 0),
-    ],
-    ids=["split", "lost bytes", "held back", "byte-level", "reasoning", "completions"],
-)
-def test_a_character_split_across_tokens(read, own, end):
-    found = read(json_lines({"choices": [own]}))
-    assert pick(found, "text", "logprobs", "end_logprobs", "totals") == [
-        ("a 猫 b", [-1, -6, -8], end, end - 15)
-    ]
-
-
-@pytest.mark.parametrize(
-    "dump",
-    [
-        lambda own: json_lines(own, own),
-        lambda own: json.dumps(own, indent=2) * 2,
-        lambda own: json.dumps([own, own]),
-        lambda own: json.dumps([own, own], indent=1),
-    ],
-)
-def test_choices_make_a_list(read, dump, caplog):
-    choices = [
-        choice("x@@ y", [b"x@@ y"], [-9999.0], 1, finish_reason="length"),
-        choice("&lt;", [b"&lt;"], [-1]),
-    ]
-    found = read(dump({"choices": choices}))
-    assert pick(found, "id", "text", "totals") == [
-        (n, *own) for n in (0, 1) for own in (("&lt;", -1), ("x@@ y", -20))
-    ]
-    assert "cut off" in caplog.text
-
-
-def test_batch_is_sorted_and_keeps_failures(read, caplog):
-    expired = {"custom_id": "r-9", "response": None, "error": {"code": "batch_expired"}}
-    refused = {"custom_id": "r-8", "response": {"status_code": 400, "body": {"error": {}}}, "error": None}
-    found = read(json_lines(expired, result("r-10", "c"), refused, result("r-8", "a")), "x\ny\nz\n")
-    assert pick(found, "key", "text", "source") == [("r-8", "a", "x"), ("r-9", "", "y"), ("r-10", "c", "z")]
-    assert "failed" in caplog.text
-
-
-def test_batch_without_numbers_keeps_its_order(read):
-    text = json_lines(result("pear", "a"), result("apple", "b"))
-    assert (
-        column(read(text), "key") == column(read(text, "x\ny\n", format="openai"), "key") == ["pear", "apple"]
-    )
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -318,11 +246,6 @@ def test_standard_input_is_sorted():
         (FAIRSEQ + "S-2\tx\n", None, "line 19: this has no H- line"),
         ('{"sentence_id": 2, "translation": "a", "score": 1}\n', None, "the id is 2, where 1 is due"),
         ('{"sentence_id": 1, "translation": "a"}\n', None, "line 1: there is no `score`"),
-        ('{"choices": 3}\n', None, "line 1: a field has the wrong type"),
-        ('{\n"choices": [\n', None, "line 2: this is not JSON"),
-        (json_lines(result("pear", "a"), result("apple", "b")), "x\ny\n", "--format openai"),
-        (json_lines(result("1", "a"), result("3", "b")), "x\ny\nz\n", "error file"),
-        (json_lines(result("1", "a"), result("1", "b")), None, "line 2: line 1 answers the same"),
         ('{"hypotheses": [{"text": "a", "rating": "good"}]}\n', None, "`rating` must be a number"),
         ("Translation, please\nYes, sir\n", None, "--format table.*--format plain"),
         ("source,reference\nx,a\n", None, "line 1: no column holds the translations"),
