@@ -537,6 +537,8 @@ VERTEX = {"status": "", "processed_time": "", "response": gemini(candidate("a"))
         (json_lines(deepl("a", "b") | {"source": "x"}), None, "line 1: `source` must have one text for each"),
         (json_lines(deepl("a", "b") | {"references": ["x"]}), None, "line 1: .*`references` as files"),
         (json_lines(claude("a"), {"a": 1}), None, "line 2: this is no response"),
+        (f"```json\n{json_lines(claude('a'))}```\n", None, "line 1: .*Markdown fence"),
+        ("Run 3\n" + json_lines(claude("a"), claude("b")), None, "line 1: this is not a record"),
         (f"{chat(said('a'))}\n", None, "line 1: .*json.dumps"),
     ],
 )

@@ -82,12 +82,15 @@ def recognise(given: Input) -> str:
     line, first = filled[0] if filled else (1, "")
     if _OBJECT.match(first) or is_json(given):
         return "jsonl"  # Its reader says what JSON is read.
+    if first.startswith("```") and any(_OBJECT.match(text.lstrip("[")) for _, text in filled[1:2]):
+        raise given.error(line, "this is a Markdown fence around JSON. Delete it, and the one at the end.")
     if first.startswith(("data:", "event:", ":")) and any(_EVENT.match(text) for _, text in filled[:10]):
         raise given.error(line, STREAMED)
     if 2 * sum(bool(_PYTHON_DICT.match(text)) for _, text in filled) > len(filled):
         raise given.error(line, "this is a printed Python dictionary. Write it with `json.dumps`.")
     if 2 * sum(bool(_RECORD.match(text)) for _, text in filled) > len(filled):
-        raise given.error(line, f"this is not a record, as most lines are. Delete it. {IF_PLAIN}")
+        advice = "" if any(_OBJECT.match(text) for _, text in filled) else f" {IF_PLAIN}"
+        raise given.error(line, f"this is not a record, as most lines are. Delete it.{advice}")
     if 2 * sum("|||" in text for _, text in filled) > len(filled) and "|||" in first:
         raise given.error(line, f"this has `|||`, but in no known layout. {IF_PLAIN}")
     return "plain"
