@@ -2,8 +2,8 @@
 
 from cemt.ops.alignment import Alignments, align
 from cemt.ops.centres import centre_distances
+from cemt.ops.devices import resolve_device
 from cemt.ops.edit_distance import list_edit_distances, pairwise_edit_distance
-from cemt.ops.launch import resolve_device
 from cemt.ops.model1 import TranslationTable, train_model1
 from cemt.ops.ragged import Ragged
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemt.errors import InputError
+from cemt.ops.devices import resolve_device
 from cemt.ops.edit_distance import Scratch, aligned
-from cemt.ops.launch import in_parallel, inline, kernel, resolve_device
+from cemt.ops.launch import in_parallel, inline, kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
 _LANES = 64  # pairs that advance together, in the processor's vector registers

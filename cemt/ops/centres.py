@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cemt.ops.devices import resolve_device
 from cemt.ops.edit_distance import list_edit_distances
-from cemt.ops.launch import inline, kernel, resolve_device
+from cemt.ops.launch import inline, kernel
 from cemt.ops.ragged import Ragged, Rows, checked_offsets, row_of
 
 

@@ -10,8 +10,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cemt.ops.devices import resolve_device
 from cemt.ops.hashing import distinct
-from cemt.ops.launch import in_parallel, inline, kernel, resolve_device
+from cemt.ops.launch import in_parallel, inline, kernel
 from cemt.ops.ragged import Ragged, Rows, checked_offsets, offsets_of, row_of
 
 ZERO, ONE, ALL, TOP = np.uint64(0), np.uint64(1), ~np.uint64(0), np.uint64(63)

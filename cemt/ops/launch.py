@@ -1,24 +1,21 @@
-"""How kernels are compiled, and where they run.
+"""How kernels are compiled, and how they share the CPU's cores.
 
 Kernels release the GIL and share a pool of Python threads. Unlike Numba's `parallel=True`, that compiles
 quickly, costs nothing on small inputs, and is safe beside torch's threads and after a fork.
 Call each kernel with one set of types: every other set is compiled and cached again.
 """
 
-import ctypes
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from importlib.util import find_spec
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
 
-from cemt.errors import InputError
 from cemt.ops.code_cache import ensure_cache
 
 ensure_cache()
@@ -92,33 +89,3 @@ def in_parallel(part: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
     shares = np.linspace(0, done[-1], threads * _PARTS_PER_THREAD, endpoint=False)[1:]
     cuts = sorted({0, len(cost), *np.searchsorted(done, shares).tolist()})
     return in_threads(part, cuts, cuts[1:])
-
-
-def _has_driver() -> bool:
-    """Importing Numba's CUDA target to ask takes a quarter of a short command's time."""
-    try:
-        return bool(
-            numba.config.ENABLE_CUDASIM or ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-        )
-    except OSError:
-        return False
-
-
-@cache
-def resolve_device(device: str) -> str:
-    """`cpu` or `cuda`. `auto` takes a GPU if there is one; `cuda` without one is an error."""
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"The device must be auto, cpu or cuda, not {device!r}.")
-    if device == "cpu" or (device == "auto" and not _has_driver()):
-        return "cpu"
-    if find_spec("numba_cuda") is None:
-        lack = "numba-cuda is not installed. Run `pip install '.[cuda]'` in cemt's folder"
-    else:
-        from numba import cuda
-
-        if cuda.is_available():
-            return "cuda"
-        lack = "no CUDA GPU was found. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
-    if device == "cuda":
-        raise InputError(f"The device is cuda, but {lack}, or choose the device cpu.")
-    return "cpu"

@@ -12,8 +12,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from cemt.errors import InputError
+from cemt.ops.devices import resolve_device
 from cemt.ops.hashing import Index, pair, unpair
-from cemt.ops.launch import in_parallel, inline, kernel, resolve_device
+from cemt.ops.launch import in_parallel, inline, kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
 STILL = 1e-5  # Nothing moves once a round changes no probability by this much.

@@ -1,6 +1,7 @@
 """Loading Hugging Face models. torch and transformers are imported only when one is asked for."""
 
 import logging
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,22 +10,74 @@ from typing import Any
 
 from cemt.errors import InputError
 from cemt.files import File
+from cemt.ops.devices import NO_GPU, check_device_name, choose_device, first_sentence
+
+_NO_CUDA_BUILD = "no CUDA GPU can be used by this build of torch. Install a CUDA build from pytorch.org"
+_OTHER_BUILD = "Install a build of torch from pytorch.org that suits the GPU and its driver"
 
 
 def torch_device(device: str) -> str:
-    """`cpu` or `cuda`. `auto` takes a GPU if torch finds one; `cuda` without one is an error."""
+    """Return `cpu` or `cuda`. `auto` takes a GPU that torch can run on; `cuda` without one is an error."""
+    check_device_name(device)
+    if device == "cpu":
+        return "cpu"
+    problem = torch_gpu_problem() or _trial_problem()
+    return choose_device(device, problem, warn=problem not in (NO_GPU, _NO_CUDA_BUILD))
+
+
+def torch_gpu_problem(count: int = 1) -> str | None:
+    """Return why torch cannot use the first `count` GPUs and what to do about it, or None if it can.
+
+    Nothing is run on them, since that would hold memory on GPUs that belong to other ranks.
+    """
     import torch
 
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"The device must be auto, cpu or cuda, not {device!r}.")
-    if device != "cpu" and torch.cuda.is_available():
-        return "cuda"
-    if device == "cuda":
-        raise InputError(
-            "The device is cuda, but no CUDA GPU was found. "
-            "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or choose the device cpu."
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            if not torch.cuda.is_available():
+                if caught:  # This is how torch reports a driver that is too old or does not start.
+                    cause = first_sentence(caught[0].message)
+                    return f"torch cannot start CUDA: {cause}. Check `nvidia-smi`. {_OTHER_BUILD}"
+                return NO_GPU if torch.backends.cuda.is_built() else _NO_CUDA_BUILD
+            for index in range(count):
+                major, minor = torch.cuda.get_device_capability(index)
+                if not _has_code_for(major, minor, torch.cuda.get_arch_list()):
+                    return (
+                        f"torch {torch.__version__} has no code for the {torch.cuda.get_device_name(index)}, "
+                        f"of compute capability {major}.{minor}. {_OTHER_BUILD}"
+                    )
+        except Exception as error:  # Starting CUDA raises several unrelated types.
+            return f"torch cannot start CUDA: {first_sentence(error)}. Check `nvidia-smi`. {_OTHER_BUILD}"
+    return None
+
+
+def _has_code_for(major: int, minor: int, architectures: list[str]) -> bool:
+    """Whether a build of torch, for architectures such as `sm_75` and `compute_120`, can run on a GPU.
+
+    Machine code (`sm`) runs on later GPUs of the same major version, and PTX (`compute`) on all later ones.
+    A build that lists neither, as for AMD's GPUs, is trusted.
+    """
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(architectures))
+    return not builds or any(
+        (int(built_major), int(built_minor)) <= (major, minor)
+        and (kind == "compute" or int(built_major) == major)
+        for kind, built_major, built_minor in builds
+    )
+
+
+def _trial_problem() -> str | None:
+    """Multiply two matrices on the GPU, which needs torch's kernels and cuBLAS. Return what went wrong."""
+    import torch
+
+    try:
+        ones = torch.ones(2, 2, device="cuda")
+        (ones @ ones).cpu()
+    except RuntimeError as error:
+        return (
+            f"torch cannot compute on the GPU: {first_sentence(error)}. Check with `nvidia-smi` "
+            "that the GPU has free memory and that the driver supports torch's version of CUDA"
         )
-    return "cpu"
+    return None
 
 
 @contextmanager

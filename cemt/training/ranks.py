@@ -23,6 +23,7 @@ from torch import distributed
 from cemt.console import console
 from cemt.errors import InputError
 from cemt.interrupt import temporary
+from cemt.resources.pretrained import torch_gpu_problem
 from cemt.training import config
 
 _PATIENCE = timedelta(days=365)  # for an order. A rank that dies is noticed at once, by its closed socket.
@@ -37,17 +38,20 @@ def slurm_rank(settings: config.Trainer) -> int | None:
 
 
 def check_devices(settings: config.Trainer) -> None:
-    tasks, cards = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)), torch.cuda.device_count()
+    """Refuse settings that the Slurm job, the GPUs or this build of torch cannot serve."""
+    tasks, gpus = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)), torch.cuda.device_count()
     if settings.ranks not in (1, tasks) and (tasks > 1 or settings.num_nodes > 1):
         raise InputError(
             f"trainer.devices × trainer.num_nodes is {settings.ranks}, and needs as many Slurm tasks, "
             f"not {tasks}. Give hydra/launcher=slurm, which asks for them."
         )
-    if settings.accelerator == "gpu" and cards < settings.devices:
+    if settings.accelerator == "gpu" and gpus < settings.devices:
         raise InputError(
             f"The trainer needs {settings.devices} CUDA GPU{'s' * (settings.devices > 1)}, but torch finds "
-            f"{cards}. Check `nvidia-smi` and trainer.devices, or give trainer.accelerator=cpu."
+            f"{gpus}. Check `nvidia-smi` and trainer.devices, or give trainer.accelerator=cpu."
         )
+    if settings.accelerator == "gpu" and (problem := torch_gpu_problem(settings.devices)):
+        raise InputError(f"trainer.accelerator is gpu, but {problem}, or give trainer.accelerator=cpu.")
 
 
 @contextmanager

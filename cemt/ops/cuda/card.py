@@ -69,6 +69,22 @@ def full(size: int, value: int, kind: type) -> Any:
     return array
 
 
+def run_trial_kernel() -> None:
+    """Compile a small kernel, run it and fetch its result. Raise whatever goes wrong.
+
+    The cache is bypassed, as a cached kernel would hide a broken compiler.
+    """
+
+    @cuda.jit("void(int64[::1])")
+    def trial_kernel(array: np.ndarray) -> None:
+        array[cuda.grid(1)] = 1
+
+    [array] = send(np.zeros(1, np.int64))
+    launch(trial_kernel, 1, array)
+    if array.copy_to_host()[0] != 1:
+        raise RuntimeError("a trial kernel gave a wrong result")
+
+
 @device
 def row_at(offsets: np.ndarray, place: int) -> int:
     """The row that holds a place of the flat array."""
