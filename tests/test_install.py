@@ -7,13 +7,16 @@ from zipfile import ZipFile
 
 import numba
 import pytest
+from packaging.requirements import Requirement
 
 import cemt
+from cemt.ops import devices
 from cemt.ops.code_cache import ensure_cache
-from cemt.ops.launch import resolve_device
+from cemt.ops.devices import resolve_device
 from cemt.resources.pretrained import load_pretrained
 
 ROOT = Path(__file__).parent.parent
+EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
 
 
 def test_the_wheel_holds_every_file_of_the_package_and_its_config(tmp_path):
@@ -29,12 +32,26 @@ def test_the_wheel_holds_every_file_of_the_package_and_its_config(tmp_path):
     assert {"cemt/conf/config.yaml", "cemt/report/templates/run.html", "cemt/example/nbest.jsonl.gz"} <= names
 
 
+@pytest.mark.parametrize(
+    ("extra", "package", "broken"),
+    [
+        ("cuda", "numpy", ["2.5.0", "2.5.5"]),
+        ("cuda", "numba-cuda", ["0.20.0", "0.30.3"]),
+    ],
+)
+def test_an_extra_admits_the_tested_version_and_no_broken_one(extra, package, broken):
+    [versions] = [wanted.specifier for wanted in map(Requirement, EXTRAS[extra]) if wanted.name == package]
+    tested = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines()[1:])
+    assert tested[package] in versions and not any(version in versions for version in broken)
+
+
 @pytest.mark.parametrize(("use", "extra"), [(resolve_device.__wrapped__, "cuda"), (load_pretrained, "hf")])
 def test_a_missing_extra_names_its_command(monkeypatch, use, extra):
+    monkeypatch.setattr(devices, "_cuda_problem", devices._cuda_problem.__wrapped__)
     monkeypatch.setattr(f"{use.__module__}.find_spec", lambda name: None)
     with pytest.raises(cemt.InputError, match=rf"pip install '\.\[{extra}]'"):
         use("cuda")
-    assert extra in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert extra in EXTRAS
 
 
 @pytest.mark.skipif(os.name != "posix", reason="It needs owners and modes.")
