@@ -8,12 +8,14 @@ import torch
 from sklearn.linear_model import Ridge
 from test_end_to_end import cli, metrics, predictions
 from test_judgements import BAD, GOOD, judged, lines
+from tokenizers.processors import TemplateProcessing
 from transformers import BertConfig, BertModel, BertTokenizer
 
 import cemt
 from cemt.corpus import Tokenizer
 from cemt.models.priors import Prior
 from cemt.resources import Encoder
+from cemt.resources.encoder import _tokenize
 from cemt.training import cross_projections
 from cemt.training.cross_projections import Products
 
@@ -61,6 +63,34 @@ def test_empty_and_long_texts(tmp_path):
     found = compare(encoder, ("", ""), ("a", ""), ("", "a \u200b"), (long + "tree", long + "tree"))
     assert all(np.isfinite(own).all() for own in found.values())
     assert found["words"][-201:] == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("count", [27, 28, 29, 56, 57, 300])
+def test_a_long_text_is_encoded_as_its_runs_would_be_alone(tmp_path, count):
+    """The model has room for 28 pieces between its two special ones."""
+    encoder = Encoder.open(str(tiny(tmp_path)), Tokenizer(), "cpu")
+    words = np.random.default_rng(count).choice([*GOOD, "zzz", "[SEP]"], count).tolist()
+    runs = [" ".join(words[start : start + 28]) for start in range(0, count, 28)]
+    _, whole, *alone = encoder._encode(["", " ".join(words), *runs])
+    assert whole.pieces == pytest.approx(np.concatenate([run.pieces for run in alone], axis=1), abs=1e-5)
+    assert whole.ends.tolist() == (np.cumsum([len(word) + 1 for word in words]) - 1).tolist()
+    mean = np.average([run.mean for run in alone], axis=0, weights=[len(run.ends) + 2 for run in alone])
+    assert whole.mean == pytest.approx(mean, abs=1e-5)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("template", ["[CLS] $A [SEP]", "$A [SEP] [MASK]", "[CLS] $A", "$A"])
+def test_runs_are_those_of_the_tokenizers_overflow(tmp_path, template, side):
+    tokenizer = BertTokenizer.from_pretrained(tiny(tmp_path), truncation_side=side)
+    special = [(piece, tokenizer.convert_tokens_to_ids(piece)) for piece in ("[CLS]", "[SEP]", "[MASK]")]
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(template, special_tokens=special)
+    texts = ["[SEP] the cats zzz. " * 5, *("a " * count for count in range(20))]
+    extras = {"return_offsets_mapping": True, "return_special_tokens_mask": True}
+    expected = tokenizer(texts, truncation=True, max_length=8, return_overflowing_tokens=True, **extras)
+    runs = [run for text_runs in _tokenize(tokenizer, texts, 8) for run in text_runs]
+    assert [run.ids for run in runs] == expected["input_ids"]
+    assert [run.special for run in runs] == expected["special_tokens_mask"]
+    assert [run.ends for run in runs] == [[end for _, end in row] for row in expected["offset_mapping"]]
 
 
 def test_a_multilingual_model_finds_the_wrong_word():

@@ -37,6 +37,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_its_config(tmp_path):
     [
         ("cuda", "numpy", ["2.5.0", "2.5.5"]),
         ("cuda", "numba-cuda", ["0.20.0", "0.30.3"]),
+        ("hf", "tokenizers", ["0.23.1", "0.23.2"]),
     ],
 )
 def test_an_extra_admits_the_tested_version_and_no_broken_one(extra, package, broken):

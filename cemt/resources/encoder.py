@@ -14,7 +14,6 @@ import pyarrow as pa
 from cemt.corpus import Tokenizer
 from cemt.errors import InputError
 from cemt.files import Arrays
-from cemt.ops.ragged import Ragged
 from cemt.resources.pretrained import load_pretrained, quiet
 
 _WINDOW = 256  # pieces encoded together; a longer text is cut into several such runs
@@ -27,6 +26,14 @@ class _States(NamedTuple):
     pieces: np.ndarray  # [depths, pieces, width], each of length 1
     mean: np.ndarray  # [depths, width]
     ends: np.ndarray  # where each piece ends in the text
+
+
+class _Run(NamedTuple):
+    """Pieces that are encoded together, with the special ones that the tokenizer puts around a text."""
+
+    ids: list[int]
+    special: list[int]  # 1 for those special pieces
+    ends: list[int]  # where each piece ends in the text
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -86,27 +93,25 @@ class Encoder:
             tokenizer.model_max_length,
             getattr(model.config, "max_position_embeddings", _WINDOW + 2) - 2,
         )
-        extras = {"return_offsets_mapping": True, "return_special_tokens_mask": True}
-        runs = tokenizer(texts, truncation=True, max_length=most, return_overflowing_tokens=True, **extras)
+        runs_by_text = _tokenize(tokenizer, texts, most)
+        runs = [run for text_runs in runs_by_text for run in text_runs]
         layers = [round(depth * model.config.num_hidden_layers) for depth in DEPTHS.values()]
-        lengths = np.array(list(map(len, runs["input_ids"])))
+        lengths = np.array([len(run.ids) for run in runs])
         found: dict[int, np.ndarray] = {}
         for rows in _batches(lengths):
             inputs = tokenizer.pad(
-                {"input_ids": [runs["input_ids"][row] for row in rows]},
-                padding_side="right",
-                return_tensors="pt",
+                {"input_ids": [runs[row].ids for row in rows]}, padding_side="right", return_tensors="pt"
             )
             with torch.inference_mode():
                 hidden = model(**inputs.to(model.device), output_hidden_states=True).hidden_states
             states = torch.stack([hidden[layer] for layer in layers], 1).cpu().numpy()
-            found |= {row: own[:, : lengths[row]] for row, own in zip(rows, states, strict=True)}
-        encoded, owners = [], Ragged.numbering(np.bincount(runs["overflow_to_sample_mapping"]))
-        for rows in (owners[text].tolist() for text in range(len(texts))):
-            states = np.concatenate([found[row] for row in rows], axis=1)
-            text = np.concatenate([runs["special_tokens_mask"][row] for row in rows]) == 0
-            ends = np.array([end for row in rows for _, end in runs["offset_mapping"][row]])
-            encoded.append(_States(_unit(states[:, text]), states.mean(1), ends[text]))
+            found |= {row: padded[:, : lengths[row]] for row, padded in zip(rows, states, strict=True)}
+        encoded, in_order = [], (found[row] for row in range(len(runs)))
+        for text_runs in runs_by_text:
+            states = np.concatenate([next(in_order) for _ in text_runs], axis=1)
+            in_text = np.concatenate([run.special for run in text_runs]) == 0
+            ends = np.concatenate([run.ends for run in text_runs])
+            encoded.append(_States(_unit(states[:, in_text]), states.mean(1), ends[in_text]))
         return encoded
 
     def compare(self, sources: pa.Array, hypotheses: pa.Array) -> Arrays:
@@ -130,6 +135,35 @@ class Encoder:
             "words": np.concatenate(words),
             "vectors": np.stack(vectors),
         }
+
+
+def _tokenize(tokenizer: Any, texts: list[str], most: int) -> list[list[_Run]]:
+    """Cut each text into runs of at most `most` pieces, special ones included.
+
+    The tokenizer's `return_overflowing_tokens` is meant to do this, but some releases silently lose pieces.
+    """
+    found = tokenizer(texts, truncation=False, return_offsets_mapping=True, return_special_tokens_mask=True)
+    columns = found["input_ids"], found["special_tokens_mask"], found["offset_mapping"]
+    return [
+        _split(_Run(ids, special, [end for _, end in offsets]), most, tokenizer.truncation_side)
+        for ids, special, offsets in zip(*columns, strict=True)
+    ]
+
+
+def _split(whole: _Run, most: int, side: str) -> list[_Run]:
+    """Cut a text's pieces into runs that each repeat its special pieces. The short run is on that `side`."""
+    if len(whole.ids) <= most:
+        return [whole]
+    first, last = whole.special.index(0), len(whole.ids) - whole.special[::-1].index(0)
+    size = most - (len(whole.ids) - (last - first))
+    if side == "left":
+        spans = [(max(stop - size, first), stop) for stop in range(last, first, -size)]
+    else:
+        spans = [(start, min(start + size, last)) for start in range(first, last, size)]
+    return [
+        _Run(*(column[:first] + column[start:stop] + column[last:] for column in whole))
+        for start, stop in spans
+    ]
 
 
 def _batches(lengths: np.ndarray) -> Iterator[list[int]]:
