@@ -14,7 +14,7 @@ import pyarrow as pa
 from cemt.corpus import Tokenizer
 from cemt.errors import InputError
 from cemt.files import Arrays
-from cemt.resources.pretrained import load_pretrained, quiet
+from cemt.resources.pretrained import current_revision, load_pretrained, quiet
 
 _WINDOW = 256  # pieces encoded together; a longer text is cut into several such runs
 _BATCH_PIECES, _HYPOTHESES = 1024, 512  # at a time
@@ -42,46 +42,54 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """It is loaded when first used. A model saves only its name, and a `fingerprint` to know it by."""
+    """A pretrained encoder that is loaded when first used, and computes in float32 on every device.
+
+    A model saves not its weights but its name, its `revision`, and a `fingerprint` to know the weights by.
+    """
 
     name: str  # on the Hugging Face hub, or a folder
     tokenizer: Tokenizer
     device: str = "cpu"
     fingerprint: str | None = None
+    revision: str | None = None  # the commit on the hub; None for a folder, or for the latest commit
     _lock: Lock = field(default_factory=Lock)
 
     @classmethod
     def open(cls, name: str, tokenizer: Tokenizer, device: str) -> "Encoder":
+        """Load the encoder that a name stands for now, and note its revision and fingerprint."""
         folder = Path(name).expanduser()
-        own = cls(str(folder.resolve()) if folder.is_dir() else name, tokenizer, device)
-        object.__setattr__(own, "fingerprint", own._loaded[2])
-        return own
+        name = str(folder.resolve()) if folder.is_dir() else name
+        encoder = cls(name, tokenizer, device, revision=current_revision(name))
+        object.__setattr__(encoder, "fingerprint", encoder._loaded[2])
+        return encoder
 
     def describe(self) -> dict[str, Any]:
         """What a saved model records of its encoder."""
-        return {"name": self.name, "fingerprint": self.fingerprint}
+        return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
 
     @classmethod
     def restore(cls, saved: dict[str, Any], tokenizer: Tokenizer, device: str) -> "Encoder":
-        """The encoder that `describe` recorded."""
-        return cls(saved["name"], tokenizer, device, saved["fingerprint"])
+        """The encoder that `describe` recorded. Models of cemt 0.1 have no revision."""
+        return cls(saved["name"], tokenizer, device, saved["fingerprint"], saved.get("revision"))
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any, str]:
-        model, pieces = load_pretrained(self.name, self.device)
-        if model.config.is_encoder_decoder or not pieces.is_fast or pieces.pad_token is None:
-            raise InputError(f"{self.name} is no text encoder. Give a multilingual one of BERT's kind.")
-        state = hashlib.sha256()
-        for name, weights in model.named_parameters():
-            if "pooler" not in name:  # It is unused, and random where the files lack it.
-                state.update(
-                    weights.flatten()[:: weights.numel() // 1000 + 1].float().cpu().numpy().tobytes()
-                )
-        if self.fingerprint not in (None, state.hexdigest()):
-            raise InputError(
-                f"{self.name} is not the encoder that the model was trained with. Restore it, or train again."
-            )
-        return model.float(), pieces, state.hexdigest()
+        """The network, its tokenizer and its fingerprint.
+
+        On a GPU, cemt 0.1 rounded the weights to the dtype that the encoder's config names. A model that was
+        trained so has the fingerprint of the rounded weights, and gets those on every device.
+        """
+        for dtype in "float32", "auto":
+            model, pieces = load_pretrained(self.name, self.device, revision=self.revision, dtype=dtype)
+            if model.config.is_encoder_decoder or not pieces.is_fast or pieces.pad_token is None:
+                raise InputError(f"{self.name} is no text encoder. Give a multilingual one of BERT's kind.")
+            fingerprint = _fingerprint(model)
+            if self.fingerprint in (None, fingerprint):
+                return model.float(), pieces, fingerprint
+            del model  # to make room for the next
+        raise InputError(
+            f"{self.name} is not the encoder that the model was trained with. Restore it, or train again."
+        )
 
     def _encode(self, texts: list[str]) -> list[_States]:
         """Runs of pieces go through the model in order of length, so that little is padding."""
@@ -135,6 +143,15 @@ class Encoder:
             "words": np.concatenate(words),
             "vectors": np.stack(vectors),
         }
+
+
+def _fingerprint(model: Any) -> str:
+    """Hash up to a thousand values of each parameter, as float32. Saved models rely on the exact result."""
+    state = hashlib.sha256()
+    for name, weights in model.named_parameters():
+        if "pooler" not in name:  # It is unused, and random where the files lack it.
+            state.update(weights.flatten()[:: weights.numel() // 1000 + 1].float().cpu().numpy().tobytes())
+    return state.hexdigest()
 
 
 def _tokenize(tokenizer: Any, texts: list[str], most: int) -> list[list[_Run]]:

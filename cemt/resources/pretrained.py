@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from cemt.errors import InputError
@@ -95,38 +96,71 @@ def quiet() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _loading(name: File, revision: str | None = None) -> Iterator[Any]:
+    """Give the transformers module, kept quiet, and turn a failure to load the model into an InputError."""
+    if find_spec("transformers") is None:
+        raise InputError(f"{name} needs transformers. Run `pip install '.[hf]'` in cemt's folder.")
+    import transformers
+
+    try:
+        with quiet():
+            yield transformers
+    except InputError:
+        raise
+    except Exception as error:  # Each library and file format has its own.
+        remedy = (
+            f"It is needed at revision {revision}, which `hf download {name} --revision {revision}` fetches"
+            if revision
+            else "Give the name of a Hugging Face model that can be downloaded, or a folder that holds one"
+        )
+        raise InputError(
+            f"Cannot load the model {name}: {first_sentence(error)}. {remedy}. "
+            "Code that comes with a model is never run."
+        ) from None
+
+
+def current_revision(name: str) -> str | None:
+    """Return the commit hash that a name on the hub stands for, or None for a folder.
+
+    Without a connection it is the commit that was last downloaded.
+    """
+    if Path(name).is_dir():
+        return None
+    with _loading(name) as transformers:
+        config_file = transformers.utils.cached_file(
+            name, "config.json"
+        )  # .../snapshots/<commit>/config.json
+        return Path(config_file).parent.name
+
+
 def load_pretrained(
-    name: File, device: str = "auto", kind: Callable[[Any], str] = lambda config: "AutoModel"
+    name: File,
+    device: str = "auto",
+    kind: Callable[[Any], str] = lambda config: "AutoModel",
+    *,
+    revision: str | None = None,
+    dtype: str | None = None,
 ) -> tuple[Any, Any]:
     """A frozen model on its device, and its tokenizer. No code that comes with them is run.
 
     Args:
         name: a name on the hub, or a folder.
         kind: from the model's config, the name of the class of transformers that loads it.
+        revision: the commit on the hub that all the files come from; by default the latest.
+        dtype: that of the weights; by default float32 on the CPU, and the model's ("auto") on a GPU.
     """
-    if find_spec("transformers") is None:
-        raise InputError(f"{name} needs transformers. Run `pip install '.[hf]'` in cemt's folder.")
-    import transformers
-
-    device = torch_device(device)
-    with quiet():
-        try:
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model, report = getattr(transformers, kind(config)).from_pretrained(
-                name,
-                trust_remote_code=False,
-                dtype="auto" if device == "cuda" else "float32",
-                output_loading_info=True,
-            )
-        except InputError:
-            raise
-        except Exception as error:  # Each library and file format has its own.
-            cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-            raise InputError(
-                f"Cannot load the model {name}: {cause}. Give the name of a Hugging Face model that can be "
-                "downloaded, or a folder that holds one. Code that comes with a model is never run."
-            ) from None
+    source = {"revision": revision or "main", "trust_remote_code": False}
+    with _loading(name, revision) as transformers:
+        device = torch_device(device)
+        config = transformers.AutoConfig.from_pretrained(name, **source)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+        model, report = getattr(transformers, kind(config)).from_pretrained(
+            name,
+            dtype=dtype or ("auto" if device == "cuda" else "float32"),
+            output_loading_info=True,
+            **source,
+        )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise InputError(
             f"{name} lacks weights that this work needs, such as {missing[0]}. Give another model."
