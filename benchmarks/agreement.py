@@ -31,11 +31,15 @@ def measures(files: Files) -> dict[str, np.ndarray]:
                 for name in DEFAULT_WORD_MEASURES
             }
             parts.append(scores | shares)
-    return {name: np.concatenate([own[name] for own in parts]) for name in parts[0] if name != "hter"}
+    return {
+        name: np.concatenate([own[name] for own in parts])
+        for name in parts[0]
+        if name not in ("hter", "word_bleu")
+    }
 
 
-def wmt() -> dict[str, list[float]]:
-    """By system; by sentence; and by sentence with each rating given to the next line, as a control."""
+def wmt() -> dict[str, float]:
+    """By system alone: the ratings' sentence numbers do not follow the files' lines."""
     references = WMT / "reference-A.en", WMT / "reference-B.en"
     found = measures(Files(SYSTEMS[0], None, references, other_systems=tuple(SYSTEMS[1:])))
     human, names = found.pop("human").reshape(-1, len(SYSTEMS)), [path.stem for path in SYSTEMS]
@@ -43,13 +47,9 @@ def wmt() -> dict[str, list[float]]:
         system, sentence, _, z, _ = line.split()
         if (name := system.rpartition(".")[0]) in names:
             human[int(sentence) - 1, names.index(name)] = float(z)
-    rated, tables = ~np.isnan(human), {name: own.reshape(human.shape) for name, own in found.items()}
     return {
-        name: [
-            pearsonr(scores.mean(0), np.nanmean(human, 0))[0],
-            *(pearsonr(np.roll(scores, -shift, 0)[rated], human[rated])[0] for shift in (0, 1)),
-        ]
-        for name, scores in tables.items()
+        name: pearsonr(scores.reshape(human.shape).mean(0), np.nanmean(human, 0))[0]
+        for name, scores in found.items()
     }
 
 
@@ -64,10 +64,10 @@ def post_edited(pair: str) -> dict[str, float]:
 
 if __name__ == "__main__":
     titles, pairs = (
-        ["Measure", "WMT, by system", "By sentence", "Control", *PAIRS],
+        ["Measure", "WMT, by system", *PAIRS],
         list(map(post_edited, PAIRS)),
     )
     print(f"| {' | '.join(titles)} |\n|{' --- |' * len(titles)}")
-    for name, figures in wmt().items():
-        cells = [f"{own:.2f}" for own in [*figures, *(pair[name] for pair in pairs)]]
+    for name, by_system in wmt().items():
+        cells = [f"{own:.2f}" for own in [by_system, *(pair[name] for pair in pairs)]]
         print(f"| `{name}` | {' | '.join(cells)} |")

@@ -15,7 +15,7 @@ from sacrebleu.significance import PairedTest
 from sklearn.metrics import roc_auc_score
 
 import cemt
-from cemt.corpus.tokens import unescape
+from cemt.corpus.escapes import unescape
 from cemt.features.surface import occurrences_of
 from cemt.ops import Ragged
 from cemt.ops.hashing import distinct, pair

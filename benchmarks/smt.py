@@ -12,7 +12,7 @@ from timing import call, data_folder, figure, row, timed
 
 from cemt.corpus import Vocabulary
 from cemt.corpus.sentences import read_whole
-from cemt.corpus.tokens import restore
+from cemt.corpus.subwords import restore
 from cemt.smt import System, VowelRestorer, remove_vowels
 from cemt.smt.decoder import estimates
 from cemt.smt.sources import Sources

@@ -1,5 +1,6 @@
 """Messages and progress, on standard error."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from threading import current_thread, main_thread
@@ -23,6 +24,11 @@ def printable(text: str) -> str:
 
 def say(message: str, style: str | None = None) -> None:
     console.print(printable(message), style=style)
+
+
+def warn(message: str) -> None:
+    """Log a notice. It goes to standard error, unless the caller has set up logging."""
+    logging.getLogger("cemt").warning(printable(message))
 
 
 def say_error(error: Exception) -> None:

@@ -1,7 +1,9 @@
 """A saved model: load it, and score translations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,25 +13,26 @@ from cemt.corpus import Batch, Files, Hypothesis, Lists, read_batches
 from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
 from cemt.features.registry import Columns
-from cemt.features.sentence.wordless import WORDLESS
 from cemt.files import File
 from cemt.models import Head, Model
-from cemt.models.notices import Notices
-from cemt.models.pooling import pool
-from cemt.models.scorers import Perceptron
+from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device
 from cemt.resources.languages import check_direction
 
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """`result.text[start:end]` is the word. `p_correct` is as in `Result`."""
+    """`result.text[start:end]` is the word. `p_correct` is as in `Result`.
+
+    `ok` is the model's own decision, at the threshold that told right from wrong best on validation data.
+    """
 
     text: str
     start: int
     end: int
     p_correct: float | None
     score: float | None = None
+    ok: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,7 @@ class Result:
     """One hypothesis.
 
     `p_correct` is None if the model does not have the level, or gives an uncalibrated `score` instead.
+    Both are None if the source is blank.
     """
 
     id: int
@@ -49,17 +53,30 @@ class Result:
 
 
 def results_of(records: pa.RecordBatch) -> list[Result]:
-    texts, *numbers = records["words"].flatten().flatten()
-    words = map(Word, *(own.to_pylist() for own in [texts.dictionary_decode(), *numbers]))
-    rows, lengths = records.drop_columns("words").to_pylist(), records["words"].value_lengths().to_pylist()
-    return [Result(**own, words=list(islice(words, size))) for own, size in zip(rows, lengths, strict=True)]
+    """The records as objects. Columns that are no field of `Result` are left out."""
+    flat = records["words"].flatten()
+    columns = dict(zip(flat.type.names, flat.flatten(), strict=True))
+    columns["text"], absent = columns["text"].dictionary_decode(), pa.nulls(len(flat))
+    words = map(Word, *(columns.get(field.name, absent).to_pylist() for field in fields(Word)))
+    names = [field.name for field in fields(Result) if field.name in records.schema.names]
+    rows, lengths = (
+        records.select(names).drop_columns("words").to_pylist(),
+        records["words"].value_lengths().to_pylist(),
+    )
+    return [Result(**row, words=list(islice(words, size))) for row, size in zip(rows, lengths, strict=True)]
 
 
 class Estimator:
     """Says how likely each translation, and each of its words, is to be correct."""
 
     def __init__(self, model: Model, device: str = "cpu", *, quiet: bool = False) -> None:
-        self.model, self.device, self._notices = model, device, Notices(model, quiet)
+        self.model, self.device, self.notices = model, device, Notices(model, quiet)
+
+    def for_new_call(self) -> "Estimator":
+        """The same estimator, collecting the notices of one call apart from those of any other."""
+        estimator = copy(self)
+        estimator.notices = self.notices.for_new_call()
+        return estimator
 
     def score(
         self,
@@ -67,15 +84,18 @@ class Estimator:
         hypotheses: Sequence[Sequence[str | Hypothesis]],
         *,
         all: bool = False,
-    ) -> list[Result]:
+    ) -> Results[Result]:
         """One result for each source's first hypothesis, or with `all` for every hypothesis.
+
+        The list's `notices` say what else a reader of the results should know.
 
         Args:
             sources: the source sentences; None if the model was trained without them.
             hypotheses: for each source, its translations, best first.
         """
-        batches = self.batches(sources, hypotheses)
-        return [result for batch in batches for result in results_of(self.records(batch, all=all))]
+        call = self.for_new_call()
+        records = (call.records(batch, all=all) for batch in call.batches(sources, hypotheses))
+        return Results([result for part in records for result in results_of(part)], call.notices.finish())
 
     def batches(
         self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
@@ -93,7 +113,7 @@ class Estimator:
         runs = Lists.runs(sources, hypotheses)
         for lists in runs.values():
             if not lists.scores and "systems" in self.model.inputs.present:
-                lists.scores = system_scores(lists.offsets, len(self.model.inputs.score_names))
+                lists.scores = system_scores(lists.offsets, self.model.inputs.score_names)
         return runs
 
     def save(self, folder: File) -> None:
@@ -102,11 +122,11 @@ class Estimator:
 
     def read(self, files: Files) -> Iterator[Batch]:
         """The lists of files, cut into words as in training."""
-        return read_batches(self.checked(files), self.model.tokenizer)
+        return read_batches(self.checked(files), self.model.tokenizer, notify=self.notices.add)
 
     def checked(self, files: Files) -> Files:
         """The files, to be read as in training. Several systems must come in its order."""
-        self._notices.of_systems(files)
+        self.notices.of_systems(files)
         return replace(files, top=files.top or self.model.top)
 
     def records(self, batch: Batch, *, all: bool = False, ranked: bool = False) -> pa.RecordBatch:
@@ -121,6 +141,10 @@ class Estimator:
         outputs = self.outputs(batch, places, None if all else shown, ranked=ranked)
         words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
         words |= self._named("word", outputs, len(starts.tokens))
+        values = outputs.get("word", np.full(len(starts.tokens), np.nan))
+        words["ok"] = pa.array(
+            values > starts.spread(self.word_thresholds[places[shown]]), mask=np.isnan(values)
+        )
         return pa.record_batch(
             batch.identify(shown)
             | {
@@ -134,18 +158,27 @@ class Estimator:
             }
         )
 
+    @property
+    def word_thresholds(self) -> np.ndarray:
+        """For each head, the output above which a word is `ok`."""
+        predictors = (head.predictors.get("word") for head in self.model.heads.values())
+        return np.array([predictor.ok_above if predictor else np.nan for predictor in predictors])
+
     def _named(self, level: str, outputs: Columns, rows: int) -> Columns:
         predictor = self.model.richest.predictors.get(level)
         return {"p_correct": pa.nulls(rows, pa.float64())} | (
-            {predictor.output: outputs[level]} if predictor else {}
+            {predictor.output: pa.array(outputs[level], from_pandas=True)} if predictor else {}
         )
 
     def outputs(
         self, batch: Batch, places: np.ndarray, shown: np.ndarray | None = None, *, ranked: bool = False
     ) -> Columns:
-        """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head."""
+        """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head.
+
+        It is NaN where there is nothing to judge.
+        """
         check_direction(batch, self.model.resources)
-        self._notices.of_sources(batch)
+        self.notices.of_sources(batch)
         wanted = np.zeros(len(places), bool)
         wanted[slice(None) if shown is None else shown] = True
         outputs: Columns = {}
@@ -154,7 +187,7 @@ class Estimator:
                 continue
             read = places == place if name.startswith("list") else answered
             part = _only(batch, read)
-            self._notices.of_scores(name, part)
+            self.notices.of_scores(name, part)
             rows = None if answered[read].all() else np.flatnonzero(answered[read])
             context = Context(part, self.model.resources, head.inputs, self.device)
             own = self._predict(head, context, rows, ranked)
@@ -167,30 +200,24 @@ class Estimator:
         return outputs
 
     def _predict(self, head: Head, context: Context, rows: np.ndarray | None, ranked: bool) -> Columns:
-        words, outputs, pooled = context.batch.hypotheses, {}, {}
-        if predictor := head.predictors.get("word"):
-            words, word_rows = (words, None) if rows is None else words.take_with_places(rows)
-            raw = predictor.scorer(extract(context, predictor.features, word_rows))
-            outputs["word"] = predictor.finish(raw)
-            if any(own.pooled for own in head.parts.values()):
-                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
-        ranker, wordless = head.ranker if ranked else None, np.zeros(1)
-        if "source" in head.inputs.present and context.batch.source is not None:
-            [wordless] = extract(context, [WORDLESS], rows).values()
-        if predictor := head.predictors.get("sentence"):
-            features = [*predictor.features, *(ranker.features if ranker else ())]
-            columns = extract(context, features, rows) | pooled
-            if isinstance(scorer := predictor.scorer, Perceptron):
-                self._notices.of_range(inputs := scorer.inputs(columns), len(context.batch))
-                outputs["sentence"] = predictor.finish(scorer.network(inputs))
-            else:
-                outputs["sentence"] = predictor(columns)
-            outputs["sentence"] = predictor.unless_wordless(outputs["sentence"], wordless)
-            if ranked:
-                merits = ranker(columns) if ranker else predictor.confidence(outputs["sentence"])
-        elif ranked:
-            merits = words.mean(outputs["word"])
-        return outputs | ({"merit": np.where(wordless > 0, -np.inf, merits)} if ranked else {})
+        """For the hypotheses of `rows`, or for all."""
+        batch = context.batch
+        words, word_rows = (
+            (batch.hypotheses, None) if rows is None else batch.hypotheses.take_with_places(rows)
+        )
+
+        def columns_of(level: str) -> Columns:
+            features = head.features(level, ranked=ranked)
+            if batch.source is None:  # A head whose own features need no source reads an input without one.
+                features = [feature for feature in features if "source" not in feature.family.needs]
+            return extract(context, features, word_rows if level == "word" else rows)
+
+        outputs = head.predict(columns_of, words, ranked=ranked, watch=partial(self.notices.of_range, batch))
+        if (blank := self.model.cannot_judge(batch)).any():
+            blank = batch.lists.spread(blank)[slice(None) if rows is None else rows]
+            for name, values in outputs.items():
+                values[words.spread(blank) if name == "word" else blank] = 0 if name == "merit" else np.nan
+        return outputs
 
 
 def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:

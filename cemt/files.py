@@ -1,12 +1,13 @@
 """Reading text a block at a time, and writing files that appear only when whole."""
 
+import glob
 import hashlib
 import os
 import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +20,7 @@ from isal import isal_zlib
 from xopen import xopen
 
 from cemt.errors import InputError
-from cemt.interrupt import temporary
+from cemt.interrupt import remove, temporary
 
 File = str | os.PathLike[str]
 Arrays = dict[str, Any]  # NumPy vectors and matrices of numbers, and Arrow arrays of strings
@@ -119,9 +120,11 @@ def whole(path: File, *, durable: bool = True) -> Iterator[Path]:
     """A temporary path to write a file or folder at. It becomes `path` if the block ends well.
 
     If `durable`, the data reach the disk first: a full disk may show only then, and so may a power cut.
+    What a killed run left unfinished for the same path is then removed, too.
     """
     path = real(path)
-    with temporary(path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")) as own:
+    own = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
+    with _marked_as_live(own, path) if durable else nullcontext(), temporary(own):
         yield own
         for file in filter(Path.is_file, [own, *own.rglob("*")] if durable else []):
             with file.open("r+b") as stream:
@@ -129,6 +132,24 @@ def whole(path: File, *, durable: bool = True) -> Iterator[Path]:
         if path.is_file():
             shutil.copymode(path, own)
         own.replace(path)
+
+
+@contextmanager
+def _marked_as_live(unfinished: Path, path: Path) -> Iterator[None]:
+    """Hold a lock beside an unfinished file, and remove those of the same path that nobody has locked."""
+    from filelock import FileLock
+
+    pattern = f".{'[0-9a-f]' * 12}-{glob.escape(path.name)}"
+    locks = {
+        *path.parent.glob(f"{pattern}.lock"),
+        *(Path(f"{left}.lock") for left in path.parent.glob(pattern)),
+    }
+    for lock in locks:
+        with suppress(OSError), FileLock(lock, blocking=False):
+            remove(lock.with_suffix(""))
+            remove(lock)
+    with temporary(Path(f"{unfinished}.lock")) as lock, FileLock(lock):
+        yield
 
 
 @contextmanager

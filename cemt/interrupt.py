@@ -24,11 +24,12 @@ def temporary(path: Path) -> Iterator[Path]:
     try:
         yield path
     finally:
-        _remove(path)
+        remove(path)
         _unfinished.remove(path)
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it can be."""
     shutil.rmtree(path, ignore_errors=True)
     with suppress(OSError):
         path.unlink()
@@ -63,5 +64,5 @@ def _watch(signals: int) -> None:
             act()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Other threads are about to miss their files.
     for path in _unfinished[::-1]:
-        _remove(path)
+        remove(path)
     signal.raise_signal(signal.SIGINT)  # To die of it stops a shell's loop too.

@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -22,6 +23,12 @@ def data():
     if not os.environ.get("CEMT_DATA"):
         pytest.skip("CEMT_DATA is not set")
     return Path(os.environ["CEMT_DATA"]).resolve()
+
+
+@pytest.fixture(autouse=True)
+def without_hydras_log_handler():
+    """Hydra leaves one on the stream of the test that trained."""
+    logging.root.handlers[:] = [each for each in logging.root.handlers if each.name != "console"]
 
 
 @pytest.fixture

@@ -3,11 +3,13 @@
 import gzip
 import json
 import lzma
+from itertools import islice
 
 import numpy as np
 import pytest
 
 from cemt.corpus import Batch, Files, Hypothesis, Lists, Tokenizer, read_batches
+from cemt.corpus.reading import read_lists
 from cemt.corpus.splits import Split, complete, folds
 from cemt.errors import InputError
 from cemt.files import map_arrays, save_arrays
@@ -62,7 +64,9 @@ def read(request, write, monkeypatch):
             tuple(write(f"reference{i}", text) for i, text in enumerate(references)),
             **options,
         )
-        return [row for batch in read_batches(files, Tokenizer(), labelled=None) for row in rows(batch)]
+        first = [lists.references for lists in islice(read_lists(files, lambda _: None), 1)]
+        labelled = any(references is not None and len(references[0]) for references in first)
+        return [row for batch in read_batches(files, Tokenizer(), labelled=labelled) for row in rows(batch)]
 
     return read
 
@@ -146,7 +150,8 @@ def test_alignment_follows_pieces_onto_words(read):
     ],
 )
 def test_logprobs_follow_pieces_onto_words(read, text, tokens, given, words, end):
-    (row,) = read(json_lines({"hypotheses": [{"text": text, "tokens": tokens, "token_logprobs": given}]}))
+    record = {"hypotheses": [{"text": text, "tokens": tokens, "token_logprobs": given}]}
+    (row,) = read(json_lines(record), subwords="bpe" if "@@" in text else "sentencepiece")
     assert (row["logprobs"], row["end_logprobs"]) == (words, end)
 
 

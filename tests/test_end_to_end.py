@@ -175,7 +175,9 @@ def test_plain_translations_make_a_model_for_plain_strings(tmp_path):
     plain = [r | {"hypotheses": [{"text": r["hypotheses"][0]["text"]}]} for r in TRAIN]
     assert train(tmp_path, learn=plain, test=None) == 0
     assert metrics(tmp_path)["word"]["left_out"]["frequency_any"].startswith("needs several hypotheses")
-    full, empty = cemt.load(tmp_path / "run/model").score(["il croit", ""], [["he thinks", "it grows"], [""]])
+    full, empty = cemt.load(tmp_path / "run/model").score(
+        ["il croit", "oui"], [["he thinks", "it grows"], [""]]
+    )
     assert full.head == "single" and [word.text for word in full.words] == ["he", "thinks"]
     assert 0 < empty.p_correct < 1 and empty.words == []
 
@@ -199,7 +201,7 @@ def test_no_row_has_seen_its_own_reference(tmp_path, write, bitext):
     ("file", "damage", "message"),
     [
         ("resources.arrow", lambda data: data[:-9], "damaged: resources.arrow"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "format 2"),
+        ("model.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "format 3"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(trained, tmp_path, file, damage, message):

@@ -4,15 +4,12 @@ import json
 import random
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from sklearn.linear_model import LogisticRegression
 from test_end_to_end import RECORDS, TEST, cli, jsonl, metrics, predictions, read_jsonl, train
 
 import cemt
-from cemt.corpus import Text, Tokenizer, Vocabulary
-from cemt.labels import NistWeights
 
 # Another domain: the same sentences, against references that agree with less.
 _RNG = random.Random(0)
@@ -115,19 +112,6 @@ def test_a_report_does_not_replace_a_model(trained):
         cemt.evaluate(
             cemt.load(trained / "run/model"), *arguments(TEST), report=trained / "run/model/model.json"
         )
-
-
-def test_nist_adds_the_new_references_to_the_models():
-    def text(lines):
-        vocabulary = Vocabulary()
-        return Text(vocabulary, Tokenizer().encode(pa.array(lines), vocabulary))
-
-    lines = [r["references"][0] for r in RECORDS]
-    new, whole = text(lines[400:]), NistWeights.count(text(lines))
-    added = NistWeights.count(new).plus(NistWeights.count(text(lines[:400])), new)
-    room = new.sentences.spread(new.sentences.lengths) - new.sentences.positions
-    for n, (own, expected) in enumerate(zip(added.nodes(new), whole.nodes(new), strict=True)):
-        assert added.information[own[room > n]] == pytest.approx(whole.information[expected[room > n]])
 
 
 def test_a_regressor_of_peoples_labels_is_judged_by_files_and_from_python(tmp_path, write):

@@ -12,6 +12,7 @@ from test_features import (
     LISTS,
     PAIRS,
     assert_columns,
+    competing_totals,
     context_of,
     features,
     hypothesis,
@@ -112,8 +113,9 @@ def test_words_in_their_list():
 def test_the_systems_scores():
     sentences, words = [], []
     for _, own in LISTS:
-        totals = np.array([h.score for h in own])
-        scaled = (totals - totals.max()) / (totals.std() or 1)
+        totals = competing_totals(own)
+        spread = totals[totals > -np.inf].std()
+        scaled = (totals - totals.max()) / (spread or 1)
         for h, posterior in zip(own, softmax(totals), strict=True):
             logprobs, pruned = h.token_logprobs, h.features["search_pruned"]
             sentences.append(
@@ -121,8 +123,8 @@ def test_the_systems_scores():
                     "score.lm": h.features["lm"],
                     "score_per_word.lm": h.features["lm"] / len(logprobs),
                     "search.pruned": np.sign(pruned) * np.log(1 + abs(pruned)),
-                    "total_gap": np.log(1 + totals.max() - h.score),
-                    "total_spread": np.log(1 + totals.std()),
+                    "total_gap": np.log(1 + max(totals.max() - h.score, 0)),
+                    "total_spread": np.log(1 + spread),
                     "total_per_word": np.float32(h.score / len(logprobs)),
                     "posterior": posterior,
                     "posterior_entropy": entropy(softmax(totals)),

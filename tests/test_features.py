@@ -103,6 +103,12 @@ def assert_columns(found, rows):
         assert found[name] == pytest.approx([row[name] for row in rows], abs=1e-5), name
 
 
+def competing_totals(hypotheses):
+    """The totals, with -inf for an empty hypothesis beside one with words."""
+    any_words = any(h.text for h in hypotheses)
+    return np.array([h.score if h.text or not any_words else -np.inf for h in hypotheses])
+
+
 def test_the_nine_word_features():
     def aligned(source, words):
         return [(i + len(words)) % (len(source) + 1) - 1 for i in range(len(words))]
@@ -110,11 +116,14 @@ def test_the_nine_word_features():
     rows = []
     for source, own in LISTS:
         n, texts = len(own), [h.text.split() for h in own]
+        totals = competing_totals(own)
         weights = {
             "frequency": np.full(n, 1 / n),
             "rank_frequency": np.array([2 * (n + 1 - r) / (n * (n + 1)) for r in range(1, n + 1)]),
-            "posterior": softmax(totals := np.array([h.score for h in own])),
-            "posterior_flat": softmax(relative := (totals - totals.max()) / (totals.std() or 1)),
+            "posterior": softmax(totals),
+            "posterior_flat": softmax(
+                relative := (totals - totals.max()) / (totals[totals > -np.inf].std() or 1)
+            ),
             "posterior_sharp": softmax(3 * relative),
         }
         links = [list(zip(words, aligned(source, words), strict=True)) for words in texts]

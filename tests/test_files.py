@@ -14,8 +14,8 @@ from test_end_to_end import RECORDS, cli, jsonl, read_jsonl
 import cemt
 from cemt.corpus import Bitext, Files, Tokenizer, read_batches
 from cemt.corpus.judgements import Judgements, Label, read_judged
+from cemt.corpus.subwords import restore
 from cemt.corpus.text import read_texts
-from cemt.corpus.tokens import restore
 
 SOME = RECORDS[:20]
 TEXTS = {
@@ -120,8 +120,7 @@ def test_one_swapped_sentence_is_scored(example_model):
 
 
 @pytest.mark.parametrize("labels", ["references", "ratings"])
-def test_swapped_files_are_named_in_training(tmp_path, write, capsys, monkeypatch, labels):
-    monkeypatch.setattr("logging.root.handlers", [])  # Hydra would leave one on the captured stream.
+def test_swapped_files_are_named_in_training(tmp_path, write, capsys, labels):
     source, plain, reference = (write(name, text) for name, text in TEXTS.items())
     given = [f"data.train.references=[{reference}]"]
     if labels == "ratings":

@@ -182,14 +182,14 @@ def test_a_table_holds_text_and_no_formula(example_model, tmp_path, name, delimi
         {own: own for own in same} | {own: f"'{own}" for own in formulas} | {"a;=1": "a;'=1", HOSTILE: SHOWN}
     )
     file = jsonl(
-        tmp_path / "in", [{"key": own, "source": own, "hypotheses": [{"text": own}]} for own in cells]
+        tmp_path / "in", [{"key": own, "source": own or "x", "hypotheses": [{"text": own}]} for own in cells]
     )
     assert cli("filter", example_model, "--hypotheses", file, "--threshold", 0, "-o", tmp_path / name) == 0
     assert (tmp_path / name).read_bytes().startswith(b"\xef\xbb\xbfid")
     with (tmp_path / name).open(encoding="utf-8-sig", newline="") as stream:
         rows = list(csv.DictReader(stream, delimiter=delimiter))
     assert [(row["key"], row["source"], row["text"]) for row in rows] == [
-        (own,) * 3 for own in cells.values()
+        (own, own or "x", own) for own in cells.values()
     ]
     assert all(0 < float(row["p_correct"]) < 1 and row["accept"] == "true" for row in rows)
 
@@ -200,6 +200,4 @@ def test_a_closed_pipe_ends_quietly(example_model):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().endswith(b"accept\n")
         process.stdout.close()
-        assert [own[:21] for own in process.stderr.readlines()] == [
-            b"The model was trained"
-        ]  # on the example
+        assert not process.stderr.read()

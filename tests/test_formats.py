@@ -141,16 +141,20 @@ def test_opennmt_alignment_and_bare_lists(read):
 @pytest.mark.parametrize(
     "text",
     [
-        'key,source,translation,reference,score\n07,x,"a, ""b""",r,-1.5\n07,x,c,r,-2\n8,y,,s,0\n',
-        "\ufeffOur test;;\r\nID;Source;MT;Ref 1;Score;Ref 2\r\n"
-        '07;x;"a, ""b""";r;-1,5;\r\n07;;c;;-2\r\n8;y;;s;0;\r\n;;;;;\r\n',
-        'id\tsrc\ttarget\thypothesis\tscore\n07\tx\tr\ta, "b"\t-1.5\n07\tx\tr\tc\t-2\n\n8\ty\ts\t\t0\n',
-        'id\tsrc\tref\ttarget\tscore\n07\tx\tr\t"a, ""b"""\t-1.5\n07\tx\tr\tc\t-2\n8\ty\ts\t\t0\n',
+        'key,source,translation,reference,score,rank\n07,x,"a, ""b""",r,-1.5,0\n07,x,c,r,-2,1\n8,y,,s,0,0\n',
+        "\ufeffOur test;;\r\nID;Rank;Source;MT;Ref 1;Score;Ref 2\r\n"
+        '07;1;x;"a, ""b""";r;-1,5;\r\n07;2;;c;;-2\r\n8;1;y;;s;0;\r\n;;;;;;\r\n',
+        "id\tsrc\ttarget\thypothesis\tscore\trank\n"
+        '07\tx\tr\tc\t-2\t10\n\n8\ty\ts\t\t0\t1\n07\tx\tr\ta, "b"\t-1.5\t9\n',
+        "id\trank\tsrc\tref\ttarget\tscore\n"
+        '07\t1\tx\tr\t"a, ""b"""\t-1.5\n07\t2\tx\tr\tc\t-2\n8\t1\ty\ts\t\t0\n',
     ],
     ids=["CSV", "spreadsheet", "TSV", "quoted TSV"],
 )
 def test_table(read, text):
-    assert pick(read(text), "id", "key", "source", "text", "references", "totals") == [
+    assert pick(
+        read(text, columns={"score": ["score"]}), "id", "key", "source", "text", "references", "totals"
+    ) == [
         (0, "07", "x", 'a, "b"', ["r"], -1.5),
         (0, "07", "x", "c", ["r"], -2),
         (1, "8", "y", "", ["s"], 0),
@@ -189,6 +193,11 @@ def test_labels_from_people(write, text):
         "Steel\nH-1\t5\n",
         "[Applause]\n-0.5\n12\n",
         "{0} files\n",
+        "Hello.\nScore, rating\nYes, sir\n",
+        "Hello.\nSource, translation\nYes, sir\n",
+        "Hello.\nSource,translation\nYes.\n",
+        "English, German\nYes, sir\n",
+        "No, it\nHi, Mr\n",
     ],
 )
 def test_plain_files_stay_plain(read, text):
@@ -247,15 +256,12 @@ def test_standard_input_is_sorted():
         ('{"sentence_id": 2, "translation": "a", "score": 1}\n', None, "the id is 2, where 1 is due"),
         ('{"sentence_id": 1, "translation": "a"}\n', None, "line 1: there is no `score`"),
         ('{"hypotheses": [{"text": "a", "rating": "good"}]}\n', None, "`rating` must be a number"),
-        ("Translation, please\nYes, sir\n", None, "--format table.*--format plain"),
+        ("Translation, please\nYes, sir\n", None, "--column translation=NAME.*--format plain"),
         ("source,reference\nx,a\n", None, "line 1: no column holds the translations"),
-        ("Hello.\nScore, rating\nYes, sir\n", None, "line 2: .*--format plain"),
         ('{"a": 1}\nHello\n', None, "line 1: .*--format plain"),
         ("source,mt,translation\nx,a,b\n", None, "columns 2 and 3"),
         ('source,mt\nx,"a\nb"\ny,c, d\n', None, "line 4: .*3 cells"),
         ('source,mt\nx,"a\n', None, "line 2: cannot read this row"),
-        ("id,source,mt\n1,x,a\n1,y,b\n", None, "line 3: .*another source"),
-        ("mt,score\na,high\n", None, "line 2: the score 'high'"),
     ],
 )
 def test_bad_input(read, text, source, message):
@@ -395,8 +401,14 @@ def test_train_label_and_score(tmp_path, write, kind):
         (own["source"], own["references"][0], [h["text"] for h in own["hypotheses"][:2]]) for own in records
     ]
     if kind == "table":
-        lines = [f"s{n}\t{s}\t{r}\t{text}\n" for n, (s, r, texts) in enumerate(triples) for text in texts]
-        table = write("all.tsv.gz", gzip.compress("".join(["key\tsource\treference\tmt\n", *lines]).encode()))
+        lines = [
+            f"s{n}\t{s}\t{r}\t{text}\t{rank}\n"
+            for n, (s, r, texts) in enumerate(triples)
+            for rank, text in enumerate(texts)
+        ]
+        table = write(
+            "all.tsv.gz", gzip.compress("".join(["key\tsource\treference\tmt\trank\n", *lines]).encode())
+        )
         settings, given, references = [f"data.train.hypotheses={table}"], ["--hypotheses", table, "--all"], []
     else:
         columns = zip(*((s, r, *texts) for s, r, texts in triples), strict=True)

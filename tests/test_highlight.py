@@ -19,8 +19,8 @@ from cemt import example
 from cemt.apps.alternatives import alternatives
 from cemt.apps.edits import Edits
 from cemt.apps.highlighting import annotated
-from cemt.apps.spans import Spans
 from cemt.corpus import Batch, Lists, Tokenizer
+from cemt.corpus.spans import Spans
 from cemt.report.highlight import page as page_of
 
 HOSTILE = "</script><script>document.title='x'</script><!-- =SUM(A1) \x1b[2J\x9b1m\u202e 😀 end"
@@ -109,12 +109,14 @@ def test_the_terminal_and_python_mark_the_same_words(example_model, estimator, t
     assert found[7].alternatives == cemt.highlight(estimator, *given_in(RECORDS[7:8]))[0].alternatives != []
     assert cli("highlight", example_model, "--hypotheses", file) == 0
     out, err = capsys.readouterr()
+    threshold = estimator.model.richest.predictors["word"].ok_above
+    assert all(own.doubtful == [word for word in own.words if not word.ok] for own in found)
     assert "A word is correct if" in err and "[[" in out and "\x1b" not in out
     for line, own in zip(out.splitlines(), found, strict=True):
         assert re.sub(r"[][]", "", line) == f"{own.p_correct:.2f}  {own.text}"
         assert re.findall(r"\[+(.+?)\]+", line) == [word.text for word in own.doubtful]
         assert re.findall(r"\[\[(.+?)\]\]", line) == [
-            word.text for word in own.words if word.p_correct < 0.25
+            word.text for word in own.words if word.p_correct < threshold / 2
         ]
     assert cli("highlight", example_model, "--hypotheses", file, "-o", tmp_path / "command.HTML") == 0
     cemt.highlight(estimator, *given_in(RECORDS[:30]), output=tmp_path / "python.html")
@@ -212,9 +214,9 @@ def test_the_page_shows_any_text_as_it_is_written(estimator, visit, tmp_path):
 def test_ten_thousand_sentences_are_all_within_reach_of_a_small_page(estimator, visit, tmp_path):
     [batch] = estimator.batches(*given_in(RECORDS[:50]))
     keys = [pa.array([json.dumps(f"s{block}-{n}") for n in range(50)]) for block in range(200)]
-    records = annotated(estimator, batch)
+    records = annotated(estimator, batch, 0.5)
     (tmp_path / "page.html").write_bytes(
-        b"".join(page_of(estimator, (records.append_column("key", own) for own in keys), 0.5))
+        b"".join(page_of(estimator, (records.append_column("key", own) for own in keys)))
     )
     page = visit()
     page.click("#next")

@@ -52,7 +52,9 @@ def test_ratings_as_people_save_them(write):
 
 def test_tags_with_and_without_gaps(write):
     mt = write("mt", "a b\na  b\u3000c\n\n\nx y\nun@@ seen\n")
-    batch = read(Files(mt), tags=[write("tags", "OK BAD\nBAD bad BAD ok BAD OK BAD\nOK\n\n\nBAD\n")])
+    batch = read(
+        Files(mt, subwords="bpe"), tags=[write("tags", "OK BAD\nBAD bad BAD ok BAD OK BAD\nOK\n\n\nBAD\n")]
+    )
     assert batch.tags.tolist() == [1, 0, 0, 1, 1, 0, 0, 0]
     assert (batch.labelled == Label.TAGS).tolist() == [True, True, True, True, False, True]
 
@@ -186,13 +188,13 @@ def test_a_blank_cell_is_no_reference(write):
     table = write("rows.csv", "mt,ref,ref2\na,a,\nb,,\nc,,c\n")
     assert (read(Files(table)).labelled & Label.REFERENCE).tolist() == [1, 0, 1]
     beside = Files(table, references=(write("ref", "a\n\nc\n"),))
-    assert (read(beside).labelled & Label.REFERENCE).tolist() == [1, 1, 1]
+    assert (read(beside).labelled & Label.REFERENCE).tolist() == [1, 0, 1]
 
 
 def test_empty_references_are_counted(train, capsys):
     rows = [(*row[:2], row[2] if n % 10 else "", *row[3:]) for n, row in enumerate(judged(60))]
     assert train(rows, ["references"], "level=sentence", "model=direct") == 0
-    assert "6 sentences have an empty reference" in capsys.readouterr().err
+    assert "6 of 60 hypotheses have no sentence label" in capsys.readouterr().err
 
 
 def test_whether_the_test_has_tags_changes_no_sentence(tmp_path, write):

@@ -38,8 +38,8 @@ def as_jsonl(lists):
 
 
 def as_table(lists):
-    rows = [(n, text) for n, own in enumerate(lists) for text in own]
-    csv.writer(out := io.StringIO(), delimiter=";").writerows([("Key", "Translation"), *rows])
+    rows = [(n, rank, text) for n, own in enumerate(lists) for rank, text in enumerate(own)]
+    csv.writer(out := io.StringIO(), delimiter=";").writerows([("Key", "Rank", "Translation"), *rows])
     return out.getvalue()
 
 

@@ -294,16 +294,13 @@ def word_feature(write, name, *choices):
     return extract(Context(batch, Resources(), inputs), features)[name]
 
 
-IN_SPREAD = pytest.mark.xfail(strict=True, reason="The spread of a list's totals counts empty hypotheses.")
-
-
 @pytest.mark.parametrize(
     "name",
     [
         "posterior_any",
         "posterior_target",
-        pytest.param("posterior_flat_any", marks=IN_SPREAD),
-        pytest.param("posterior_sharp_any", marks=IN_SPREAD),
+        "posterior_flat_any",
+        "posterior_sharp_any",
     ],
 )
 @pytest.mark.parametrize("empty", [said(None, refusal="No."), said("", ["<|im_end|>"])])
@@ -337,6 +334,8 @@ def test_gemini_leaves_out_a_log_probability_of_0(read):
         ("<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>a", "a"),
         ("<think>Hm.</think>Write <think>x</think>.", "Write <think>x</think>."),
         ("Write <think>x</think>.", "Write <think>x</think>."),
+        ("Hm. </think>a", "a"),
+        ("The tag `</think>` ends it.", "The tag `</think>` ends it."),
         ("Close it with </think> here.", "Close it with </think> here."),
     ],
 )
@@ -413,9 +412,8 @@ def test_training_and_scoring_with_failures(tmp_path, capsys):
     bodies[1] |= chat(said(None, refusal="No."), said("a", ["a"]))
     bodies[2] |= {"error": {"message": "Slow down."}}
     unscored = bodies[3] | chat(said("a", []), said("b", []))
-    assert train([*bodies, unscored]) != 0
-    assert "from id 150 on" in capsys.readouterr().err
-    assert train(bodies) == 0
+    assert train([*bodies, unscored]) == 0
+    assert re.search("1 of 151 lists of .* lack token log-probabilities", capsys.readouterr().err)
     given = jsonl(tmp_path / "new", [bodies[1], unscored, bodies[1]])
     assert cli("score", tmp_path / "run/model", "--hypotheses", given, "-o", tmp_path / "scores") == 0
     assert column(read_jsonl(tmp_path / "scores"), "head") == ["list+scores", "list", "list+scores"]
@@ -445,9 +443,9 @@ def test_sources_saved_with_the_translations(read):
     assert column(read(json_lines([{"translatedText": "a", "input": "x"}])), "source") == ["x"]
 
 
-def test_googles_html_escapes_stay(read, caplog):
-    assert column(read(json_lines(google("it&#39;s &amp; more"))), "text") == ["it&#39;s &amp; more"]
-    assert "format=text" in caplog.text
+def test_googles_html_escapes_stay_and_are_undone_to_compare(read):
+    escaped, plain = read(json_lines(google("it&#39;s &amp; more"), google("it's & more")))
+    assert escaped["text"] == "it&#39;s &amp; more" and escaped["words"] == plain["words"]
 
 
 BATCHES = {  # the format, a line with a translation, and one that failed

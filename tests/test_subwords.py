@@ -6,12 +6,15 @@ import pytest
 from tokenizers.pre_tokenizers import ByteLevel
 
 from cemt.corpus import Batch, Hypothesis, Lists, Tokenizer
-from cemt.corpus.tokens import escape, restore
+from cemt.corpus.escapes import escape
+from cemt.corpus.subwords import restore
 
 
 def batch_of(text, tokens, values, tokenize="unicode"):
     given = Hypothesis(text, tokens=tokens, token_logprobs=values)
-    return Batch.of(Lists.given(None, [[given]]), Tokenizer(tokenize))
+    lists = Lists.given(None, [[given]])
+    lists.merge(restore)
+    return Batch.of(lists, Tokenizer(tokenize))
 
 
 @pytest.mark.parametrize(

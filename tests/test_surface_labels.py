@@ -15,19 +15,15 @@ from hypothesis import strategies as st
 from cemt.cli.label import label
 from cemt.corpus import Batch, Files, Lists, Tokenizer, read_batches
 from cemt.errors import InputError
-from cemt.labels import SENTENCE_MEASURES, Comparison
+from cemt.labels import SENTENCE_MEASURES, Comparison, Conventions
 
 PEERS = {"bleu": sacrebleu.sentence_bleu, "chrf": sacrebleu.sentence_chrf, "ter": sacrebleu.sentence_ter}
 each_measure = pytest.mark.parametrize("name", PEERS)
 
 
 def batch_of(lists):
-    """With the texts exactly as given, Moses' escapes included."""
     hypotheses, references = zip(*lists, strict=True)
-    given = replace(Lists.given(None, hypotheses), references=pa.array(references))
-    return replace(
-        Batch.of(given, Tokenizer()), texts=given.texts, reference_texts=given.references.flatten()
-    )
+    return Batch.of(replace(Lists.given(None, hypotheses), references=pa.array(references)), Tokenizer())
 
 
 def check(name, batch):
@@ -36,7 +32,8 @@ def check(name, batch):
         PEERS[name](text, references[offsets[n] : offsets[n + 1]]).score
         for text, n in zip(batch.texts.to_pylist(), batch.lists.rows, strict=True)
     ]
-    np.testing.assert_allclose(SENTENCE_MEASURES[name].score(Comparison(batch, None)), expected, rtol=1e-12)
+    comparison = Comparison(batch, None, conventions=Conventions(by_script=False, invisible_count=True))
+    np.testing.assert_allclose(SENTENCE_MEASURES[name].score(comparison), expected, rtol=1e-12)
 
 
 def lists_of(pieces, between):

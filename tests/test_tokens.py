@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cemt.corpus import Tokenizer, Vocabulary
+from cemt.corpus.tokens import INVISIBLE
 from cemt.errors import InputError
 
 
@@ -32,8 +33,11 @@ def words(text, *options):
         ("{0}, %s: {{name}} %1$d", "{0}|,|%s|:|{{name}}|%1$d"),
         ("1 < 2 > 0, 5%", "1|<|2|>|0|,|5|%"),
         ("CAFE\u0301 caf\xe9", "caf\xe9|caf\xe9"),
-        ("un@@ seen &quot; &amp;lt;", 'unseen|"|&|lt|;'),
-        ("▁un seen ▁cat", "unseen|cat"),
+        ("un@@ seen &quot; &amp;lt;", 'un|@|@|seen|"|&|lt|;'),
+        ("▁un seen", "▁|un|seen"),
+        ("&lt;a b=&quot;c d&quot;&gt;it&#39;s", '<a b="c d">|it\'s'),
+        ("\u200fa\u200bb \u200e \u202bc\u202c.\ufeff soft\xadly", "a|b|c|.|softly"),
+        ("می\u200cروم", "می\u200cروم"),
     ],
 )
 def test_unicode_words(text, expected):
@@ -48,7 +52,31 @@ def test_options():
         Tokenizer("moses")
 
 
-fragments = st.sampled_from([" ", "\t", "a", "'", "1.5", "猫", "\u0301", "<b>", '<a b="c d">', "{0}", "%s"])
+def visible(text):
+    return [mark for mark in text if not mark.isspace() and mark not in INVISIBLE]
+
+
+fragments = st.sampled_from(
+    [
+        " ",
+        "\t",
+        "a",
+        "'",
+        "1.5",
+        "猫",
+        "\u0301",
+        "<b>",
+        '<a b="c d">',
+        "{0}",
+        "%s",
+        "&amp;",
+        "&lt;",
+        "b&gt;",
+        "&apos;",
+        "\u200b",
+        "\u200f",
+    ]
+)
 texts = st.lists(fragments | st.characters(codec="utf-8"), max_size=12).map("".join)
 
 
@@ -58,5 +86,5 @@ def test_spans_give_back_the_words(mode, texts):
     cut = Tokenizer(mode).cut(pa.array(texts))
     starts, ends = cut.spans()
     found = [[text[a:b] for a, b in zip(starts[i], ends[i], strict=True)] for i, text in enumerate(texts)]
-    assert [word.split() for own in found for word in own] == [w.split() for w in cut.words().to_pylist()]
-    assert ["".join("".join(own).split()) for own in found] == ["".join(text.split()) for text in texts]
+    assert [word for words in found for word in words] == cut.words().to_pylist()
+    assert [visible("".join(words)) for words in found] == list(map(visible, texts))

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.apps.edits import Edits, in_characters
-from cemt.apps.spans import Spans
 from cemt.corpus import Batch, Tokenizer
+from cemt.corpus.spans import Spans
 from cemt.ops.ragged import offsets_of, ranges
 
 EACH = 5  # alternatives that a word is sure to keep

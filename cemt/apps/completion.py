@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.apps.records import check_probability, need_word_probabilities
-from cemt.apps.spans import Spans, word_field
+from cemt.apps.records import check_probability, need_word_probabilities, word_field
 from cemt.corpus import Hypothesis
+from cemt.corpus.spans import Spans
 from cemt.estimator import Estimator
 from cemt.ops.ragged import Ragged
 
@@ -59,7 +59,9 @@ class Completer:
         places = Ragged.numbering(words.lengths + 1)
         self._rows, self._positions = places.rows, places.positions
         self._words = np.insert(words.tokens, last, _END)
-        self._p = np.insert(word_field(estimator.records(batch, all=True), "p_correct"), last, 0)
+        call = estimator.for_new_call()
+        self._p = np.insert(np.nan_to_num(word_field(call.records(batch, all=True), "p_correct")), last, 0)
+        self.notices = call.notices.finish()
         self._starts, self._ends = (
             np.insert(starts.tokens, last, lengths),
             np.insert(ends.tokens, last, lengths),

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.apps.spans import Spans
 from cemt.corpus import Batch
+from cemt.corpus.spans import Spans
 from cemt.ops import Ragged, align
 from cemt.ops.hashing import distinct, pair
 

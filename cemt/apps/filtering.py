@@ -1,23 +1,31 @@
 """Accepting a translation, or sending it to a person."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.apps.precision import RISK, fewest, highest_precision, threshold_for
-from cemt.apps.records import check_probability, fields_of, predictor_of, with_sources
+from cemt.apps.filter_summary import Summary
+from cemt.apps.precision import fewest, highest_precision, least_share, threshold_for
+from cemt.apps.records import check_probability, fields_of, predictor_of, scored
 from cemt.apps.shortlist import shortlisted
 from cemt.corpus import Batch, Hypothesis
+from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
 from cemt.estimator import Estimator, Result, results_of
 from cemt.models.calibration import platt
 from cemt.models.head import Validation
-from cemt.models.notices import log
+from cemt.models.notices import Results
+from cemt.models.origin import fingerprints
+from cemt.models.skill import lack_of_skill
 
+_FIRST_ONLY = (
+    "The bound on precision holds for first hypotheses alone, not for --all or several systems. "
+    "Choose one a source with `cemt select`, recalibrate on such choices, and filter those."
+)
 _MORE_DATA = (
     "For more held-out sentences, train with a larger data.val, or run "
     "`cemt evaluate MODEL … --recalibrate NEW_MODEL` on labelled ones."
@@ -31,40 +39,11 @@ class Decision(Result):
     accept: bool
 
 
-@dataclass
-class Summary:
-    """What a filter did. `str` gives it in words."""
+class Decisions(Results[Decision]):
+    """A list of decisions, with their `summary` and `notices`."""
 
-    definition: str  # of a correct sentence
-    precision: float | None = None  # the one asked for
-    thresholds: dict[str, float | None] = field(default_factory=dict)  # for it, by head; None accepts nothing
-    sentences: int = 0
-    accepted: int = 0
-    expected_errors: float = 0  # among the accepted
-
-    def __str__(self) -> str:
-        accepted, errors, rest = self.accepted, self.expected_errors, self.sentences - self.accepted
-        share = accepted / max(self.sentences, 1)
-        lines = [
-            self.definition,
-            f"Accepted {accepted:,} of {self.sentences:,} ({share:.1%}); {rest:,} to review.",
-        ]
-        if accepted:
-            lines.append(f"Expect about {errors:,.1f} of the accepted ({errors / accepted:.1%}) to be wrong.")
-        cuts = ", ".join(f"{own:.3f} for {head}" for head, own in self.thresholds.items() if own is not None)
-        if self.precision and cuts:
-            lines.append(
-                f"With {1 - RISK:.0%} confidence, at least {100 * self.precision:g}% of the accepted are "
-                f"correct on text like the held-out sentences. The threshold is {cuts}."
-            )
-        return "\n".join(lines)
-
-
-class Decisions(list[Decision]):
-    """A list of decisions, with their `summary`."""
-
-    def __init__(self, decisions: Iterable[Decision], summary: Summary) -> None:
-        super().__init__(decisions)
+    def __init__(self, decisions: Iterable[Decision], summary: Summary, notices: list[str]) -> None:
+        super().__init__(decisions, notices)
         self.summary = summary
 
 
@@ -84,17 +63,16 @@ def filter(
         sources, hypotheses: as for `Estimator.score`.
         threshold: accept a `p_correct` of at least this.
         precision: accept the most while, with 90% confidence, at least this share of them is correct.
+            That holds in the long run. The summary says what can be promised of these sentences.
         least: accept all but this many, the least confident of different sources.
     """
-    rule = Filter(estimator, threshold, precision, least, all)
+    rule = Filter(estimator := estimator.for_new_call(), threshold, precision, least, all)
     decisions = [
         Decision(**fields_of(result), accept=accept)
         for records in rule.decide(estimator.batches(sources, hypotheses))
-        for result, accept in zip(
-            results_of(records.drop_columns(["source", "accept"])), records["accept"].to_pylist(), strict=True
-        )
+        for result, accept in zip(results_of(records), records["accept"].to_pylist(), strict=True)
     ]
-    return Decisions(decisions, rule.summary)
+    return Decisions(decisions, rule.summary, estimator.notices.finish())
 
 
 class Filter:
@@ -120,33 +98,59 @@ class Filter:
             for name, own in self.held_out.items()
         }
         self.summary = Summary(estimator.model.correctness["sentence"]["definition"], precision)
+        self._heads: set[str] = set()  # those in use
 
     def decide(self, batches: Iterable[Batch]) -> Iterator[pa.RecordBatch]:
-        """The estimator's records, with `source` and `accept`."""
-        found = (with_sources(self.estimator.records(batch, all=self.all), batch) for batch in batches)
+        """The `scored` records, with `accept`. The summary is whole when they end."""
         if self.least is None:
-            judged: Iterator = ((records, self._below_threshold(records)) for records in found)
+            judged = self._by_threshold(batches)
         else:
+            found = map(self._scored, batches)
             judged = shortlisted(((records, self._confidence(records)) for records in found), self.least)
         for records, review in judged:
+            probabilities = self._probabilities(records)
+            # A translation with no source has no figure, and a person must look at it.
+            review = review | (np.isnan(probabilities) & ~is_blank(records["text"]))
             self.summary.sentences += len(review)
             self.summary.accepted += int(np.sum(~review))
-            self.summary.expected_errors += float(np.sum(1 - self._probabilities(records)[~review]))
+            self.summary.expected_errors += float(np.nansum(1 - probabilities[~review]))
             yield records.append_column("accept", pa.array(~review))
 
-    def _confidence(self, records: pa.RecordBatch) -> np.ndarray:
-        return self.predictor.confidence(np.asarray(records[self.predictor.output]))
-
-    def _below_threshold(self, records: pa.RecordBatch) -> np.ndarray:
-        confidence, below, heads = self._confidence(records), np.ones(len(records), bool), _by_head(records)
+    def _scored(self, batch: Batch) -> pa.RecordBatch:
+        records = scored(self.estimator, batch, self.all)
+        new = [head for head in _by_head(records) if head not in self._heads]
+        self._heads.update(new)
+        for head in new:
+            if message := lack_of_skill(self.estimator.model.heads[head], head):
+                self.estimator.notices.add(message, "skill")
         if self.summary.precision:
-            self._meet(
-                [head for head in heads if head not in self.summary.thresholds], self.summary.precision
-            )
-        for head, rows in heads.items():
-            if (threshold := self.thresholds[head]) is not None:
-                below[rows] = confidence[rows] < threshold
-        return below
+            if batch.compares_systems:
+                raise InputError(_FIRST_ONLY)
+            self._meet(new, self.summary.precision)
+        return records
+
+    def _confidence(self, records: pa.RecordBatch) -> np.ndarray:
+        """NaN where there is nothing to judge."""
+        return self.predictor.confidence(records[self.predictor.output].to_numpy(zero_copy_only=False))
+
+    def _by_threshold(self, batches: Iterable[Batch]) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+        """The records, each block with a mask of those to review."""
+        promised = [np.empty(0, np.int64)]
+        for batch in batches:
+            records = self._scored(batch)
+            confidence, accepted = self._confidence(records), np.zeros(len(records), bool)
+            for head, rows in _by_head(records).items():
+                if (threshold := self.thresholds[head]) is not None:
+                    accepted[rows] = confidence[rows] >= threshold
+            if self.summary.precision:
+                seen = self.estimator.model.has_seen(batch)
+                promised.append(fingerprints(batch)[accepted & ~seen])
+                self.summary.seen += int(np.sum(accepted & seen))
+            yield records, ~accepted
+        _, repeats = np.unique(np.concatenate(promised), return_counts=True)
+        if self.summary.precision and len(repeats):
+            self.summary.distinct = len(repeats)
+            self.summary.promised = least_share(repeats, self.summary.precision)
 
     def _meet(self, heads: list[str], precision: float) -> None:
         """A head that cannot show the precision accepts nothing. If none in use can, that is an error."""
@@ -163,7 +167,7 @@ class Filter:
         if set(self.summary.thresholds.values()) == {None}:
             raise InputError(f"{why} {_MORE_DATA}")
         if why:
-            log.warning(f"{why} All that such a head judges goes to review. {_MORE_DATA}")
+            self.estimator.notices.add(f"{why} All that such a head judges goes to review. {_MORE_DATA}")
 
     def _probabilities(self, records: pa.RecordBatch) -> np.ndarray:
         """A score has none, and gets that of held-out sentences with such a score."""
@@ -201,9 +205,6 @@ def _check_rule(
     if precision is not None and not 0 < precision < 1:
         raise InputError(f"The precision must lie above 0 and below 1, as in 0.95, and not be {precision}.")
     if precision is not None and all:
-        raise InputError(
-            "The bound on precision holds for first hypotheses alone, not for --all or several systems. "
-            "Choose one a source with `cemt select`, recalibrate on such choices, and filter those."
-        )
+        raise InputError(_FIRST_ONLY)
     if least is not None and not (isinstance(least, Integral) and least > 0):
         raise InputError(f"--least must be a number of sentences, 1 or more, and not {least!r}.")

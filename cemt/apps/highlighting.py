@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cemt.apps.alternatives import alternatives
-from cemt.apps.records import fields_of, with_sources
+from cemt.apps.records import fields_of, with_input
 from cemt.corpus import Batch
 from cemt.estimator import Estimator, Result, Word, results_of
 
@@ -32,22 +34,40 @@ class Highlight(Result):
         return [own for own in self.alternatives if own.start <= word.start < own.end]
 
 
-def annotated(estimator: Estimator, batch: Batch) -> pa.RecordBatch:
-    """The records of the first hypotheses, with `source` and `alternatives`."""
-    offered = alternatives(batch, estimator.model.tokenizer)
-    return with_sources(estimator.records(batch), batch).append_column("alternatives", offered)
+def with_thresholds(estimator: Estimator, batch: Batch, threshold: float | None) -> pa.RecordBatch:
+    """The records of the first hypotheses, each with the `threshold` below which its words are doubtful.
+
+    If none is given it is that of the record's head, so that the doubtful words are those that are not `ok`.
+    """
+    records = estimator.records(batch)
+    if batch.compares_systems:
+        estimator.notices.add(
+            "Each source's first translation is shown, with the other systems' as alternatives."
+        )
+    if threshold is not None:
+        return records.append_column("threshold", pa.array(np.full(len(records), float(threshold))))
+    heads = pc.index_in(records["head"], pa.array(list(estimator.model.heads)))
+    return records.append_column(
+        "threshold", pa.array(np.nextafter(estimator.word_thresholds, np.inf)[heads])
+    )
 
 
-def highlights_of(records: pa.RecordBatch, threshold: float) -> list[Highlight]:
-    results = results_of(records.drop_columns(["source", "alternatives"]))
+def annotated(estimator: Estimator, batch: Batch, threshold: float | None) -> pa.RecordBatch:
+    """As `with_thresholds`, with `source` and `alternatives`."""
+    records = with_input(with_thresholds(estimator, batch, threshold), batch)
+    return records.append_column("alternatives", alternatives(batch, estimator.model.tokenizer))
+
+
+def highlights_of(records: pa.RecordBatch) -> list[Highlight]:
+    columns = (records[name].to_pylist() for name in ("source", "threshold", "alternatives"))
     return [
         Highlight(
             **fields_of(result),
             source=source,
-            doubtful=[word for word in result.words if (word.p_correct or 0) < threshold],
-            alternatives=[Alternative(**own) for own in offered],
+            doubtful=[
+                word for word in result.words if word.p_correct is not None and word.p_correct < threshold
+            ],
+            alternatives=[Alternative(**alternative) for alternative in offered],
         )
-        for result, source, offered in zip(
-            results, records["source"].to_pylist(), records["alternatives"].to_pylist(), strict=True
-        )
+        for result, source, threshold, offered in zip(results_of(records), *columns, strict=True)
     ]

@@ -4,6 +4,9 @@ Each threshold gets an exact binomial test, which is Clopper and Pearson's bound
 the strictest down, by Wiens' fallback procedure: the risk is shared among a few starts that the labels do not
 choose, a test that passes hands its share on, and one that fails loses it. So the search costs no validity,
 and an error among the surest sentences ends one run of tests but not the next.
+
+That precision holds in the long run. One file is a sample, and a smaller one than it seems if its sentences
+repeat, so `least_share` says what can be promised of it.
 """
 
 import math
@@ -12,6 +15,7 @@ import numpy as np
 
 RISK = 0.1
 _STARTS = 4  # at most
+_BAD_LUCK, _DRAWS = RISK / 2, 10_000  # the share of simulated files that may fall below `least_share`
 
 
 def fewest(precision: float, risk: float = RISK) -> int:
@@ -59,3 +63,17 @@ def highest_precision(confidence: np.ndarray, correct: np.ndarray, below: float)
     """The highest whole percentage under `below` that these sentences can show."""
     lower = (percent / 100 for percent in range(99, 0, -1) if percent / 100 < below)
     return next((own for own in lower if threshold_for(confidence, correct, own) is not None), None)
+
+
+def least_share(repeats: np.ndarray, precision: float) -> float:
+    """The share of correct rows that can be promised, as a whole percentage, of sentences at this precision.
+
+    `repeats` says how many rows each distinct sentence has. They are right or wrong together.
+    """
+    rng, correct = np.random.default_rng(0), np.zeros(_DRAWS)
+    for rows, sentences in zip(*np.unique(repeats, return_counts=True), strict=True):
+        correct += rows * rng.binomial(sentences, precision, _DRAWS)
+    return (
+        math.floor(100 * min(np.quantile(correct, _BAD_LUCK, method="lower") / repeats.sum(), precision))
+        / 100
+    )

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.edits import Edits, in_characters
-from cemt.apps.spans import Spans, word_field
+from cemt.apps.records import word_field, word_spans
 from cemt.corpus import Batch
+from cemt.corpus.spans import Spans
 from cemt.ops.hashing import Index, distinct, pair
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, offsets_of, ranges
@@ -20,7 +21,7 @@ _COST = 0.2  # of changing a word; chosen on validation sentences
 
 def combined(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa.Array:
     """A sentence for each list, given the records of all hypotheses and each list's selected one."""
-    words, edits = Spans.of_words(records), Edits.of(batch, backbones)
+    words, edits = word_spans(records), Edits.of(batch, backbones)
     old, new = edits.old, edits.new
     # Numbered through the batch: the gaps between the backbones' words, and at their ends.
     lists, gaps = batch.lists.rows[old.rows], offsets_of(batch.hypotheses.lengths[backbones] + 1)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.corpus import Batch
+from cemt.corpus.spans import Spans
 from cemt.errors import InputError
 from cemt.estimator import Estimator, Result
 from cemt.models.predictor import Predictor
@@ -28,12 +29,38 @@ def check_probability(value: float, name: str) -> None:
         raise InputError(f"The {name} must lie between 0 and 1, as in 0.8, and not be {value}.")
 
 
-def with_sources(records: pa.RecordBatch, batch: Batch) -> pa.RecordBatch:
-    """With a `source` column, which is null if the input has none."""
+def with_input(records: pa.RecordBatch, batch: Batch) -> pa.RecordBatch:
+    """With a `source` column, which is null if the input has none, and as `cells` each row of a table."""
     lists = batch.ids.searchsorted(np.asarray(records["id"]))
     sources = pa.nulls(len(batch), pa.string()) if batch.source_texts is None else batch.source_texts
-    return records.append_column("source", sources.take(lists))
+    records = records.append_column("source", sources.take(lists))
+    if batch.cells is None:
+        return records
+    rows = batch.list_offsets[lists] + np.asarray(records["rank"])
+    return records.append_column("cells", batch.cells.take(rows).to_struct_array())
+
+
+def scored(estimator: Estimator, batch: Batch, all: bool) -> pa.RecordBatch:
+    """The records of `cemt score`, `with_input`. Of a table's systems none is first, so all are scored."""
+    return with_input(estimator.records(batch, all=all or batch.compares_systems), batch)
+
+
+def table_columns(estimator: Estimator) -> list[str]:
+    """Those that `scored` gives a table."""
+    predictor = predictor_of(estimator, "sentence")
+    return ["id", "key", "rank", "source", "text", "head", predictor.output if predictor else "p_correct"]
 
 
 def fields_of(result: Result) -> dict[str, Any]:
     return {field.name: getattr(result, field.name) for field in fields(result)}
+
+
+def word_field(records: pa.RecordBatch, name: str) -> np.ndarray:
+    """A field of every word of the records. A null number is NaN."""
+    return records["words"].flatten().field(name).to_numpy(zero_copy_only=False)
+
+
+def word_spans(records: pa.RecordBatch) -> Spans:
+    """Where every word of the records stands in its text."""
+    rows = np.asarray(records["words"].value_parent_indices())
+    return Spans(rows, word_field(records, "start"), word_field(records, "end"))

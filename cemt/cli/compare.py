@@ -45,6 +45,6 @@ def compare(
     if output is None:
         output = Path("outputs", f"compare_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.html")
         output.parent.mkdir(exist_ok=True)
-    with opened(output, [run.folder / "report.html" for run in found]) as out:
+    with opened(output, [run.folder / "report.html" for run in found], format) as out:
         out.write(comparison_file(found, levels, top, format))
     say(f"The ROC figure is in {output}")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.endings import has_ending
 from cemt.cli.options import (
+    Columns,
     Device,
     Encoding,
     Format,
@@ -16,11 +16,14 @@ from cemt.cli.options import (
     Nbest,
     References,
     Source,
+    Subwords,
+    SwapCheck,
     Top,
     check_place,
     files_of,
     opened,
 )
+from cemt.endings import format_named, format_of
 from cemt.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,6 +48,9 @@ def evaluate(
     ] = None,
     head: Head = None,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
+    swap_check: SwapCheck = True,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     top: Top = None,
@@ -58,18 +64,25 @@ def evaluate(
 ) -> None:
     """Measure a model on new labelled data: a table on a terminal, and else the metrics as JSON."""
     from cemt.console import say, track
-    from cemt.corpus.judgements import Judgements, read_judged
-    from cemt.estimator import load
-    from cemt.evaluation.labelled import unseen
+    from cemt.corpus.judgements import Judgements, offered_labels, read_judged
+    from cemt.estimator import Estimator, load
+    from cemt.evaluation.labelled import check_labels, unseen
     from cemt.evaluation.new_data import evaluation_of
     from cemt.evaluation.recalibration import recalibrated
+    from cemt.report.predictions import notices_of
     from cemt.report.terminal import show_metrics
 
-    files = files_of(hypotheses, source, references, format, encoding, top, nbest)
+    files = files_of(
+        hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
+    )
     judgements, estimator = Judgements(tuple(scores or ()), tuple(tags or ())), load(model, device, head)
+    estimator = Estimator(estimator.model, estimator.device, quiet=True)  # Its notices come with the figures.
     output = None if str(output) == "-" else output
     _check_outputs(model, output, recalibrate)
-    batches = read_judged(estimator.checked(files), judgements, estimator.model.tokenizer)
+    check_labels(estimator.model, offered_labels(files, judgements))
+    batches = read_judged(
+        estimator.checked(files), judgements, estimator.model.tokenizer, estimator.notices.add
+    )
     with unseen(estimator, track("Reading", batches)) as labelled:
         found = evaluation_of(estimator, labelled, labelled.data.store.folder)
         new = recalibrated(estimator, labelled) if recalibrate else None
@@ -77,6 +90,9 @@ def evaluate(
             _write(found, output, [model, *files.paths, *judgements.paths])
         if output or sys.stdout.isatty():
             show_metrics(found.metrics)
+        else:
+            for notice in notices_of(found.metrics):
+                say(notice, "yellow")
     if new and recalibrate:
         new.save(recalibrate)
         say(
@@ -86,7 +102,7 @@ def evaluate(
 
 
 def _is_file(output: Path) -> bool:
-    return has_ending(output, "json", "html", "htm")
+    return format_named(output) is not None
 
 
 def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> None:
@@ -94,6 +110,7 @@ def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> 
     from cemt.files import check_new, real
 
     if output and _is_file(output):
+        format_of(output, "json", "html")
         check_place(output)
     if output and new_model and real(output).is_relative_to(real(new_model)):
         raise InputError(f"{output} would be in the new model. Give --output a place of its own.")
@@ -107,12 +124,8 @@ def _write(found: "Evaluation", output: Path | None, inputs: list["File"]) -> No
     from cemt.files import as_json, whole
 
     if output is None or _is_file(output):
-        with opened(output, inputs) as out:
-            out.write(
-                found.page(output.stem)
-                if output and not has_ending(output, "json")
-                else as_json(found.metrics)
-            )
+        with opened(output, inputs, written := format_of(output, "json", "html")) as out:
+            out.write(found.page(output.stem) if output and written == "html" else as_json(found.metrics))
         return
     with whole(output) as folder:
         folder.mkdir(parents=True)

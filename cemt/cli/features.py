@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from cemt.cli.options import (
+    Columns,
     Device,
     Encoding,
     Format,
@@ -15,6 +16,8 @@ from cemt.cli.options import (
     Output,
     References,
     Source,
+    Subwords,
+    SwapCheck,
     Tokenize,
     Top,
     files_of,
@@ -41,6 +44,9 @@ def features(
         Path | None, Option(metavar="FOLDER", help="Give the features of this model, with its resources.")
     ] = None,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
+    swap_check: SwapCheck = True,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     tokenize: Tokenize = "unicode",
@@ -66,7 +72,8 @@ def features(
         return
 
     from cemt.console import track
-    from cemt.corpus import Tokenizer, read_batches
+    from cemt.corpus import Tokenizer
+    from cemt.corpus.judgements import Judgements, read_judged
     from cemt.features import LEVELS
     from cemt.models import Model
     from cemt.ops import resolve_device
@@ -82,13 +89,13 @@ def features(
     saved, device = Model.load(model, device) if model else None, resolve_device(device)
     tokenizer = saved.tokenizer if saved else Tokenizer(tokenize, lowercase)
     top = top or (saved.top if saved else None)
-    files = files_of(hypotheses, source, references, format, encoding, top, nbest)
-    with opened(output, [*files.paths, *filter(None, [*(bitext or ()), lm, wordnet, model])]) as out:
-        if out.isatty():
-            raise InputError("Parquet is not for a terminal. Name a file with --output.")
-        with spool(track("Reading", read_batches(files, tokenizer, labelled=None))) as shards:
-            if not shards:
-                raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
-            write_features(
-                out, Dataset(shards, device), level, saved, tokenizer, bitext or (), lm, encoding, wordnet
-            )
+    files = files_of(
+        hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
+    )
+    inputs = [*files.paths, *filter(None, [*(bitext or ()), lm, wordnet, model])]
+    batches = track("Reading", read_judged(files, Judgements(), tokenizer))
+    with opened(output, inputs, "parquet") as out, spool(batches) as shards:
+        if not shards:
+            raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
+        data = Dataset(shards, device)
+        write_features(out, data, level, saved, tokenizer, bitext or (), lm, encoding, wordnet)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.endings import has_ending
 from cemt.cli.options import (
+    Columns,
     Device,
     Encoding,
     Format,
@@ -16,10 +16,12 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    Subwords,
     Top,
     files_of,
     opened,
 )
+from cemt.endings import format_of
 
 
 class Table(StrEnum):
@@ -50,6 +52,8 @@ def filter(
     ] = None,
     head: Head = None,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     top: Top = None,
@@ -58,20 +62,18 @@ def filter(
 ) -> None:
     """Accept each translation, or send it to a person: the records of `score`, with "accept"."""
     from cemt.apps.filtering import Filter
+    from cemt.apps.records import table_columns
     from cemt.console import say, track
     from cemt.estimator import load
-    from cemt.report.json_lines import json_lines
-    from cemt.report.spreadsheet import write_table
+    from cemt.report.writers import WRITERS
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest)
+    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
+    written = format_of(output, *([table.value] if table else WRITERS))
     estimator = load(model, device, head)
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
-    table = table or next((own for own in Table if has_ending(output, own)), None)
-    with opened(output, [model, *files.paths]) as out:
+    with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files)
         decided = rule.decide(batches if out.isatty() else track("Scoring", batches))
-        if table:
-            write_table(decided, rule.predictor.output, table, out)
-        else:
-            out.writelines(json_lines(records.drop_columns("source")) for records in decided)
+        WRITERS[written](decided, out, [*table_columns(estimator), "accept"])
+    estimator.notices.finish()
     say(str(rule.summary))

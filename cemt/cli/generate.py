@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from cemt.cli.options import Device, Encoding, Output, References, is_replaceable, opened
+from cemt.endings import format_of
 
 if TYPE_CHECKING:
     from cemt.generation import Translator
@@ -60,6 +61,7 @@ def generate(
     from cemt.generation import Settings, Translator
     from cemt.generation.records import Sentences
 
+    format_of(output, "jsonl")
     if hypotheses and (beams or samples or max_new_tokens):
         raise InputError(
             "--hypotheses are scored as they are. Leave out --beams, --samples and --max-new-tokens."
@@ -94,7 +96,7 @@ def _write(sentences: "Sentences", translator: "Translator", output: Path | None
 
     mark, cut, done = f'"{CUT_OFF}":1'.encode(), 0, 0
     # The journal goes only once the output is whole.
-    with ExitStack() as last, opened(output, inputs) as out:
+    with ExitStack() as last, opened(output, inputs, "jsonl") as out:
         streams = [out]
         if output and is_replaceable(output):
             kept, done = last.enter_context(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.endings import has_ending
 from cemt.cli.options import (
+    Columns,
     Device,
     Encoding,
     Format,
@@ -16,10 +16,12 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    Subwords,
     Top,
     files_of,
     opened,
 )
+from cemt.endings import format_of
 
 
 def highlight(
@@ -27,14 +29,17 @@ def highlight(
     source: Source = None,
     hypotheses: Hypotheses = None,
     threshold: Annotated[
-        float, Option(metavar="P", help="Mark the words whose probability is below P.")
-    ] = 0.5,
+        float | None,
+        Option(metavar="P", help="Mark the words below P; by default, those that the model rejects."),
+    ] = None,
     color: Annotated[
         bool | None,
         Option("--color/--no-color", help="Colours or brackets; by default, colours on a terminal."),
     ] = None,
     head: Head = None,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     top: Top = None,
@@ -42,21 +47,26 @@ def highlight(
     output: Output = None,
 ) -> None:
     """Mark the doubtful words, in the terminal or, with --output page.html, in a page for a post-editor."""
-    from cemt.apps.highlighting import annotated
+    from cemt.apps.highlighting import annotated, with_thresholds
     from cemt.console import say, track
     from cemt.estimator import load
     from cemt.report.highlight import check_highlight, legend, marked_lines, page
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest)
+    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
+    written = format_of(output, "text", "html")
     estimator = load(model, device, head)
     check_highlight(estimator, threshold)
-    with opened(output, [model, *files.paths]) as out:
+    with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
-        if has_ending(output, "html", "htm"):
-            out.writelines(page(estimator, (annotated(estimator, batch) for batch in batches), threshold))
+        if written == "html":
+            out.writelines(page(estimator, (annotated(estimator, batch, threshold) for batch in batches)))
             return
         if color is None:
             color = out.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        thresholds = set()
         for batch in batches:
-            out.write(marked_lines(estimator, estimator.records(batch), threshold, color))
-    say("\n".join(legend(estimator, threshold, color)))
+            records = with_thresholds(estimator, batch, threshold)
+            thresholds.update(records["threshold"].unique().to_pylist())
+            out.write(marked_lines(estimator, records, color))
+    estimator.notices.finish()
+    say("\n".join(legend(estimator, thresholds, color)))

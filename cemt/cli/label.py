@@ -1,10 +1,12 @@
 """`cemt label`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from cemt.cli.options import (
+    Columns,
     Device,
     Encoding,
     Format,
@@ -14,12 +16,18 @@ from cemt.cli.options import (
     Output,
     References,
     Source,
+    Subwords,
+    SwapCheck,
     Tokenize,
     Top,
     files_of,
     opened,
 )
+from cemt.endings import format_of
 from cemt.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Measures = Annotated[
     list[str] | None,
@@ -37,6 +45,9 @@ def label(
     references: References = None,
     measures: Measures = None,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
+    swap_check: SwapCheck = True,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     tokenize: Tokenize = "unicode",
@@ -46,22 +57,53 @@ def label(
     output: Output = None,
 ) -> None:
     """Compare hypotheses with references: scores and word tags."""
-    from cemt.console import track
-    from cemt.corpus import Tokenizer, read_batches
-    from cemt.labels import SENTENCE_MEASURES, label_records
+    from cemt.apps.records import with_input
+    from cemt.console import say, track
+    from cemt.corpus import Label, Tokenizer
+    from cemt.corpus.judgements import Judgements, offered_labels, read_judged
+    from cemt.corpus.reading import NO_REFERENCES
+    from cemt.files import name_of
+    from cemt.labels import (
+        DEFAULT_SENTENCE_MEASURES,
+        DEFAULT_WORD_MEASURES,
+        SENTENCE_MEASURES,
+        Conventions,
+        label_records,
+    )
     from cemt.ops import resolve_device
-    from cemt.report.json_lines import json_lines
+    from cemt.report.writers import WRITERS
     from cemt.store import Dataset, spool
 
     known = [name for name in SENTENCE_MEASURES if name != "human"]
     for name in (measures := measures or []):
         if name not in known:
             raise InputError(f"--measure must be one of {', '.join(known)}, not {name!r}.")
-    files = files_of(hypotheses, source, references, format, encoding, top, nbest)
-    device = resolve_device(device)
-    batches = read_batches(files, Tokenizer(tokenize, lowercase), labelled=True)
-    with opened(output, files.paths) as out, spool(track("Reading", batches)) as shards:
-        if shards:
-            data = Dataset(shards, device)
+    files = files_of(
+        hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
+    )
+    written, device, words = (
+        format_of(output, *WRITERS),
+        resolve_device(device),
+        Tokenizer(tokenize, lowercase),
+    )
+    unreferenced = InputError(f"{name_of(files.hypotheses)} has no reference. {NO_REFERENCES}")
+    if Label.REFERENCE not in offered_labels(files, Judgements()):
+        raise unreferenced
+    batches = track("Reading", read_judged(files, Judgements(), words))
+    with opened(output, files.paths, written) as out, spool(batches) as shards:
+
+        def records() -> Iterator["pa.RecordBatch"]:
+            data = Dataset(shards, device, conventions=Conventions.of(words))
+            if not (known := data.labelled[data.label_of("werg")].sum()):
+                raise unreferenced
             for shard in shards if out.isatty() else track("Labelling", shards, len(shards)):
-                out.write(json_lines(label_records(data.compare(shard.batch()), measures)))
+                batch = shard.batch()
+                found = label_records(data.compare(batch), measures)
+                yield found if batch.cells is None else with_input(found, batch)
+            if known < (total := data.sizes.sum()):
+                say(f"{total - known:,} of {total:,} hypotheses have no reference, so their labels are null.")
+
+        names = dict.fromkeys(
+            ["id", "key", "rank", *DEFAULT_SENTENCE_MEASURES, *measures, *DEFAULT_WORD_MEASURES]
+        )
+        WRITERS[written](records() if shards else (), out, list(names))

@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cemt.endings import format_of
 from cemt.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,8 +34,24 @@ Format = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="plain, table, jsonl, openai or a tool's name; by default, what the content shows.",
+        help="plain, table, jsonl, or a tool's or vendor's name; by default, what the content shows.",
     ),
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="ROLE=NAME",
+        help="Which column of a table is the source, translation, reference, key, document, system, rank, "
+        "score (the system's total), rating or tags. Repeat it for several.",
+    ),
+]
+Subwords = Annotated[
+    str | None,
+    Option(metavar="KIND", help="The text is in bpe, sentencepiece, opennmt or bytes pieces, or in none."),
+]
+SwapCheck = Annotated[
+    bool, Option(help="Stop if the references are much nearer the source than the hypotheses.")
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the input files.")]
 Tokenize = Annotated[
@@ -56,7 +73,12 @@ Head = Annotated[
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.")]
 Output = Annotated[
     Path | None,
-    Option("--output", "-o", metavar="FILE", help="Write here; the file appears only when whole."),
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write here, in the format of the ending; it appears only when whole.",
+    ),
 ]
 
 
@@ -68,13 +90,22 @@ def files_of(
     encoding: str,
     top: int | None,
     nbest: int | None = None,
+    columns: list[str] | None = None,
+    subwords: str | None = None,
+    swap_check: bool = True,
 ) -> "Files":
     from cemt.corpus import Files
 
     if not hypotheses:
         raise InputError("Give a file of translations with --hypotheses.")
     first, *others = hypotheses
-    return Files(first, source, tuple(references or ()), format, encoding, top, nbest, tuple(others))
+    named: dict[str, list[str]] = {}
+    for role, equals, name in (column.partition("=") for column in columns or ()):
+        if not equals:
+            raise InputError(f"--column takes a role and a name, as in translation=German, not {role!r}.")
+        named.setdefault(role, []).append(name)
+    reading = format, encoding, top, nbest, tuple(others), named, subwords, swap_check
+    return Files(first, source, tuple(references or ()), *reading)
 
 
 def is_replaceable(output: Path) -> bool:
@@ -107,20 +138,27 @@ def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
 
 
 @contextmanager
-def opened(output: Path | None, inputs: Iterable["File"]) -> Iterator[IO[bytes]]:
+def opened(output: Path | None, inputs: Iterable["File"], format: str = "text") -> Iterator[IO[bytes]]:
     """Standard output, or a file that is compressed if its name says so.
 
-    It is never one of the inputs, or within one.
+    It is never one of the inputs, or within one, and its ending names no other format than that written.
     """
     from cemt.files import writing
 
     if output is None or str(output) == "-":
+        if format == "parquet" and sys.stdout.isatty():
+            raise InputError("Parquet is not for a terminal. Name a file with --output.")
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
         check_place(output)
         if output.is_file() or not output.exists():
             _check_harmless(output, inputs)
+        format_of(output, format)
+        if format == "xlsx" and output.is_file():
+            from cemt.report.spreadsheets import check_replaceable_workbook
+
+            check_replaceable_workbook(output)
         with (
             output.open("ab") if output.exists() and not is_replaceable(output) else writing(output) as stream
         ):

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cemt.cli.options import (
+    Columns,
     Device,
     Encoding,
     Format,
@@ -14,10 +15,12 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    Subwords,
     Top,
     files_of,
     opened,
 )
+from cemt.endings import format_of
 
 
 def score(
@@ -30,22 +33,34 @@ def score(
     ] = False,
     head: Head = None,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     top: Top = None,
     device: Device = "auto",
     output: Output = None,
 ) -> None:
-    """Give each translation and word its probability, as JSON Lines."""
+    """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
+    from cemt.apps.highlighting import annotated
+    from cemt.apps.records import need_word_probabilities, scored, table_columns
     from cemt.console import track
     from cemt.estimator import load
     from cemt.ops.launch import in_turn
-    from cemt.report.json_lines import json_lines
+    from cemt.report.writers import WRITERS
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest)
-    estimator = load(model, device, head)
+    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
-    with opened(output, [model, *files.paths]) as out:
-        blocks = in_turn(lambda batch: json_lines(estimator.records(batch, all=all)), estimator.read(files))
-        for block in blocks if out.isatty() else track("Scoring", blocks):
-            out.write(block)
+    written = format_of(output, *WRITERS, *([] if all else ["html"]))  # The page shows first hypotheses.
+    estimator = load(model, device, head)
+    with opened(output, [model, *files.paths], written) as out:
+        batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
+        if written == "html":
+            from cemt.report.highlight import page
+
+            need_word_probabilities(estimator)
+            out.writelines(page(estimator, (annotated(estimator, batch, None) for batch in batches)))
+        else:
+            found = in_turn(lambda batch: scored(estimator, batch, all), batches)
+            WRITERS[written](found, out, table_columns(estimator))
+    estimator.notices.finish()

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cemt.cli.options import (
+    Columns,
     Device,
     Encoding,
     Format,
@@ -15,10 +16,12 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    Subwords,
     Top,
     files_of,
     opened,
 )
+from cemt.endings import format_of
 
 
 def select(
@@ -31,26 +34,40 @@ def select(
     ] = False,
     head: Head = None,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     top: Top = None,
     device: Device = "auto",
     output: Output = None,
 ) -> None:
-    """Pick the best hypothesis of each list, or of several systems: one plain line a source."""
+    """Pick the best hypothesis of each list, or of several systems: a line a source, or --output's format."""
     import pyarrow.compute as pc
 
-    from cemt.apps.selection import recombined, selected
+    from cemt.apps.records import table_columns
+    from cemt.apps.selection import recombined, recombined_records, selected, selected_records
     from cemt.console import track
     from cemt.estimator import load
     from cemt.files import as_lines
     from cemt.ops.launch import in_turn
     from cemt.report.shown import visible
+    from cemt.report.writers import WRITERS
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest)
+    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
+    written = format_of(output, "text", *WRITERS)
     estimator = load(model, device, head)
-    with opened(output, [model, *files.paths]) as out:
-        blocks = in_turn(partial(recombined if recombine else selected, estimator), estimator.read(files))
-        for texts in blocks if out.isatty() else track("Selecting", blocks):
-            lines = pc.replace_substring_regex(texts, r"[\r\n]+", " ")
-            out.write(as_lines(visible(lines) if out.isatty() else lines))
+    with opened(output, [model, *files.paths], written) as out:
+        batches = estimator.read(files) if out.isatty() else track("Selecting", estimator.read(files))
+        if written == "text":
+            for texts in in_turn(partial(recombined if recombine else selected, estimator), batches):
+                lines = pc.replace_substring_regex(texts, r"[\r\n]+", " ")
+                out.write(as_lines(visible(lines) if out.isatty() else lines))
+        else:
+            found = in_turn(
+                partial(recombined_records if recombine else selected_records, estimator), batches
+            )
+            WRITERS[written](
+                found, out, ["id", "key", "source", "text"] if recombine else table_columns(estimator)
+            )
+    estimator.notices.finish()

@@ -1,6 +1,6 @@
 """Text in, Batch out."""
 
-from cemt.corpus.batch import Batch
+from cemt.corpus.batch import Batch, Label
 from cemt.corpus.lists import Alignment, Hypothesis, Lists
 from cemt.corpus.reading import Files, read_batches
 from cemt.corpus.text import Bitext, Text
@@ -13,6 +13,7 @@ __all__ = [
     "Bitext",
     "Files",
     "Hypothesis",
+    "Label",
     "Lists",
     "Text",
     "Tokenizer",

@@ -1,6 +1,7 @@
 """Whole N-best lists as flat arrays: what features and labels are computed from."""
 
 from dataclasses import dataclass, fields, replace
+from enum import IntFlag
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,25 @@ from cemt.corpus.limits import (
 )
 from cemt.corpus.lists import Lists, Scores
 from cemt.corpus.pieces import Linker, word_logprobs
-from cemt.corpus.tokens import Tokenizer, restore
+from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.files import Arrays
 from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 
-_BY_HYPOTHESIS = "hypotheses", "texts", "totals", "scores", "end_logprobs", "labelled", "ratings", "hter"
+_OF_PEOPLE = "labelled", "ratings", "hter"
+_BY_HYPOTHESIS = "hypotheses", "texts", "totals", "scores", "end_logprobs", "systems", "cells", *_OF_PEOPLE
 _OF_PIECES = "logprobs", "least_logprobs", "first_logprobs", "piece_counts"
 _BY_WORD = "capitals", *_OF_PIECES, "alignment", "phrases", "rules", "tags"
+
+
+class Label(IntFlag):
+    """What a hypothesis can be judged by. `Batch.labelled` holds these."""
+
+    REFERENCE = 1
+    RATING = 2
+    TAGS = 4
+    HTER = 8  # a post-edit, or the distance to one as someone else measured it
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +51,7 @@ class Batch:
     ids: np.ndarray  # each list's source sentence, counted from 0 in the file
     list_offsets: np.ndarray  # into the hypotheses
     hypotheses: Ragged
-    texts: pa.Array  # each hypothesis as it is shown
+    texts: pa.Array  # each hypothesis as it was given
     capitals: np.ndarray  # 1 for each word that starts with one
     source: Ragged | None = None
     source_texts: pa.Array | None = None
@@ -62,6 +73,9 @@ class Batch:
     ratings: np.ndarray | None = None  # a person's for each hypothesis, or NaN
     hter: np.ndarray | None = None  # as someone else measured it against the post-edit, or NaN
     tags: np.ndarray | None = None  # 1 for each word that a person tagged OK
+    label_errors: pa.Array | None = None  # for each `Label`, why the file's cannot be read, or null
+    systems: pa.Array | None = None  # each hypothesis' system, as a table names it
+    cells: pa.RecordBatch | None = None  # each hypothesis' whole row of a table
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -76,21 +90,43 @@ class Batch:
         """Each list's words, those of all its hypotheses together."""
         return Ragged(self.hypotheses.tokens, self.hypotheses.offsets[self.list_offsets])
 
+    @property
+    def compares_systems(self) -> bool:
+        """Whether a list has the translations of several of a table's systems, of which none is first."""
+        if self.systems is None:
+            return False
+        firsts = self.systems.take(self.lists.spread(self.list_offsets[:-1]))
+        return pc.any(pc.not_equal(self.systems, firsts)).as_py()
+
+    @lazy
+    def sourceless(self) -> np.ndarray:
+        """A mask of the lists whose source is blank, so that there is nothing to judge them by."""
+        return np.zeros(len(self), bool) if self.source is None else self.source.lengths == 0
+
+    def has(self, label: Label) -> np.ndarray:
+        """A mask of the hypotheses with the label. A batch that was not `judged` has references alone."""
+        flags = (
+            np.full(len(self.texts), Label.REFERENCE | Label.HTER) if self.labelled is None else self.labelled
+        )
+        return (flags & int(label)) > 0
+
     @classmethod
     def of(cls, lists: Lists, tokenizer: Tokenizer, first_id: int = 0) -> "Batch":
         """Find the words, and carry the system's token scores and alignments onto them."""
         check_lists(lists)
-        vocabulary, texts = Vocabulary(), restore(lists.texts)
+        vocabulary, texts = Vocabulary(), lists.texts
         cut = tokenizer.cut(texts)
         hypotheses = cut.encode(vocabulary)
-        given: dict[str, Any] = {"keys": lists.keys, "totals": lists.totals, "scores": lists.scores}
+        given: dict[str, Any] = {
+            name: getattr(lists, name) for name in ("keys", "totals", "scores", "systems", "cells")
+        }
         check_most(hypotheses.lengths, MAX_WORDS, "the hypothesis has {} words", lists.error)
         words = np.diff(hypotheses.offsets[lists.offsets])
         check_most(words, MAX_LIST_WORDS, "the list has {} words", by_list(lists), SHORTER_LISTS)
         if lists.logprobs is not None:
             given |= word_logprobs(lists, cut)
         if lists.sources is not None:
-            given["source_texts"] = restore(lists.sources)
+            given["source_texts"] = lists.sources
             source_cut = tokenizer.cut(given["source_texts"])
             given["source"] = source_cut.encode(vocabulary)
             check_most(given["source"].lengths, MAX_WORDS, "its source has {} words", by_list(lists))
@@ -100,7 +136,7 @@ class Batch:
                 if lists.phrases is not None:
                     given["phrases"], given["rules"] = linker.phrases(lists.phrases)
         if lists.references is not None:
-            given["reference_texts"] = restore(lists.references.flatten())
+            given["reference_texts"] = lists.references.flatten()
             given["references"] = tokenizer.cut(given["reference_texts"]).encode(vocabulary)
             given["reference_offsets"] = offsets_of(pc.list_value_length(lists.references))
             check_most(
@@ -117,10 +153,11 @@ class Batch:
         )
 
     def identify(self, hypotheses: np.ndarray) -> dict[str, Any]:
-        """The columns that say which hypotheses these are: `id`, the user's `key` if any, and `rank`."""
+        """The columns that say which hypotheses these are: `id`, `rank`, and any `key` and `system`."""
         lists = self.lists.rows[hypotheses]
         key = {} if self.keys is None else {"key": self.keys.take(lists)}
-        return {"id": self.ids[lists], **key, "rank": self.lists.positions[hypotheses]}
+        system = {} if self.systems is None else {"system": self.systems.take(hypotheses)}
+        return {"id": self.ids[lists], **key, "rank": self.lists.positions[hypotheses], **system}
 
     def take(self, lists: np.ndarray) -> "Batch":
         """Only these lists."""
@@ -165,6 +202,9 @@ class Batch:
                 "score_names": scores.names.to_arrow(),
                 "score_values": scores.values,
             }
+        if (cells := self.cells) is not None:
+            arrays["cells"] = pa.array(cells.schema.names, pa.string())
+            arrays |= {f"cells.{place}": column for place, column in enumerate(cells.columns)}
         for name, value in list(arrays.items()):
             if isinstance(value, Ragged):
                 arrays[name], arrays[f"{name}.offsets"] = value.arrays
@@ -182,4 +222,7 @@ class Batch:
         if "scores" in given:
             names = Vocabulary.from_arrow(given.pop("score_names"))
             given["scores"] = Scores(names, given["scores"], given.pop("score_values"))
+        if "cells" in given:
+            header = given["cells"].to_pylist()
+            given["cells"] = pa.record_batch([arrays[f"cells.{n}"] for n in range(len(header))], header)
         return cls(**given)

@@ -3,35 +3,37 @@
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from enum import IntFlag
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus.batch import Batch
+from cemt.console import warn
+from cemt.corpus.batch import Batch, Label
+from cemt.corpus.formats import TABLES
+from cemt.corpus.formats.table_header import header_of
 from cemt.corpus.lines import filled_count, mark_last, out_of_step
-from cemt.corpus.lists import NO_RATING, Lists
-from cemt.corpus.reading import Files, finished, read_lists
+from cemt.corpus.lists import NO_NUMBER, Lists
+from cemt.corpus.reading import Files, Notify, finished, open_hypotheses, read_lists
 from cemt.corpus.sentences import check_one_pipe
-from cemt.corpus.tokens import Tokenizer, intern
+from cemt.corpus.tokens import Tokenizer, intern, is_blank
 from cemt.errors import InputError
 from cemt.files import File, name_of, parse_numbers, read_lines
-from cemt.ops.ragged import Ragged
+from cemt.ops.ragged import Ragged, offsets_of
 
 _TAGS = {"OK": 1, "GOOD": 1, "BAD": 0}
 
 
-class Label(IntFlag):
-    """What a hypothesis can be judged by. `Batch.labelled` holds these."""
-
-    REFERENCE = 1
-    POST_EDIT = 2  # a reference that is not empty
-    RATING = 4
-    TAGS = 8
-    HTER = 16  # a post-edit, or the distance to one as someone else measured it
+# The field of `Lists` that each is read from.
+_FIELDS = {
+    Label.REFERENCE: "references",
+    Label.RATING: "ratings",
+    Label.TAGS: "tags",
+    Label.HTER: "references",
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class _Column:
 
     @classmethod
     def read(cls, paths: tuple[File, ...], files: Files, lists: Ragged) -> "_Column":
+        """The tokens of `lists` are the hypotheses' places in their file."""
         parts = [pc.utf8_trim_whitespace(_all_lines(path, files.encoding)) for path in paths]
         starts, places = np.cumsum([0, *map(len, parts)]), np.full(len(lists.tokens), -1)
         sizes = [len(lists.tokens), len(lists)] if len(paths) == 1 == len(files.systems) else [len(lists)]
@@ -77,8 +80,10 @@ class _Column:
                     f"hypotheses, but this file has {len(part):,} lines"
                 )
                 raise out_of_step(name_of(path), min(len(part), sizes[0]) + 1, what)
-            own = np.flatnonzero(lists.positions == rank) if size == len(lists) else lists.tokens
-            places[own] = starts[rank] + (lists.rows[own] if size == len(lists) else own)
+            if size == len(lists):
+                places[lists.positions == rank] = starts[rank] + lists.rows[lists.positions == rank]
+            else:
+                places[:] = lists.tokens
         return cls(pa.concat_arrays(parts), list(map(name_of, paths)), starts, places)
 
     def take(self, hypotheses: slice) -> pa.Array:
@@ -92,7 +97,7 @@ class _Column:
 
 def _ratings(column: _Column) -> np.ndarray:
     written = column.take(slice(None))
-    given = np.flatnonzero(pc.invert(pc.match_substring_regex(written, NO_RATING)))
+    given = np.flatnonzero(pc.invert(pc.match_substring_regex(written, NO_NUMBER.pattern)))
 
     def fail(i: int) -> InputError:
         message = "is not a number. Give one score a line, with no header, or an empty line for none."
@@ -131,54 +136,80 @@ def _word_tags(
 
 
 def _with_references(lists: Lists) -> np.ndarray:
-    """Let a list's first hypothesis stand in for a reference that it lacks, and say which lists have one.
+    """Drop the blank references, and give a mask of the lists that have a reference.
 
-    Resources then learn from the system's own output.
+    A blank one counts only where there is nothing to translate. A list that has none gets its first
+    hypothesis instead, which is no label: resources then learn from the system's own output.
     """
-    own = pa.ListArray.from_arrays(np.arange(len(lists) + 1), lists.texts.take(lists.offsets[:-1]))
-    given = (
-        np.zeros(len(lists), bool)
-        if lists.references is None
-        else np.asarray(pc.list_value_length(lists.references)) > 0
-    )
-    if lists.blank_is_missing:
-        given &= np.asarray(pc.not_equal(pc.list_element(lists.references, 0), ""))
-    if not given.all():
-        lists.references = pc.if_else(given, lists.references, own) if given.any() else own
-    return given
+    firsts = lists.texts.take(lists.offsets[:-1])
+    stand_ins = pa.ListArray.from_arrays(np.arange(len(lists) + 1), firsts)
+    if lists.references is None:
+        lists.references = stand_ins
+        return np.zeros(len(lists), bool)
+    texts, references = lists.references.flatten(), Ragged.numbering(lists.references.value_lengths())
+    if lists.sources is None:
+        nothing = np.logical_and.reduceat(is_blank(lists.texts), lists.offsets[:-1])
+    else:
+        nothing = is_blank(lists.sources)
+    references = references.filter(~is_blank(texts) | references.spread(nothing))
+    kept = pa.ListArray.from_arrays(references.offsets, texts.take(references.tokens))
+    lists.references = pc.if_else(references.lengths > 0, kept, stand_ins)
+    return references.lengths > 0
 
 
 def _measured(blocks: Iterator[Lists]) -> tuple[Ragged, Iterator[Lists]]:
-    """The hypotheses of all the lists, and the blocks again. Meanwhile they wait on disk."""
-    waiting, sizes = TemporaryFile(), []  # noqa: SIM115
+    """Each list's hypotheses, by their places in the file; and the blocks again. They wait on disk."""
+    waiting, sizes, rows = TemporaryFile(), [], []  # noqa: SIM115
     for lists in blocks:
         pickle.dump(lists, waiting)
         sizes.append(np.diff(lists.offsets))
+        rows += [] if lists.rows is None else [lists.rows]
 
     def again() -> Iterator[Lists]:
         with waiting:
             waiting.seek(0)
             yield from (pickle.load(waiting) for _ in sizes)
 
-    return Ragged.numbering(np.concatenate([np.empty(0, int), *sizes])), again()
+    offsets = offsets_of(np.concatenate([np.empty(0, int), *sizes]))
+    return Ragged(np.concatenate(rows) if rows else np.arange(offsets[-1]), offsets), again()
 
 
-def read_judged(files: Files, judgements: Judgements, tokenizer: Tokenizer) -> Iterator[Batch]:
+def offered_labels(files: Files, judgements: Judgements) -> Label:
+    """The labels that the files may have, as far as their first lines show. It is quick."""
+    if "-" in files.systems or not all(Path(file).is_file() for file in files.systems):
+        return ~Label(0)  # A stream can be read only once.
+    [given, *_], kind = open_hypotheses(files, lambda message: None)
+    if not given.shows(r"\S") or kind.startswith("fairseq") or given.shows(r'^\s*[\[{]\s*([{"]|$)'):
+        return ~Label(0)  # Any record may bring its own.
+    roles = header_of(given).roles if kind in TABLES else {}
+    offered = {
+        Label.REFERENCE | Label.HTER: files.references or "reference" in roles,
+        Label.RATING: judgements.scores or "rating" in roles,
+        Label.TAGS: judgements.tags or "tags" in roles,
+    }
+    return Label(sum(label for label, present in offered.items() if present))
+
+
+def read_judged(
+    files: Files, judgements: Judgements, tokenizer: Tokenizer, notify: Notify = warn
+) -> Iterator[Batch]:
     """Batches with all the labels that there are. Those of files replace those among the hypotheses."""
     check_one_pipe(*files.paths, *judgements.paths)
-    blocks, sentences, done = read_lists(files), 0, 0
+    blocks, sentences, done = read_lists(files, notify), 0, 0
     shape, blocks = _measured(blocks) if judgements.paths else (Ragged.of([]), blocks)
     scores, tags = (
         _Column.read(own, files, shape) if own else None for own in (judgements.scores, judgements.tags)
     )
     ratings = _ratings(scores) if scores else None
     for lists, _ in mark_last(blocks):  # Files that end out of step fail before the last batch.
-        own = slice(done, done + len(lists.texts))
-        lists.ratings = lists.ratings if ratings is None else ratings[own]
-        lists.tags = tags.take(own) if tags else lists.tags
+        hypotheses = slice(done, done + len(lists.texts))
+        if ratings is not None:
+            lists.ratings = ratings[hypotheses]
+            lists.label_errors.pop("ratings", None)
+        lists.tags = tags.take(hypotheses) if tags else lists.tags
         fail = partial(_shifted, tags, done) if tags else None
         yield from finished(judged(lists, tokenizer, sentences, fail), files)
-        sentences, done = sentences + len(lists), own.stop
+        sentences, done = sentences + len(lists), hypotheses.stop
 
 
 def judged(
@@ -187,21 +218,29 @@ def judged(
     first_id: int = 0,
     bad_tags: Callable[[int, str], InputError] | None = None,
 ) -> Batch:
-    """A batch with the lists' labels, which says what each hypothesis can be judged by."""
+    """A batch with the lists' labels. Its `labelled` says which each hypothesis has, for every use of them.
+
+    `bad_tags` makes the error for tags that were given apart. Faults of the file's own are only noted.
+    """
     referenced = _with_references(lists)
     batch = replace(Batch.of(lists, tokenizer, first_id), hter=lists.hter, ratings=lists.ratings)
-    assert batch.references is not None and batch.reference_offsets is not None
-    edited = referenced & (np.diff(batch.references.offsets[batch.reference_offsets]) > 0)
-    labelled = batch.lists.spread(Label.REFERENCE * referenced + Label.POST_EDIT * edited)
+    referenced, errors = batch.lists.spread(referenced), dict(lists.label_errors)
     measured = False if lists.hter is None else ~np.isnan(lists.hter)
-    labelled += Label.HTER * (batch.lists.spread(edited) | measured)
+    labelled = Label.REFERENCE * referenced + Label.HTER * (referenced | measured)
     if lists.ratings is not None:
         labelled += Label.RATING * ~np.isnan(lists.ratings)
     if lists.tags is not None:
-        word_tags, tagged = _word_tags(lists.tags.fill_null(""), batch, bad_tags or lists.error)
-        batch = replace(batch, tags=word_tags if tokenizer.mode == "none" else None)
-        labelled += Label.TAGS * tagged
-    return replace(batch, labelled=labelled.astype(np.int8))
+        try:
+            word_tags, tagged = _word_tags(lists.tags.fill_null(""), batch, bad_tags or lists.error)
+        except InputError as error:
+            if bad_tags:
+                raise
+            errors["tags"] = str(error)
+        else:
+            batch = replace(batch, tags=word_tags if tokenizer.mode == "none" else None)
+            labelled += Label.TAGS * tagged
+    noted = pa.array([errors.get(_FIELDS[label]) for label in Label], pa.string())
+    return replace(batch, labelled=labelled.astype(np.int8), label_errors=noted)
 
 
 def _shifted(column: _Column, first: int, hypothesis: int, message: str) -> InputError:

@@ -1,6 +1,7 @@
 """Keeping one-a-line files in step with each other."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.limits import check_characters, in_file
+from cemt.corpus.subwords import merge, subwords_of
 from cemt.errors import InputError
 from cemt.files import File, name_of, read_lines
 
@@ -53,6 +55,12 @@ class Lines:
             self._held = next(self._blocks, self._held)
         return len(self._held)
 
+    @cached_property
+    def subwords(self) -> str:
+        """The kind of pieces that the file is plainly all in, or `none`. Ask before taking lines."""
+        self.ready()
+        return subwords_of(self._held)
+
     def take(self, count: int) -> pa.Array:
         """The next `count` lines, or as many as are left."""
         parts = [self._held[:0]]
@@ -96,3 +104,9 @@ def in_step(files: Sequence[Lines]) -> Iterator[list[pa.Array]]:
     name, sentences = shortest.name, shortest.taken
     for file in files:
         file.expect_end(name, sentences)
+
+
+def merged_in_step(files: Sequence[Lines]) -> Iterator[list[pa.Array]]:
+    """As `in_step`, with the pieces merged in each file that is plainly all in subword pieces."""
+    kinds = [file.subwords for file in files]
+    return (list(map(merge, columns, kinds)) for columns in in_step(files))

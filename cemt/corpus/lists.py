@@ -1,7 +1,8 @@
 """N-best lists as text: what every format is read into, before words are found."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, groupby
 from numbers import Real
 from typing import Any
@@ -9,12 +10,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cemt.corpus.tokens import escape
+from cemt.corpus.escapes import Edit
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.ops.ragged import Ragged, offsets_of
 
-NO_RATING = r"(?i)^(#?n/?a|nan|none|null|-)?$"
+NO_NUMBER = re.compile(r"(?i)^(#?n/?a|nan|none|null|-)?$")
 MAX_HYPOTHESES = 20_000
 LIST_TOO_LONG = f"a list has more than the limit of {MAX_HYPOTHESES:,} hypotheses. Write shorter lists."
 
@@ -107,10 +108,10 @@ class Hypothesis:
 def given_for(hypotheses: Sequence[Hypothesis]) -> tuple[bool, ...]:
     """Which of the optional fields some hypotheses all have. Lists that are alike in this share a block."""
     first, *others = {hypothesis.given for hypothesis in hypotheses}
-    for field, *has in zip(("score", "token_logprobs", "alignment"), first, *others, strict=True):
+    for name, *has in zip(("score", "token_logprobs", "alignment"), first, *others, strict=True):
         if any(has) != all(has):
             raise InputError(
-                f"some hypotheses have `{field}` and others do not. Give it for all, or for none."
+                f"some hypotheses have `{name}` and others do not. Give it for all, or for none."
             )
     return first
 
@@ -148,11 +149,11 @@ class Lists:
     texts: pa.Array
     sources: pa.Array | None = None
     references: pa.ListArray | None = None
-    blank_is_missing: bool = False  # whether, to training, an empty reference is none, as in a table
     keys: pa.Array | None = None  # the user's own ids, as JSON
     totals: np.ndarray | None = None
     scores: Scores | None = None
     tokenised: pa.Array | None = None  # the texts whose tokens are scored and linked, if not `texts`
+    tokenised_sources: pa.Array | None = None  # the same for the sources
     pieces: pa.ListArray | None = None
     logprobs: np.ndarray | None = None  # one for each piece
     # Without `pieces`, how many `logprobs` each hypothesis has: its text's pieces, merged or not, and the end
@@ -166,12 +167,30 @@ class Lists:
     ratings: np.ndarray | None = None  # a person's, for each hypothesis, or NaN
     hter: np.ndarray | None = None  # as someone else measured it against the post-edit, or NaN
     tags: pa.Array | None = None  # a person's word tags, as a string for each hypothesis, or null
+    # Why the file's `references`, `ratings` or `tags` cannot be read. It is an error only if they are used.
+    label_errors: dict[str, str] = field(default_factory=dict)
+    systems: pa.Array | None = None  # each hypothesis' system, as a table names it
+    cells: pa.RecordBatch | None = None  # each hypothesis' whole row of a table
+    rows: np.ndarray | None = None  # and its place among the table's rows
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def error(self, hypothesis: int, message: str) -> InputError:
         return InputError.at(self.file, self.lines[hypothesis], message)
+
+    def merge(self, merged: Edit, merged_beside: Edit | None = None) -> None:
+        """Merge the subword pieces of the texts. Token scores and links go on counting the pieces.
+
+        `merged_beside` is for the sources and references, if they are to be merged otherwise.
+        """
+        self.tokenised = self.texts if self.tokenised is None else self.tokenised
+        self.texts, merged = merged(self.texts), merged_beside or merged
+        if self.sources is not None:
+            self.sources, self.tokenised_sources = merged(self.sources), self.sources
+        if self.references is not None:
+            offsets = offsets_of(self.references.value_lengths())
+            self.references = pa.ListArray.from_arrays(offsets, merged(self.references.flatten()))
 
     @classmethod
     def given(
@@ -233,8 +252,7 @@ class Lists:
                 names, ids, np.array([v for own in features for v in own.values()], np.float64)
             )
         if alignments := [hypothesis.alignment for hypothesis in flat if hypothesis.alignment]:
-            # The links count the words of the text as it stands, so nothing in it may be undone.
-            result.texts, result.linked = escape(texts), alignments[0].tokenize
+            result.linked = alignments[0].tokenize
             result.links = _spans([own.links for own in alignments], [0, 0, 1, 1])
             if all(own.phrases is not None for own in alignments):
                 result.phrases = _spans([own.phrases for own in alignments], [0, 1, 2, 3, 4])

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.lists import Lists
-from cemt.corpus.subwords import from_alphabet, from_fallback
-from cemt.corpus.tokens import Cut, Tokenizer, intern, restore
+from cemt.corpus.subwords import from_alphabet, from_fallback, merge, restore
+from cemt.corpus.tokens import INVISIBLE, Cut, Tokenizer, intern
 from cemt.files import bytes_of
 from cemt.ops.hashing import pair
 from cemt.ops.launch import kernel
@@ -26,6 +26,7 @@ _SPECIAL = re.compile(  # the ends of a sentence or a turn, and the name of a la
 )
 _MARKS = re.compile(r"^##(?=\w)|▁|</w>$|(?<=[^ ▁])@@$")
 _SPACES = [chr(code).encode() for code in range(0x3001) if chr(code).isspace()]
+_SPACES += [mark.encode() for mark in INVISIBLE]
 _WIDE_SPACE = re.compile(b"|".join(space for space in _SPACES if len(space) > 1))
 _IS_TEXT = np.array([bytes([byte]) not in _SPACES for byte in range(256)])
 
@@ -38,6 +39,7 @@ def _readings(pieces: list[str]) -> Iterator[list[bytes]]:
     yield marked
     yield list(map(from_alphabet, kept))
     yield list(map(from_fallback, kept))
+    yield list(map(from_fallback, merge(bare, "opennmt").to_pylist()))  # The text has the escapes too.
     yield [b"-" if piece == b"@-@" else piece for piece in marked]  # Moses' tokeniser marks a hyphen so.
     yield [piece.encode() for piece in pieces]
 
@@ -176,10 +178,15 @@ class Linker:
         self.lists, words, source_words = lists, hypotheses.sizes(), sources.sizes()
         if lists.linked == hypotheses.tokenizer.mode:
             self.target, self.source = words, source_words
+        elif lists.linked:
+            self.target, self.source = (
+                Tokenizer(lists.linked).cut(side).sizes() for side in (lists.texts, lists.sources)
+            )
         else:
             hypothesis, _, source_last, _, last, _ = lists.links.T
+            tokenised = lists.sources if lists.tokenised_sources is None else lists.tokenised_sources
             self.target = self._pieces(_tokenised(lists), words, hypothesis, last)
-            self.source = self._pieces(lists.sources, source_words, self._sentence(hypothesis), source_last)
+            self.source = self._pieces(tokenised, source_words, self._sentence(hypothesis), source_last)
         self.holders = _holders(self.target, words)  # each word's piece
         self.positions = np.append(source_words.positions, -1)[_holders(source_words, self.source)]
 
@@ -188,8 +195,6 @@ class Linker:
 
     def _pieces(self, texts: pa.Array, words: Ragged, rows: np.ndarray, linked: np.ndarray) -> Ragged:
         """The sizes of what the links count on one side, given the positions that they name."""
-        if self.lists.linked:
-            return Tokenizer(self.lists.linked).cut(restore(texts)).sizes()
         tokens = _tokens(texts, words)
         if self.lists.linked_ends is None:
             return tokens

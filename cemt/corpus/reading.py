@@ -1,26 +1,33 @@
 """Streaming a system's output, its source and its references into batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.console import warn
 from cemt.corpus.batch import Batch
-from cemt.corpus.formats import FORMATS, recognise
-from cemt.corpus.formats.input import IF_PLAIN, Input
+from cemt.corpus.formats import DECODERS, FORMATS, TABLES, recognise
+from cemt.corpus.formats.input import IF_PLAIN, Input, option
+from cemt.corpus.formats.jsonl import plain_advice
 from cemt.corpus.formats.plain import plain_lists
 from cemt.corpus.lines import Lines, in_step, interleave, mark_last, out_of_step
 from cemt.corpus.lists import Lists
 from cemt.corpus.sentences import check_one_pipe
+from cemt.corpus.subwords import SUBWORDS, merge, merge_if_marked, restore, subwords_of
 from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer
 from cemt.errors import InputError
 from cemt.files import File, name_of
 
 _PAIRS = 50_000_000  # of words or hypotheses, in a batch
+ROLES = "source", "translation", "reference", "key", "document", "system", "rank", "score", "rating", "tags"
+
+Notify = Callable[[str], None]  # takes what a reader has to say of a file
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,20 @@ class Files:
     top: int | None = None  # how many hypotheses of each list to keep
     nbest: int | None = None  # how many lines make a list, in formats without ids
     other_systems: tuple[File, ...] = ()  # more plain files, whose lines join those of `hypotheses` in lists
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of a table: their names, by role
+    subwords: str | None = None  # the kind of pieces that the text is in
+    swap_check: bool = True  # whether to refuse references that are nearer the source than the hypotheses
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:
             raise InputError(f"The format must be one of {', '.join(FORMATS)}, not {self.format!r}.")
+        if self.subwords not in (None, *SUBWORDS):
+            raise InputError(f"The subwords must be one of {', '.join(SUBWORDS)}, not {self.subwords!r}.")
+        for role, names in self.columns.items():
+            if role not in ROLES:
+                raise InputError(f"A column's role must be one of {', '.join(ROLES)}, not {role!r}.")
+            if len(names) > 1 and role != "reference":
+                raise InputError(f"Only one column can be the {role}. Choose among {', '.join(names)}.")
         check_one_pipe(*self.paths)
 
     @property
@@ -57,23 +74,26 @@ class Files:
         return self.systems + self.beside
 
 
-def read_batches(files: Files, tokenizer: Tokenizer, *, labelled: bool | None = False) -> Iterator[Batch]:
-    """Batches of whole lists, in order.
+NO_REFERENCES = (
+    "Give --references (in training, data.SPLIT.references), `references` in JSON Lines, "
+    "or a `reference` column in a table."
+)
 
-    If `labelled`, references are read, and every list must have one. None leaves that to the first list.
-    """
+
+def read_batches(
+    files: Files, tokenizer: Tokenizer, *, labelled: bool = False, notify: Notify = warn
+) -> Iterator[Batch]:
+    """Batches of whole lists, in order. If `labelled`, references are read, and every list must have one."""
     sentences = 0
-    for lists, _ in mark_last(read_lists(files)):  # Files that end out of step fail before the last batch.
+    # Files that end out of step fail before the last batch.
+    for lists, _ in mark_last(read_lists(files, notify)):
         bare = 0 if lists.references is None else pc.index(pc.list_value_length(lists.references), 0).as_py()
-        labelled = bare != 0 if labelled is None else labelled
         if not labelled:
             lists.references = None
+        elif "references" in lists.label_errors:
+            raise InputError(lists.label_errors["references"])
         elif bare >= 0:
-            message = (
-                "this has no reference. Give --references (in training, data.SPLIT.references), "
-                "`references` in JSON Lines, or a `reference` column in a table."
-            )
-            raise lists.error(lists.offsets[bare], message)
+            raise lists.error(lists.offsets[bare], f"this has no reference. {NO_REFERENCES}")
         yield from finished(Batch.of(lists, tokenizer, sentences), files)
         sentences += len(lists)
 
@@ -83,7 +103,8 @@ def finished(batch: Batch, files: Files) -> list[Batch]:
 
     Features compare each word with each source word and each hypothesis with each other, a batch at a time.
     """
-    check_references(batch, name_of(files.hypotheses))
+    if files.swap_check:
+        check_references(batch, name_of(files.hypotheses))
     batch = batch.top(files.top)
     longest = np.maximum.reduceat(batch.hypotheses.lengths, batch.list_offsets[:-1])
     pairs = batch.lists.lengths**2 + (0 if batch.source is None else longest * batch.source.lengths)
@@ -91,28 +112,65 @@ def finished(batch: Batch, files: Files) -> list[Batch]:
     return list(map(batch.take, np.split(np.arange(len(batch)), cuts))) if len(cuts) else [batch]
 
 
-def read_lists(files: Files) -> Iterator[Lists]:
-    """Blocks of whole lists as text, in order, with their sources and references."""
-    inputs = [Input(file, files.encoding, files.beside, files.nbest) for file in files.systems]
+def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], str]:
+    """The file of each system, and their format."""
+    inputs = [
+        Input(file, files.encoding, files.beside, files.nbest, files.columns, notify)
+        for file in files.systems
+    ]
     kinds = [files.format or recognise(given) for given in inputs]
     for given, kind in zip(inputs, kinds, strict=True):
         if files.other_systems and kind != "plain":
-            raise InputError(f"{given.name} is in the format {kind}, which must be given alone. {IF_PLAIN}")
-    beside = [Input(file, files.encoding, (), None) for file in files.beside]
-    if kinds[0] == "plain" and not files.format:
+            raise InputError(
+                f"{given.name} is in the format {kind}, which must be given alone.{plain_advice(given)}"
+            )
+        if files.columns and kind not in TABLES:
+            raise InputError(f"{given.name} is in the format {kind}, which has no columns to choose.")
+    return inputs, kinds[0]
+
+
+def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
+    """Blocks of whole lists as text, in order, with their sources and references.
+
+    The text is as the files have it, unless it is a decoder's or `files.subwords` names its pieces.
+    """
+    inputs, kind = open_hypotheses(files, notify)
+    beside = [Input(file, files.encoding, files.systems) for file in files.beside]
+    if kind == "plain" and not files.format:
         for given in beside:
             _check_plain(given, inputs[0].name)
+    as_given = kind not in DECODERS and not files.subwords
+    for given in [*(inputs if kind == "plain" else ()), *beside] if as_given else ():
+        _check_no_pieces(pa.array(given.head, pa.string()), given.name)
     others = [Lines(given.blocks, given.name) for given in beside]
-    if kinds[0] == "plain" and (files.other_systems or (files.nbest or 1) == 1):
+    if kind == "plain" and (files.other_systems or (files.nbest or 1) == 1):
         joined = _plain(inputs, others)
     else:
-        joined = _listed(FORMATS[kinds[0]][0](inputs[0]), inputs[0].name, others)
-    for lists, columns in joined:
+        joined = _listed(FORMATS[kind][0](inputs[0]), inputs[0].name, others)
+    for block, (lists, columns) in enumerate(joined):
+        if as_given and kind != "plain" and not block:
+            for texts in lists.texts, lists.sources, lists.references and lists.references.flatten():
+                _check_no_pieces(texts, lists.file)
         if files.source:
             lists.sources = columns.pop(0)
         if columns:
-            lists.references, lists.blank_is_missing = interleave(columns), False
+            lists.references = interleave(columns)
+            lists.label_errors.pop("references", None)
+        if kind in DECODERS and lists.linked and not files.subwords:
+            lists.texts = restore(lists.texts)  # The links count cemt's words in the source as it stands.
+        elif kind in DECODERS:
+            lists.merge(partial(restore, kind=files.subwords))
+        elif files.subwords:
+            lists.merge(partial(merge, kind=files.subwords), partial(merge_if_marked, kind=files.subwords))
         yield lists
+
+
+def _check_no_pieces(texts: pa.Array | None, name: str) -> None:
+    if texts and (kind := subwords_of(texts)) != "none":
+        raise InputError(
+            f"The text of {name} is in subword pieces. To merge them, give {option('subwords', kind)}. "
+            "To judge it as it is, give --subwords none."
+        )
 
 
 def _check_plain(given: Input, hypotheses: str) -> None:

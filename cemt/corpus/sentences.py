@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from cemt.corpus.lines import Lines, in_step
+from cemt.corpus.lines import Lines, merged_in_step
 from cemt.errors import InputError
 from cemt.files import File
 
@@ -40,13 +40,16 @@ def open_all(texts: Sequence[Sentences], encoding: str) -> list[Lines]:
 
 
 def read_whole(texts: Sequence[Sentences], encoding: str) -> list[pa.Array]:
-    """All lines of texts that have as many as each other."""
-    blocks = [[pa.array([], pa.string())] * len(texts), *in_step(open_all(texts, encoding))]
+    """All lines of texts that have as many as each other. A text that is all in subword pieces is merged."""
+    blocks = [[pa.array([], pa.string())] * len(texts), *merged_in_step(open_all(texts, encoding))]
     return [pa.concat_arrays(own) for own in zip(*blocks, strict=True)]
 
 
 def blocks_of(text: Sentences, encoding: str, *, exact: bool = True) -> tuple[Iterator[pa.Array], str]:
-    """The lines a block at a time, and what errors call them. `exact` is as in `Lines`."""
+    """The lines a block at a time, and what errors call them. Pieces are merged as in `read_whole`.
+
+    `exact` is as in `Lines`.
+    """
     [lines] = open_all([text], encoding)
     lines.exact |= exact
-    return (block for [block] in in_step([lines])), lines.name
+    return (block for [block] in merged_in_step([lines])), lines.name

@@ -1,6 +1,6 @@
 """Carrying links between cemt's words and a file's space-separated tokens, which other aligners count.
 
-Tokens and words spell the same bytes, once spaces, subword marks and escapes are set aside.
+Tokens and words spell the same bytes, once spaces and subword marks are set aside.
 So a token may hold several words, a word may span several tokens, and each follows its bytes.
 """
 
@@ -15,8 +15,9 @@ from cemt.corpus.limits import check_words
 from cemt.corpus.lines import in_step
 from cemt.corpus.pieces import piece_sizes
 from cemt.corpus.sentences import Sentences, open_all
+from cemt.corpus.subwords import merge
 from cemt.corpus.text import Bitext, Text
-from cemt.corpus.tokens import Tokenizer, intern, restore
+from cemt.corpus.tokens import Tokenizer, intern, visible_size
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.ops.launch import in_threads
 from cemt.ops.links import Links
@@ -35,14 +36,14 @@ def split_tokens(texts: pa.Array) -> tuple[Ragged, list[str]]:
     return intern(_spaced(texts))
 
 
-def _token_sizes(texts: pa.Array, words: Ragged) -> Ragged:
+def _token_sizes(texts: pa.Array, words: Ragged, subwords: str) -> Ragged:
     """How many bytes each token spells, given how many each word does."""
     tokens, totals = _spaced(texts), words.sum(words.tokens)
     sizes = piece_sizes(tokens, totals)
-    # Rarely a token reads otherwise in its line than alone, as when subword marks cut through an escape.
+    # Rarely a token reads otherwise in its line than alone, as when a mark is also a letter.
     for row in np.flatnonzero(sizes.sum(sizes.tokens) != totals).tolist():
         starts = pa.array(accumulate(f"{token} " for token in tokens[row].as_py()), pa.string())
-        ends = np.array([len("".join(own.split()).encode()) for own in restore(starts).to_pylist()])
+        ends = np.array(list(map(visible_size, merge(starts, subwords).to_pylist())))
         ends[-1:] = totals[row]
         sizes[row][:] = np.diff(np.minimum.accumulate(ends[::-1])[::-1], prepend=0)
     return sizes
@@ -87,13 +88,14 @@ class SpacedBitext:
     def read(
         cls, source: Sentences, target: Sentences, tokenizer: Tokenizer, encoding: str
     ) -> "SpacedBitext":
-        def measure(texts: pa.Array, vocabulary: Vocabulary) -> tuple[Ragged, Ragged, Ragged]:
-            cut = tokenizer.cut(restore(texts))
+        def measure(texts: pa.Array, vocabulary: Vocabulary, subwords: str) -> tuple[Ragged, Ragged, Ragged]:
+            cut = tokenizer.cut(merge(texts, subwords))
             words = cut.sizes()
-            return cut.encode(vocabulary), words, _token_sizes(texts, words)
+            return cut.encode(vocabulary), words, _token_sizes(texts, words, subwords)
 
         files, vocabularies = open_all([source, target], encoding), [Vocabulary(), Vocabulary()]
-        blocks = [in_threads(measure, columns, vocabularies) for columns in in_step(files)]
+        kinds = [file.subwords for file in files]
+        blocks = [in_threads(measure, columns, vocabularies, kinds) for columns in in_step(files)]
 
         def side(n: int) -> SpacedText:
             ids, words, tokens = (Ragged.join([block[n][part] for block in blocks]) for part in range(3))

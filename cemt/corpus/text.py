@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from cemt.corpus.limits import check_words
-from cemt.corpus.lines import in_step
+from cemt.corpus.lines import merged_in_step
 from cemt.corpus.sentences import Sentences, open_all
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
@@ -75,7 +75,7 @@ class Bitext:
 def read_texts(files: Sequence[Sentences], tokenizer: Tokenizer, encoding: str = "utf-8") -> list[Text]:
     """One-a-line files, or lists of sentences, that must have as many lines as each other."""
     opened, vocabularies = open_all(files, encoding), [Vocabulary() for _ in files]
-    blocks = [in_threads(tokenizer.encode, columns, vocabularies) for columns in in_step(opened)]
+    blocks = [in_threads(tokenizer.encode, columns, vocabularies) for columns in merged_in_step(opened)]
     texts = [Text(own, Ragged.join([block[i] for block in blocks])) for i, own in enumerate(vocabularies)]
     for text, file in zip(texts, opened, strict=True):
         check_words(text.sentences, file.name)

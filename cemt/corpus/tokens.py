@@ -4,9 +4,8 @@ Kernels split the text at spaces into chunks and find the distinct ones. Python 
 and only if it is not plainly one word.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from string import whitespace
 from unicodedata import normalize
@@ -16,37 +15,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from cemt.corpus.subwords import MERGES
+from cemt.corpus.escapes import edited, offsets_as_written, unescape
+from cemt.corpus.spans import Spans
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.files import bytes_of, strings_of
 from cemt.ops.launch import kernel, lazy
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
-from cemt.ops.strings import holding, join, number_strings, split
+from cemt.ops.strings import join, number_strings, split
 
-_MOSES_ESCAPES = {
-    "&#124;": "|",
-    "&lt;": "<",
-    "&gt;": ">",
-    "&apos;": "'",
-    "&quot;": '"',
-    "&#91;": "[",
-    "&#93;": "]",
-    "&#64;": "@",  # These four keep text from being read as subword pieces.
-    "&#9601;": "▁",
-    "&#65517;": "￭",
-    "&#288;": "Ġ",
-    "&amp;": "&",  # last, so that `&amp;lt;` stays `&lt;`
-}
-_ESCAPED = {
-    "&": "&amp;",
-    "|": "&#124;",
-    "@@": "@&#64;",
-    "▁": "&#9601;",
-    "￭": "&#65517;",
-    "Ġ": "&#288;",
-}
-
+# Marks of direction, the zero-width space and the like. The joiners are not among them: they spell words.
+INVISIBLE = "".join(
+    map(
+        chr,
+        [0xAD, 0x61C, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0x2060, *range(0x2066, 0x206A), 0xFEFF],
+    )
+)
+_WITHOUT_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
 _TAG = r"""</?[A-Za-z][\w:.-]*(?:\s+[\w:.-]+=(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*\s*/?>"""
 _PLACEHOLDER = r"\{\{\w+\}\}|\$?\{\w*\}|(?<!\d)%(?:\d+\$|\(\w+\))?\d*(?:\.\d+)?[sdif@](?![a-z])"
 _UNBREAKABLE = str.maketrans(dict.fromkeys(whitespace, "\xa0"))
@@ -58,52 +43,21 @@ _PLAIN_WORD = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}&&\p{L}]+", regex.V
 _STOPS = tuple(".,;:!?)")
 
 
-Edits = Mapping[str, Callable[[pa.Array], pa.Array]]
-
-
-def _edited(texts: pa.Array, edits: Edits) -> pa.Array:
-    """Apply slow edits in turn, each to those texts alone that may hold its mark."""
-    data = bytes_of(texts)[0].tobytes()
-    for mark, edit in edits.items():
-        if (needle := mark.encode())[0] in data and (chosen := holding(bytes_of(texts), needle)).any():
-            texts = pc.replace_with_mask(texts, chosen, edit(texts.filter(chosen)))
-            data = bytes_of(texts)[0].tobytes()
-    return texts
-
-
-def replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
-    """It is quick where there is little to replace."""
-    return _edited(
-        texts,
-        {
-            old: partial(pc.replace_substring, pattern=old, replacement=new)
-            for old, new in replacements.items()
-        },
-    )
-
-
-_UNESCAPE: Edits = {"&": partial(replaced, replacements=_MOSES_ESCAPES)}
-
-
-def unescape(texts: pa.Array) -> pa.Array:
-    return _edited(texts, _UNESCAPE)
-
-
-def escape(texts: pa.Array) -> pa.Array:
-    """Texts that `restore` gives back as they are, and that hold no `|`."""
-    return replaced(texts, _ESCAPED)
-
-
-def restore(texts: pa.Array) -> pa.Array:
-    """Undo preprocessing: merge subword pieces, then undo Moses' escapes."""
-    return _edited(texts, {**MERGES, **_UNESCAPE})
-
-
 def intern(rows: pa.ListArray) -> tuple[Ragged, list[str]]:
     """Rows of strings as ids, and the distinct strings that the ids stand for."""
     encoded = pc.dictionary_encode(rows.flatten())
     ids = encoded.indices.to_numpy(zero_copy_only=False, writable=True)
     return Ragged(ids, offsets_of(pc.list_value_length(rows))), encoded.dictionary.to_pylist()
+
+
+def is_blank(texts: pa.Array) -> np.ndarray:
+    """A mask of the texts that have nothing but spaces and invisible marks."""
+    return ~np.asarray(pc.match_substring_regex(texts, rf"[^\s\v\pZ\x1c-\x1f\x85{INVISIBLE}]"))
+
+
+def visible_size(text: str) -> int:
+    """How many bytes of UTF-8 the text has, without its spaces and invisible marks."""
+    return len((text if text.isalnum() else "".join(text.split()).translate(_WITHOUT_INVISIBLE)).encode())
 
 
 def _unicode_words(chunk: str) -> list[str]:
@@ -113,10 +67,8 @@ def _unicode_words(chunk: str) -> list[str]:
         return [chunk[:-1], chunk[-1]]
     words = []
     for i, part in enumerate(_WHOLE_WORDS.split(chunk)):
-        words += (
-            [part] if i % 2 else [word for run in part.split() for word in _WORD_BOUNDARY.split(run) if word]
-        )
-    return words
+        words += [part] if i % 2 else [word for run in part.split() for word in _WORD_BOUNDARY.split(run)]
+    return [visible for word in words if (visible := word.strip(INVISIBLE))]
 
 
 def _bind_tags(texts: pa.Array) -> pa.Array:
@@ -145,6 +97,8 @@ class Tokenizer:
 
     def fold(self, word: str) -> str:
         """The form in which words are compared."""
+        if not word.isprintable():
+            word = word.translate(_WITHOUT_INVISIBLE) or word
         return normalize("NFC", word.lower() if self.lowercase else word)
 
     def fold_all(self, words: pa.Array) -> pa.Array:
@@ -152,16 +106,18 @@ class Tokenizer:
         folded = pa.array(list(map(self.fold, words.filter(others).to_pylist())), pa.string())
         return pc.replace_with_mask(pc.ascii_lower(words) if self.lowercase else words, others, folded)
 
-    def cut(self, texts: pa.Array) -> "Cut":
-        """Find the words of texts that have been through `restore`."""
-        data, rows = bytes_of(_edited(texts, {"<": _bind_tags}) if self.mode == "unicode" else texts)
+    def cut(self, texts: pa.Array, *, escapes: bool = True) -> "Cut":
+        """Find the words. With `escapes`, texts are cut as if those were undone: `&lt;b&gt;` is one word."""
+        plain = unescape(texts) if escapes else texts
+        plain = edited(plain, {"<": _bind_tags}) if self.mode == "unicode" else plain
+        data, rows = bytes_of(plain)
         chunks, offsets = split((data, rows), data == ord(" "))
         ids, table = number_strings(chunks)
-        return Cut(self, Ragged(ids, offsets), strings_of(*join(table.strings)))
+        return Cut(self, Ragged(ids, offsets), strings_of(*join(table.strings)), texts, plain, escapes)
 
     def encode(self, texts: pa.Array, vocabulary: Vocabulary) -> Ragged:
-        """The word ids of texts as a file has them. New words are added to the vocabulary."""
-        return self.cut(restore(texts)).encode(vocabulary)
+        """The word ids of texts. New words are added to the vocabulary."""
+        return self.cut(texts).encode(vocabulary)
 
 
 @kernel
@@ -189,6 +145,9 @@ class Cut:
     tokenizer: Tokenizer
     chunks: Ragged  # each text's space-separated chunks
     distinct: pa.Array  # each distinct chunk
+    written: pa.Array  # the texts as they were given
+    plain: pa.Array  # the texts that the chunks are of: unescaped, and with no break in a tag
+    escapes: bool  # whether they were undone
 
     @lazy
     def _odd(self) -> tuple[np.ndarray, list[str], list[list[str]]]:
@@ -236,19 +195,34 @@ class Cut:
     def encode(self, vocabulary: Vocabulary) -> Ragged:
         return self.numbered(lambda words: vocabulary.add(words.to_pylist()))
 
+    @lazy
+    def _spellings(self) -> tuple[Ragged, pa.Array]:
+        """Each word's place among the strings that spell the words as written."""
+        places = self._gather(self._places.tokens)
+        if self.plain is self.written:
+            return places, self._words
+        starts, ends = self.spans()
+        differs = np.asarray(pc.not_equal(self.plain, self.written))
+        chosen = places.spread(differs)
+        rows = differs.cumsum()[places.rows[chosen]] - 1
+        written = Spans(rows, starts.tokens[chosen], ends.tokens[chosen]).read(self.written.filter(differs))
+        written = written.dictionary_encode()
+        places.tokens[chosen] = len(self._words) + np.asarray(written.indices)
+        return places, pa.concat_arrays([self._words, written.dictionary])
+
     def words(self) -> pa.Array:
         """Each word as it is written."""
-        return pa.DictionaryArray.from_arrays(self._gather(self._places.tokens).tokens, self._words)
+        places, strings = self._spellings
+        return pa.DictionaryArray.from_arrays(places.tokens, strings)
 
     def layout(self) -> Ragged:
         """A zero for each word, for those who need only its place."""
         return self._gather(np.zeros(len(self._words), np.int32))
 
     def sizes(self) -> Ragged:
-        """How many bytes of UTF-8 each word has, spaces aside."""
-        return self._gather(
-            np.array([len("".join(word.split()).encode()) for word in self._words.to_pylist()], np.int32)
-        )
+        """The `visible_size` of each word as it is written."""
+        places, strings = self._spellings
+        return places.renamed(np.array(list(map(visible_size, strings.to_pylist())), np.int32))
 
     def capitals(self) -> np.ndarray:
         """1 for each word that starts with a capital."""
@@ -256,7 +230,14 @@ class Cut:
         return self._gather(np.asarray(starts).astype(np.int32)).tokens.astype(np.int8)
 
     def spans(self) -> tuple[Ragged, Ragged]:
-        """Where each word starts and ends in its text."""
+        """Where each word starts and ends in its text as written, in code points."""
+        starts, ends = self.unescaped_spans()
+        if self.plain is self.written or not self.escapes:
+            return starts, ends
+        return offsets_as_written(self.written, starts), offsets_as_written(self.written, ends)
+
+    def unescaped_spans(self) -> tuple[Ragged, Ragged]:
+        """As `spans`, in the texts with their escapes undone."""
         (odd, strings, parts), inner = self._odd, []
         for string, words in zip(strings, parts, strict=True):
             end = 0

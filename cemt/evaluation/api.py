@@ -11,6 +11,7 @@ import pyarrow as pa
 from cemt.corpus import Hypothesis
 from cemt.corpus.judgements import judged
 from cemt.corpus.lists import is_list, is_number
+from cemt.endings import format_of
 from cemt.errors import InputError
 from cemt.estimator import Estimator
 from cemt.evaluation.labelled import Labelled, unseen
@@ -34,6 +35,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """The model's figures on labelled translations, as in a run's `metrics.json`.
 
+    Each level's `notices` say what else a reader of its figures should know.
+
     Args:
         references: for each source, its reference or post-edit, or several references.
         scores: a rating of each source's first hypothesis, for a model of ratings.
@@ -42,6 +45,8 @@ def evaluate(
     """
     if report:
         check_not_saved(report)
+        format_of(report, "html")
+    estimator = estimator.for_new_call()
     with _labelled(estimator, sources, hypotheses, references, scores, tags) as labelled:
         found = evaluation_of(estimator, labelled, labelled.data.store.folder)
     if report:
@@ -63,6 +68,7 @@ def recalibrate(
 
     The arguments are those of `evaluate`. Keep the result with its `save`.
     """
+    estimator = estimator.for_new_call()
     with _labelled(estimator, sources, hypotheses, references, scores, tags) as labelled:
         return Estimator(recalibrated(estimator, labelled), estimator.device)
 

@@ -1,7 +1,7 @@
 """The test rows of one level, which wait on disk until every fold has given its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,14 +23,13 @@ class HeldOut:
         self._folder, self._source_ids, self._ends = folder, first[data.source_ids], ends
         self._files: dict[int, list[Path]] = defaultdict(list)  # each fold's rows, by stretch
 
-    def add(self, parts: Iterable[pa.RecordBatch]) -> None:
-        """One fold's rows, a stretch at a time."""
-        for part in parts:
-            lists = part["list"].to_numpy()
-            stretch = int(np.searchsorted(self._ends, lists.max(initial=0), "right"))
-            path = self._folder / f"{stretch}-{len(self._files[stretch])}.arrow"
-            feather.write_feather(pa.table(part).append_column("source_id", [self._source_ids[lists]]), path)
-            self._files[stretch].append(path)
+    def add(self, part: pa.RecordBatch) -> None:
+        """Rows of one stretch, from one fold and head."""
+        lists = part["list"].to_numpy()
+        stretch = int(np.searchsorted(self._ends, lists.max(initial=0), "right"))
+        path = self._folder / f"{stretch}-{len(self._files[stretch])}.arrow"
+        feather.write_feather(pa.table(part).append_column("source_id", [self._source_ids[lists]]), path)
+        self._files[stretch].append(path)
 
     def __iter__(self) -> Iterator[pa.Table]:
         for _, paths in sorted(self._files.items()):

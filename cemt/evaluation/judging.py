@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 import torch
 from matplotlib.figure import Figure
 
+from cemt.labels import Threshold, is_correct
 from cemt.metrics import Judged, Summary, best_mcc_threshold, best_threshold
-from cemt.models import Predictor
+from cemt.models import Predictor, Validation
 from cemt.report.predictions import are_probabilities, confidence
 from cemt.report.run import plot_level
 
@@ -31,17 +32,27 @@ def prediction_rows(
     outputs: np.ndarray,
     place: Mapping[str, np.ndarray],
     lists: np.ndarray,
-    labels: np.ndarray,
-    targets: np.ndarray | None = None,
+    values: np.ndarray,
+    threshold: Threshold | None,
 ) -> pa.RecordBatch:
-    """`place` has `id`, `rank` and a word's `position`. `list` is each row's list in the data set."""
+    """`place` has `id`, `rank` and a word's `position`. `list` is each row's list in the data set.
+
+    `values` are the results of `label`: scores, which the threshold judges, or tags.
+    """
     own = predictor.confidence(outputs)
     return pa.record_batch(
-        {name: values.astype(np.int32) for name, values in place.items()}
-        | {"label": labels, **({} if targets is None else {"target": targets})}
+        {name: column.astype(np.int32) for name, column in place.items()}
+        | {"label": is_correct(values, threshold), **({"target": values} if threshold else {})}
         | {predictor.output: outputs, "list": lists}
         | {"accepted": own > predictor.accept_above, "ok": own > predictor.ok_above}
     )
+
+
+def first_of_each_source(predictor: Predictor, rows: pa.Table, source_ids: np.ndarray) -> Validation:
+    """Of a sentence level's `prediction_rows`, those that a bound on precision rests on."""
+    tops = np.flatnonzero(rows["rank"].to_numpy() == 0)
+    tops = rows.take(tops[np.unique(source_ids[rows["list"].to_numpy()[tops]], return_index=True)[1]])
+    return Validation(predictor.confidence(tops[predictor.output].to_numpy()), tops["label"].to_numpy())
 
 
 def write_predictions(path: Path, tables: Iterable[pa.Table], top: pa.Table) -> None:

@@ -2,32 +2,34 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
-from cemt.corpus import Batch
-from cemt.corpus.judgements import Label
+from cemt.corpus import Batch, Label
 from cemt.errors import InputError
 from cemt.estimator import Estimator
-from cemt.features.context import present
-from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, NistWeights, Threshold
-from cemt.models import Model
-from cemt.models.notices import log
+from cemt.evaluation.judging import prediction_rows
+from cemt.features.registry import Columns
+from cemt.labels import Conventions, Threshold, is_missing, label, needed_by
+from cemt.models import Head, Model
 from cemt.store import Dataset, spool
 
 _OPTIONS = {Label.RATING: "--scores", Label.TAGS: "--tags"}
 
 
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """A level's rows for some hypotheses."""
-
-    hypotheses: np.ndarray  # each row's, in the batch
-    known: np.ndarray  # a mask of the rows that have a label
-    labels: np.ndarray
-    targets: np.ndarray | None = None  # a sentence's raw score
+def check_labels(model: Model, offered: Label) -> None:
+    """Refuse an input whose labels, of which it has at most those `offered`, can judge no level."""
+    definitions = [model.correctness[level] for level in sorted(model.correctness)]
+    measures = [definition["measure"] for definition in definitions]
+    if not any(offered & (needed_by(measure) | needed_by(measure, False)) for measure in measures):
+        options = dict.fromkeys(_OPTIONS.get(needed_by(measure), "--references") for measure in measures)
+        raise InputError(
+            f"The input has no labels for this model. {' '.join(each['definition'] for each in definitions)} "
+            f"Give {' or '.join(options)}, or name a table's column with --column."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +40,18 @@ class Labelled:
     def measure(self, level: str) -> str:
         return self.model.correctness[level]["measure"]
 
-    def _label(self, level: str) -> Label:
-        return self.data.label_of(self.measure(level))
-
     def unlabelled(self, level: str) -> int:
-        return self.data.unlabelled(self._label(level))
+        return self.data.unlabelled(self.measure(level))
 
     @cached_property
     def levels(self) -> list[str]:
         """The model's levels that these data can judge."""
-        own = sorted(self.model.correctness)
-        if levels := [level for level in own if self.data.labelled[self._label(level)].any()]:
-            return levels
-        needs = [(SENTENCE_MEASURES | WORD_MEASURES)[self.measure(level)].needs for level in own]
-        options = dict.fromkeys(_OPTIONS.get(need, "--references") for need in needs)
-        definitions = " ".join(self.model.correctness[level]["definition"] for level in own)
-        raise InputError(
-            f"The input has no labels for this model. {definitions} Give {' or '.join(options)}."
-        )
+        levels = [
+            level for level in sorted(self.model.correctness) if self.data.counts(self.measure(level)).any()
+        ]
+        if not levels:
+            check_labels(self.model, Label(0))
+        return levels
 
     def batches(self) -> Iterator[tuple[int, Batch]]:
         """Each with the place of its first list in the data set."""
@@ -64,31 +60,42 @@ class Labelled:
             for lists, shard in zip(self.data.slices, self.data.shards, strict=True)
         )
 
-    @cached_property
-    def _nist_weights(self) -> NistWeights:
-        return self.data.nist_weights.plus(present(self.model.nist_weights), self.data.references)
+    def labels(self, batch: Batch) -> Columns:
+        """By level, the results of `label` for all the batch's hypotheses."""
+        comparison = self.data.compare(batch)
+        return {level: label(comparison, self.measure(level)) for level in self.levels}
 
-    def truth(self, level: str, batch: Batch) -> Truth:
-        """Of all the batch's hypotheses."""
-        comparison = replace(self.data.compare(batch), nist_weights=lambda: self._nist_weights)
-        known, measure = (present(batch.labelled) & int(self._label(level))) > 0, self.measure(level)
-        if level == "word":
-            tags = WORD_MEASURES[measure].tag(comparison).astype(np.int8)
-            return Truth(batch.hypotheses.rows, batch.hypotheses.spread(known), tags)
-        scores = SENTENCE_MEASURES[measure].score(comparison)
-        threshold = Threshold(measure, self.model.correctness[level]["threshold"])
-        return Truth(batch.lists.tokens, known, threshold.correct(scores).astype(np.int8), scores)
+    def rows(
+        self, head: Head, batch: Batch, first: int, outputs: Columns, labels: Columns, chosen: np.ndarray
+    ) -> dict[str, pa.RecordBatch]:
+        """By level, the predictions for a mask of hypotheses, where they have a label and an output.
+
+        `outputs` and `labels` are of all the batch's hypotheses. `first` is its first list in the data set.
+        """
+        rows = {}
+        for level, values in labels.items():
+            hypotheses = batch.hypotheses.rows if level == "word" else batch.lists.tokens
+            kept = np.flatnonzero(chosen[hypotheses] & ~is_missing(values) & ~np.isnan(outputs[level]))
+            lists = batch.lists.rows[hypotheses[kept]]
+            place = {"id": batch.ids[lists], "rank": batch.lists.positions[hypotheses[kept]]}
+            place |= {"position": batch.hypotheses.positions[kept]} if level == "word" else {}
+            value = self.model.correctness[level].get("threshold")
+            threshold = None if value is None else Threshold(self.measure(level), value)
+            rows[level] = prediction_rows(
+                head.predictors[level], outputs[level][kept], place, first + lists, values[kept], threshold
+            )
+        return rows
 
 
 @contextmanager
 def unseen(estimator: Estimator, batches: Iterable[Batch]) -> Iterator[Labelled]:
     """The batches on disk, without the sources that the model was trained on: it knows their references."""
-    seen = 0
+    model, seen = estimator.model, 0
 
     def others() -> Iterator[Batch]:
         nonlocal seen
         for batch in batches:
-            kept = np.flatnonzero(~estimator.model.has_seen(batch))
+            kept = np.flatnonzero(~model.has_seen(batch))
             seen += len(batch) - len(kept)
             yield from [batch.take(kept)] if len(kept) else []
 
@@ -97,5 +104,13 @@ def unseen(estimator: Estimator, batches: Iterable[Batch]) -> Iterator[Labelled]
             why = "The model was trained on all these sources" if seen else "The input is empty"
             raise InputError(f"{why}. Give new translations, with their labels.")
         if seen:
-            log.warning(f"{seen:,} sentences are left out, because the model was trained on their sources.")
-        yield Labelled(estimator.model, Dataset(shards, estimator.device))
+            estimator.notices.add(
+                f"{seen:,} sentences are left out, because the model was trained on their sources.",
+                "left out",
+            )
+        conventions = Conventions(**model.correctness.get("sentence", {}).get("conventions", {}))
+        labelled = Labelled(model, Dataset(shards, estimator.device, model.nist_weights, conventions))
+        for level in labelled.levels:
+            if message := labelled.data.left_out(labelled.measure(level), level):
+                estimator.notices.add(message, f"unlabelled {level}")
+        yield labelled

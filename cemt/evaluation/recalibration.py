@@ -4,27 +4,40 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
+from cemt.corpus import Batch
 from cemt.errors import InputError
 from cemt.estimator import Estimator
-from cemt.evaluation.judging import with_thresholds
+from cemt.evaluation.judging import first_of_each_source, with_thresholds
 from cemt.evaluation.labelled import Labelled
-from cemt.models import Head, Model, Predictor, Validation
+from cemt.features.registry import Columns
+from cemt.models import Head, Model, Predictor
 from cemt.models.calibration import platt
 from cemt.store.examples import sample_of
 
 _LEAST = 50  # labelled sentences
 _SAMPLE = 9  # hypotheses of each list beside the first, as in training
-Rows = dict[str, np.ndarray]  # output, label, rank and source
 
 
 def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
     """With each head that these data can supply. The others would keep the old domain's probabilities."""
-    model, heads = estimator.model, {}
+    model, sources, heads = estimator.model, labelled.data.source_ids, {}
+    alone = {name: Estimator(model.only(name), estimator.device, quiet=True) for name in model.heads}
+    parts: dict[str, list[dict[str, pa.RecordBatch]]] = defaultdict(list)
+    for first, batch in labelled.batches():
+        labels = labelled.labels(batch)
+        for name, head in model.heads.items():
+            if (chosen := _sample(model, name, batch)).any():
+                outputs = _outputs(alone[name], batch, chosen)
+                parts[name].append(labelled.rows(head, batch, first, outputs, labels, chosen))
     for name, head in model.heads.items():
-        rows = _rows(Estimator(model.only(name), estimator.device, quiet=True), labelled)
-        if rows and all(len(np.unique(own["source"])) >= _LEAST for own in rows.values()):
-            heads[name] = _refitted(head, rows, labelled)
+        if name in parts:
+            rows = {
+                level: pa.Table.from_batches(part[level] for part in parts[name]) for level in labelled.levels
+            }
+            if all(len(np.unique(sources[table["list"].to_numpy()])) >= _LEAST for table in rows.values()):
+                heads[name] = _refitted(head, rows, labelled)
     if not heads:
         raise InputError(
             f"Recalibration needs {_LEAST} or more labelled sentences that a head of the model can read. "
@@ -33,61 +46,53 @@ def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
     return replace(model, heads=heads)
 
 
-def _rows(estimator: Estimator, labelled: Labelled) -> dict[str, Rows]:
-    """By level, the labelled rows that the model's one head is for."""
-    model, sources = estimator.model, labelled.data.source_ids
-    [(name, head)] = model.heads.items()
-    reads_lists, parts = name.startswith("list"), defaultdict(list)
-    for first, batch in labelled.batches():
-        batch = batch.top(model.inputs.longest_read if reads_lists else None)
-        offered = model.inputs.offered(batch, head.used) & (batch.lists.lengths > int(reads_lists))
-        if not len(lists := np.flatnonzero(offered)):
-            continue
-        batch = batch.take(lists)
-        others = _SAMPLE if reads_lists or "systems" in model.inputs.present else 0
-        shown = sample_of(batch.lists, others, np.full(len(batch), 0.5))
-        outputs = estimator.outputs(batch, np.zeros(len(shown), int), np.flatnonzero(shown))
-        for level in labelled.levels:
-            truth = labelled.truth(level, batch)
-            kept = shown[truth.hypotheses] & truth.known
-            hypotheses = truth.hypotheses[kept]
-            parts[level].append(
-                {
-                    "output": outputs[level][kept[shown[truth.hypotheses]]],
-                    "label": truth.labels[kept],
-                    "rank": batch.lists.positions[hypotheses],
-                    "source": sources[first + lists[batch.lists.rows[hypotheses]]],
-                }
-            )
-    return {
-        level: {key: np.concatenate([part[key] for part in own]) for key in own[0]}
-        for level, own in parts.items()
-    }
+def _sample(model: Model, head: str, batch: Batch) -> np.ndarray:
+    """A mask of the hypotheses that a head is calibrated on: as in training, a few of each list."""
+    reads_lists, lists = head.startswith("list"), batch.lists
+    offered = model.inputs.offered(batch, model.heads[head].used) & (lists.lengths > int(reads_lists))
+    read = lists.filter(lists.positions < (model.inputs.longest_read if reads_lists else len(batch.texts)))
+    others = _SAMPLE if reads_lists or "systems" in model.inputs.present else 0
+    chosen = np.zeros(len(batch.texts), bool)
+    chosen[read.tokens] = sample_of(read, others, np.full(len(batch), 0.5)) & read.spread(offered)
+    return chosen
 
 
-def _refitted(head: Head, rows: dict[str, Rows], labelled: Labelled) -> Head:
+def _outputs(estimator: Estimator, batch: Batch, chosen: np.ndarray) -> Columns:
+    """Those of the model's one head for a mask of hypotheses, and NaN for the others."""
+    [name] = estimator.model.heads
+    read = batch.lists.spread(batch.lists.sum(chosen) > 0)
+    if name.startswith("list"):
+        read &= batch.lists.positions < estimator.model.inputs.longest_read
+    outputs = {}
+    for level, values in estimator.outputs(batch, np.where(read, 0, -1), np.flatnonzero(chosen)).items():
+        rows = batch.hypotheses.spread(chosen) if level == "word" else chosen
+        outputs[level] = np.full(len(rows), np.nan)
+        outputs[level][rows] = values
+    return outputs
+
+
+def _refitted(head: Head, rows: dict[str, pa.Table], labelled: Labelled) -> Head:
     predictors, validation = dict(head.predictors), head.validation
-    for level, own in rows.items():
-        if own["label"].min() == own["label"].max():
-            which = "Every" if own["label"][0] else "No"
+    for level, table in rows.items():
+        if len(labels := table["label"].unique()) == 1:
             raise InputError(
-                f"{which} {level} of the input is correct, so there is nothing to calibrate on. "
-                f"{labelled.model.correctness[level]['definition']} Check that the labels fit the hypotheses."
+                f"{'Every' if labels[0].as_py() else 'No'} {level} of the input is correct, "
+                f"so there is nothing to calibrate on. {labelled.model.correctness[level]['definition']} "
+                "Check that the labels fit the hypotheses."
             )
-        predictors[level], outputs = _rescaled(predictors[level], own)
+        predictors[level], table = _rescaled(predictors[level], table)
         if level == "sentence":
-            tops = np.flatnonzero(own["rank"] == 0)
-            tops = tops[np.unique(own["source"][tops], return_index=True)[1]]
-            validation = Validation(predictors[level].confidence(outputs[tops]), own["label"][tops])
+            validation = first_of_each_source(predictors[level], table, labelled.data.source_ids)
     return replace(head, predictors=predictors, validation=validation)
 
 
-def _rescaled(predictor: Predictor, rows: Rows) -> tuple[Predictor, np.ndarray]:
-    """The predictor, and its new outputs. A score has no scale to fit, and only gets new thresholds."""
-    outputs, labels = rows["output"], rows["label"]
+def _rescaled(predictor: Predictor, rows: pa.Table) -> tuple[Predictor, pa.Table]:
+    """The predictor, and the rows with its new outputs. A score gets only new thresholds."""
+    outputs, labels, ranks = (np.array(rows[name].to_numpy()) for name in (predictor.output, "label", "rank"))
     if old := predictor.calibration:
         logits = np.log(outputs / (1 - outputs))
-        change = platt(logits, labels, max(int((rows["rank"] == 0).sum()), _LEAST))
+        change = platt(logits, labels, max(int((ranks == 0).sum()), _LEAST))
         predictor = replace(predictor, calibration=old.then(change), as_trained=predictor.as_trained or old)
         outputs = change(logits)
-    return with_thresholds(predictor, outputs, labels), outputs
+    rows = rows.drop_columns(predictor.output).append_column(predictor.output, [outputs])
+    return with_thresholds(predictor, outputs, labels), rows

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus import Batch, Tokenizer
-from cemt.corpus.judgements import Label
+from cemt.corpus import Batch, Label, Tokenizer
 from cemt.features.context import present
 from cemt.report.predictions import are_probabilities, confidence
 from cemt.report.samples import Estimate, Sample
@@ -40,7 +39,7 @@ def choose_samples(
 
 def _estimates(table: pa.Table, n: int, metrics: Mapping[str, Any]) -> list[Estimate]:
     return [
-        Estimate(row[metrics["output"]], are_probabilities(metrics), row["accepted"], bool(row["label"]))
+        Estimate(row[metrics["output"]], are_probabilities(metrics), row["ok"], bool(row["label"]))
         for row in table.filter(pc.equal(table["list"], n)).to_pylist()
     ]
 

@@ -99,23 +99,36 @@ def rank_weights(context: Context) -> np.ndarray:
 
 
 @shared
+def competing(context: Context) -> np.ndarray:
+    """Which hypotheses share their list's posterior: those with words, or all if none has any."""
+    lists, has_words = context.batch.lists, context.batch.hypotheses.lengths > 0
+    return has_words | lists.spread(lists.sum(has_words) == 0)
+
+
+@shared
 def gaps(context: Context) -> np.ndarray:
-    """How far each total is below the best of its list."""
+    """How far each total is below the best of those that compete in its list."""
     totals, lists = present(context.batch.totals), context.batch.lists
-    return lists.spread(lists.max(totals)) - totals
+    best = lists.max(np.where(competing(context), totals, totals.min(initial=0)))
+    return np.maximum(lists.spread(best) - totals, 0)
 
 
 @shared
 def spreads(context: Context) -> np.ndarray:
-    """The standard deviation of the totals in each hypothesis' list."""
-    lists = context.batch.lists
-    return lists.spread(np.sqrt(lists.mean((gaps(context) - lists.spread(lists.mean(gaps(context)))) ** 2)))
+    """The standard deviation of the totals that compete in each hypothesis' list."""
+    lists, mask = context.batch.lists, competing(context)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return lists.spread(lists.sum(values * mask) / lists.sum(mask))
+
+    return np.sqrt(mean((gaps(context) - mean(gaps(context))) ** 2))
 
 
 def posteriors(context: Context, scale: float, *, relative: bool = False) -> np.ndarray:
     """softmax(scale × total) within each list. If `relative`, totals are measured in the list's spread."""
     lists = context.batch.lists
     weights = np.exp(-scale * gaps(context) / (np.maximum(spreads(context), 1e-9) if relative else 1))
+    weights *= competing(context)
     return weights / lists.spread(lists.sum(weights))
 
 

@@ -37,7 +37,7 @@ FROM_SYSTEM = SYSTEM_SCORES | {
     "systems",
 }  # all that a system gives beside its text
 _NAMED = frozenset({"scores", "search", "systems"})
-_SYSTEM = re.compile(r"system_\d+")
+_SYSTEM = re.compile(r"system(_\d+|=.*)", re.DOTALL)  # by its file's place, or by its name in a table
 _FIELDS = {
     "source": "source",
     "total": "totals",
@@ -47,7 +47,8 @@ _FIELDS = {
 }
 
 
-def _fields_of(batch: Batch) -> set[str]:
+def fields_of(batch: Batch) -> set[str]:
+    """The inputs that all lists of the batch have alike."""
     return {name for name, field in _FIELDS.items() if getattr(batch, field) is not None}
 
 
@@ -78,12 +79,12 @@ class Inputs:
         by_list: Counter[str] = Counter()
         hypotheses, lists, longest = 0, 0, 1
         for batch in batches:
-            if lists and (differing := present ^ _fields_of(batch)):
+            if lists and (differing := present ^ fields_of(batch)):
                 raise InputError(
                     f"Some lists have {meaning(differing)} and others do not, from id {batch.ids[0]} on. "
                     "Give it for all, or for none."
                 )
-            present = _fields_of(batch)
+            present = fields_of(batch)
             if batch.scores:
                 by_hypothesis.update(batch.scores.counts())
                 counts = np.bincount(_scores_by_list(batch)[1]).tolist()
@@ -111,7 +112,7 @@ class Inputs:
 
         Each list is judged alone. Its scores count if their names and number match.
         """
-        if used & _FIELDS.keys() - _fields_of(batch) or (used & _NAMED and not batch.scores):
+        if used & _FIELDS.keys() - fields_of(batch) or (used & _NAMED and not batch.scores):
             return np.zeros(len(batch), bool)
         if not used & _NAMED:
             return np.ones(len(batch), bool)
@@ -128,7 +129,7 @@ class Inputs:
 
     def lack(self, batch: Batch, used: Set[str], lists: np.ndarray | bool = True) -> str:
         """Why the first of a mask of lists that is not `offered` is not."""
-        if lacking := used & _FIELDS.keys() - _fields_of(batch):
+        if lacking := used & _FIELDS.keys() - fields_of(batch):
             return f"lacks {meaning(lacking)}"
         at = int((lists & ~self.offered(batch, used)).argmax())
         scores = batch.take(np.array([at])).scores
@@ -143,7 +144,7 @@ def meaning(inputs: Set[str]) -> str:
 def has_system_inputs(batch: Batch) -> bool:
     """Beside which of several systems each hypothesis is from."""
     named = batch.scores and not all(map(_SYSTEM.fullmatch, batch.scores.names))
-    return bool(named or _fields_of(batch) & FROM_SYSTEM)
+    return bool(named or fields_of(batch) & FROM_SYSTEM)
 
 
 def _some(names: Sequence[str]) -> str:

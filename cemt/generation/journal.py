@@ -28,9 +28,8 @@ def journal(output: Path, run: str, window: int) -> Iterator[tuple[IO[bytes], in
     try:
         with output.with_name(f".{output.name}.{run[:16]}.partial").open("a+b") as stream:
             yield stream, _keep_whole_windows(stream, window)
-        for pattern in f".{name}.{'[0-9a-f]' * 16}.partial", f".{'[0-9a-f]' * 12}-{name}":
-            for left in output.parent.glob(pattern):
-                left.unlink(missing_ok=True)
+        for left in output.parent.glob(f".{name}.{'[0-9a-f]' * 16}.partial"):
+            left.unlink(missing_ok=True)
     finally:
         lock.release()
     Path(lock.lock_file).unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Sentence scores and word tags, from references."""
 
-from cemt.labels.comparison import Comparison
+from cemt.labels.comparison import Comparison, Conventions
+from cemt.labels.labelling import is_correct, is_missing, label, needed_by
 from cemt.labels.nist import NistWeights
 from cemt.labels.records import label_records
 from cemt.labels.sentence import DEFAULT_SENTENCE_MEASURES, SENTENCE_MEASURES, Threshold
@@ -12,7 +13,12 @@ __all__ = [
     "SENTENCE_MEASURES",
     "WORD_MEASURES",
     "Comparison",
+    "Conventions",
     "NistWeights",
     "Threshold",
+    "is_correct",
+    "is_missing",
+    "label",
     "label_records",
+    "needed_by",
 ]

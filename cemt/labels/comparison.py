@@ -1,15 +1,30 @@
 """A batch beside its references, with the work that several measures share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from cemt.corpus import Batch
+from cemt.corpus import Batch, Tokenizer
 from cemt.labels.nist import NistWeights
+from cemt.labels.scripts import Script, scripts_of
 from cemt.ops import Alignments, Ragged, align
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How BLEU, chrF and TER read text. A model saves them, so that its labels keep their meaning."""
+
+    by_script: bool = True  # whether a script without spaces gets a tokeniser of its own
+    unescape: bool = False  # whether escapes such as `&apos;` are undone first
+    invisible_count: bool = False  # whether zero-width spaces and marks of direction count as text
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer) -> "Conventions":
+        """A user who trusts the spaces has put them in."""
+        return cls(by_script=tokenizer.mode != "none")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +33,7 @@ class Comparison:
     nist_weights: Callable[[], NistWeights]  # those of the whole data set, which only NIST asks for
     device: str = "cpu"
     post_edited: bool = True  # Otherwise HTER comes from the ratings.
+    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def ratings(self) -> np.ndarray:
@@ -37,6 +53,13 @@ class Comparison:
     def reference_offsets(self) -> np.ndarray:
         assert self.batch.reference_offsets is not None
         return self.batch.reference_offsets
+
+    @cached_property
+    def scripts(self) -> np.ndarray:
+        """For each list, the `Script` that its references have it tokenised as."""
+        if not self.conventions.by_script:
+            return np.full(len(self.batch), Script.SPACED)
+        return scripts_of(self.reference_texts, Ragged.numbering(np.diff(self.reference_offsets)))
 
     def mean_length(self, references: Ragged) -> np.ndarray:
         """For each hypothesis, that of its references, however they were cut into words."""

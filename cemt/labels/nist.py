@@ -1,50 +1,57 @@
 """The NIST score of single sentences (Doddington, 2002), as `mteval-v13a` computes it."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from cemt.corpus import Batch, Text
+from cemt.corpus import Batch, Text, Vocabulary
+from cemt.ops.hashing import distinct, pair
 from cemt.ops.matching import clipped_matches
+from cemt.ops.ragged import Ragged
 from cemt.resources.ngram_counts import NgramCounts
 
 ORDER = 5
 _BETA = np.log(2) / np.log(1.5) ** 2  # Two thirds of the reference's length halves the score.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class NistWeights(NgramCounts):
     """The n-gram counts of all references of a data set, which say how informative each n-gram is."""
-
-    other_words: int = 0  # occurrences of counted words that have no node
 
     @classmethod
     def count(cls, references: Text) -> "NistWeights":
         return cls.fit(references, ORDER)
 
-    @property
-    def words(self) -> int:
-        return int(self.counts[self.ngrams.nodes(1)].sum()) + self.other_words
-
-    def plus(self, earlier: "NistWeights", references: Text) -> "NistWeights":
-        """For the `references` that these count, the weights of both data sets together."""
-        own, theirs = (np.concatenate(weights.nodes(references)) for weights in (self, earlier))
-        added, shared = np.zeros_like(self.counts), (own >= 0) & (theirs >= 0)
-        added[own[shared]] = earlier.counts[theirs[shared]]
-        unshared = earlier.words - int(added[self.ngrams.nodes(1)].sum())
-        return replace(self, counts=self.counts + added, other_words=unshared)
-
     @cached_property
-    def information(self) -> np.ndarray:
-        """log2 of how much rarer each n-gram is than its context."""
-        contexts = np.append(self.counts, self.words)[self.ngrams.parents]
-        return np.log2(np.maximum(contexts, 1) / np.maximum(self.counts, 1))
+    def words(self) -> int:
+        return int(self.counts[self.ngrams.nodes(1)].sum())
+
+    def _occurrences(self, text: Text) -> np.ndarray:
+        """[tokens, orders]: the count of each n-gram that starts at a token."""
+        nodes = np.stack(self.nodes(text), axis=1)
+        return np.where(nodes >= 0, self.counts.take(nodes, mode="clip") if len(self.counts) else 0, 0)
+
+    def information(self, references: Text, lists: np.ndarray) -> np.ndarray:
+        """[tokens, orders]: log2 of how much rarer each n-gram is than its context. `lists` has each token's.
+
+        The references of a list that were not counted are added for that list alone. So a sentence has the
+        same score in any file, and a new one is scored as if it had been in the data set.
+        """
+        sentences = references.sentences
+        counts, words = self._occurrences(references), np.full(len(lists), self.words)
+        unknown = ((counts == 0) & (sentences.room[:, None] > np.arange(ORDER))).any(1)
+        if (new := np.isin(lists, lists[unknown])).any():
+            ids, first = distinct(pair(lists, sentences.tokens))  # Each list gets words of its own.
+            apart = Text(Vocabulary(map(str, range(len(first)))), Ragged(ids, sentences.offsets))
+            counts = counts + new[:, None] * NistWeights.count(apart)._occurrences(apart)
+            words = words + new * np.bincount(lists)[lists]
+        contexts = np.column_stack([words, counts[:, :-1]])
+        return np.log2(np.maximum(contexts, 1) / np.maximum(counts, 1))
 
     def score(self, batch: Batch, mean_length: np.ndarray) -> np.ndarray:
-        """Each hypothesis' score, given its references' mean length. They must be among those counted."""
+        """Each hypothesis' score, given its references' mean length."""
         assert batch.references is not None and batch.reference_offsets is not None
-        weights = self.information[np.stack(self.nodes(Text(batch.vocabulary, batch.references)), axis=1)]
+        lists = Ragged(batch.references.tokens, batch.references.offsets[batch.reference_offsets]).rows
+        weights = self.information(Text(batch.vocabulary, batch.references), lists)
         sums = clipped_matches(
             batch.hypotheses, batch.list_offsets, batch.references, batch.reference_offsets, ORDER, weights
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.corpus.judgements import Label
+from cemt.corpus import Label
 from cemt.labels.comparison import Comparison
 from cemt.labels.surface import bleu, chrf, ter, word_bleu
 

@@ -1,6 +1,7 @@
-"""BLEU, chrF and TER of the text as written, in percent: sacrebleu's sentence scores, with its defaults."""
+"""BLEU, chrF and TER in percent: sacrebleu's sentence scores, with its tokenisers for each script."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from unicodedata import normalize
 
@@ -8,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus.tokens import intern
+from cemt.corpus.escapes import replaced, unescape
+from cemt.corpus.tokens import INVISIBLE, intern
 from cemt.labels.comparison import Comparison
+from cemt.labels.scripts import Script
 from cemt.ops.matching import clipped_matches
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.ops.shifts import edits_with_shifts
@@ -18,8 +21,10 @@ _BLEU_ORDERS, _CHRF_ORDERS, _CHRF_BETA = 4, 6, 2
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # where `str.split` cuts
 _VISIBLE = ~np.isin(np.arange(ord(_SPACES[-1]) + 2), list(map(ord, _SPACES)))  # The last is for all the rest.
 _BETWEEN = "\ud800"  # A lone surrogate is in no valid text.
+_WITHOUT_INVISIBLE = dict.fromkeys(INVISIBLE, "") | {"\u200b": " "}
 
 Counts = tuple[np.ndarray, np.ndarray, np.ndarray]
+WordsOf = Callable[[pa.Array], Ragged]
 
 
 def _split(texts: pa.Array) -> tuple[Ragged, pa.Array]:
@@ -68,6 +73,32 @@ def _words_tercom(texts: pa.Array) -> Ragged:
     return _words(texts, TercomTokenizer(), partial(pc.match_substring_regex, pattern="^[a-z]*$"))
 
 
+def _words_chinese(texts: pa.Array) -> Ragged:
+    from sacrebleu.tokenizers.tokenizer_zh import TokenizerZh
+
+    return words_of(TokenizerZh(), texts)
+
+
+def _words_tercom_asian(texts: pa.Array) -> Ragged:
+    """sacrebleu heeds `asian_support` only if the text is `normalized` too."""
+    from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
+
+    return words_of(TercomTokenizer(normalized=True, asian_support=True), texts)
+
+
+def _by_script(
+    comparison: Comparison, score: Callable[[Comparison, WordsOf], np.ndarray], cuts: Mapping[Script, WordsOf]
+) -> np.ndarray:
+    """Score each list with the tokeniser for its script."""
+    batch, scripts = comparison.batch, comparison.scripts
+    scores = np.empty(len(batch.texts))
+    for script in np.unique(scripts):
+        lists = np.flatnonzero(scripts == script)
+        part = comparison if len(lists) == len(batch) else replace(comparison, batch=batch.take(lists))
+        scores[batch.lists.places(lists)] = score(part, cuts[script])
+    return scores
+
+
 def _composed(texts: pa.Array) -> pa.Array:
     """With accents and Hangul in NFC, so that the way they are stored changes no score."""
     odd = np.asarray(pc.match_substring_regex(texts, r"[\pM\x{1100}-\x{11ff}]"))
@@ -75,12 +106,13 @@ def _composed(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(texts, odd, composed) if odd.any() else texts
 
 
-def _sides(comparison: Comparison, cut: Callable[[pa.Array], Ragged]) -> tuple[Ragged, Ragged]:
+def _sides(comparison: Comparison, cut: WordsOf) -> tuple[Ragged, Ragged]:
     """The hypotheses and the references, cut together so that their ids agree."""
     size = len(comparison.batch.texts)
-    tokens, offsets = cut(
-        _composed(pa.concat_arrays([comparison.batch.texts, comparison.reference_texts]))
-    ).arrays
+    texts = pa.concat_arrays([comparison.batch.texts, comparison.reference_texts])
+    texts = unescape(texts) if comparison.conventions.unescape else texts
+    texts = texts if comparison.conventions.invisible_count else replaced(texts, _WITHOUT_INVISIBLE)
+    tokens, offsets = cut(_composed(texts)).arrays
     first, second = np.split(tokens, [offsets[size]])
     return Ragged(first, offsets[: size + 1]), Ragged(second, offsets[size:] - offsets[size])
 
@@ -94,11 +126,10 @@ def _characters(texts: pa.Array) -> Ragged:
 
 def ngram_totals(lengths: np.ndarray, orders: int) -> np.ndarray:
     """[sentences, orders]: how many n-grams each has."""
-    """[sentences, orders]: how many n-grams there are."""
     return np.maximum(lengths[:, None] - np.arange(orders), 0)
 
 
-def bleu_counts(comparison: Comparison, cut: Callable[[pa.Array], Ragged]) -> Counts:
+def bleu_counts(comparison: Comparison, cut: WordsOf) -> Counts:
     return _counts(comparison, *_sides(comparison, cut))
 
 
@@ -114,11 +145,13 @@ def _counts(comparison: Comparison, hypotheses: Ragged, references: Ragged) -> C
 
 
 def bleu(comparison: Comparison) -> np.ndarray:
-    return _smoothed(*bleu_counts(comparison, words_13a))
+    """With sacrebleu's `13a`, with `zh` for Chinese, and with `char` for other scripts without spaces."""
+    cuts = dict.fromkeys(Script, _characters) | {Script.SPACED: words_13a, Script.CHINESE: _words_chinese}
+    return _by_script(comparison, lambda part, cut: _smoothed(*bleu_counts(part, cut)), cuts)
 
 
 def word_bleu(comparison: Comparison) -> np.ndarray:
-    """The same over cemt's own words, which holds for scripts without spaces too."""
+    """The same over cemt's own words."""
     return _smoothed(*_counts(comparison, comparison.batch.hypotheses, comparison.references))
 
 
@@ -153,7 +186,15 @@ def chrf(comparison: Comparison) -> np.ndarray:
 
 def ter(comparison: Comparison) -> np.ndarray:
     """The fewest edits to any reference, over their mean length, in lower case. It can exceed 100."""
-    hypotheses, references = _sides(comparison, _words_tercom)
+    cuts = dict.fromkeys(Script, _words_tercom_asian) | {
+        Script.SPACED: _words_tercom,
+        Script.OTHER_UNSPACED: lambda texts: _characters(pc.utf8_lower(texts)),
+    }
+    return _by_script(comparison, _ter, cuts)
+
+
+def _ter(comparison: Comparison, cut: WordsOf) -> np.ndarray:
+    hypotheses, references = _sides(comparison, cut)
     edits = np.min(
         [edits_with_shifts(hypotheses, references, choice) for choice in comparison.choices], axis=0
     )

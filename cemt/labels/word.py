@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.corpus.judgements import Label
+from cemt.corpus import Label
 from cemt.labels.comparison import Comparison
 from cemt.ops.launch import in_parallel, kernel
 from cemt.ops.ragged import Rows, row_of

@@ -15,6 +15,7 @@ from cemt.ops.launch import kernel
 
 _DRAWS = 1000
 _GROUPS = 500  # Sources are dealt into at most this many, which are resampled whole.
+_LEAST_GROUPS = 20  # The resamples of fewer say too little for an interval.
 _LEVELS = 128
 _BLOCKS = _WIDTH = 12  # of the edges, which are padded with infinity
 _ROWS_AT_ONCE = 16_384  # so that their conversions stay in the processor's cache
@@ -126,7 +127,9 @@ class Tally:
             _add(p, y, *rest, losses, self._edges, self._counts, self._sums)
 
     def draws(self, seed: int) -> dict[str, Tensor]:
-        """Each figure in each resample."""
+        """Each figure in each resample; NaN if there are too few sources."""
+        if np.count_nonzero(self._counts.any((1, 2))) < _LEAST_GROUPS:
+            return {name: torch.full((_DRAWS,), math.nan) for name in self._values()}
         weights, counts = _resamples(len(self._counts), seed), torch.from_numpy(self._counts).float()
         return _figures(torch.tensordot(weights, counts, 1), weights.double() @ torch.from_numpy(self._sums))
 

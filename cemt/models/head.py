@@ -1,6 +1,6 @@
 """A head for each kind of input: a network trained on long lists says nothing true of one line."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 
 from cemt.corpus import Batch
-from cemt.features import LEVELS, Inputs, inputs_used, select
+from cemt.features import LEVELS, Feature, Inputs, inputs_used, select
 from cemt.features.inputs import FROM_SYSTEM, RESOURCES
+from cemt.features.registry import Columns
+from cemt.features.sentence.wordless import WORDLESS
 from cemt.files import Arrays, prefixed, unprefixed
+from cemt.models.pooling import pool
 from cemt.models.predictor import Predictor
+from cemt.models.scorers import Perceptron
+from cemt.ops import Ragged
 
 # What each head does without, from the richest to the plainest.
 HEADS: dict[str, frozenset[str]] = {
@@ -69,6 +74,52 @@ class Head:
     def used(self) -> set[str]:
         """The inputs that its features read."""
         return inputs_used([feature for own in self.parts.values() for feature in own.features], self.inputs)
+
+    def features(self, level: str, *, ranked: bool = False) -> list[Feature]:
+        """Those that `predict` reads at a level."""
+        features = list(self.predictors[level].features) if level in self.predictors else []
+        if level == "sentence":
+            features += self.ranker.features if ranked and self.ranker else ()
+            features += [WORDLESS] if "source" in self.inputs.present else []
+        return list({feature.name: feature for feature in features}.values())
+
+    def predict(
+        self,
+        columns_of: Callable[[str], Columns],
+        words: Ragged | None,
+        *,
+        ranked: bool = False,
+        watch: Callable[[Predictor, np.ndarray], None] | None = None,
+    ) -> Columns:
+        """Each level's output. This is the one way to a prediction, in testing and in scoring.
+
+        Args:
+            columns_of: gives the `features` of a level.
+            words: each hypothesis' words, if the head has that level.
+            ranked: whether to add each hypothesis' `merit`, which compares only within a list.
+            watch: is shown a sentence network's standardised inputs.
+        """
+        outputs, pooled = {}, {}
+        if predictor := self.predictors.get("word"):
+            assert words is not None
+            raw = predictor.scorer(columns_of("word"))
+            outputs["word"] = predictor.finish(raw)
+            if any(part.pooled for part in self.parts.values()):
+                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
+            if ranked:
+                merits = words.mean(outputs["word"])
+        columns = columns_of("sentence") | pooled if ranked or "sentence" in self.predictors else {}
+        wordless = columns.get(WORDLESS.name, np.zeros(1))
+        if predictor := self.predictors.get("sentence"):
+            if watch and isinstance(scorer := predictor.scorer, Perceptron):
+                watch(predictor, inputs := scorer.inputs(columns))
+                raw = scorer.network(inputs)
+            else:
+                raw = predictor.scorer(columns)
+            outputs["sentence"] = predictor.unless_wordless(predictor.finish(raw), wordless)
+            if ranked:
+                merits = self.ranker(columns) if self.ranker else predictor.confidence(outputs["sentence"])
+        return outputs | ({"merit": np.where(wordless > 0, -np.inf, merits)} if ranked else {})
 
     def describe(self) -> dict[str, Any]:
         return {name: own.describe() for name, own in self.parts.items()}

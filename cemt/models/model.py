@@ -19,7 +19,7 @@ from cemt.resources import Encoder, Resources
 from cemt.resources.checks import check_resources
 from cemt.saved import Kind, Saved
 
-MODEL = Kind("model", 1, "the `model` folder of a run")
+MODEL = Kind("model", 2, "the `model` folder of a run")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +47,13 @@ class Model:
     def has_seen(self, batch: Batch) -> np.ndarray:
         """A mask of the lists that it was trained on. It is too sure of those: it knows their references."""
         own = fingerprints(batch)
-        return self.trained_on.take(self.trained_on.searchsorted(own), mode="clip") == own
+        return (
+            self.trained_on.take(self.trained_on.searchsorted(own), mode="clip") == own
+        ) & ~batch.sourceless
+
+    def cannot_judge(self, batch: Batch) -> np.ndarray:
+        """A mask of the lists that get no output: the model reads sources, and theirs is blank."""
+        return batch.sourceless & ("source" in self.inputs.present)
 
     def choose(self, batch: Batch, *, whole: bool = False) -> np.ndarray:
         """For each hypothesis, the place of its head.
@@ -105,7 +111,7 @@ class Model:
 
     @classmethod
     def _read(cls, folder: Saved, device: str) -> "Model":
-        description, checked = folder.description, folder.checked
+        description, checked = _migrated(folder.description), folder.checked
         saved, tokenizer = description["inputs"], Tokenizer(**description["tokenizer"])
         inputs = Inputs(**saved | {"present": frozenset(saved["present"])})
         tensors = writable(safetensors.numpy.load(checked("weights.safetensors").read_bytes()))
@@ -126,3 +132,10 @@ class Model:
         return cls(
             tokenizer, top, correctness, inputs, heads, resources, nist, tensors["trained_on"], systems
         )
+
+
+def _migrated(description: dict[str, Any]) -> dict[str, Any]:
+    """A description of any released format, as the current one has it."""
+    if description["format"] < 2 and (sentence := description["correctness"].get("sentence")):
+        sentence["conventions"] = {"by_script": False, "unescape": True, "invisible_count": True}
+    return description

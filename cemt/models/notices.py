@@ -1,28 +1,85 @@
-"""What scoring says, once, of input that the model may judge less well."""
+"""What scoring has to say of its input, such as that the model may judge it less well."""
 
-import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import TypeVar
 
 import numpy as np
 
-from cemt.console import printable
+from cemt.console import warn
 from cemt.corpus import Batch, Files
+from cemt.corpus.subwords import subwords_of
 from cemt.errors import InputError
-from cemt.features.inputs import has_system_inputs
+from cemt.features import Feature
+from cemt.features.inputs import FROM_SYSTEM, has_system_inputs
 from cemt.models.model import Model
 from cemt.models.network import LIMIT
 from cemt.models.origin import system_names
+from cemt.models.predictor import Predictor
 
-_FAR = 0.1  # the share of clipped inputs that earns a warning
+_FAR = 0.1  # the share of clipped inputs that earns a notice
 _ENOUGH = 10  # sources, to say anything of the input as a whole
+_CAUSES = {
+    "seen": "the model knows these sentences from training",
+    "length": "the sentences are much longer or shorter than those of training",
+    "pieces": "the text is in subword pieces, which need merging (--subwords)",
+    "system": "the system's scores are on another scale, as those of another system or setting are",
+    "list": "the lists are unlike those of training, in their length or their variety",
+    "text": "the text is in another language or domain than that of training, or is tokenised otherwise",
+}
+_LOCK = Lock()  # Batches are scored in threads.
+_LENGTHS = "source_length", "target_length"
 
-log = logging.getLogger("cemt")
+T = TypeVar("T")
+
+
+class Results(list[T]):
+    """A list of results, with the `notices` of the call that gave them."""
+
+    def __init__(self, results: Iterable[T], notices: list[str]) -> None:
+        super().__init__(results)
+        self.notices = notices
+
+
+@dataclass
+class _History:
+    """What all calls of one estimator share, so that a loop neither repeats a notice nor hides a drift."""
+
+    logged: set[str] = field(default_factory=set)
+    lists: int = 0
+    clipped: float = 0.0  # summed over the lists, the share of the inputs that were
 
 
 class Notices:
-    def __init__(self, model: Model, quiet: bool = False) -> None:
-        self._model, self._quiet = model, quiet
-        self._said: set[str] = set()
-        self._lists, self._clipped = 0, 0.0
+    """The notices of one call or command. Each topic is also logged, once for an estimator."""
+
+    def __init__(self, model: Model, quiet: bool = False, history: _History | None = None) -> None:
+        self._model, self._quiet, self._history = model, quiet, history or _History()
+        self._messages: dict[str, str] = {}  # by topic
+        self._sentences = self._seen = self._sourceless = 0
+
+    def for_new_call(self) -> "Notices":
+        return Notices(self._model, self._quiet, self._history)
+
+    def add(self, message: str, topic: str | None = None) -> None:
+        topic = topic or message
+        with _LOCK:
+            self._messages.setdefault(topic, message)
+            if not self._quiet and topic not in self._history.logged:
+                self._history.logged.add(topic)
+                warn(message)
+
+    def finish(self) -> list[str]:
+        """All the notices, with the counts that only the end of the input shows."""
+        of_all = f"of {self._sentences:,} sentences"
+        if self._seen:
+            what = "The model was trained on the sources of"
+            self.add(f"{what} {self._seen:,} {of_all}, and is too sure of those.", "seen")
+        if self._sourceless:
+            what = f"The source is blank in {self._sourceless:,} {of_all}."
+            self.add(f"{what} There is nothing to judge, so they get no figure.", "sourceless")
+        return list(self._messages.values())
 
     def of_systems(self, files: Files) -> None:
         """Training's own systems in another order are refused."""
@@ -31,33 +88,61 @@ class Notices:
             if sorted(names) == sorted(trained):
                 raise InputError(f"Give the systems in the order of training: {', '.join(trained)}.")
             pairs = (f"{file} as {name!r}" for file, name in zip(files.systems, trained, strict=True))
-            self._say("systems", f"The systems are taken in the order of training: {', '.join(pairs)}.")
+            self.add(f"The systems are taken in the order of training: {', '.join(pairs)}.", "systems")
 
     def of_sources(self, batch: Batch) -> None:
-        if len(batch) >= _ENOUGH and self._model.has_seen(batch).mean() > 0.5:
-            self._say("sources", "The model was trained on most of these sources, and is too sure of them.")
+        seen, sourceless = self._model.has_seen(batch), self._model.cannot_judge(batch)
+        with _LOCK:
+            self._sentences += len(batch)
+            self._seen += int(seen.sum())
+            self._sourceless += int(sourceless.sum())
 
     def of_scores(self, head: str, batch: Batch) -> None:
         """Where the head that judges the batch leaves them unused."""
         if head == "list" and "systems" in self._model.inputs.present:
-            self._say("scores", "A list without one line from each system is judged blind to whose each is.")
+            self.add("A list without one line from each system is judged blind to whose each is.", "scores")
         elif head.endswith("+scores") or not has_system_inputs(batch):
             return
         elif scored := self._model.heads.get(f"{head}+scores"):
             why = self._model.inputs.lack(batch, scored.used)
-            self._say("scores", f"The system's scores are not used where the input differs: it {why}.")
+            self.add(f"The system's scores are not used where the input differs: it {why}.", "scores")
         else:
-            self._say("scores", f"The system's scores are not used: the head {head} takes none.")
+            self.add(f"The system's scores are not used: the head {head} takes none.", "scores")
 
-    def of_range(self, inputs: np.ndarray, lists: int) -> None:
+    def of_range(self, batch: Batch, predictor: Predictor, inputs: np.ndarray) -> None:
         """Of a network's standardised inputs over all calls so far, as a few odd sentences say nothing."""
-        self._lists += lists
-        self._clipped += lists * np.count_nonzero(np.abs(inputs) >= LIMIT) / inputs.size
-        if self._lists >= _ENOUGH and self._clipped > _FAR * self._lists:
-            what = "These inputs lie far outside the ranges seen in training"
-            self._say("range", f"{what}, so probabilities may not hold.")
+        shares = dict(zip(predictor.scorer.names, (np.abs(inputs) >= LIMIT).mean(1).tolist(), strict=True))
+        # Few features depend on the length, so that counts apart.
+        far = max(sum(shares.values()) / len(shares), 2 * _FAR * _odd_length(shares))
+        history = self._history
+        with _LOCK:
+            history.lists += len(batch)
+            history.clipped += len(batch) * far
+        if far > _FAR and history.lists >= _ENOUGH and history.clipped > _FAR * history.lists:
+            seen = self._model.has_seen(batch).mean() > 0.5
+            cause = "seen" if seen else _cause(batch, predictor, shares)
+            what = "These inputs lie far outside the ranges seen in training, so probabilities may not hold."
+            self.add(f"{what} Most likely {_CAUSES[cause]}.", "range")
 
-    def _say(self, topic: str, message: str) -> None:
-        if not self._quiet and topic not in self._said:
-            self._said.add(topic)
-            log.warning(printable(message))
+
+def _odd_length(shares: dict[str, float]) -> float:
+    """The share of the rows whose length is far from those of training, on both sides."""
+    return min((shares[name] for name in _LENGTHS if name in shares), default=0)
+
+
+def _cause(batch: Batch, predictor: Predictor, shares: dict[str, float]) -> str:
+    """A key of `_CAUSES`, from the share of the rows in which each input was clipped."""
+    if subwords_of(batch.texts) != "none":
+        return "pieces"
+    if _odd_length(shares) > 0.5:
+        return "length"
+    by_cause: dict[str, list[float]] = {}
+    for feature in predictor.features:
+        by_cause.setdefault(_cause_of(feature), []).append(shares.get(feature.name, 0))
+    # Other text moves every kind of feature, so another cause must stand out.
+    return max(by_cause, key=lambda cause: np.mean(by_cause[cause]) * (3 if cause == "text" else 1))
+
+
+def _cause_of(feature: Feature) -> str:
+    needs = feature.family.needs
+    return "system" if needs & FROM_SYSTEM else "list" if "list" in needs else "text"

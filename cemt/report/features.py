@@ -1,21 +1,20 @@
 """The features of some input, as a Parquet table."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import IO
 
 import numpy as np
 import orjson
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cemt.console import say
 from cemt.corpus import Tokenizer
 from cemt.errors import InputError
 from cemt.features import Feature, Inputs, select
 from cemt.files import File, as_column
-from cemt.labels import DEFAULT_SENTENCE_MEASURES, DEFAULT_WORD_MEASURES
+from cemt.labels import DEFAULT_SENTENCE_MEASURES, DEFAULT_WORD_MEASURES, is_missing
 from cemt.models import Model
+from cemt.report.writers import write_parquet
 from cemt.resources import Resources
 from cemt.store import Dataset, Examples, Plan, Recipes, Shard
 
@@ -33,7 +32,7 @@ def write_features(
 ) -> None:
     """Write a row for each hypothesis or word: the model's features, or else all that the data allow."""
     inputs, everything = Inputs.of(map(Shard.batch, data.shards)), np.ones(len(data), bool)
-    labelled = len(data.references) > 0
+    labelled = bool(data.labelled[data.label_of("werg")].any())
     if model:
         head = list(model.heads.values())[min(model.choose(shard.batch()).min() for shard in data.shards)]
         if level not in head.predictors:
@@ -58,11 +57,7 @@ def write_features(
     measures = (
         list(DEFAULT_SENTENCE_MEASURES if level == "sentence" else DEFAULT_WORD_MEASURES) if labelled else []
     )
-    records = _records(Examples(data, inputs, plan, everything), level, features, measures)
-    first = next(records)
-    with pq.ParquetWriter(out, first.schema) as writer:
-        for record in chain([first], records):
-            writer.write(record)
+    write_parquet(_records(Examples(data, inputs, plan, everything), level, features, measures), out)
 
 
 def _records(
@@ -76,9 +71,9 @@ def _records(
             {} if key_column is None else {"key": key_column.take(table.lists)}
         )
         columns |= {"rank": table.ranks} | ({"position": table.positions} if level == "word" else {})
-        yield pa.record_batch(
-            columns | {name: as_column(own) for name, own in table.features.items()} | table.labels
-        )
+        columns |= {name: as_column(values) for name, values in table.features.items()}
+        labels = {name: pa.array(values, mask=is_missing(values)) for name, values in table.labels.items()}
+        yield pa.record_batch(columns | labels)
 
 
 def _keys(shard: Shard) -> list[str | None]:

@@ -1,6 +1,6 @@
 """Words marked by their confidence: lines for a terminal, and a page for a post-editor."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 import orjson
@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.highlighting import Highlight, annotated, highlights_of
-from cemt.apps.records import check_probability, need_word_probabilities, predictor_of
-from cemt.apps.spans import Spans, word_field
+from cemt.apps.records import check_probability, need_word_probabilities, predictor_of, word_field, word_spans
 from cemt.corpus import Hypothesis
+from cemt.endings import format_of
 from cemt.estimator import Estimator
 from cemt.files import File, as_lines, writing
+from cemt.models.notices import Results
 from cemt.ops.ragged import Ragged
+from cemt.report.cells import DASH
 from cemt.report.pages import stream
 from cemt.report.shown import keys_of, visible
 from cemt.saved import check_not_saved
@@ -28,40 +30,61 @@ def highlight(
     sources: Sequence[str] | None,
     hypotheses: Sequence[Sequence[str | Hypothesis]],
     *,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     output: File | None = None,
-) -> list[Highlight]:
+) -> Results[Highlight]:
     """For each source's first hypothesis, the doubtful words and what the list offers in their place.
 
     Args:
         sources, hypotheses: as for `Estimator.score`.
-        threshold: a word is doubtful if its `p_correct` is below this.
+        threshold: a word is doubtful if its `p_correct` is below this. By default, if it is not `ok`.
         output: where to write the page for a post-editor.
     """
     check_highlight(estimator, threshold)
-    found = [annotated(estimator, batch) for batch in estimator.batches(sources, hypotheses)]
+    format_of(output, "html")
+    call = estimator.for_new_call()
+    found = [annotated(call, batch, threshold) for batch in call.batches(sources, hypotheses)]
     if output is not None:
         check_not_saved(output)
         with writing(output) as out:
-            out.writelines(page(estimator, found, threshold))
-    return [own for records in found for own in highlights_of(records, threshold)]
+            out.writelines(page(call, found))
+    return Results((each for records in found for each in highlights_of(records)), call.notices.finish())
 
 
-def check_highlight(estimator: Estimator, threshold: float) -> None:
+def check_highlight(estimator: Estimator, threshold: float | None) -> None:
     need_word_probabilities(estimator)
-    check_probability(threshold, "threshold")
+    if threshold is not None:
+        check_probability(threshold, "threshold")
 
 
-def legend(estimator: Estimator, threshold: float, colour: bool) -> list[str]:
+def legend(estimator: Estimator, thresholds: Collection[float], colour: bool) -> list[str]:
+    """What the marks of `marked_lines` mean, given the thresholds of the records."""
     doubtful, unlikely = ("Underlined", "reversed") if colour else ("[Bracketed]", "[[doubly bracketed]]")
-    marks = f"{doubtful} words have P(correct) < {threshold:g}, and {unlikely} ones < {threshold / 2:g}."
+    shown = " or ".join(f"{value:g}" for value in np.unique(_shown(np.array(list(thresholds)))))
+    marks = f"{doubtful} words have P(correct) < {shown}, and {unlikely} ones less than half of that."
     measure = _measure(estimator)
-    return [*_definitions(estimator), marks, *([f"A line starts with its {measure}."] if measure else [])]
+    return [
+        *_definitions(estimator),
+        *([marks] if thresholds else []),
+        *([f"A line starts with its {measure}."] if measure else []),
+    ]
 
 
-def marked_lines(estimator: Estimator, records: pa.RecordBatch, threshold: float, colour: bool) -> pa.Buffer:
-    texts, p = pc.replace_substring(visible(records["text"]), "\n", "␊"), word_field(records, "p_correct")
-    words, unlikely = Spans.of_words(records).take(p < threshold), p[p < threshold] < threshold / 2
+def _shown(thresholds: np.ndarray) -> np.ndarray:
+    return thresholds.clip(0, 1).round(3)
+
+
+def _doubts(records: pa.RecordBatch) -> np.ndarray:
+    """For each word: 1 if it is below its record's threshold, 2 if below half of it, and otherwise 0."""
+    p = word_field(records, "p_correct")
+    thresholds = np.asarray(records["threshold"]).repeat(records["words"].value_lengths()).clip(0, 1)
+    return (p < thresholds).astype(np.int8) + (p < thresholds / 2)
+
+
+def marked_lines(estimator: Estimator, records: pa.RecordBatch, colour: bool) -> pa.Buffer:
+    """A line for each record of `with_thresholds`."""
+    texts, doubts = pc.replace_substring(visible(records["text"]), "\n", "␊"), _doubts(records)
+    words, unlikely = word_spans(records).take(doubts > 0), doubts[doubts > 0] > 1
     before, after = (pc.if_else(unlikely, own[1], own[0]) for own in (_COLOURS if colour else _BRACKETS))
     marked = words.replace(texts, pc.binary_join_element_wise(before, words.read(texts), after, ""))
     if figures := _figures(estimator, records):
@@ -69,14 +92,14 @@ def marked_lines(estimator: Estimator, records: pa.RecordBatch, threshold: float
     return as_lines(marked)
 
 
-def page(estimator: Estimator, found: Iterable[pa.RecordBatch], threshold: float) -> Iterator[bytes]:
+def page(estimator: Estimator, found: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """One file that loads nothing. Its script builds the rows in view from data, never from markup."""
     return stream(
         "highlight",
         definitions=_definitions(estimator),
         measure=_measure(estimator),
-        threshold=threshold,
         blocks=(_page_data(estimator, records) for records in found),
+        notices=estimator.notices.finish,  # It is called after the last block.
     )
 
 
@@ -94,25 +117,35 @@ def _measure(estimator: Estimator) -> str | None:
 
 def _figures(estimator: Estimator, records: pa.RecordBatch) -> list[str]:
     predictor = predictor_of(estimator, "sentence")
-    return [f"{value:.2f}" for value in records[predictor.output].to_pylist()] if predictor else []
+    return (
+        [DASH if value is None else f"{value:.2f}" for value in records[predictor.output].to_pylist()]
+        if predictor
+        else []
+    )
 
 
 def _page_data(estimator: Estimator, records: pa.RecordBatch) -> str:
     """A JSON list for each column. Words and alternatives are those of all the sentences, in order."""
     p, words = word_field(records, "p_correct"), Ragged.numbering(records["words"].value_lengths())
     offered, predictor = records["alternatives"].flatten(), predictor_of(estimator, "sentence")
-    confidence = predictor.confidence(np.asarray(records[predictor.output])) if predictor else words.mean(p)
+    confidence = (
+        predictor.confidence(records[predictor.output].to_numpy(zero_copy_only=False))
+        if predictor
+        else words.mean(p)
+    )
     columns = {
         "id": records["id"],
-        "key": keys_of(records),
+        "key": visible(keys_of(records)),
         "source": visible(records["source"]),
         "text": visible(records["text"]),
         "figure": _figures(estimator, records),
-        "confidence": confidence,
+        "confidence": np.nan_to_num(confidence, nan=-1e30),  # What has no figure comes first for review.
+        "threshold": _shown(np.asarray(records["threshold"])),
         "words": words.offsets,
         "start": word_field(records, "start"),
         "end": word_field(records, "end"),
         "p": np.floor(p * 1000) / 1000,  # down, so that a word stays on its side of the slider
+        "doubt": _doubts(records),
         "offers": records["alternatives"].offsets,
         "offerText": visible(offered.field("text")),
         "offerStart": offered.field("start"),

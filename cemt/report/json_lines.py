@@ -8,7 +8,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus.tokens import replaced
+from cemt.corpus.escapes import replaced
 
 # The backslash comes first. Those from 127 on are legal in JSON, but steer a terminal or may end a line.
 _ESCAPED = [ord("\\"), ord('"'), *range(32), *range(127, 160), 0x2028, 0x2029, 0x202D, 0x202E]
@@ -61,7 +61,11 @@ def _json(values: pa.Array, before: str = "") -> list[Part]:
         return _object(values.type.names, values.flatten(), before)
     if pa.types.is_large_list(values.type):
         items = pa.LargeListArray.from_arrays(values.offsets, _join(_json(values.values), len(values.values)))
-        return [_same(before + "["), _each(pc.binary_join(items, pa.scalar(",", _TEXT))), _same("]")]
+        absent = np.asarray(values.is_null()).astype(np.int32)
+        if absent.any():
+            items = pc.if_else(values.is_null(), pa.scalar([], items.type), items)
+        opening, closing = pa.array([f"{before}[", f"{before}null"], _TEXT), pa.array(["]", ""], _TEXT)
+        return [(opening, absent), _each(pc.binary_join(items, pa.scalar(",", _TEXT))), (closing, absent)]
     if pa.types.is_floating(values.type) and len(values):
         numbers = orjson.dumps(values.to_numpy(zero_copy_only=False), option=orjson.OPT_SERIALIZE_NUMPY)
         return [_same(before), _each(pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values)]

@@ -12,7 +12,7 @@ from cemt.report import samples
 from cemt.report.cells import UNSET, flat
 from cemt.report.pages import render
 from cemt.report.plots import KINDS, encode, plot
-from cemt.report.predictions import undefined
+from cemt.report.predictions import notices_of, undefined
 
 Plots = Mapping[str, Mapping[str, Figure]]  # by level and kind
 
@@ -43,8 +43,15 @@ def run_page(
         for level, own in metrics.items()
     }
     given = [(key, value) for key, value in flat(settings) if value != UNSET]
-    limits = samples.DOUBTFUL, samples.UNLIKELY
-    return render("run", name=name, levels=levels, samples=shown, limits=limits, settings=given, kinds=KINDS)
+    return render(
+        "run",
+        name=name,
+        levels=levels,
+        samples=shown,
+        notices=notices_of(metrics),
+        settings=given,
+        kinds=KINDS,
+    )
 
 
 def _by_importance(features: Sequence[Feature], falls: Mapping[str, float]) -> list[dict[str, Any]]:

@@ -3,20 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-DOUBTFUL, UNLIKELY = 0.5, 0.25
-
 
 @dataclass(frozen=True)
 class Estimate:
     value: float
     probability: bool  # or else a score
-    accepted: bool
+    ok: bool  # the model's decision
     correct: bool
-
-    @property
-    def doubt(self) -> int:
-        """0, 1 or 2. A score has no scale, so it is doubtful if it was rejected."""
-        return (self.value < DOUBTFUL) + (self.value < UNLIKELY) if self.probability else 1 - self.accepted
 
     def __str__(self) -> str:
         return format(self.value, ".2f" if self.probability else "#.3g")

@@ -17,6 +17,4 @@ def visible(texts: pa.Array) -> pa.Array:
 def keys_of(records: pa.RecordBatch) -> pa.Array:
     """The user's own ids, as text. Records hold them as JSON."""
     keys = records["key"].to_pylist() if "key" in records.schema.names else [None] * len(records)
-    return visible(
-        pa.array([orjson.loads(key) if key and key[0] == '"' else key for key in keys], pa.string())
-    )
+    return pa.array([orjson.loads(key) if key and key[0] == '"' else key for key in keys], pa.string())

@@ -11,7 +11,7 @@ from rich.text import Text
 from cemt.console import printable
 from cemt.corpus import Files
 from cemt.report.cells import cell, interval, title
-from cemt.report.predictions import are_probabilities, undefined
+from cemt.report.predictions import are_probabilities, notices_of, undefined
 from cemt.report.samples import Sample
 from cemt.report.tables import new_table, standard_output
 
@@ -35,6 +35,8 @@ def show_metrics(metrics: Mapping[str, Any], remedy: str = "Give more labelled d
             )
         if reason := undefined(level, figures):
             out.print(f"{reason} {remedy}", soft_wrap=True)
+    for notice in notices_of(metrics):
+        out.print(printable(notice), style="yellow", soft_wrap=True)
 
 
 def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path, files: Files) -> None:
@@ -51,25 +53,43 @@ def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path
     step = max(1, len(samples) // _SAMPLES)
     for sample in samples[step // 2 :: step]:
         out.print(_marked(sample), soft_wrap=True)
-    command = [
-        "cemt",
-        "score",
-        folder / "model",
-        *(["--source", files.source] if files.source else []),
-        *(part for file in files.systems for part in ("--hypotheses", file)),
-    ]
-    command += [
-        *(["--format", files.format] if files.format else []),
-        *(["--nbest", str(files.nbest)] if files.nbest else []),
-        *(["--encoding", files.encoding] if files.encoding != "utf-8" else []),
-    ]
+    command = shlex.join(_score_command(folder, files))
     out.print(
         printable(
             f"\nThe report is {folder / 'report.html'}\n"
-            f"The model is saved. Score new translations as in:\n  {shlex.join(map(str, command))}"
+            f"The model is saved. Score new translations as in:\n  {command}"
         ),
         soft_wrap=True,
     )
+
+
+def _score_command(folder: Path, files: Files) -> list[str]:
+    """With the options that the training files needed, and capitals in place of the new files' names."""
+    names = (
+        [f"NEW_SYSTEM_{n + 1}" for n in range(len(files.systems))]
+        if files.other_systems
+        else ["NEW_TRANSLATIONS"]
+    )
+    columns = [
+        f"{role}={names[0]}"
+        for role, names in files.columns.items()
+        if role not in ("reference", "rating", "tags")
+    ]
+    options = [
+        ("--source", files.source and "NEW_SOURCE"),
+        *(("--hypotheses", name) for name in names),
+        *(("--column", column) for column in columns),
+        ("--format", files.format),
+        ("--nbest", files.nbest),
+        ("--subwords", files.subwords),
+        ("--encoding", files.encoding != "utf-8" and files.encoding),
+    ]
+    return [
+        "cemt",
+        "score",
+        str(folder / "model"),
+        *(str(part) for pair in options if pair[1] for part in pair),
+    ]
 
 
 def _table(metrics: Mapping[str, Any]) -> Table:
@@ -86,7 +106,7 @@ def _table(metrics: Mapping[str, Any]) -> Table:
 def _marked(sample: Sample) -> Text:
     line = Text(f"  {sample.sentence}  " if sample.sentence else "  ")
     for text, word in sample.pieces():
-        if word and word.doubt:
+        if word and not word.ok:
             line.append(f"[{printable(text)}]", "bold red")
         else:
             line.append(printable(text))

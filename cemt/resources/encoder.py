@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.corpus import Tokenizer
+from cemt.corpus.escapes import unescape
 from cemt.errors import InputError
 from cemt.files import Arrays
 from cemt.resources.pretrained import current_revision, load_pretrained, quiet
@@ -128,7 +129,8 @@ class Encoder:
         Gives `sentences` [hypotheses, depths × SIMILARITIES], `words` [words, depths] with each word's mean
         similarity to the likest source pieces, and `vectors` [hypotheses, many].
         """
-        starts, _ = self.tokenizer.cut(hypotheses).spans()
+        starts, _ = self.tokenizer.cut(hypotheses).unescaped_spans()
+        sources, hypotheses = unescape(sources), unescape(hypotheses)
         rows: list[tuple[np.ndarray, ...]] = []
         for first in range(0, len(hypotheses), _HYPOTHESES):
             sides = [own[first : first + _HYPOTHESES].to_pylist() for own in (sources, hypotheses)]

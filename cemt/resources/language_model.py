@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.escapes import unescape
 from cemt.corpus.sentences import Sentences, blocks_of
 from cemt.corpus.text import Text, read_texts
-from cemt.corpus.tokens import Tokenizer, restore, unescape
+from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
+from cemt.endings import format_of
 from cemt.errors import InputError
 from cemt.files import Arrays, File, bytes_of, name_of, writing
 from cemt.ops.backoff import Automaton, build_automaton
@@ -98,6 +100,7 @@ class LanguageModel:
 
     def write_arpa(self, path: File) -> None:
         """The file is compressed if its name says so."""
+        format_of(path, "text")
         with writing(path) as out:
             self.dump_arpa(out)
 
@@ -142,7 +145,7 @@ class LanguageModel:
         return Predictions(words, ends, self.logprobs.take(sentences.tokens), orders)
 
     def _encode(self, texts: pa.Array) -> Ragged:
-        return self.tokenizer.cut(restore(texts)).numbered(self._ids)
+        return self.tokenizer.cut(texts).numbered(self._ids)
 
     def _predict(self, sentences: Ragged, from_start: bool = True) -> tuple[np.ndarray, ...]:
         return predict(self.ngrams, self.logprobs, self.backoffs, sentences, START if from_start else -1, END)

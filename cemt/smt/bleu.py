@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +12,10 @@ from cemt.corpus import Batch, Files, Lists, Text, Tokenizer, read_batches
 from cemt.corpus.lists import is_list
 from cemt.errors import InputError
 from cemt.files import name_of
-from cemt.labels import Comparison, NistWeights
+from cemt.labels import Comparison, Conventions, NistWeights
+from cemt.labels.scripts import Script, scripts_of
 from cemt.labels.surface import bleu_counts, words_13a, words_of
+from cemt.ops import Ragged
 
 TOKENIZERS = ("13a", "intl", "zh", "char", "none")  # those that need no download and no other package
 
@@ -51,10 +54,13 @@ def corpus_bleu(
     hypotheses: Sequence[str],
     references: Sequence[Sequence[str]],
     *,
-    tokenize: str = "13a",
+    tokenize: str | None = None,
     lowercase: bool = False,
 ) -> Bleu:
-    """`references` is as in sacrebleu: one or more lists, each with a translation of every sentence."""
+    """`references` is as in sacrebleu: one or more lists, each with a translation of every sentence.
+
+    The tokeniser is by default `13a`, or `zh` for Chinese and `char` for other scripts without spaces.
+    """
     sides = [hypotheses, *references]
     if len(sides) < 2 or not all(
         is_list(side) and all(isinstance(own, str) for own in side) for side in sides
@@ -68,15 +74,30 @@ def corpus_bleu(
     return _bleu([Batch.of(lists, Tokenizer("none"))] if lists else [], "The input", tokenize, lowercase)
 
 
-def file_bleu(files: Files, *, tokenize: str = "13a", lowercase: bool = False) -> Bleu:
+def file_bleu(files: Files, *, tokenize: str | None = None, lowercase: bool = False) -> Bleu:
     """That of each list's first hypothesis, in flat memory."""
     batches = read_batches(replace(files, top=1), Tokenizer("none"), labelled=True)
     return _bleu(batches, name_of(files.hypotheses), tokenize, lowercase)
 
 
-def _bleu(batches: Iterable[Batch], name: str, tokenize: str, lowercase: bool) -> Bleu:
+def _no_nist_weights() -> NistWeights:
+    return NistWeights.count(Text.join([]))
+
+
+def _tokenizer_for(batch: Batch) -> str:
+    """That for the script of the batch's references together."""
+    assert batch.reference_texts is not None
+    [script] = scripts_of(batch.reference_texts, Ragged.numbering([len(batch.reference_texts)]))
+    return {Script.SPACED: "13a", Script.CHINESE: "zh"}.get(script, "char")
+
+
+def _bleu(batches: Iterable[Batch], name: str, tokenize: str | None, lowercase: bool) -> Bleu:
     from sacrebleu.metrics.bleu import BLEU
 
+    batches = iter(batches)
+    if (first := next(batches, None)) is None:
+        raise InputError(f"{name} has no translations. BLEU needs at least one.")
+    tokenize = tokenize or _tokenizer_for(first)
     if tokenize not in TOKENIZERS:
         raise InputError(f"BLEU's tokeniser must be one of {', '.join(TOKENIZERS)}, not {tokenize!r}.")
     metric = BLEU(lowercase, tokenize=tokenize)
@@ -86,12 +107,12 @@ def _bleu(batches: Iterable[Batch], name: str, tokenize: str, lowercase: bool) -
 
     cut = words_13a if tokenize == "13a" and not lowercase else partial(words_of, prepare)
     parts, sizes = [], set()
-    for batch in batches:
-        comparison = Comparison(batch, lambda: NistWeights.count(Text.join([])))  # BLEU asks for no weights.
+    for batch in chain([first], batches):
+        comparison = Comparison(
+            batch, _no_nist_weights, conventions=Conventions(unescape=True, invisible_count=True)
+        )
         parts.append([counts.sum(0) for counts in bleu_counts(comparison, cut)])
         sizes.update(np.diff(comparison.reference_offsets).tolist())
-    if not parts:
-        raise InputError(f"{name} has no translations. BLEU needs at least one.")
     matches, totals, length = (np.array(own, np.int64).sum(0).tolist() for own in zip(*parts, strict=True))
     found = metric.compute_bleu(matches, totals, totals[0], length, metric.smooth_method)
     metric.num_refs = sizes.pop() if len(sizes) == 1 else -1  # sacrebleu's mark for a number that varies

@@ -35,7 +35,7 @@ class Corpus:
 
     @classmethod
     def of(cls, sources: pa.Array, targets: pa.Array, tokenizer: Tokenizer) -> "Corpus":
-        """The texts have been through `restore`."""
+        """The texts have their escapes undone."""
         cuts, vocabularies = in_threads(tokenizer.cut, (sources, targets)), (Vocabulary(), Vocabulary())
         source, target = map(Text, vocabularies, map(Cut.encode, cuts, vocabularies))
         check_words(source.sentences, "the source")

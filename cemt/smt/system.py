@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from cemt.corpus.escapes import unescape
 from cemt.corpus.lists import MAX_HYPOTHESES, Hypothesis
 from cemt.corpus.sentences import Sentences, blocks_of, read_whole
-from cemt.corpus.tokens import Tokenizer, restore
+from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.files import File, map_arrays, prefixed, save_arrays, unprefixed, writable
@@ -72,7 +73,7 @@ class System:
         if model not in ("phrases", "words") or not 1 <= longest <= MAX_PHRASE:
             raise InputError(f"The model must be phrases or words, and a phrase has 1 to {MAX_PHRASE} words.")
         tokenizer = Tokenizer(tokenize, lowercase)
-        sources, targets = map(restore, read_whole([source, target], encoding))
+        sources, targets = map(unescape, read_whole([source, target], encoding))
         corpus = Corpus.of(sources, targets, tokenizer)
         lm = LanguageModel.fit(corpus.bitext.target, tokenizer, order)
         ids = target_ids(corpus.bitext.target.vocabulary, lm)
@@ -102,7 +103,7 @@ class System:
 
     def tuned(self, source: Sentences, target: Sentences, *, encoding: str = "utf-8") -> "System":
         """The system with the weights that translate this development set best, by BLEU."""
-        sources, targets = map(restore, read_whole([source, target], encoding))
+        sources, targets = map(unescape, read_whole([source, target], encoding))
         tokenizer, words = self.lm.tokenizer, Vocabulary()
         references = tokenizer.cut(targets).encode(words)
         if not len(references.tokens):
@@ -128,7 +129,7 @@ class System:
         if not 1 <= count <= MAX_HYPOTHESES:
             raise InputError(f"A list has 1 to {MAX_HYPOTHESES:,} hypotheses, not {count}.")
         parts, name = blocks_of(source, encoding)
-        return self._blocks(map(restore, parts), name, count)
+        return self._blocks(parts, name, count)
 
     def _blocks(self, parts: Iterable[pa.Array], name: str, count: int) -> Iterator[Translations]:
         size = min(_BLOCK_CHARACTERS, _BLOCK_OUTPUT // count)

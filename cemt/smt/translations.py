@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.escapes import escape
 from cemt.corpus.lists import Alignment, Hypothesis
-from cemt.corpus.tokens import escape
 from cemt.ops.hashing import distinct
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.smt.decoder import Derivations

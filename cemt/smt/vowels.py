@@ -42,7 +42,7 @@ def _stripped(word: str) -> str:
 def remove_vowels(text: str, tokenize: str = "unicode") -> str:
     """The text without a, e, i, o and u, but for words that have nothing else, such as "a"."""
     texts = pa.array([text], pa.string())
-    cut = Tokenizer(tokenize).cut(texts)
+    cut = Tokenizer(tokenize).cut(texts, escapes=False)  # Their letters are letters too.
     starts, ends = cut.spans()
     return _replaced(text, starts[0], ends[0], list(map(_stripped, cut.words().to_pylist())))
 
@@ -113,7 +113,7 @@ class VowelRestorer:
     ) -> "VowelRestorer":
         """Learn from text that has its vowels, with a language model of this order."""
         tokenizer, vocabulary = Tokenizer(tokenize), Vocabulary()
-        cut = tokenizer.cut(*read_whole([text], encoding))
+        cut = tokenizer.cut(*read_whole([text], encoding), escapes=False)
         if not len((sentences := cut.encode(vocabulary)).tokens):
             raise InputError("The text to learn from has no words. Give sentences that have their vowels.")
         lm = LanguageModel.fit(Text(vocabulary, sentences), tokenizer, order)
@@ -131,7 +131,7 @@ class VowelRestorer:
         return (self._restore(texts, name, first) for first, texts in blocks(parts, _BLOCK_CHARACTERS))
 
     def _restore(self, texts: pa.Array, name: str, first: int) -> list[str]:
-        cut, vocabulary = self.words.lm.tokenizer.cut(texts), Vocabulary()
+        cut, vocabulary = self.words.lm.tokenizer.cut(texts, escapes=False), Vocabulary()
         check_lengths(cut, name, first)
         text = Text(vocabulary, cut.encode(vocabulary))
         chosen = self.words.choose(text)

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from cemt.corpus import Batch, Text, Vocabulary
-from cemt.corpus.judgements import Label
-from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, Comparison, NistWeights
+from cemt.corpus import Batch, Label, Text, Vocabulary
+from cemt.errors import InputError
+from cemt.labels import Comparison, Conventions, NistWeights, needed_by
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.store.entries import digest
 from cemt.store.shards import Shard
@@ -21,23 +21,35 @@ def _renamed(batch: Batch, sentences: Ragged, vocabulary: Vocabulary) -> Ragged:
 
 
 class Dataset:
-    """Lists are numbered through all the shards. Only sources and references are held in memory."""
+    """Lists are numbered through all the shards. Only sources and references are held in memory.
 
-    def __init__(self, shards: Sequence[Shard], device: str = "cpu") -> None:
+    Args:
+        nist_weights: a saved model's, in place of those of these references.
+    """
+
+    def __init__(
+        self,
+        shards: Sequence[Shard],
+        device: str = "cpu",
+        nist_weights: NistWeights | None = None,
+        conventions: Conventions | None = None,
+    ) -> None:
+        self._nist_weights, self.conventions = nist_weights, conventions or Conventions()
+        self._label_errors: dict[Label, str] = {}
         self.shards, self.store, self.device = shards, shards[0].store, device
         self.key = digest([shard.key for shard in shards])
         ids, sources, references, counts = [], [], [], [np.empty(0, np.int64)]
-        sizes, words, labelled, vocabularies = [], [], [], (Vocabulary(), Vocabulary())
+        sizes, words, labelled, sourceless, vocabularies = [], [], [], [], (Vocabulary(), Vocabulary())
         for batch in map(Shard.batch, shards):
             ids.append(batch.ids)
             sizes.append(batch.lists.lengths)
             words.append(batch.list_words.lengths)
-            flags = (
-                np.full(len(batch.texts), Label.REFERENCE | Label.HTER)
-                if batch.labelled is None
-                else batch.labelled
-            )
-            labelled.append([batch.lists.sum((flags & int(label)) > 0).astype(np.int32) for label in Label])
+            labelled.append([batch.lists.sum(batch.has(label)).astype(np.int32) for label in Label])
+            sourceless.append(batch.sourceless)
+            for label, error in zip(
+                Label, batch.label_errors.to_pylist() if batch.label_errors else (), strict=False
+            ):
+                self._label_errors = ({label: error} if error else {}) | self._label_errors
             if batch.source is not None:
                 sources.append(_renamed(batch, batch.source, vocabularies[0]))
             if batch.references is not None and batch.reference_offsets is not None:
@@ -46,6 +58,9 @@ class Dataset:
         self.ids = np.concatenate(ids)  # each list's id in its own file
         self.sizes, self.words = np.concatenate(sizes), np.concatenate(words)  # of each list
         self.labelled = dict(zip(Label, np.hstack(labelled), strict=True))  # how many of each list have it
+        self.sourceless = np.concatenate(
+            sourceless
+        )  # a mask of the lists that no model is trained or tested on
         self.slices = [slice(*ends) for ends in pairwise(offsets_of(list(map(len, ids))).tolist())]
         self.sources = Text(vocabularies[0], Ragged.join(sources)) if len(sources) == len(shards) else None
         self.references = Text(vocabularies[1], Ragged.join(references))
@@ -64,20 +79,35 @@ class Dataset:
 
     @cached_property
     def nist_weights(self) -> NistWeights:
-        return NistWeights.count(self.references)
+        """Those of the true references, without the hypotheses that stand in for missing ones."""
+        true = self.labelled[Label.REFERENCE][self.reference_lists] > 0
+        return self._nist_weights or NistWeights.count(self.references.take(np.flatnonzero(true)))
 
     def compare(self, batch: Batch) -> Comparison:
-        return Comparison(batch, lambda: self.nist_weights, self.device, self.post_edited)
+        return Comparison(batch, lambda: self.nist_weights, self.device, self.post_edited, self.conventions)
 
     @cached_property
     def post_edited(self) -> bool:
         return bool(self.labelled[Label.HTER].any())
 
-    def unlabelled(self, label: Label) -> int:
-        """How many hypotheses lack it."""
-        return int(self.sizes.sum() - self.labelled[label].sum())
-
     def label_of(self, measure: str) -> Label:
-        """What a hypothesis must have, to be judged by a measure of either level."""
-        needs = (SENTENCE_MEASURES | WORD_MEASURES)[measure].needs
-        return Label.RATING if needs == Label.HTER and not self.post_edited else needs
+        """What a hypothesis must have to be judged by a measure. An error, if the files' cannot be read."""
+        label = needed_by(measure, self.post_edited)
+        if label in self._label_errors:
+            raise InputError(self._label_errors[label])
+        return label
+
+    def counts(self, measure: str) -> np.ndarray:
+        """For each list, how many hypotheses a model can be trained or tested on under a measure."""
+        return self.labelled[self.label_of(measure)] * ~self.sourceless
+
+    def unlabelled(self, measure: str) -> int:
+        """How many hypotheses are not among the `counts`."""
+        return int(self.sizes.sum() - self.counts(measure).sum())
+
+    def left_out(self, measure: str, level: str) -> str | None:
+        """A notice of the `unlabelled` hypotheses, if there are any."""
+        if not (count := self.unlabelled(measure)):
+            return None
+        lack = f"{level} label" + " or no source" * bool(self.sourceless.any())
+        return f"{count:,} of {self.sizes.sum():,} hypotheses have no {lack}, and are left out."

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from cemt.console import track
-from cemt.corpus.judgements import Label
+from cemt.corpus import Label
 from cemt.features import LEVELS, Feature, Inputs
 from cemt.features.registry import Columns
 from cemt.ops import Ragged
@@ -97,10 +97,11 @@ class Examples:
         sample: str | None = None,
         label: Label | None = None,
     ) -> Iterator[Table]:
-        """The rows of a mask of lists, or of a level's `sample` of them, that have the `label`.
+        """The rows of a mask of lists, or of a level's `sample` of them, that have the `label` and a source.
 
         All lists have sentence scores.
         """
+        lists = lists & ~self.data.sourceless if label else lists
         phases = np.random.default_rng(self.seed).random(len(self.data))
 
         def table(shards: range) -> Table:

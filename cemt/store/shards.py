@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 
 import numpy as np
 
-from cemt.console import track
+from cemt.console import say, track
 from cemt.corpus import Batch, Files, Tokenizer
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.errors import InputError
@@ -41,8 +41,16 @@ def store_corpus(
     pinned = Pinned([*files.paths, *judgements.paths])
     roles = [len(own) for own in (files.systems, files.references, judgements.scores, judgements.tags)]
     endings = [Path(file).suffixes for file in files.systems]  # They help to tell the format.
-    reading = files.format, files.nbest, files.encoding, files.top, tokenizer
-    corpus = digest(pinned.digests, roles, endings, reading)
+    reading = (
+        files.format,
+        files.nbest,
+        files.encoding,
+        files.top,
+        files.subwords,
+        files.swap_check,
+        tokenizer,
+    )
+    corpus = digest(pinned.digests, roles, endings, reading, sorted(files.columns.items()))
 
     def reread(n: int) -> Arrays:
         pinned.check()
@@ -50,11 +58,11 @@ def store_corpus(
 
     def checked(batch: Batch) -> Arrays:
         pinned.check()
-        return batch.to_arrays()
+        return replace(batch, cells=None).to_arrays()
 
     def read_all() -> Arrays:
         count = 0
-        for batch in track(f"Reading {files.hypotheses}", read_judged(files, judgements, tokenizer)):
+        for batch in track(f"Reading {files.hypotheses}", read_judged(files, judgements, tokenizer, say)):
             store.entry(digest(corpus, count), partial(checked, batch))
             count += 1
         pinned.check()

@@ -6,10 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cemt.corpus import Batch
-from cemt.corpus.judgements import Label
-from cemt.features.context import present
-from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
+from cemt.corpus import Batch, Label
+from cemt.labels import label
 from cemt.ops import Ragged
 from cemt.store.dataset import Dataset
 from cemt.store.entries import digest
@@ -53,26 +51,25 @@ class Stretch:
         spread[self.kept] = lengths
         return Ragged.numbering(spread)
 
-    def labelled(self, label: Label) -> np.ndarray:
-        """A mask of the hypotheses that have it."""
+    def labelled(self, needed: Label) -> np.ndarray:
+        """A mask of the hypotheses that have this kind of label."""
         lists = self.data.lists_of(self.shards)
-        if (self.data.labelled[label][lists] == self.data.sizes[lists]).all():
+        if (self.data.labelled[needed][lists] == self.data.sizes[lists]).all():
             return np.ones(len(self.kept), bool)
-        flags = self._entry(
-            digest(self.key, "labelled"), (present(own.labelled) for _, own, _ in self.batches())
-        )
-        return (flags & int(label)) > 0
+        parts = (batch.has(needed).view(np.int8) for _, batch, _ in self.batches())
+        return self._entry(digest(self.key, needed), parts) > 0
 
     def scores(self, measure: str) -> np.ndarray:
         """For every hypothesis, kept or not."""
-        score, compare = SENTENCE_MEASURES[measure].score, self.data.compare
-        key = digest(self.key, measure, measure == "nist" and self.data.key, self.data.label_of(measure))
-        return self._entry(key, (score(compare(batch)) for _, batch, _ in self.batches()))
+        data = self.data
+        key = digest(
+            self.key, measure, measure == "nist" and data.key, data.label_of(measure), data.conventions
+        )
+        return self._entry(key, (label(data.compare(batch), measure) for _, batch, _ in self.batches()))
 
     def tags(self, measure: str) -> np.ndarray:
         """For each word of the kept hypotheses."""
-        tag, compare = WORD_MEASURES[measure].tag, self.data.compare
-        parts = (tag(compare(batch.filter(kept))) for _, batch, kept in self.batches())
+        parts = (label(self.data.compare(batch.filter(kept)), measure) for _, batch, kept in self.batches())
         return self._entry(digest(self.kept_key, measure), parts)
 
     def _entry(self, key: str, parts: Iterator[np.ndarray]) -> np.ndarray:

@@ -21,6 +21,7 @@ from cemt.console import say, say_error
 from cemt.errors import InputError
 from cemt.training.config import Config
 from cemt.training.folder import claim, is_finished, with_inputs
+from cemt.training.label_check import check_labels
 from cemt.training.names import resolve_job_name
 from cemt.training.quoting import check_quotes
 
@@ -75,6 +76,8 @@ def _work(settings: DictConfig, folder: Path) -> None:
     if _in_a_sweep() and is_finished(folder, text):
         say(f"{folder.name} has finished already, and is kept.")
         return
+    _check_ignored(config)
+    check_labels(config)
     from cemt.training import ranks
     from cemt.training.filling import fill_as_job
     from cemt.training.run import run
@@ -88,6 +91,16 @@ def _work(settings: DictConfig, folder: Path) -> None:
     else:
         with ranks.lead(config.trainer), claim(folder, text) as own:
             run(config, own)
+
+
+def _check_ignored(config: Config) -> None:
+    """Refuse a key of another model. In a sweep it may be for other jobs, and a trainer's may be a habit."""
+    keys = [override.partition("=")[0].lstrip("+") for override in HydraConfig.get().overrides.task]
+    if ignored := config.ignored(keys):
+        message = f"model={config.model.kind} does not use {' or '.join(ignored)}."
+        if not _in_a_sweep() and any(key.startswith("model.") for key in ignored):
+            raise InputError(f"{message} Leave it out, or choose another model.")
+        say(message)
 
 
 def _in_a_sweep() -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,8 @@ from omegaconf import MISSING
 from cemt.corpus import Files, Tokenizer
 from cemt.corpus.formats import FORMATS
 from cemt.corpus.judgements import Judgements
+from cemt.corpus.subwords import SUBWORDS
+from cemt.endings import format_named
 from cemt.errors import InputError
 from cemt.features import GROUPS, LEVELS
 from cemt.files import File
@@ -18,6 +20,17 @@ from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
 
 MAX_HIDDEN = 20
 NETWORKS = ("mlp", "mlp_regressor")  # the kinds of model that have hidden units
+# The kinds of model that read each key. All read those that are not here.
+_READ_BY = {
+    **dict.fromkeys(
+        ("model.hidden", "model.optimizer", "model.learning_rate", "model.regularisation"), NETWORKS
+    ),
+    **dict.fromkeys(
+        ("model.batch_size", "model.pool_words", "trainer.max_epochs", "trainer.patience"), NETWORKS
+    ),
+    **dict.fromkeys(("model.bins", "model.discount"), ("naive_bayes",)),
+    "model.label_smoothing": ("mlp",),
+}
 
 
 def _one_of(key: str, value: object, choices: Collection[str]) -> None:
@@ -46,6 +59,22 @@ class SplitFiles:
 
 
 @dataclass
+class Columns:
+    """Which column of a table holds what, where the names do not say. An empty name stands for none."""
+
+    source: str | None = None
+    translation: str | None = None
+    reference: Any = None  # one name, or a list
+    key: str | None = None
+    document: str | None = None
+    system: str | None = None
+    rank: str | None = None
+    score: str | None = None  # the system's total
+    rating: str | None = None
+    tags: str | None = None
+
+
+@dataclass
 class Data:
     name: str = "files"  # or a public data set
     pair: str | None = None  # the languages, as in ro-en
@@ -56,6 +85,9 @@ class Data:
     folds: int | None = None
     format: str | None = None
     nbest: int | None = None  # how many lines make a list, in a file without ids
+    columns: Columns = field(default_factory=Columns)
+    subwords: str | None = None  # the kind of pieces that plain lines, a table or JSON Lines are in
+    swap_check: bool = True  # whether to refuse references that are nearer the source than the hypotheses
     tokenize: str = "unicode"
     lowercase: bool = True
     encoding: str = "utf-8"
@@ -72,6 +104,8 @@ class Data:
         _one_of("data.tokenize", self.tokenize, ("unicode", "none"))
         if self.format is not None:
             _one_of("data.format", self.format, FORMATS)
+        if self.subwords is not None:
+            _one_of("data.subwords", self.subwords, SUBWORDS)
         _one_of("data.name", self.name, ("files", "mlqe_pe"))
         if (self.pair or self.name == "mlqe_pe") and not re.fullmatch(r"\w+-\w+", self.pair or ""):
             raise InputError("data.pair must name two languages, as in data.pair=ro-en.")
@@ -92,12 +126,22 @@ class Data:
 
     def files(self) -> dict[str, Files]:
         """The splits that are given."""
-        given = {}
-        for name, own in {"train": self.train, "val": self.val, "test": self.test}.items():
+        given, splits = {}, {"train": self.train, "val": self.val, "test": self.test}
+        chosen = {role: _strings(names) for role, names in vars(self.columns).items() if names is not None}
+        # Where some splits are named as tables and others are not, the columns are those of the tables.
+        tables = [
+            name
+            for name, split in splits.items()
+            if format_named("".join(_strings(split.hypotheses)[:1])) in ("csv", "tsv")
+        ]
+        for name, own in splits.items():
             hypotheses, references = _strings(own.hypotheses), tuple(_strings(own.references))
             if hypotheses:
-                options = self.format, self.encoding, self.top, self.nbest
-                given[name] = Files(hypotheses[0], own.source, references, *options, tuple(hypotheses[1:]))
+                columns = chosen if name in tables or not tables else {}
+                options = self.format, self.encoding, self.top, self.nbest, tuple(hypotheses[1:]), columns
+                given[name] = Files(
+                    hypotheses[0], own.source, references, *options, self.subwords, self.swap_check
+                )
             elif own.source or references or own.scores or own.tags or name == "train":
                 raise InputError(f"data.{name}.hypotheses must name a file, or one for each system.")
         return given
@@ -257,6 +301,11 @@ class Config:
             file for name, own in splits.items() for file in [*own.paths, *self.data.judgements(name).paths]
         ]
         return [*files, *self.resources.bitext, *filter(None, [self.resources.lm])]
+
+    def ignored(self, keys: Iterable[str]) -> list[str]:
+        """Those of the keys that the chosen model does not read. The paper's study trains every kind."""
+        kind = self.model.kind
+        return [key for key in keys if kind not in _READ_BY.get(key, (kind,)) and not self.study]
 
     def measure(self, level: str) -> str:
         return (self.correctness.sentence if level == "sentence" else self.correctness.word).measure

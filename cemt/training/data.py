@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from cemt.console import say
-from cemt.corpus.judgements import Label
+from cemt.corpus import Files
+from cemt.corpus.reading import open_hypotheses
 from cemt.corpus.splits import Split, complete, folds
 from cemt.errors import InputError
 from cemt.features import Inputs, Selection
+from cemt.features.inputs import fields_of, meaning
 from cemt.features.registry import check_patterns
+from cemt.labels import Conventions
 from cemt.ops import resolve_device
 from cemt.resources import Encoder
 from cemt.resources.languages import check_direction
@@ -20,6 +23,8 @@ from cemt.training.config import Config
 from cemt.training.heads import View, check_alike, heads_of_lists, views_of
 from cemt.training.levels import choose_levels
 
+_FEW = 0.1  # of the lists
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -28,11 +33,6 @@ class Fold:
     name: str  # empty for the model that is saved
     split: Split
     examples: Examples
-    post_edits: bool = False  # whether the references are post-edits, of which an empty one is none
-
-    def label_of(self, measure: str) -> Label:
-        label = self.examples.data.label_of(measure)
-        return Label.POST_EDIT if self.post_edits and label == Label.REFERENCE else label
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +49,6 @@ class RunData:
         tested = {0, *self.head_of[fold.split.test].tolist()}
         return [view for place, view in enumerate(self.views) if not fold.name or place in tested]
 
-    def unlabelled(self, measure: str) -> int:
-        """How many hypotheses the measure cannot judge."""
-        return self.dataset.unlabelled(self.folds[0].label_of(measure))
-
 
 def prepare(config: Config) -> RunData:
     device, store = resolve_device(config.device), Store(Path(config.cache_dir).expanduser())
@@ -64,9 +60,12 @@ def prepare(config: Config) -> RunData:
     shards = {
         name: store_corpus(store, own, tokenizer, config.data.judgements(name)) for name, own in files.items()
     }
+    shards = {name: _with_usual_inputs(own, files[name]) for name, own in shards.items()}
     inputs = Inputs.of(map(Shard.batch, shards["train"]))
     check_patterns(patterns, inputs.score_names)
-    dataset = Dataset([shard for own in shards.values() for shard in own], device)
+    dataset = Dataset(
+        [shard for own in shards.values() for shard in own], device, conventions=Conventions.of(tokenizer)
+    )
     names = [name for name, own in shards.items() for _ in own]
     roles = np.repeat(names, [lists.stop - lists.start for lists in dataset.slices])
     selections, trained = choose_levels(config, dataset, roles, inputs)
@@ -75,7 +74,7 @@ def prepare(config: Config) -> RunData:
     for name in [name for name in shards if name != "train"]:
         check_alike(inputs, used | inputs.present & {"source"}, shards[name], str(files[name].hypotheses))
 
-    labelled = np.all([dataset.labelled[dataset.label_of(config.measure(own))] for own in selections], axis=0)
+    labelled = np.all([dataset.counts(config.measure(level)) for level in selections], axis=0)
     splits = _splits(
         config, dataset.source_ids, Split(roles == "train", roles == "val", roles == "test"), labelled
     )
@@ -96,7 +95,7 @@ def prepare(config: Config) -> RunData:
     def fold(name: str, split: Split) -> Fold:
         plan = replace(recipes.plan(split.train, split.val), encoder=encoder)
         examples = Examples(dataset, inputs, plan, tested, samples, config.seed)
-        return Fold(name, split, examples, config.measure("sentence") == "hter")
+        return Fold(name, split, examples)
 
     head_of = heads_of_lists(views, inputs, dataset.shards)
     data = RunData(dataset, inputs, selections, views, head_of, [fold(*own) for own in splits.items()])
@@ -107,16 +106,29 @@ def prepare(config: Config) -> RunData:
     return data
 
 
+def _with_usual_inputs(shards: list[Shard], files: Files) -> list[Shard]:
+    """Without a few lists that lack scores which the others have, as after a faulty response.
+
+    In cemt's own JSON Lines that is a fault of the program that wrote them, and `Inputs.of` refuses it.
+    """
+    if len(shards) == 1:
+        return shards
+    found = [(fields_of(batch), len(batch)) for batch in map(Shard.batch, shards)]
+    usual = set().union(*(fields for fields, _ in found))
+    lacking, total = sum(size for fields, size in found if fields != usual), sum(size for _, size in found)
+    if not 0 < lacking <= _FEW * total or open_hypotheses(files)[1] == "jsonl":
+        return shards
+    absent = meaning(usual - set.intersection(*(fields for fields, _ in found)))
+    say(f"{lacking:,} of {total:,} lists of {files.hypotheses} lack {absent}, and are left out.")
+    return [shard for shard, (fields, _) in zip(shards, found, strict=True) if fields == usual]
+
+
 def _account_for_labels(config: Config, data: RunData, tested: np.ndarray) -> None:
-    dataset, selections = data.dataset, data.selections
-    for level in selections:
-        if not dataset.labelled[data.folds[0].label_of(config.measure(level))][tested].any():
+    for level in data.selections:
+        if not data.dataset.counts(config.measure(level))[tested].any():
             raise InputError(f"No test {level} has a label. Label more sentences, or set data.folds.")
-        if count := data.unlabelled(config.measure(level)):
-            say(f"{count:,} of {dataset.sizes.sum():,} hypotheses have no {level} label, and are left out.")
-    empty = (dataset.labelled[Label.REFERENCE] > dataset.labelled[Label.POST_EDIT]).sum()
-    if empty and any(data.folds[0].label_of(config.measure(own)) == Label.REFERENCE for own in selections):
-        say(f"{empty:,} sentences have an empty reference, against which every word is wrong.")
+        if message := data.dataset.left_out(config.measure(level), level):
+            say(message)
 
 
 def _splits(config: Config, sources: np.ndarray, given: Split, labelled: np.ndarray) -> dict[str, Split]:

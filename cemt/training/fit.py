@@ -1,24 +1,20 @@
 """Fitting designs on one fold, calibrating them, and predicting its test rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cemt.errors import InputError
-from cemt.evaluation.judging import prediction_rows, with_thresholds
+from cemt.evaluation.judging import with_thresholds
 from cemt.features import Kind, inputs_used
-from cemt.features.sentence.wordless import WORDLESS
 from cemt.labels import SENTENCE_MEASURES
-from cemt.models import Predictor, Validation
+from cemt.models import Predictor
 from cemt.models.priors import input_names
-from cemt.store import Table
-from cemt.store.examples import TOP
 from cemt.training.config import NETWORKS, Config
 from cemt.training.data import Fold
 from cemt.training.design import Design, Material, WordModel
@@ -66,7 +62,8 @@ class Fitted:
     @property
     def correctness(self) -> dict[str, Any]:
         task = self.task
-        threshold = {"threshold": task.threshold.value} if task.threshold else {}
+        conventions = vars(task.fold.examples.data.conventions)
+        threshold = {"threshold": task.threshold.value, "conventions": conventions} if task.threshold else {}
         return {"measure": task.measure, **threshold, "rate": task.prior, "definition": task.definition}
 
     @cached_property
@@ -85,35 +82,6 @@ class Fitted:
             - area(own.confidence(own(val.features | {name: val.features[name][order]})), labels)
             for name in [*(feature.name for feature in own.features), *own.pooled]
         }
-
-    def _tables(self, lists: np.ndarray, sample: str | None = None) -> Iterator[Table]:
-        assert self.design.view
-        return Material([replace(self.design, features=self.design.view.read(self.task.level))]).tables(
-            lists, sample
-        )
-
-    def _outputs(self, table: Table) -> np.ndarray:
-        """As scoring gives them."""
-        return self.predictor.unless_wordless(
-            self.predictor(table.features), table.features.get(WORDLESS.name, np.zeros(1))
-        )
-
-    def validation(self) -> Validation:
-        """The first hypothesis of each validation source."""
-        task, own, sources = self.task, self.predictor, self.task.fold.examples.data.source_ids
-        tops = Table.join(list(self._tables(task.fold.split.val, TOP)))
-        tops = tops.take(np.unique(sources[tops.lists], return_index=True)[1])
-        return Validation(own.confidence(self._outputs(tops)), task.labels(tops))
-
-    def predict(self, lists: np.ndarray) -> Iterator[pa.RecordBatch]:
-        """The rows of a mask of test lists."""
-        task, predictor = self.task, self.predictor
-        for table in self._tables(lists):
-            place = {"id": task.fold.examples.data.ids[table.lists], "rank": table.ranks}
-            place |= {"position": table.positions} if task.level == "word" else {}
-            targets = table.labels[task.measure] if task.level == "sentence" else None
-            outputs = self._outputs(table)
-            yield prediction_rows(predictor, outputs, place, table.lists, task.labels(table), targets)
 
 
 def fit_all(

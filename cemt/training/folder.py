@@ -24,7 +24,6 @@ _RESULTS = (
     "metrics.json",
 )
 _SCRATCH, _CHECKPOINTS, _CONFIG, _LOCK = ".rows", ".checkpoints", "config.yaml", ".lock"
-_TEMPORARY = "[0-9a-f]" * 12  # as `whole` names its files
 _INPUTS = "# The content of the input files: "
 _REMEDY = "Choose another hydra.run.dir (hydra.sweep.dir for a sweep), or leave it out."
 
@@ -63,10 +62,7 @@ def claim(folder: Path, config: str) -> Iterator[Path]:
         resumed = alike and not (folder / "metrics.json").exists()
         if not resumed and any((folder / name).exists() for name in (_CONFIG, *_RESULTS)):
             raise InputError(f"{folder} already holds a run. {_REMEDY}")
-        half_written = [
-            path.name for name in (_CONFIG, *_RESULTS) for path in folder.glob(f".{_TEMPORARY}-{name}")
-        ]
-        _remove(folder, _SCRATCH, *_RESULTS, *half_written)
+        _remove(folder, _SCRATCH, *_RESULTS)
         with whole(folder / _CONFIG) as own:
             own.write_bytes(config.encode())
         try:

@@ -87,7 +87,7 @@ def learn_networks(config: Config, material: Material, folder: Path, logs: Path 
     scaler, place = scaler.take(scaler.varying), {name: i for i, name in enumerate(names)}
     tasks = list(dict.fromkeys(design.task for design in material.designs))
     data = first.fold.examples.data
-    sources = len(np.unique(data.source_ids[first.fold.split.train & (data.labelled[first.label] > 0)]))
+    sources = len(np.unique(data.source_ids[first.fold.split.train & (data.counts(first.measure) > 0)]))
     decay = config.model.regularisation * _PENALTY[first.level] / sources * (_CURVATURE if regression else 1)
     pooled = [place[name] for name in POOLED if name in place]
     decay *= _POOLED_PENALTY if pooled else 1

@@ -3,19 +3,12 @@
 import numpy as np
 
 from cemt.console import say
-from cemt.corpus.judgements import Label
+from cemt.corpus import Label
 from cemt.errors import InputError
 from cemt.features import LEVELS, Inputs, Selection, select
 from cemt.store import Dataset
 from cemt.training.config import Config
-
-_HOW_TO_LABEL = {
-    Label.REFERENCE: "references. Give data.{}.references",
-    Label.POST_EDIT: "post-edits. Give them as data.{}.references",
-    Label.RATING: "scores. Give data.{}.scores",
-    Label.TAGS: "word tags. Give data.{}.tags",
-}
-_INSTEAD = {"sentence": (Label.RATING, "human"), "word": (Label.TAGS, "tags")}
+from cemt.training.label_check import lack_of_labels
 
 
 def choose(config: Config, inputs: Inputs, level: str, group: str) -> Selection:
@@ -31,14 +24,11 @@ def why_empty(selection: Selection, level: str, group: str) -> str:
 
 def _problem(config: Config, dataset: Dataset, roles: np.ndarray, level: str, selection: Selection) -> str:
     """Why a level cannot be trained, if it cannot. `roles` names each list's split, or is empty."""
-    measure, (other, instead) = config.measure(level), _INSTEAD[level]
-    label = dataset.label_of(measure)
+    measure = config.measure(level)
     for split in filter(None, dict.fromkeys(roles.tolist())):
-        if not dataset.labelled[label][roles == split].any():
-            remedy = _HOW_TO_LABEL[Label.POST_EDIT if measure == "hter" else label].format(split)
-            if other != label and dataset.labelled[other].any():
-                remedy += f", or set correctness/{level}={instead}"
-            return f"correctness/{level}={measure} needs {remedy}."
+        if not dataset.counts(measure)[roles == split].any():
+            offered = Label(sum(label for label in Label if dataset.labelled[label].any()))
+            return lack_of_labels(level, measure, split, offered)
     return "" if selection.features else why_empty(selection, level, config.features.group)
 
 

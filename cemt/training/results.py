@@ -15,6 +15,7 @@ from cemt.evaluation.samples import choose_samples, first_texts
 from cemt.files import as_json, whole
 from cemt.models import Model
 from cemt.report.plots import encode
+from cemt.report.predictions import skill_notices
 from cemt.report.run import Plots, run_page
 from cemt.report.samples import Sample
 from cemt.report.tensorboard import log_run
@@ -40,6 +41,7 @@ def conclude(
         for level, rows in tested.items():
             figures, plots[level] = measure(rows, tops[level], final[level].predictor, config.seed)
             metrics[level] = figures | _about(data, final[level])
+            metrics[level]["notices"] = skill_notices(level, figures)
     with progress("Writing the report"):
         with whole(folder / "predictions") as temporary:
             temporary.mkdir()
@@ -76,7 +78,7 @@ def _about(data: RunData, fitted: Fitted) -> dict[str, Any]:
     constant = dict.fromkeys(fitted.constant, "constant in the training data")
     return {
         "correctness": fitted.correctness,
-        "unlabelled": data.unlabelled(fitted.task.measure),
+        "unlabelled": data.dataset.unlabelled(fitted.task.measure),
         "features": [feature.name for feature in fitted.predictor.features],
         "importance": fitted.importance,
         "left_out": data.selections[fitted.task.level].left_out | constant,

@@ -25,6 +25,7 @@ from cemt.training.public import with_files
 from cemt.training.ranker import fit_ranker
 from cemt.training.results import conclude, write_json
 from cemt.training.study import study
+from cemt.training.testing import predictions, validation_of
 
 
 def run(config: Config, folder: Path) -> dict[str, Any]:
@@ -54,15 +55,17 @@ def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, 
         for level in data.selections
     }
     for fold in data.folds:
-        heads = _fit_heads(config, data, fold, folder)
-        places = [data.views.index(view) for view in heads]
+        fitted = _fit_heads(config, data, fold, folder)
+        places = [data.views.index(view) for view in fitted]
         answers = np.where(np.isin(data.head_of, places), data.head_of, 0)
-        for place, fitted in zip(places, heads.values(), strict=True):
-            for level in tested:
-                tested[level].add(fitted[level].predict(fold.split.test & (answers == place)))
-    model = _assemble(config, data, heads)
+        for place, (view, levels) in zip(places, fitted.items(), strict=True):
+            tasks = {level: levels[level].task for level in tested}
+            for rows in predictions(_head(view, levels), tasks, fold.split.test & (answers == place)):
+                for level, part in rows.items():
+                    tested[level].add(part)
+    model = _assemble(config, data, fitted)
     model.save(folder / "model")
-    return conclude(config, data, heads[data.views[0]], tested, model, folder / page)
+    return conclude(config, data, fitted[data.views[0]], tested, model, folder / page)
 
 
 def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[View, dict[str, Fitted]]:
@@ -81,16 +84,18 @@ def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[
     return heads
 
 
+def _head(view: View, levels: Mapping[str, Fitted]) -> Head:
+    return Head(view.inputs, {level: fitted.predictor for level, fitted in levels.items()})
+
+
 def _assemble(config: Config, data: RunData, fitted: Mapping[View, Mapping[str, Fitted]]) -> Model:
-    heads = {
-        view.name: Head(
-            view.inputs,
-            {level: own.predictor for level, own in levels.items()},
-            levels["sentence"].validation() if "sentence" in levels else None,
-            fit_ranker(levels["sentence"].design) if "sentence" in levels and view.reads_lists else None,
-        )
-        for view, levels in fitted.items()
-    }
+    heads = {}
+    for view, levels in fitted.items():
+        head = _head(view, levels)
+        if sentence := levels.get("sentence"):
+            ranker = fit_ranker(sentence.design) if view.reads_lists else None
+            head = replace(head, validation=validation_of(head, sentence.task), ranker=ranker)
+        heads[view.name] = head
     used, plan = set().union(*(head.used for head in heads.values())), data.folds[-1].examples.plan
     resources = plan.recipes[0].make() if "resources" in used else Resources()
     resources = replace(resources, encoder=plan.encoder if "encoder" in used else None)

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from cemt.corpus.judgements import Label
+from cemt.corpus import Label
 from cemt.errors import InputError
-from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, Threshold
+from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, Threshold, is_correct
 from cemt.metrics import Histogram
 from cemt.models.calibration import sigmoid
 from cemt.store import Table
@@ -32,7 +32,7 @@ class Task:
 
     @property
     def label(self) -> Label:
-        return self.fold.label_of(self.measure)
+        return self.fold.examples.data.label_of(self.measure)
 
     def _tables(self, lists: np.ndarray) -> Iterator[Table]:
         """The labels of all hypotheses for sentences, and of the sample for words."""
@@ -62,10 +62,7 @@ class Task:
         return f"A {self.level} is correct if {self.threshold or WORD_MEASURES[self.measure].definition}."
 
     def labels(self, table: Table) -> np.ndarray:
-        return self._correct(table.labels[self.measure])
-
-    def _correct(self, raw: np.ndarray) -> np.ndarray:
-        return (self.threshold.correct(raw) if self.threshold else raw).astype(np.int8)
+        return is_correct(table.labels[self.measure], self.threshold)
 
     def merits(self, table: Table) -> np.ndarray:
         """How much better or worse than the mean each row is, as finely as is known."""
@@ -77,7 +74,7 @@ class Task:
     @cached_property
     def prior(self) -> float:
         """The share of correct rows in training."""
-        correct = sum(int(self._correct(scores).sum()) for scores in self._training_scores())
+        correct = sum(int(is_correct(scores, self.threshold).sum()) for scores in self._training_scores())
         return correct / max(self._histogram.total, 1)
 
     @cached_property
@@ -109,11 +106,7 @@ class Task:
                 if self.threshold
                 else "choose another correctness/word"
             )
-            given = (
-                "references"
-                if self.label in Label.REFERENCE | Label.POST_EDIT | Label.HTER
-                else "labels vary and"
-            )
+            given = "references" if self.label in Label.REFERENCE | Label.HTER else "labels vary and"
             raise InputError(
                 f"{'Every' if self.prior else 'No'} training {self.level} is correct, "
                 f"so there is nothing to learn. {self.definition} "

@@ -190,15 +190,16 @@ def test_empty_sentences():
         ("r@@ ed ho@@ u@@ se@@ , big", [[0, 1], [2, 3, 4], [5], [6]]),
         ("▁red ▁hou se , ▁big", [[0], [1, 2], [3], [4]]),
         ("red &quot; &amp; big", [[0], [1], [2], [3]]),
-        ("red &@@ quot@@ ; , big", [[0], [1], [4], [5]]),
+        ("red &@@ quot@@ ; , big", [[0], [1, 2, 3], [4], [5]]),
         ('red <a href="x"> , big', [[0], [1, 2], [3], [4]]),
     ],
 )
 def test_positions_count_the_written_tokens(written, tokens):
     """Each line has four words, and with nothing learnt each links to its like on the diagonal."""
     expected = sorted((token, word) for word, own in enumerate(tokens) for token in own)
-    assert align(["a", written], ["b", "w x y z"], iterations=0)[1] == expected
-    assert align(["w x y z"], [written], iterations=0) == [sorted(link[::-1] for link in expected)]
+    many, others = [written] * 10, ["w x y z"] * 10  # Pieces are merged only in a text that is all in pieces.
+    assert align(["a", *many], ["b", *others], iterations=0)[1] == expected
+    assert align(others, many, iterations=0)[0] == sorted(link[::-1] for link in expected)
 
 
 def test_words_of_one_token_give_one_link():

@@ -88,10 +88,10 @@ def test_an_unlinked_word_comes_from_the_empty_word():
 
 
 def test_links_count_the_written_tokens():
-    source, target = ["my  c@@ ar.\t&quot; now"], ["ma voi@@ ture. &quot; l&apos; heure"]
-    known = Dictionary.from_alignments(source, target, ["0-0 1-1 1-2 2-1 2-2 3-3 4-4 4-5 4-5"])
+    source, target = ["my  c@@ ar.\t&quot; now"] * 5, ["ma voi@@ ture. &quot; l&apos; heure"] * 5
+    known = Dictionary.from_alignments(source, target, ["0-0 1-1 1-2 2-1 2-2 3-3 4-4 4-5 4-5"] * 5)
     expected = [("ma", "my"), ("voiture", "car"), (".", "."), ('"', '"'), ("l", "now"), ("heure", "now")]
-    assert {cell: known.count(*cell) for cell in cells(known)} == dict.fromkeys(expected, 1)
+    assert {cell: known.count(*cell) for cell in cells(known)} == dict.fromkeys(expected, 5)
 
 
 @pytest.mark.parametrize("empty_word", [True, False])

@@ -17,7 +17,7 @@ from toy import parallel
 import cemt
 from cemt.corpus import Batch, Files, Tokenizer, read_batches
 from cemt.corpus.lists import Lists
-from cemt.corpus.tokens import restore
+from cemt.corpus.subwords import restore
 from cemt.ops.hashing import unpair
 from cemt.smt import Search, System
 from cemt.smt.rules import NumberStyle, Rules

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from cemt.cli.options import (
+    Columns,
     Encoding,
     Format,
     Hypotheses,
@@ -12,20 +13,26 @@ from cemt.cli.options import (
     Nbest,
     Output,
     References,
+    Subwords,
     files_of,
     opened,
 )
 from cemt.errors import InputError
 
-Tokenize = Annotated[str, Option(metavar="NAME", help="sacrebleu's tokeniser: 13a, intl, zh, char or none.")]
+Tokenize = Annotated[
+    str | None,
+    Option(metavar="NAME", help="sacrebleu's 13a, intl, zh, char or none; by default, as the script needs."),
+]
 
 
 def bleu(
     hypotheses: Hypotheses = None,
     references: References = None,
-    tokenize: Tokenize = "13a",
+    tokenize: Tokenize = None,
     lowercase: Lowercase = False,
     format: Format = None,
+    columns: Columns = None,
+    subwords: Subwords = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
     output: Output = None,
@@ -33,7 +40,7 @@ def bleu(
     """Give corpus BLEU. Of N-best lists, the first hypotheses count."""
     from cemt.smt.bleu import file_bleu
 
-    files = files_of(hypotheses, None, references, format, encoding, None, nbest)
+    files = files_of(hypotheses, None, references, format, encoding, None, nbest, columns, subwords)
     if files.other_systems:
         raise InputError("BLEU is of one system. Give one file of translations with --hypotheses.")
     with opened(output, files.paths) as out:

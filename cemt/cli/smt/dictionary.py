@@ -6,6 +6,7 @@ from typer import Option
 
 from cemt.cli.options import Device, Encoding, Lowercase, Output, Tokenize, opened
 from cemt.cli.smt.align import Iterations, SourceText, TargetText, rounds_of
+from cemt.endings import format_of
 from cemt.errors import InputError
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ def dictionary(
     check_one_pipe(source, target, alignments)
     method, rounds = _method(method, alignments), rounds_of(iterations)
     reading: dict[str, Any] = {"tokenize": tokenize, "lowercase": lowercase, "encoding": encoding}
-    with opened(output, filter(None, [source, target, alignments])) as out:
+    with opened(output, filter(None, [source, target, alignments]), format_of(output, "text", "tsv")) as out:
         with progress("Counting"):
             if method == "em":
                 learnt = Dictionary.train(

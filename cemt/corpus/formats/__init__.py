@@ -17,7 +17,8 @@ from cemt.corpus.formats.responses import anthropic, deepl, gemini, google, olla
 from cemt.corpus.formats.responses.choice import STREAMED
 from cemt.corpus.formats.responses.reader import read_batch, read_responses
 from cemt.corpus.formats.sockeye import read_sockeye
-from cemt.corpus.formats.table import is_table, read_table
+from cemt.corpus.formats.table import read_table
+from cemt.corpus.formats.table_header import is_table
 from cemt.corpus.lists import Lists
 
 Reader = Callable[[Input], Iterator[Lists]]
@@ -71,6 +72,12 @@ FORMATS: dict[str, tuple[Reader, Test | None]] = {
     "csv": (read_table, None),
     "tsv": (read_table, None),
     "plain": (read_plain, None),
+}
+TABLES = {"table", "csv", "tsv"}
+# A decoder writes text as it was preprocessed, with subword pieces and Moses' escapes.
+DECODERS = {
+    *("moses", "cdec", "joshua", "marian", "nematus", "sockeye"),
+    *("fairseq", "fairseq-0.9", "ctranslate2", "opennmt-py"),
 }
 
 

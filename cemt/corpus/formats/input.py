@@ -1,8 +1,7 @@
 """What a reader is given: a file's lines, its start to look at, and what is known of the files beside it."""
 
-import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,17 +10,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.console import warn
 from cemt.corpus.lines import filled_count
 from cemt.errors import InputError
 from cemt.files import File, name_of, read_lines
 
 _HEAD_LINES, _HEAD_BYTES = 1000, 2_000_000
 
-log = logging.getLogger("cemt")
-
 
 def option(name: str, value: str) -> str:
     return f"--{name} {value} (data.{name}={value} in training)"
+
+
+def column_option(role: str, name: str = "NAME") -> str:
+    return f"--column {role}={name} (data.columns.{role}={name} in training)"
 
 
 IF_PLAIN = f"For one translation a line, give {option('format', 'plain')}."
@@ -44,9 +46,19 @@ class Block(NamedTuple):
 class Input:
     """A file of hypotheses, which is read once."""
 
-    def __init__(self, file: File, encoding: str, beside: Sequence[File], nbest: int | None) -> None:
+    def __init__(
+        self,
+        file: File,
+        encoding: str,
+        beside: Sequence[File] = (),
+        nbest: int | None = None,
+        columns: Mapping[str, Sequence[str]] | None = None,
+        notify: Callable[[str], None] = warn,
+    ) -> None:
         self.file, self.name, self.encoding = file, name_of(file), encoding
         self.beside, self.nbest = beside, nbest  # the source and references; the length of every list
+        self.columns = columns or {}  # the names that the user gave a table's columns, by role
+        self._notify = notify
         self.head: list[str] = []  # the first lines
         self._said: set[str] = set()
         blocks, seen = read_lines(file, encoding), []
@@ -93,4 +105,4 @@ class Input:
     def warn_once(self, line: int, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            log.warning(f"{self.name}, line {line:,}: {message}")
+            self._notify(f"{self.name}, line {line:,}: {message}")

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import Row, blocks_of
-from cemt.corpus.lists import Hypothesis, Lists, given_for, is_number
+from cemt.corpus.lists import NO_NUMBER, Hypothesis, Lists, given_for, is_number
 from cemt.errors import InputError
 from cemt.files import as_lines
 
@@ -33,7 +33,14 @@ _JSON_LINE = re.compile(rf'(?:[][{{}},:\s\d.eE+-]++|{_STRING}"?|true|false|null|
 
 
 def read_jsonl(given: Input) -> Iterator[Lists]:
-    return read_records(objects(given), given, lambda record, _: record, KNOWN_JSON)
+    has_sources = given.shows(r'"source"\s*:\s*"')
+
+    def convert(record: Record, line: int) -> Record:
+        """Among other sources, a null one is blank, as a table's empty cell is."""
+        is_null = has_sources and isinstance(record, dict) and record.get("source", "") is None
+        return record | {"source": ""} if is_null else record
+
+    return read_records(objects(given), given, convert, KNOWN_JSON)
 
 
 def is_json(given: Input) -> bool:
@@ -44,7 +51,7 @@ def is_json(given: Input) -> bool:
     return 2 * sum(bool(_JSON_LINE.fullmatch(line)) for line in lines) > len(lines)
 
 
-def _plain_advice(given: Input) -> str:
+def plain_advice(given: Input) -> str:
     """The advice to read the file as plain text, unless that would score raw JSON."""
     return "" if is_json(given) else f" {IF_PLAIN}"
 
@@ -88,7 +95,7 @@ def _cut_apart(given: Input) -> Iterator[Row]:
             _, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             message = f"this is not JSON ({error.msg}). Mend it, or check that the file is whole."
-            raise given.error(error.lineno, message + _plain_advice(given)) from None
+            raise given.error(error.lineno, message + plain_advice(given)) from None
         except (RecursionError, ValueError):
             raise given.error(line, "this nests too deeply, or has too long a number. Mend it.") from None
         yield 0, line, text[start:end]
@@ -129,7 +136,7 @@ def errors_at(given: Input, line: int, shape: str) -> Iterator[None]:
     try:
         yield
     except _NotARecord as error:
-        raise given.error(line, f"{error}{_plain_advice(given)}") from None
+        raise given.error(line, f"{error}{plain_advice(given)}") from None
     except InputError as error:
         raise given.error(line, str(error)) from None
     except KeyError as error:
@@ -169,7 +176,10 @@ def _checked(record: Any) -> Record:
 
 
 def _labels(given: Record) -> tuple[float | None, float | None, str | None]:
-    rating, hter, tags = map(given.get, ("rating", "hter", "tags"))
+    rating, hter, tags = (
+        None if isinstance(value, str) and value and NO_NUMBER.match(value) else value
+        for value in map(given.get, ("rating", "hter", "tags"))
+    )
     for name, value in ("rating", rating), ("hter", hter):
         if not (value is None or is_number(value) or value != value):
             raise InputError(f"`{name}` must be a number, not {value!r:.40}.")

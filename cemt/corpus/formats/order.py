@@ -23,12 +23,12 @@ _MAX_GAP = 1000
 
 
 @contextmanager
-def on_disk(rows: Iterable[Row]) -> Iterator[sqlite3.Connection]:
+def on_disk(rows: Iterable[tuple], columns: str = "id, line, text") -> Iterator[sqlite3.Connection]:
     """A temporary table `rows`, which SQLite sorts without holding it in memory."""
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
-            database.execute("CREATE TABLE rows (id, line, text)")
-            database.executemany("INSERT INTO rows VALUES (?, ?, ?)", rows)
+            database.execute(f"CREATE TABLE rows ({columns})")
+            database.executemany(f"INSERT INTO rows VALUES (?{', ?' * columns.count(',')})", rows)
             yield database
     except sqlite3.OperationalError as error:
         raise InputError(f"Cannot sort the input ({error}). Set TMPDIR to a folder with room.") from None

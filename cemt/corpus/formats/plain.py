@@ -19,16 +19,16 @@ def plain_lists(systems: Sequence[pa.Array], file: str, line: int) -> Lists:
     texts = systems[0] if count == 1 else interleave(systems).values
     lists = Lists(file, np.arange(line, line + size).repeat(count), np.arange(size + 1) * count, texts)
     if count > 1:
-        lists.scores = system_scores(lists.offsets, count)
+        lists.scores = system_scores(lists.offsets, [f"system_{n + 1}" for n in range(count)])
     return lists
 
 
-def system_scores(offsets: np.ndarray, count: int) -> Scores:
-    """In each list of `count` hypotheses, rank n has the score `system_{n + 1}`."""
+def system_scores(offsets: np.ndarray, names: Sequence[str]) -> Scores:
+    """In each list with a hypothesis for every system, rank n has the score of the n-th name."""
     lists = Ragged.numbering(np.diff(offsets))
-    full = lists.spread(lists.lengths == count)
+    full = lists.spread(lists.lengths == len(names))
     ids = Ragged(lists.positions[full].astype(np.int32), offsets_of(full))
-    return Scores(Vocabulary(f"system_{n + 1}" for n in range(count)), ids, np.ones(len(ids.tokens)))
+    return Scores(Vocabulary(names), ids, np.ones(len(ids.tokens)))
 
 
 def read_plain(given: Input) -> Iterator[Lists]:

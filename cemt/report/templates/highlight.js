@@ -9,6 +9,15 @@ const folded = (text) => text.normalize().toLowerCase();
 const blocks = [...document.querySelectorAll("script[type]")].map((own) => JSON.parse(own.textContent));
 const sentences = blocks.flatMap((data) => data.id.map((_, i) => ({ data, i })));
 let listed = sentences, page = 0, opened = null;
+// Each sentence has the threshold of its head, until the slider sets one for all.
+let chosen = null;
+const thresholds = [...new Set(blocks.flatMap((data) => data.threshold))].sort();
+
+// 1 for a doubtful word, and 2 for one under half the threshold. A word with no figure is not marked.
+function doubt(data, word) {
+  const p = data.p[word];
+  return chosen === null || p === null ? data.doubt[word] : (p < chosen) + (p < chosen / 2);
+}
 
 // Strings become text nodes, never markup.
 function element(tag, properties, ...children) {
@@ -31,11 +40,11 @@ function slicer(text) {
 }
 
 function translation({ data, i }) {
-  const slice = slicer(data.text[i]), threshold = $("threshold").valueAsNumber;
+  const slice = slicer(data.text[i]);
   const cell = element("td", { className: "translation", dir: direction(data.text[i]) });
   let done = 0;
-  for (const word of range(data.words[i], data.words[i + 1]).filter((own) => data.p[own] < threshold)) {
-    const className = data.p[word] < threshold / 2 ? "doubt2" : "doubt1";
+  for (const word of range(data.words[i], data.words[i + 1]).filter((each) => doubt(data, each))) {
+    const className = `doubt${doubt(data, word)}`;
     const mark = element("span", { className, role: "button", tabIndex: 0, ariaExpanded: "false" });
     mark.append(slice(data.start[word], data.end[word]));
     mark.offers = () => offers(data, i, word);
@@ -52,7 +61,7 @@ function row({ data, i }) {
     element("td", { className: "quiet" }, data.key[i] ?? data.id[i] + 1),
     element("td", { dir: direction(source) }, source),
     translation({ data, i }),
-    element("td", { className: "number" }, data.figure[i] ?? data.confidence[i].toFixed(2)));
+    element("td", { className: "number" }, data.figure[i] ?? (data.confidence[i] < 0 ? "–" : data.confidence[i].toFixed(2))));
 }
 
 function offers(data, i, word) {
@@ -84,12 +93,11 @@ function toggle(mark) {
 
 function draw() {
   const shown = listed.slice(page * PAGE, (page + 1) * PAGE), last = page * PAGE + shown.length;
-  const threshold = $("threshold").valueAsNumber;
-  const count = (test) => number(blocks.reduce((sum, data) => sum + data.p.filter(test).length, 0));
+  const count = (test) => number(blocks.reduce((sum, data) => sum + data.p.filter((_, word) => test(data, word)).length, 0));
   toggle(null);
   $("rows").replaceChildren(...shown.map(row));
-  $("level").value = threshold.toFixed(2);
-  $("count").textContent = `${count((p) => p < threshold)} of ${count(() => true)} words`;
+  $("level").value = (chosen === null ? thresholds : [chosen]).map((value) => value.toFixed(2)).join(" or ");
+  $("count").textContent = `${count(doubt)} of ${count(() => true)} words`;
   $("place").textContent = last ? `${number(page * PAGE + 1)}–${number(last)} of ${number(listed.length)}` : "No sentences";
   $("previous").disabled = page === 0;
   $("next").disabled = last === listed.length;
@@ -109,7 +117,12 @@ function list() {
   turn(0);
 }
 
-$("threshold").oninput = draw;
+$("controls").before($("notices"));
+$("threshold").value = thresholds[0] ?? 0.5;
+$("threshold").oninput = () => {
+  chosen = $("threshold").valueAsNumber;
+  draw();
+};
 $("order").onchange = $("find").oninput = list;
 $("previous").onclick = () => turn(page - 1);
 $("next").onclick = () => turn(page + 1);

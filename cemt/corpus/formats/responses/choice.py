@@ -20,14 +20,10 @@ class Problem(Enum):
     FILTERED = "a content filter stopped a response. Each such response counts as an empty translation."
     NO_ANSWER = "a response holds no translation. Each such response counts as an empty translation."
     CUT_OFF = "a translation was cut off at the limit on tokens. Each is read as it is."
-    ESCAPED = (
-        "a translation has HTML escapes, such as `&#39;`, which are scored as they stand. "
-        "For plain text, ask Google Translate for `format=text` (v2) or `mimeType=text/plain` (v3)."
-    )
 
     @property
     def keeps_text(self) -> bool:
-        return self in (Problem.CUT_OFF, Problem.ESCAPED)
+        return self is Problem.CUT_OFF
 
 
 class Choice(NamedTuple):

@@ -1,13 +1,9 @@
 """Google Cloud Translation v2 and v3. A response has one translation for each text of the request."""
 
-import re
-
 from cemt.corpus.formats.jsonl import Record
 from cemt.corpus.formats.responses.choice import Choice, Problem, Translations, field
 
 PATTERN = r'"translated(Text|_text)"\s*:'
-
-_ESCAPE = re.compile(r"&(#\d+|amp|quot|lt|gt);")
 
 
 def matches(body: Record) -> bool:
@@ -36,4 +32,4 @@ def _is_failure(item: Record) -> bool:
 def _choice(text: str | None) -> Choice:
     if text is None:
         return Choice(problem=Problem.FAILED)
-    return Choice(text, problem=Problem.ESCAPED if _ESCAPE.search(text) else None, verbatim=True)
+    return Choice(text, verbatim=True)

@@ -10,8 +10,7 @@ from cemt.corpus.formats.responses.tokens import UNLIKELY, Scored, answer_tokens
 
 _LOGPROBS = r'"(logprob|log_probability|logProbability)"\s*:|"token_logprobs"\s*:\s*\['
 _UNSCORED = (
-    "a response has no log-probabilities, or none that fit its text. "
-    "Each such list is read without scores, and training needs them for all lists or for none."
+    "a response has no log-probabilities, or none that fit its text. Each such list is read without scores."
 )
 
 

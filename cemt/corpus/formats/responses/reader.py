@@ -1,7 +1,6 @@
 """Reading a file of responses. Each response is read by its own layout, so a file may mix vendors."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from cemt.corpus.formats.input import Block, Input
 from cemt.corpus.formats.jsonl import KNOWN_JSON, Record, objects, read_many_records
@@ -11,15 +10,13 @@ from cemt.corpus.formats.responses.choice import Problem, Translations
 from cemt.corpus.formats.responses.hypotheses import HypothesisMaker
 from cemt.corpus.formats.responses.wrappers import key_of, unwrap
 from cemt.corpus.lists import Lists
-from cemt.corpus.tokens import escape
 from cemt.errors import InputError
 
 
 def read_responses(given: Input, blocks: Iterator[Block] | None = None) -> Iterator[Lists]:
     """The lists of a file of responses, in the order of its lines or of `blocks`."""
     converter = _Converter(given)
-    for lists in read_many_records(blocks or objects(given), given, converter.records, KNOWN_JSON):
-        yield replace(lists, texts=escape(lists.texts))  # The model's text has no subword marks or escapes.
+    yield from read_many_records(blocks or objects(given), given, converter.records, KNOWN_JSON)
     if converter.stream.line:
         message = 'the streamed response that starts here has no last chunk, with `"done": true`.'
         raise given.error(converter.stream.line, f"{message} Repeat the request.")

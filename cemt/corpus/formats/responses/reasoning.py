@@ -10,8 +10,8 @@ _TAGS = {
 }
 CLOSING_TAGS = tuple(_TAGS.values())
 _OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, _TAGS))})")
-# A chat template may put the opening tag into the prompt. A tag between words is part of a sentence.
-_LONE_CLOSING = re.compile(r"(?<! )</think>|</think>\n")
+# A chat template may put the opening tag into the prompt. A tag between words or quotes is text.
+_LONE_CLOSING = re.compile(r"""(?<![ `'"(«„“‘])</think>|</think>(?=[\n\w])""")
 
 
 def without_reasoning(text: str) -> str:

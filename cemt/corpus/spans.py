@@ -16,11 +16,6 @@ class Spans(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
 
-    @classmethod
-    def of_words(cls, records: pa.RecordBatch) -> "Spans":
-        rows = np.asarray(records["words"].value_parent_indices())
-        return cls(rows, word_field(records, "start"), word_field(records, "end"))
-
     def take(self, chosen: np.ndarray) -> "Spans":
         return Spans(self.rows[chosen], self.starts[chosen], self.ends[chosen])
 
@@ -47,8 +42,3 @@ class Spans(NamedTuple):
         characters = np.append(np.flatnonzero(data >> 6 != 0b10), len(data))
         before = characters.searchsorted(offsets)[self.rows]
         return characters[before + self.starts], characters[before + self.ends]
-
-
-def word_field(records: pa.RecordBatch, name: str) -> np.ndarray:
-    """A field of every word of the records."""
-    return records["words"].flatten().field(name).to_numpy(zero_copy_only=False)

@@ -1,0 +1,94 @@
+"""Moses' escapes, such as `&apos;`. Words are compared with them undone, and shown as they are written."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.files import bytes_of
+from cemt.ops.hashing import pair
+from cemt.ops.ragged import Ragged, offsets_of
+from cemt.ops.strings import holding
+
+_MOSES_ESCAPES = {
+    "&#124;": "|",
+    "&lt;": "<",
+    "&gt;": ">",
+    "&apos;": "'",
+    "&quot;": '"',
+    "&#39;": "'",  # HTML's, as Google Translate and Python write them
+    "&#x27;": "'",
+    "&#91;": "[",
+    "&#93;": "]",
+    "&#64;": "@",  # In a decoder's format, these four keep text from being read as subword pieces.
+    "&#9601;": "▁",
+    "&#65517;": "￭",
+    "&#288;": "Ġ",
+    "&amp;": "&",  # last, so that `&amp;lt;` stays `&lt;`
+}
+_ESCAPE = re.compile("|".join(_MOSES_ESCAPES))
+_ESCAPED = {
+    "&": "&amp;",
+    "|": "&#124;",
+    "@@": "@&#64;",
+    "▁": "&#9601;",
+    "￭": "&#65517;",
+    "Ġ": "&#288;",
+}
+
+Edit = Callable[[pa.Array], pa.Array]
+
+
+def edited(texts: pa.Array, edits: Mapping[str, Edit]) -> pa.Array:
+    """Apply slow edits in turn, each to those texts alone that hold its mark.
+
+    If none holds a mark, the result is the same array.
+    """
+    data = bytes_of(texts)[0].tobytes()
+    for mark, edit in edits.items():
+        if (needle := mark.encode())[0] in data and (chosen := holding(bytes_of(texts), needle)).any():
+            texts = pc.replace_with_mask(texts, chosen, edit(texts.filter(chosen)))
+            data = bytes_of(texts)[0].tobytes()
+    return texts
+
+
+def replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
+    """Replace substrings in turn. It is quick where there is little to replace."""
+    return edited(
+        texts,
+        {
+            old: partial(pc.replace_substring, pattern=old, replacement=new)
+            for old, new in replacements.items()
+        },
+    )
+
+
+def unescape(texts: pa.Array) -> pa.Array:
+    return edited(texts, {"&": partial(replaced, replacements=_MOSES_ESCAPES)})
+
+
+def escape(texts: pa.Array) -> pa.Array:
+    """Write texts for a `|||` format, whose reader then gives them back as they are."""
+    return replaced(texts, _ESCAPED)
+
+
+def offsets_as_written(texts: pa.Array, offsets: Ragged) -> Ragged:
+    """Turn offsets into the unescaped texts into offsets into the texts themselves."""
+    rows = np.flatnonzero(holding(bytes_of(texts), b"&"))
+    found = [
+        (row, *match.span())
+        for row, text in zip(rows.tolist(), texts.take(rows).to_pylist(), strict=True)
+        for match in _ESCAPE.finditer(text)
+    ]
+    if not found:
+        return offsets
+    rows, starts, ends = np.array(found).T
+    saved = offsets_of(ends - starts - 1)  # characters, by undoing the escapes before each
+    saved_before_row = saved[rows.searchsorted(np.arange(len(texts)))]
+    unescaped = pair(rows, starts - saved[:-1] + saved_before_row[rows])
+    passed = unescaped.searchsorted(pair(offsets.rows, offsets.tokens))
+    shifts = saved[passed] - offsets.spread(saved_before_row)
+    return Ragged((offsets.tokens + shifts).astype(np.int32), offsets.offsets)

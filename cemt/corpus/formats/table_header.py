@@ -1,0 +1,220 @@
+"""Finding a table's header, and what each of its columns holds.
+
+A column is read only if its name can mean one thing, or if the user says what it holds.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+from cemt.corpus.formats.input import IF_PLAIN, Input, column_option
+from cemt.errors import InputError
+
+_TITLE_ROWS = 4
+# The names of each role, in lower case, without spaces, hyphens and underscores. A `score` may be the
+# system's or a person's, so no name gives that role.
+_NAMES = {
+    "translation": r"hypothesis|hyp|translation|mt|machinetranslation|mtoutput|output|prediction",
+    "source": r"source|src|original|sourcetext",
+    "reference": r"(references?|ref)(\d*|[a-d]|translation)",
+    "key": r"key",
+    "document": r"doc(ument)?(id)?",
+    "system": r"system",
+    "rank": r"rank",
+    "rating": r"rating",
+    "tags": r"tags",
+}
+_TARGET, _ID = r"target|tgt|targettext", r"id|seg(ment)?id|sent(ence)?id"
+_POST_EDIT = r"pe|postedit(s|ed|ing)?(text|translation|mt)?"
+_NO_TEXT = r"[-+\d.,e%]*|yes|no|y|n|x|true|false|ok|bad|n/a"
+_REGION = r"([-_][a-z]{4})?([-_]([a-z]{2}|\d{3})| ?\(.+\))?"  # as in zh-Hans-CN and English (US)
+_SHAPE = (
+    "Name the columns in the first row: `translation`, and perhaps `source`, `reference` and `key`. "
+    f"Or say which is which, as in {column_option('translation')}."
+)
+
+Roles = dict[str, list[int]]  # the places of the columns, by role
+
+
+class Header(NamedTuple):
+    row: int
+    delimiter: str
+    names: list[str]
+    roles: Roles
+    padded: bool  # whether a space follows each delimiter, as people type it
+    by_order: list[str]  # the source's and the translation's names, if only their order says which is which
+
+    def reader(self, lines: Iterable[str], quoted: bool = True) -> Any:
+        dialect: Any = {
+            "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            "delimiter": self.delimiter,
+        }
+        return csv.reader(lines, strict=True, skipinitialspace=self.padded, **dialect)
+
+    def named(self, pattern: str) -> list[int]:
+        """The places of the columns with such a name that have no role."""
+        taken = {place for places in self.roles.values() for place in places}
+        return [
+            n for n, name in enumerate(self.names) if n not in taken and re.fullmatch(pattern, _plain(name))
+        ]
+
+    @property
+    def unread_post_edits(self) -> list[int]:
+        return self.named(_POST_EDIT)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def _places(names: Sequence[str], wanted: str) -> list[int]:
+    exact = [n for n, name in enumerate(names) if name == wanted]
+    return exact or [n for n, name in enumerate(names) if _plain(name) == _plain(wanted)]
+
+
+@cache
+def _languages() -> re.Pattern[str]:
+    """The two-letter codes of ISO 639, and their languages' names in English."""
+    from babel import Locale
+
+    names = {code: name for code, name in Locale("en").languages.items() if len(code) == 2}
+    return re.compile(rf"({'|'.join(map(re.escape, [*names, *names.values()]))}){_REGION}", re.IGNORECASE)
+
+
+def _add_languages(header: Header) -> None:
+    """Columns named for two languages, as in `id,en,de`, are the source and then the translation."""
+    roles = header.roles
+    languages = [n for n in header.named(".+") if _languages().fullmatch(header.names[n].strip())]
+    if len(languages) + ("source" in roles) + ("translation" in roles) > 2:
+        languages = [n for n in languages if _plain(header.names[n]) not in ("id", "no")]  # They number rows.
+    if "translation" in roles:
+        found = [
+            n
+            for n in languages
+            if n < roles["translation"][0] and _plain(header.names[n]) not in ("id", "no")
+        ]
+        roles |= {"source": found} if len(found) == 1 else {}
+    elif len(sides := [*roles.get("source", []), *languages]) == 2 and (languages[1:] or sides[0] < sides[1]):
+        roles |= {"source": sides[:1], "translation": sides[1:]}
+        header.by_order.extend(header.names[n] for n in sides if len(languages) == 2)
+
+
+def _add_roles(header: Header, chosen: Mapping[str, Sequence[str]], by_language: bool) -> None:
+    """First those that the user has chosen. An empty name chooses no column for its role."""
+    roles = header.roles
+
+    def add(role: str, pattern: str) -> None:
+        if role not in chosen and role not in roles and (places := header.named(pattern)):
+            roles[role] = places
+
+    for role, names in chosen.items():
+        if places := [place for name in names if name for place in _places(header.names, name)]:
+            roles[role] = places
+    for role, pattern in _NAMES.items():
+        add(role, pattern)
+    add("reference" if "translation" in roles or "translation" in chosen else "translation", _TARGET)
+    add("reference", _POST_EDIT)
+    lacking = {"source", "translation"} - roles.keys()
+    if by_language and lacking and lacking.isdisjoint(chosen) and len(header.names) > 1:
+        _add_languages(header)
+    add("key", _ID)
+
+
+def _ending(given: Input) -> str | None:
+    return match[1] if (match := re.search(r"\.([ct]sv)(\.\w+)?$", given.name.lower())) else None
+
+
+def _likeliest(given: Input) -> Header:
+    """Of the first rows, that which names the most columns."""
+    found = [Header(0, ",", [], {}, False, [])]
+    for row, line in enumerate(given.head[: _TITLE_ROWS + 1]):
+        for delimiter in "\t,;":
+            header = Header(
+                row, delimiter, [], {}, 0 < line.count(f"{delimiter} ") == line.count(delimiter), []
+            )
+            with suppress(csv.Error):
+                header.names.extend(next(header.reader([line]), []))
+            _add_roles(header, given.columns, bool(_ending(given) or given.columns) or not header.padded)
+            found.append(header)
+    best = max(found, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
+    if (
+        len(best.names) == 1 and _ending(given) != "tsv"
+    ):  # No delimiter shows, but a CSV's cells may be quoted.
+        others = (best._replace(delimiter=delimiter) for delimiter in ",;")
+        return next((header for header in others if fits(given, header, True)), best)
+    return best
+
+
+def _is_in_step(given: Input) -> bool:
+    """Whether the file has as many lines as those beside it, and so none to spare for a header."""
+    lines, sentences = given.count(given.file), given.sentences()
+    return bool(lines and sentences and lines[0] in sentences)
+
+
+def _holds_no_text(given: Input, header: Header, place: int) -> bool:
+    """Whether the first rows have only numbers or flags in a column."""
+    cells: list[str] = []
+    with suppress(csv.Error):
+        rows = header.reader(given.head[header.row + 1 :], header.delimiter != "\t")
+        cells.extend(row[place].strip() for row in rows if len(row) > place)
+    return any(cells) and all(re.fullmatch(_NO_TEXT, cell, re.IGNORECASE) for cell in cells)
+
+
+def fits(given: Input, header: Header, quoted: bool) -> bool:
+    """Whether the first rows are as wide as the header. The last may be cut off."""
+    widths: set[int] = set()
+    rows = header.reader([f"{line}\n" for line in given.head[header.row :]], quoted)
+    try:
+        widths.update(len(row) for row in rows if len(row) > 1 or "".join(row).strip())
+    except csv.Error:
+        return widths == {len(header.names)} and rows.line_num == len(given.head) - header.row > 100
+    return widths == {len(header.names)}
+
+
+def is_table(given: Input) -> bool:
+    header, ending = _likeliest(given), _ending(given)
+    if given.columns or (ending and "translation" in header.roles):
+        return True
+    if header.padded and header.roles and not ending and _is_in_step(given):
+        return False
+    below = [line for line in given.head[header.row + 1 :] if line.strip()]
+    if not ending and any(map(str.strip, given.head[: header.row])):
+        # Titles above a header are a spreadsheet's, whose rows are all as wide. Else it is a line of text.
+        regular = not header.padded and (fits(given, header, True) or fits(given, header, False))
+        return len(header.roles) > 1 and regular and bool(below)
+    if len(header.roles) > 1 and (not below or '"' in below[0] or header.delimiter in below[0]):
+        return True
+    rows = (
+        header.roles and header.names[1:] and below and (len(header.roles) > 1 or fits(given, header, True))
+    )
+    if rows or (ending and given.shows(r"\t" if ending == "tsv" else "[,;\t]")):
+        raise InputError(f"{given.name} may be a table. {_SHAPE} {IF_PLAIN}")
+    return False
+
+
+def header_of(given: Input) -> Header:
+    """The header of a file that is a table. It must show which column holds the translations."""
+    header = _likeliest(given)
+    for role, names in given.columns.items():
+        for name in names:
+            if name and not _places(header.names, name):
+                listed = ", ".join(repr(name[:40]) for name in header.names[:30])
+                message = f"there is no column {name!r} for the {role}. Choose among {listed}."
+                raise given.error(header.row + 1, message)
+    if "translation" not in header.roles:
+        raise given.error(header.row + 1, f"no column holds the translations. {_SHAPE} {IF_PLAIN}")
+    for role in "translation", "source":
+        if len(places := header.roles.get(role, [])) > 1:
+            message = f"columns {places[0] + 1} and {places[1] + 1} could both be the {role}."
+            raise given.error(header.row + 1, f"{message} Choose one with {column_option(role)}.")
+    [place], references = header.roles["translation"], header.roles.get("reference", [])
+    has_target = any(re.fullmatch(_TARGET, _plain(header.names[n])) for n in references)
+    if has_target and "translation" not in given.columns and _holds_no_text(given, header, place):
+        message = f"the column {header.names[place]!r} is named as a translation, but holds numbers or flags."
+        raise given.error(
+            header.row + 1, f"{message} Choose the translations with {column_option('translation')}."
+        )
+    return header

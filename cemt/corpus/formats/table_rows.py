@@ -1,0 +1,96 @@
+"""A table's rows, and the lists that a `rank` or `system` column makes of them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+from operator import itemgetter
+from typing import NamedTuple
+
+import orjson
+import pyarrow.compute as pc
+
+from cemt.corpus.formats.fields import NUMBER
+from cemt.corpus.formats.input import IF_PLAIN, Input
+from cemt.corpus.formats.order import on_disk
+from cemt.corpus.formats.table_header import Header
+from cemt.corpus.limits import MAX_CHARACTERS
+
+# The n-th row of a sentence with one rank, or of one system, is in that sentence's n-th list.
+_IN_LISTS = """
+    SELECT min(line) OVER (PARTITION BY sentence, nth) AS first, text FROM (
+        SELECT *, row_number() OVER (PARTITION BY sentence, place ORDER BY line) AS nth FROM rows
+    ) ORDER BY first, rank, line
+"""
+
+
+class Row(NamedTuple):
+    number: int  # among the rows, from 0
+    line: int  # where in the file it starts
+    cells: list[str]
+
+
+def rows_of(given: Input, header: Header, quoted: bool) -> Iterator[Row]:
+    """The rows below the header, each as wide as that. Empty rows at the end are no sentences."""
+    texts = chain.from_iterable(
+        pc.binary_join_element_wise(block, "", "\n").to_pylist() for block in given.blocks
+    )
+    reader = header.reader(islice(texts, header.row + 1, None), quoted)
+    number, line, width, waiting = 0, header.row + 2, len(header.names), []
+    needed = max(header.roles["translation"] + header.roles.get("source", []))
+    try:
+        for cells in reader:
+            if width == 1 or len(cells) > 1 or "".join(cells).strip():
+                # A row may go without its last cells if they are empty.
+                if len(cells) != width:
+                    if cells and (any(cells[width:]) or len(cells) <= needed or cells[-1].count('"') % 2):
+                        raise csv.Error(f"it has {len(cells)} cells, and the header {width}")
+                    cells = (cells + [""] * width)[:width]
+                waiting.append(Row(number, line, cells))
+                number += 1
+                if any(map(str.strip, cells)):
+                    yield from waiting
+                    waiting.clear()
+            line = header.row + 2 + reader.line_num
+    except csv.Error as error:
+        if "field limit" in str(error):
+            message = (
+                f"a cell passes the limit of {MAX_CHARACTERS:,} characters. Close its quotes, or split it."
+            )
+            raise given.error(line, message) from None
+        message = f"cannot read this row: {error}. Save it as CSV, with quotes where a cell needs them."
+        raise given.error(line, f"{message} {IF_PLAIN}") from None
+
+
+def in_lists(rows: Iterator[Row], header: Header) -> Iterator[Iterable[Row]]:
+    """Each list's rows, by rank. Lists come in the order of their first rows, wherever the others stand."""
+    if not {"rank", "system"} & header.roles.keys():
+        yield from zip(rows)
+        return
+    with on_disk(_placed(rows, header), "sentence, place, rank, line, text") as database:
+        for _, found in groupby(database.execute(_IN_LISTS), itemgetter(0)):
+            yield (Row(*orjson.loads(text)) for _, text in found)
+
+
+def _placed(rows: Iterator[Row], header: Header) -> Iterator[tuple]:
+    """For each row: its sentence, its place in a list, its rank, its line, and the row itself.
+
+    A sentence is known by its document, key and source, and beside a rank by its system too.
+    """
+    roles, ranked = header.roles, "rank" in header.roles
+    key_before, source_before = None, ""
+    for row in rows:
+        document, key, source, system, rank = (
+            [row.cells[place].strip() for place in roles.get(role, [])]
+            for role in ("document", "key", "source", "system", "rank")
+        )
+        if source == [""] and any(key) and key == key_before:  # A spreadsheet's merged cells are blank.
+            source = [source_before]
+        key_before, source_before = key, "".join(source)
+        written = "".join(rank[:1]).replace(",", ".")
+        value = float(written) if re.fullmatch(NUMBER, written) else None
+        place = value if ranked else system[0] or None
+        # A row with a blank key and source stands alone. Without those columns, `nth` parts the lists.
+        known = any(key + source) or not key + source
+        sentence = [document, key, source, system * ranked] if known and place is not None else row.line
+        yield orjson.dumps(sentence), place, value, row.line, orjson.dumps(tuple(row))
