@@ -7,7 +7,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO, Any
@@ -145,10 +145,12 @@ def _marked_as_live(unfinished: Path, path: Path) -> Iterator[None]:
         *(Path(f"{left}.lock") for left in path.parent.glob(pattern)),
     }
     for lock in locks:
-        with suppress(OSError), FileLock(lock, blocking=False):
+        with suppress(OSError, NotImplementedError), FileLock(lock, blocking=False):
             remove(lock.with_suffix(""))
             remove(lock)
-    with temporary(Path(f"{unfinished}.lock")) as lock, FileLock(lock):
+    with temporary(Path(f"{unfinished}.lock")) as lock, ExitStack() as held:
+        with suppress(NotImplementedError):  # Some clusters' file systems have no locks.
+            held.enter_context(FileLock(lock))
         yield
 
 

@@ -81,27 +81,24 @@ def label(
     files = files_of(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
-    written, device, words = (
-        format_of(output, *WRITERS),
-        resolve_device(device),
-        Tokenizer(tokenize, lowercase),
-    )
+    written, device = format_of(output, *WRITERS), resolve_device(device)
+    tokenizer = Tokenizer(tokenize, lowercase)
     unreferenced = InputError(f"{name_of(files.hypotheses)} has no reference. {NO_REFERENCES}")
     if Label.REFERENCE not in offered_labels(files, Judgements()):
         raise unreferenced
-    batches = track("Reading", read_judged(files, Judgements(), words))
+    batches = track("Reading", read_judged(files, Judgements(), tokenizer))
     with opened(output, files.paths, written) as out, spool(batches) as shards:
 
         def records() -> Iterator["pa.RecordBatch"]:
-            data = Dataset(shards, device, conventions=Conventions.of(words))
-            if not (known := data.labelled[data.label_of("werg")].sum()):
+            data = Dataset(shards, device, conventions=Conventions.of(tokenizer))
+            if not (referenced := data.labelled[data.label_of("werg")].sum()):
                 raise unreferenced
             for shard in shards if out.isatty() else track("Labelling", shards, len(shards)):
                 batch = shard.batch()
                 found = label_records(data.compare(batch), measures)
                 yield found if batch.cells is None else with_input(found, batch)
-            if known < (total := data.sizes.sum()):
-                say(f"{total - known:,} of {total:,} hypotheses have no reference, so their labels are null.")
+            if referenced < (total := data.sizes.sum()):
+                say(f"{total - referenced:,} of {total:,} hypotheses have no reference, and get no labels.")
 
         names = dict.fromkeys(
             ["id", "key", "rank", *DEFAULT_SENTENCE_MEASURES, *measures, *DEFAULT_WORD_MEASURES]

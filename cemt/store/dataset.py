@@ -46,10 +46,9 @@ class Dataset:
             words.append(batch.list_words.lengths)
             labelled.append([batch.lists.sum(batch.has(label)).astype(np.int32) for label in Label])
             sourceless.append(batch.sourceless)
-            for label, error in zip(
-                Label, batch.label_errors.to_pylist() if batch.label_errors else (), strict=False
-            ):
-                self._label_errors = ({label: error} if error else {}) | self._label_errors
+            if batch.label_errors:
+                errors = zip(Label, batch.label_errors.to_pylist(), strict=True)
+                self._label_errors = {label: error for label, error in errors if error} | self._label_errors
             if batch.source is not None:
                 sources.append(_renamed(batch, batch.source, vocabularies[0]))
             if batch.references is not None and batch.reference_offsets is not None:
@@ -58,9 +57,7 @@ class Dataset:
         self.ids = np.concatenate(ids)  # each list's id in its own file
         self.sizes, self.words = np.concatenate(sizes), np.concatenate(words)  # of each list
         self.labelled = dict(zip(Label, np.hstack(labelled), strict=True))  # how many of each list have it
-        self.sourceless = np.concatenate(
-            sourceless
-        )  # a mask of the lists that no model is trained or tested on
+        self.sourceless = np.concatenate(sourceless)  # a mask of the lists whose source is blank
         self.slices = [slice(*ends) for ends in pairwise(offsets_of(list(map(len, ids))).tolist())]
         self.sources = Text(vocabularies[0], Ragged.join(sources)) if len(sources) == len(shards) else None
         self.references = Text(vocabularies[1], Ragged.join(references))

@@ -41,16 +41,8 @@ def store_corpus(
     pinned = Pinned([*files.paths, *judgements.paths])
     roles = [len(own) for own in (files.systems, files.references, judgements.scores, judgements.tags)]
     endings = [Path(file).suffixes for file in files.systems]  # They help to tell the format.
-    reading = (
-        files.format,
-        files.nbest,
-        files.encoding,
-        files.top,
-        files.subwords,
-        files.swap_check,
-        tokenizer,
-    )
-    corpus = digest(pinned.digests, roles, endings, reading, sorted(files.columns.items()))
+    reading = files.format, files.nbest, files.encoding, files.top, files.subwords, files.swap_check
+    corpus = digest(pinned.digests, roles, endings, reading, sorted(files.columns.items()), tokenizer)
 
     def reread(n: int) -> Arrays:
         pinned.check()
