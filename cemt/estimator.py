@@ -141,7 +141,7 @@ class Estimator:
         outputs = self.outputs(batch, places, None if all else shown, ranked=ranked)
         words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
         words |= self._named("word", outputs, len(starts.tokens))
-        values = outputs.get("word", np.full(len(starts.tokens), np.nan))
+        values = outputs["word"] if "word" in outputs else np.full(len(starts.tokens), np.nan)
         words["ok"] = pa.array(
             values > starts.spread(self.word_thresholds[places[shown]]), mask=np.isnan(values)
         )

@@ -42,7 +42,6 @@ def score(
     output: Output = None,
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
-    from cemt.apps.highlighting import annotated
     from cemt.apps.records import need_word_probabilities, scored, table_columns
     from cemt.console import track
     from cemt.estimator import load
@@ -56,6 +55,7 @@ def score(
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
         if written == "html":
+            from cemt.apps.highlighting import annotated
             from cemt.report.highlight import page
 
             need_word_probabilities(estimator)

@@ -75,8 +75,8 @@ def escape(texts: pa.Array) -> pa.Array:
     return replaced(texts, _ESCAPED)
 
 
-def offsets_as_written(texts: pa.Array, offsets: Ragged) -> Ragged:
-    """Turn offsets into the unescaped texts into offsets into the texts themselves."""
+def spans_as_written(texts: pa.Array, starts: Ragged, ends: Ragged) -> tuple[Ragged, Ragged]:
+    """Turn spans of the unescaped texts into spans of the texts themselves."""
     rows = np.flatnonzero(holding(bytes_of(texts), b"&"))
     found = [
         (row, *match.span())
@@ -84,11 +84,15 @@ def offsets_as_written(texts: pa.Array, offsets: Ragged) -> Ragged:
         for match in _ESCAPE.finditer(text)
     ]
     if not found:
-        return offsets
-    rows, starts, ends = np.array(found).T
-    saved = offsets_of(ends - starts - 1)  # characters, by undoing the escapes before each
+        return starts, ends
+    rows, escape_starts, escape_ends = np.array(found).T
+    saved = offsets_of(escape_ends - escape_starts - 1)  # characters, by undoing the escapes before each
     saved_before_row = saved[rows.searchsorted(np.arange(len(texts)))]
-    unescaped = pair(rows, starts - saved[:-1] + saved_before_row[rows])
-    passed = unescaped.searchsorted(pair(offsets.rows, offsets.tokens))
-    shifts = saved[passed] - offsets.spread(saved_before_row)
-    return Ragged((offsets.tokens + shifts).astype(np.int32), offsets.offsets)
+    unescaped = pair(rows, escape_starts - saved[:-1] + saved_before_row[rows])
+
+    def shifted(offsets: Ragged) -> Ragged:
+        passed = unescaped.searchsorted(pair(offsets.rows, offsets.tokens))
+        shifts = saved[passed] - offsets.spread(saved_before_row)
+        return Ragged((offsets.tokens + shifts).astype(np.int32), offsets.offsets)
+
+    return shifted(starts), shifted(ends)

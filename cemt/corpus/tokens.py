@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from cemt.corpus.escapes import edited, offsets_as_written, unescape
+from cemt.corpus.escapes import edited, spans_as_written, unescape
 from cemt.corpus.spans import Spans
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
@@ -234,7 +234,7 @@ class Cut:
         starts, ends = self.unescaped_spans()
         if self.plain is self.written or not self.escapes:
             return starts, ends
-        return offsets_as_written(self.written, starts), offsets_as_written(self.written, ends)
+        return spans_as_written(self.written, starts, ends)
 
     def unescaped_spans(self) -> tuple[Ragged, Ragged]:
         """As `spans`, in the texts with their escapes undone."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import torch
 from matplotlib.figure import Figure
 
@@ -16,6 +15,7 @@ from cemt.metrics import Judged, Summary, best_mcc_threshold, best_threshold
 from cemt.models import Predictor, Validation
 from cemt.report.predictions import are_probabilities, confidence
 from cemt.report.run import plot_level
+from cemt.report.writers import write_parquet
 
 _BEYOND = 1e30  # a threshold past every score, which JSON can hold
 
@@ -55,10 +55,9 @@ def first_of_each_source(predictor: Predictor, rows: pa.Table, source_ids: np.nd
     return Validation(predictor.confidence(tops[predictor.output].to_numpy()), tops["label"].to_numpy())
 
 
-def write_predictions(path: Path, tables: Iterable[pa.Table], top: pa.Table) -> None:
-    with pq.ParquetWriter(path, top.drop_columns("list").schema) as writer:
-        for table in tables:
-            writer.write(table.drop_columns("list"))
+def write_predictions(path: Path, tables: Iterable[pa.Table]) -> None:
+    with path.open("wb") as out:
+        write_parquet((table.drop_columns("list") for table in tables), out)
 
 
 def _summary(tables: Iterable[pa.Table], output: Mapping[str, Any]) -> Summary:

@@ -13,7 +13,7 @@ from cemt.errors import InputError
 from cemt.estimator import Estimator
 from cemt.evaluation.judging import prediction_rows
 from cemt.features.registry import Columns
-from cemt.labels import Conventions, Threshold, is_missing, label, needed_by
+from cemt.labels import Conventions, Threshold, can_judge, is_missing, label, needed_by
 from cemt.models import Head, Model
 from cemt.store import Dataset, spool
 
@@ -24,7 +24,7 @@ def check_labels(model: Model, offered: Label) -> None:
     """Refuse an input whose labels, of which it has at most those `offered`, can judge no level."""
     definitions = [model.correctness[level] for level in sorted(model.correctness)]
     measures = [definition["measure"] for definition in definitions]
-    if not any(offered & (needed_by(measure) | needed_by(measure, False)) for measure in measures):
+    if not any(can_judge(offered, measure) for measure in measures):
         options = dict.fromkeys(_OPTIONS.get(needed_by(measure), "--references") for measure in measures)
         raise InputError(
             f"The input has no labels for this model. {' '.join(each['definition'] for each in definitions)} "

@@ -31,7 +31,7 @@ class Evaluation:
     def write_predictions(self, folder: Path) -> None:
         folder.mkdir()
         for level, rows in self.rows.items():
-            write_predictions(folder / f"{level}.parquet", rows, rows.top())
+            write_predictions(folder / f"{level}.parquet", rows)
 
 
 def evaluation_of(estimator: Estimator, labelled: Labelled, scratch: Path) -> Evaluation:

@@ -1,7 +1,7 @@
 """Sentence scores and word tags, from references."""
 
 from cemt.labels.comparison import Comparison, Conventions
-from cemt.labels.labelling import is_correct, is_missing, label, needed_by
+from cemt.labels.labelling import can_judge, is_correct, is_missing, label, needed_by
 from cemt.labels.nist import NistWeights
 from cemt.labels.records import label_records
 from cemt.labels.sentence import DEFAULT_SENTENCE_MEASURES, SENTENCE_MEASURES, Threshold
@@ -16,6 +16,7 @@ __all__ = [
     "Conventions",
     "NistWeights",
     "Threshold",
+    "can_judge",
     "is_correct",
     "is_missing",
     "label",

@@ -16,6 +16,11 @@ def needed_by(measure: str, post_edited: bool = True) -> Label:
     return Label.RATING if needs == Label.HTER and not post_edited else needs
 
 
+def can_judge(offered: Label, measure: str) -> bool:
+    """Whether labels of these kinds can serve a measure, with post-edits or without."""
+    return bool(offered & (needed_by(measure) | needed_by(measure, post_edited=False)))
+
+
 def label(comparison: Comparison, measure: str) -> np.ndarray:
     """A score for each hypothesis, or a tag for each word. Where the label is missing, NaN or `NO_TAG`."""
     batch = comparison.batch

@@ -76,12 +76,12 @@ class Head:
         return inputs_used([feature for own in self.parts.values() for feature in own.features], self.inputs)
 
     def features(self, level: str, *, ranked: bool = False) -> list[Feature]:
-        """Those that `predict` reads at a level."""
+        """Those that `predict` reads at a level. One may come twice, and is computed once."""
         features = list(self.predictors[level].features) if level in self.predictors else []
         if level == "sentence":
             features += self.ranker.features if ranked and self.ranker else ()
             features += [WORDLESS] if "source" in self.inputs.present else []
-        return list({feature.name: feature for feature in features}.values())
+        return features
 
     def predict(
         self,

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
 from cemt.console import say
@@ -14,6 +13,7 @@ from cemt.features import Feature, Inputs, select
 from cemt.files import File, as_column
 from cemt.labels import DEFAULT_SENTENCE_MEASURES, DEFAULT_WORD_MEASURES, is_missing
 from cemt.models import Model
+from cemt.report.shown import key_text
 from cemt.report.writers import write_parquet
 from cemt.resources import Resources
 from cemt.store import Dataset, Examples, Plan, Recipes, Shard
@@ -80,4 +80,4 @@ def _keys(shard: Shard) -> list[str | None]:
     """The user's keys as text."""
     batch = shard.batch()
     written = [None] * len(batch) if batch.keys is None else batch.keys.to_pylist()
-    return [orjson.loads(key) if key and key.startswith('"') else key for key in written]
+    return list(map(key_text, written))

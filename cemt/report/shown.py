@@ -14,7 +14,12 @@ def visible(texts: pa.Array) -> pa.Array:
     return pa.array([text and text.translate(_VISIBLE) for text in texts.to_pylist()], pa.string())
 
 
+def key_text(key: str | None) -> str | None:
+    """A user's own id, as text. Batches and records hold it as JSON."""
+    return orjson.loads(key) if key and key[0] == '"' else key
+
+
 def keys_of(records: pa.RecordBatch) -> pa.Array:
-    """The user's own ids, as text. Records hold them as JSON."""
+    """The `key_text` of each record."""
     keys = records["key"].to_pylist() if "key" in records.schema.names else [None] * len(records)
-    return pa.array([orjson.loads(key) if key and key[0] == '"' else key for key in keys], pa.string())
+    return pa.array(map(key_text, keys), pa.string())

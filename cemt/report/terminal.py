@@ -71,8 +71,8 @@ def _score_command(folder: Path, files: Files) -> list[str]:
         else ["NEW_TRANSLATIONS"]
     )
     columns = [
-        f"{role}={names[0]}"
-        for role, names in files.columns.items()
+        f"{role}={chosen[0]}"
+        for role, chosen in files.columns.items()
         if role not in ("reference", "rating", "tags")
     ]
     options = [

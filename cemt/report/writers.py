@@ -80,7 +80,7 @@ def _write_workbook(found: Records, out: IO[bytes], columns: Sequence[str]) -> N
     write_workbook(_tables(found, columns), out)
 
 
-def write_parquet(tables: Iterator[pa.RecordBatch], out: IO[bytes]) -> None:
+def write_parquet(tables: Iterator[pa.RecordBatch | pa.Table], out: IO[bytes]) -> None:
     """Tables of one schema, of which there is at least one."""
     import pyarrow.parquet as pq
 

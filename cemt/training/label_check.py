@@ -3,7 +3,7 @@
 from cemt.corpus import Label
 from cemt.corpus.judgements import offered_labels
 from cemt.errors import InputError
-from cemt.labels import needed_by
+from cemt.labels import can_judge, needed_by
 from cemt.training.config import Config
 
 # What the label is called, its key, and its column's role.
@@ -34,7 +34,7 @@ def check_labels(config: Config) -> None:
         offered = offered_labels(files, config.data.judgements(split))
         for level in config.levels:
             measure = config.measure(level)
-            if level not in problems and not offered & (needed_by(measure) | needed_by(measure, False)):
+            if level not in problems and not can_judge(offered, measure):
                 problems[level] = lack_of_labels(level, measure, split, offered)
     if len(problems) == len(config.levels):
         raise InputError(" ".join(problems[level] for level in config.levels))

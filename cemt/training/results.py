@@ -46,7 +46,7 @@ def conclude(
         with whole(folder / "predictions") as temporary:
             temporary.mkdir()
             for level, rows in tested.items():
-                write_predictions(temporary / f"{level}.parquet", rows, tops[level])
+                write_predictions(temporary / f"{level}.parquet", rows)
             if config.data.pair:
                 write_submission(
                     temporary, config.data.pair, model, folder / "model", _with_words(data, model, tops)

@@ -111,6 +111,8 @@ def _column(written: tuple[str, ...], quoted: bool) -> pa.Array:
 
 def _first_filled(cells: pa.Array, lists: Lists) -> pa.Array:
     """Each list's first cell that is not blank, if it has one."""
+    if len(cells) == len(lists):
+        return cells
     blank = np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), ""))
     return cells.take(np.lexsort((blank, Ragged.numbering(np.diff(lists.offsets)).rows))[lists.offsets[:-1]])
 

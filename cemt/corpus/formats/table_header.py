@@ -88,14 +88,11 @@ def _add_languages(header: Header) -> None:
     """Columns named for two languages, as in `id,en,de`, are the source and then the translation."""
     roles = header.roles
     languages = [n for n in header.named(".+") if _languages().fullmatch(header.names[n].strip())]
+    certain = [n for n in languages if _plain(header.names[n]) not in ("id", "no")]  # Those may number rows.
     if len(languages) + ("source" in roles) + ("translation" in roles) > 2:
-        languages = [n for n in languages if _plain(header.names[n]) not in ("id", "no")]  # They number rows.
+        languages = certain
     if "translation" in roles:
-        found = [
-            n
-            for n in languages
-            if n < roles["translation"][0] and _plain(header.names[n]) not in ("id", "no")
-        ]
+        found = [n for n in certain if n < roles["translation"][0]]
         roles |= {"source": found} if len(found) == 1 else {}
     elif len(sides := [*roles.get("source", []), *languages]) == 2 and (languages[1:] or sides[0] < sides[1]):
         roles |= {"source": sides[:1], "translation": sides[1:]}
