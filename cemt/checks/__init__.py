@@ -1,0 +1,10 @@
+"""Findings by rule: what is wrong with a translation that needs no model to see. One file a kind."""
+
+# Importing a kind registers its check. This is the order of a translation's findings.
+from cemt.checks import empty, untranslated, language, number, markup, repetition, omission, addition  # noqa: I001, F401
+from cemt.checks.findings import Finding
+from cemt.checks.languages import Languages
+from cemt.checks.pairs import Pairs
+from cemt.checks.registry import register, run_checks
+
+__all__ = ["Finding", "Languages", "Pairs", "register", "run_checks"]

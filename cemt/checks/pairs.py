@@ -1,0 +1,87 @@
+"""What a check is given: many translations, with their sources and languages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.checks.inline import without_inline
+from cemt.checks.languages import Languages
+from cemt.corpus.tokens import is_blank
+from cemt.ops.launch import lazy
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The sources, or the translations. The hypotheses of a list share one source, which is held once."""
+
+    texts: pa.Array  # as they were given
+    language: str | None  # a BCP 47 tag
+    text_of: np.ndarray  # for each pair, its row of `texts`
+
+    @lazy
+    def prose(self) -> pa.Array:
+        """The texts with spaces in place of tags, placeholders and URLs. Offsets are those of `texts`."""
+        return without_inline(self.texts)
+
+    @lazy
+    def strings(self) -> list[str]:
+        """`texts` as Python strings."""
+        return self.texts.to_pylist()
+
+    @lazy
+    def prose_strings(self) -> list[str]:
+        """`prose` as Python strings."""
+        return self.prose.to_pylist()
+
+    @lazy
+    def blank(self) -> np.ndarray:
+        """A mask of the pairs that have no text on this side."""
+        return is_blank(self.texts)[self.text_of]
+
+    def has(self, pattern: str, *, prose: bool = False) -> np.ndarray:
+        """A mask of the pairs whose text, or its `prose`, matches a regular expression in RE2's syntax."""
+        return np.asarray(pc.match_substring_regex(self.prose if prose else self.texts, pattern))[
+            self.text_of
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Translations with their sources. A source that is not given is blank.
+
+    A check is quick if it finds the few suspects with array operations, and reads only those in Python.
+    """
+
+    source: Side
+    target: Side
+
+    @classmethod
+    def of(
+        cls,
+        sources: pa.Array | Sequence[str],
+        translations: pa.Array | Sequence[str],
+        languages: Languages,
+        source_of: np.ndarray | None = None,
+    ) -> "Pairs":
+        """`source_of` has each translation's row of `sources`, if they do not go one to one."""
+        rows = np.arange(len(translations))
+        return cls(
+            Side(pa.array(sources, pa.string()), languages.source, rows if source_of is None else source_of),
+            Side(pa.array(translations, pa.string()), languages.target, rows),
+        )
+
+    def __len__(self) -> int:
+        return len(self.target.texts)
+
+    def each(self, mask: np.ndarray | None = None, *, prose: bool = False) -> Iterator[tuple[int, str, str]]:
+        """The row, source and translation of the pairs of a mask, or of all: as given, or their `prose`."""
+        rows = range(len(self)) if mask is None else np.flatnonzero(mask).tolist()
+        if rows:
+            sources, translations = (
+                side.prose_strings if prose else side.strings for side in (self.source, self.target)
+            )
+            for row, source in zip(rows, self.source.text_of[rows].tolist(), strict=True):
+                yield row, sources[source], translations[row]
