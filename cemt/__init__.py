@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cemt import ops, smt
+    from cemt.apps.checking import check
     from cemt.apps.completion import Completer, complete
     from cemt.apps.filtering import Decision, Decisions, filter
     from cemt.apps.highlighting import Alternative, Highlight
     from cemt.apps.selection import recombine, select
+    from cemt.checks import Finding
     from cemt.corpus import Alignment, Hypothesis
     from cemt.errors import InputError
     from cemt.estimator import Estimator, Result, Word, load
@@ -28,12 +30,14 @@ __all__ = [
     "Decisions",
     "Dictionary",
     "Estimator",
+    "Finding",
     "Highlight",
     "Hypothesis",
     "InputError",
     "LanguageModel",
     "Result",
     "Word",
+    "check",
     "complete",
     "evaluate",
     "filter",
@@ -55,12 +59,14 @@ _HOMES = {
     "Decisions": "apps.filtering",
     "Dictionary": "resources",
     "Estimator": "estimator",
+    "Finding": "checks",
     "Highlight": "apps.highlighting",
     "Hypothesis": "corpus",
     "InputError": "errors",
     "LanguageModel": "resources",
     "Result": "estimator",
     "Word": "estimator",
+    "check": "apps.checking",
     "complete": "apps.completion",
     "evaluate": "evaluation.api",
     "filter": "apps.filtering",

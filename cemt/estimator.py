@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
-from cemt.corpus import Batch, Files, Hypothesis, Lists, read_batches
+from cemt.checks import Checker, Critical, Finding, Languages
+from cemt.checks.identifier import preload
+from cemt.checks.whole_input import check_languages
+from cemt.corpus import Batch, Files, Lists, Translations, read_batches
 from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
 from cemt.features.registry import Columns
@@ -18,6 +21,11 @@ from cemt.models import Head, Model
 from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device
 from cemt.resources.languages import check_direction
+
+_OTHER_LANGUAGE = (
+    "A model knows the languages that it was trained on, so use one of this pair. "
+    "To score the input all the same, name its language with --{side}-language."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +48,7 @@ class Result:
     """One hypothesis.
 
     `p_correct` is None if the model does not have the level, or gives an uncalibrated `score` instead.
-    Both are None if the source is blank.
+    Both are None if the source is blank. A critical one of the `findings` keeps `p_correct` under 0.05.
     """
 
     id: int
@@ -50,6 +58,7 @@ class Result:
     p_correct: float | None
     words: list[Word]
     score: float | None = None
+    findings: list[Finding] = field(default_factory=list)
 
 
 def results_of(records: pa.RecordBatch) -> list[Result]:
@@ -57,20 +66,27 @@ def results_of(records: pa.RecordBatch) -> list[Result]:
     flat = records["words"].flatten()
     columns = dict(zip(flat.type.names, flat.flatten(), strict=True))
     columns["text"], absent = columns["text"].dictionary_decode(), pa.nulls(len(flat))
-    words = map(Word, *(columns.get(field.name, absent).to_pylist() for field in fields(Word)))
-    names = [field.name for field in fields(Result) if field.name in records.schema.names]
+    words = map(Word, *(columns.get(part.name, absent).to_pylist() for part in fields(Word)))
+    names = [part.name for part in fields(Result) if part.name in records.schema.names]
     rows, lengths = (
         records.select(names).drop_columns("words").to_pylist(),
         records["words"].value_lengths().to_pylist(),
     )
+    for row in rows:
+        row["findings"] = [Finding(**finding) for finding in row["findings"]]
     return [Result(**row, words=list(islice(words, size))) for row, size in zip(rows, lengths, strict=True)]
 
 
 class Estimator:
     """Says how likely each translation, and each of its words, is to be correct."""
 
-    def __init__(self, model: Model, device: str = "cpu", *, quiet: bool = False) -> None:
+    def __init__(
+        self, model: Model, device: str = "cpu", *, languages: Languages | None = None, quiet: bool = False
+    ) -> None:
+        """`languages` are those of the input, if they are not the model's own."""
         self.model, self.device, self.notices = model, device, Notices(model, quiet)
+        self.languages = (languages or Languages()).filled_from(model.languages)
+        self.check = Checker(model.tokenizer, self.languages)
 
     def for_new_call(self) -> "Estimator":
         """The same estimator, collecting the notices of one call apart from those of any other."""
@@ -81,7 +97,7 @@ class Estimator:
     def score(
         self,
         sources: Sequence[str] | None,
-        hypotheses: Sequence[Sequence[str | Hypothesis]],
+        hypotheses: Translations,
         *,
         all: bool = False,
     ) -> Results[Result]:
@@ -91,24 +107,20 @@ class Estimator:
 
         Args:
             sources: the source sentences; None if the model was trained without them.
-            hypotheses: for each source, its translations, best first.
+            hypotheses: for each source, its translation, or a list of them with the best first.
         """
         call = self.for_new_call()
         records = (call.records(batch, all=all) for batch in call.batches(sources, hypotheses))
         return Results([result for part in records for result in results_of(part)], call.notices.finish())
 
-    def batches(
-        self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
-    ) -> list[Batch]:
+    def batches(self, sources: Sequence[str] | None, hypotheses: Translations) -> list[Batch]:
         """A caller's lists, cut into words as in training."""
         return [
-            Batch.of(lists, self.model.tokenizer, first).top(self.model.top)
+            self.admitted(Batch.of(lists, self.model.tokenizer, first).top(self.model.top))
             for first, lists in self.lists(sources, hypotheses).items()
         ]
 
-    def lists(
-        self, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
-    ) -> dict[int, Lists]:
+    def lists(self, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, Lists]:
         """As `Lists.runs`. To a model of several systems, as many translations are one from each."""
         runs = Lists.runs(sources, hypotheses)
         for lists in runs.values():
@@ -122,7 +134,19 @@ class Estimator:
 
     def read(self, files: Files) -> Iterator[Batch]:
         """The lists of files, cut into words as in training."""
-        return read_batches(self.checked(files), self.model.tokenizer, notify=self.notices.add)
+        return map(
+            self.admitted, read_batches(self.checked(files), self.model.tokenizer, notify=self.notices.add)
+        )
+
+    def admitted(self, batch: Batch) -> Batch:
+        """The same batch. If it starts an input that is mostly in other languages, that is an error."""
+        if not batch.ids[0]:
+            check_direction(batch, self.model.resources)
+            check_languages(
+                self.languages, batch.source_texts, batch.first_texts, "the input", _OTHER_LANGUAGE
+            )
+            self.notices.of_languages(self.languages)
+        return batch
 
     def checked(self, files: Files) -> Files:
         """The files, to be read as in training. Several systems must come in its order."""
@@ -138,13 +162,13 @@ class Estimator:
         texts, places = batch.texts.take(shown), self.model.choose(batch, whole=ranked)
         cut = self.model.tokenizer.cut(texts)
         starts, ends = cut.spans()
-        outputs = self.outputs(batch, places, None if all else shown, ranked=ranked)
+        checked, critical = self.check(batch, shown)
+        outputs = self.outputs(batch, places, critical, None if all else shown, ranked=ranked)
         words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
         words |= self._named("word", outputs, len(starts.tokens))
         values = outputs["word"] if "word" in outputs else np.full(len(starts.tokens), np.nan)
-        words["ok"] = pa.array(
-            values > starts.spread(self.word_thresholds[places[shown]]), mask=np.isnan(values)
-        )
+        ok = (values > starts.spread(self.word_thresholds[places[shown]])) & ~critical.at("word")
+        words["ok"] = pa.array(ok, mask=np.isnan(values))
         return pa.record_batch(
             batch.identify(shown)
             | {
@@ -155,6 +179,7 @@ class Estimator:
                 "words": pa.LargeListArray.from_arrays(
                     starts.offsets, pa.StructArray.from_arrays(list(words.values()), list(words))
                 ),
+                "findings": checked.to_arrow(),
             }
         )
 
@@ -171,13 +196,18 @@ class Estimator:
         )
 
     def outputs(
-        self, batch: Batch, places: np.ndarray, shown: np.ndarray | None = None, *, ranked: bool = False
+        self,
+        batch: Batch,
+        places: np.ndarray,
+        critical: Critical,
+        shown: np.ndarray | None = None,
+        *,
+        ranked: bool = False,
     ) -> Columns:
         """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head.
 
-        It is NaN where there is nothing to judge.
+        `critical` is what `check` gives for them. An output is NaN where there is nothing to judge.
         """
-        check_direction(batch, self.model.resources)
         self.notices.of_sources(batch)
         wanted = np.zeros(len(places), bool)
         wanted[slice(None) if shown is None else shown] = True
@@ -190,21 +220,21 @@ class Estimator:
             self.notices.of_scores(name, part)
             rows = None if answered[read].all() else np.flatnonzero(answered[read])
             context = Context(part, self.model.resources, head.inputs, self.device)
-            own = self._predict(head, context, rows, ranked)
             if answered[wanted].all():
-                return own
+                return self._predict(head, context, rows, critical, ranked)
+            own = self._predict(head, context, rows, critical.take(np.flatnonzero(answered[wanted])), ranked)
             masks = {"word": answered[wanted].repeat(batch.hypotheses.lengths[wanted])}
             for level, values in own.items():
                 mask = masks.get(level, answered[wanted])
                 outputs.setdefault(level, np.empty(len(mask)))[mask] = values
         return outputs
 
-    def _predict(self, head: Head, context: Context, rows: np.ndarray | None, ranked: bool) -> Columns:
+    def _predict(
+        self, head: Head, context: Context, rows: np.ndarray | None, critical: Critical, ranked: bool
+    ) -> Columns:
         """For the hypotheses of `rows`, or for all."""
         batch = context.batch
-        words, word_rows = (
-            (batch.hypotheses, None) if rows is None else batch.hypotheses.take_with_places(rows)
-        )
+        words, word_rows = critical.words, None if rows is None else batch.hypotheses.places(rows)
 
         def columns_of(level: str) -> Columns:
             features = head.features(level, ranked=ranked)
@@ -212,7 +242,9 @@ class Estimator:
                 features = [feature for feature in features if "source" not in feature.family.needs]
             return extract(context, features, word_rows if level == "word" else rows)
 
-        outputs = head.predict(columns_of, words, ranked=ranked, watch=partial(self.notices.of_range, batch))
+        outputs = head.predict(
+            columns_of, critical, ranked=ranked, watch=partial(self.notices.of_range, batch)
+        )
         if (blank := self.model.cannot_judge(batch)).any():
             blank = batch.lists.spread(blank)[slice(None) if rows is None else rows]
             for name, values in outputs.items():
@@ -226,10 +258,20 @@ def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:
     return kept if kept.lists.lengths.all() else kept.take(np.flatnonzero(kept.lists.lengths))
 
 
-def load(folder: File, device: str = "cpu", head: str | None = None) -> Estimator:
+def load(
+    folder: File,
+    device: str = "cpu",
+    head: str | None = None,
+    *,
+    source_language: str | None = None,
+    target_language: str | None = None,
+) -> Estimator:
     """Open a saved model. It is data alone: no code in the folder is run.
 
     Each sentence gets the richest head that its inputs support, unless `head` names one for all.
+    The input is expected in the model's languages, unless BCP 47 tags name others.
     """
+    languages = Languages(source_language, target_language)
+    preload()
     model = Model.load(folder, device)
-    return Estimator(model.only(head) if head else model, resolve_device(device))
+    return Estimator(model.only(head) if head else model, resolve_device(device), languages=languages)

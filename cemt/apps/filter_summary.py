@@ -1,7 +1,9 @@
 """What a filter did, and what can be promised of it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
+from cemt.apps.checking import critical_in_words
 from cemt.apps.precision import RISK
 
 
@@ -14,6 +16,7 @@ class Summary:
     thresholds: dict[str, float | None] = field(default_factory=dict)  # for it, by head; None accepts nothing
     sentences: int = 0
     accepted: int = 0
+    critical: Counter[str] = field(default_factory=Counter)  # translations with such a finding, by its kind
     expected_errors: float = 0  # among the accepted
     # Under a precision, a promise is made of the accepted whose sources are new to the model.
     promised: float | None = None  # the share of them that is correct at least, with 90% confidence
@@ -27,6 +30,8 @@ class Summary:
             self.definition,
             f"Accepted {accepted:,} of {self.sentences:,} ({share:.1%}); {rest:,} to review.",
         ]
+        if self.critical:
+            lines.append(f"Of those, {critical_in_words(self.critical)}")
         if accepted:
             lines.append(f"Expect about {errors:,.1f} of the accepted ({errors / accepted:.1%}) to be wrong.")
         return "\n".join([*lines, *self._promise()])

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from cemt.apps.filter_summary import Summary
 from cemt.apps.precision import fewest, highest_precision, least_share, threshold_for
-from cemt.apps.records import check_probability, fields_of, predictor_of, scored
+from cemt.apps.records import check_probability, critical_kinds, fields_of, predictor_of, scored
 from cemt.apps.shortlist import shortlisted
-from cemt.corpus import Batch, Hypothesis
+from cemt.corpus import Batch, Translations
 from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
 from cemt.estimator import Estimator, Result, results_of
@@ -50,7 +50,7 @@ class Decisions(Results[Decision]):
 def filter(
     estimator: Estimator,
     sources: Sequence[str] | None,
-    hypotheses: Sequence[Sequence[str | Hypothesis]],
+    hypotheses: Translations,
     *,
     threshold: float | None = None,
     precision: float | None = None,
@@ -58,6 +58,8 @@ def filter(
     all: bool = False,
 ) -> Decisions:
     """Accept each source's first hypothesis, or with `all` each hypothesis, by exactly one of three rules.
+
+    No rule accepts a translation that has a critical finding.
 
     Args:
         sources, hypotheses: as for `Estimator.score`.
@@ -111,6 +113,9 @@ class Filter:
             probabilities = self._probabilities(records)
             # A translation with no source has no figure, and a person must look at it.
             review = review | (np.isnan(probabilities) & ~is_blank(records["text"]))
+            critical, kinds = critical_kinds(records)
+            review |= critical
+            self.summary.critical.update(kinds)
             self.summary.sentences += len(review)
             self.summary.accepted += int(np.sum(~review))
             self.summary.expected_errors += float(np.nansum(1 - probabilities[~review]))
@@ -130,8 +135,9 @@ class Filter:
         return records
 
     def _confidence(self, records: pa.RecordBatch) -> np.ndarray:
-        """NaN where there is nothing to judge."""
-        return self.predictor.confidence(records[self.predictor.output].to_numpy(zero_copy_only=False))
+        """NaN where there is nothing to judge, and below every threshold with a critical finding."""
+        outputs = records[self.predictor.output].to_numpy(zero_copy_only=False)
+        return np.where(critical_kinds(records)[0], -np.inf, self.predictor.confidence(outputs))
 
     def _by_threshold(self, batches: Iterable[Batch]) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
         """The records, each block with a mask of those to review."""
@@ -171,11 +177,13 @@ class Filter:
 
     def _probabilities(self, records: pa.RecordBatch) -> np.ndarray:
         """A score has none, and gets that of held-out sentences with such a score."""
-        values = self._confidence(records).copy()
+        values = self._confidence(records)
         for head, rows in _by_head(records).items() if self.predictor.output == "score" else ():
-            own = self.held_out[head]
-            spread = own.confidence.std() or 1
-            values[rows] = platt(own.confidence / spread, own.correct)(values[rows] / spread)
+            if len((held_out := self.held_out[head]).correct):
+                spread = held_out.confidence.std() or 1
+                values[rows] = platt(held_out.confidence / spread, held_out.correct)(values[rows] / spread)
+            else:
+                values[rows] = np.where(np.isnan(values[rows]), np.nan, 0.5)
         return values
 
 

@@ -45,14 +45,24 @@ def scored(estimator: Estimator, batch: Batch, all: bool) -> pa.RecordBatch:
     return with_input(estimator.records(batch, all=all or batch.compares_systems), batch)
 
 
-def table_columns(estimator: Estimator) -> list[str]:
-    """Those that `scored` gives a table."""
+def table_columns(estimator: Estimator, *added: str) -> list[str]:
+    """Those that `scored` gives a table, with any that an application has `added`."""
     predictor = predictor_of(estimator, "sentence")
-    return ["id", "key", "rank", "source", "text", "head", predictor.output if predictor else "p_correct"]
+    output = predictor.output if predictor else "p_correct"
+    return ["id", "key", "rank", "source", "text", "head", output, *added, "findings"]
 
 
 def fields_of(result: Result) -> dict[str, Any]:
     return {field.name: getattr(result, field.name) for field in fields(result)}
+
+
+def critical_kinds(records: pa.RecordBatch) -> tuple[np.ndarray, list[str]]:
+    """A mask of the records that have a critical finding, and the kind of each one's first."""
+    findings = records["findings"]
+    mask = np.asarray(findings.value_lengths()) > 0
+    firsts = findings.values.take(np.asarray(findings.offsets)[:-1][mask])
+    mask[mask] = np.asarray(firsts.field("critical"))
+    return mask, firsts.field("kind").filter(firsts.field("critical")).to_pylist()
 
 
 def word_field(records: pa.RecordBatch, name: str) -> np.ndarray:

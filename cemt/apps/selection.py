@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cemt.apps.recombination import combined
-from cemt.apps.records import need_word_probabilities, with_input
-from cemt.corpus import Batch, Hypothesis
+from cemt.apps.records import critical_kinds, need_word_probabilities, with_input
+from cemt.checks import Checked, Pairs
+from cemt.corpus import Batch, Translations
 from cemt.estimator import Estimator, Result, results_of
 from cemt.models.notices import Results
 
@@ -20,33 +22,53 @@ def best_of(batch: Batch, merits: np.ndarray) -> np.ndarray:
 
 def selected(estimator: Estimator, batch: Batch) -> pa.Array:
     """Each list's best text."""
-    merits = estimator.outputs(batch, estimator.model.choose(batch, whole=True), ranked=True)["merit"]
-    return batch.texts.take(best_of(batch, merits))
+    _, critical = estimator.check(batch, batch.lists.tokens)
+    outputs = estimator.outputs(batch, estimator.model.choose(batch, whole=True), critical, ranked=True)
+    best = best_of(batch, outputs["merit"])
+    estimator.notices.of_choices(critical.sentences[best])
+    return batch.texts.take(best)
 
 
 def selected_records(estimator: Estimator, batch: Batch) -> pa.RecordBatch:
     """The record of each list's best hypothesis, `with_input`."""
     records = estimator.records(batch, all=True, ranked=True)
-    return with_input(records.take(best_of(batch, np.asarray(records["merit"]))).drop_columns("merit"), batch)
+    records = records.take(best_of(batch, np.asarray(records["merit"]))).drop_columns("merit")
+    estimator.notices.of_choices(critical_kinds(records)[0])
+    return with_input(records, batch)
 
 
 def recombined_records(estimator: Estimator, batch: Batch) -> pa.RecordBatch:
-    """Each list's `id`, `key`, `source` and new `text`, which is no hypothesis and no row of the input."""
-    found = batch.identify(batch.list_offsets[:-1]) | {"text": recombined(estimator, batch)}
-    records = pa.record_batch({name: found[name] for name in ("id", "key", "text") if name in found})
+    """Each list's `id`, `key`, `source`, new `text` and `findings`. It is no row of the input."""
+    checked = _recombined(estimator, batch)
+    found = batch.identify(batch.list_offsets[:-1]) | {"text": checked.texts, "findings": checked.to_arrow()}
+    records = pa.record_batch(
+        {name: found[name] for name in ("id", "key", "text", "findings") if name in found}
+    )
     return with_input(records, replace(batch, cells=None))
 
 
 def recombined(estimator: Estimator, batch: Batch) -> pa.Array:
     """Each list's best text, with the likelier words of the others."""
+    return _recombined(estimator, batch).texts
+
+
+def _recombined(estimator: Estimator, batch: Batch) -> Checked:
+    """Where the new sentence would have a critical finding, the selected hypothesis stays as it is."""
+
+    def checked(texts: pa.Array) -> Checked:
+        return Checked.of(Pairs.of(batch.source_texts, texts, estimator.languages))
+
     need_word_probabilities(estimator)
     records = estimator.records(batch, all=True, ranked=True)
-    return combined(batch, records, best_of(batch, np.asarray(records["merit"])))
+    best = best_of(batch, np.asarray(records["merit"]))
+    new = checked(combined(batch, records, best))
+    if new.is_critical.any():
+        new = checked(pc.if_else(new.is_critical, batch.texts.take(best), new.texts))
+    estimator.notices.of_choices(new.is_critical)
+    return new
 
 
-def recombine(
-    estimator: Estimator, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
-) -> Results[str]:
+def recombine(estimator: Estimator, sources: Sequence[str] | None, hypotheses: Translations) -> Results[str]:
     """For each source, a sentence made of the most confident words of its aligned hypotheses."""
     call = estimator.for_new_call()
     texts = [
@@ -55,12 +77,10 @@ def recombine(
     return Results(texts, call.notices.finish())
 
 
-def select(
-    estimator: Estimator, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
-) -> Results[Result]:
+def select(estimator: Estimator, sources: Sequence[str] | None, hypotheses: Translations) -> Results[Result]:
     """For each source, the result of the hypothesis that the model's ranker prefers. Its `rank` says which.
 
-    The arguments are those of `Estimator.score`.
+    One with a critical finding is chosen only if all have one. The arguments are those of `Estimator.score`.
     """
     call = estimator.for_new_call()
     found = [selected_records(call, batch) for batch in call.batches(sources, hypotheses)]

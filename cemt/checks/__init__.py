@@ -6,5 +6,6 @@ from cemt.checks.findings import Finding
 from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import register, run_checks
+from cemt.checks.results import Checked, Checker, Critical
 
-__all__ = ["Finding", "Languages", "Pairs", "register", "run_checks"]
+__all__ = ["Checked", "Checker", "Critical", "Finding", "Languages", "Pairs", "register", "run_checks"]

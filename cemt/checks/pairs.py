@@ -61,13 +61,15 @@ class Pairs:
     @classmethod
     def of(
         cls,
-        sources: pa.Array | Sequence[str],
+        sources: pa.Array | Sequence[str] | None,
         translations: pa.Array | Sequence[str],
         languages: Languages,
         source_of: np.ndarray | None = None,
     ) -> "Pairs":
         """`source_of` has each translation's row of `sources`, if they do not go one to one."""
         rows = np.arange(len(translations))
+        if sources is None:
+            sources, source_of = [""], np.zeros_like(rows)
         return cls(
             Side(pa.array(sources, pa.string()), languages.source, rows if source_of is None else source_of),
             Side(pa.array(translations, pa.string()), languages.target, rows),

@@ -20,7 +20,7 @@ def register(check: Check) -> Check:
 def run_checks(pairs: Pairs) -> dict[int, list[Finding]]:
     """The findings by row, for the rows that have any. Critical ones come first."""
     found: dict[int, list[Finding]] = {}
-    for check in CHECKS:
+    for check in CHECKS if len(pairs) else ():
         for row, finding in check(pairs):
             found.setdefault(row, []).append(finding)
     return {row: sorted(found[row], key=lambda finding: not finding.critical) for row in sorted(found)}

@@ -6,6 +6,7 @@ import typer
 
 from cemt.cli import (
     cache,
+    check,
     compare,
     evaluate,
     features,
@@ -39,6 +40,7 @@ def train(context: typer.Context) -> None:
     train(context.args)
 
 
+app.command()(check.check)
 app.command()(score.score)
 app.command()(filter.filter)
 app.command()(highlight.highlight)

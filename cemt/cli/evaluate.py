@@ -16,8 +16,10 @@ from cemt.cli.options import (
     Nbest,
     References,
     Source,
+    SourceLanguage,
     Subwords,
     SwapCheck,
+    TargetLanguage,
     Top,
     check_place,
     files_of,
@@ -46,6 +48,8 @@ def evaluate(
     recalibrate: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also save a new model here, calibrated on these data.")
     ] = None,
+    source_language: SourceLanguage = None,
+    target_language: TargetLanguage = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -75,8 +79,10 @@ def evaluate(
     files = files_of(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
-    judgements, estimator = Judgements(tuple(scores or ()), tuple(tags or ())), load(model, device, head)
-    estimator = Estimator(estimator.model, estimator.device, quiet=True)  # Its notices come with the figures.
+    judgements = Judgements(tuple(scores or ()), tuple(tags or ()))
+    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
+    # Its notices come with the figures.
+    estimator = Estimator(estimator.model, estimator.device, languages=estimator.languages, quiet=True)
     output = None if str(output) == "-" else output
     _check_outputs(model, output, recalibrate)
     check_labels(estimator.model, offered_labels(files, judgements))

@@ -16,7 +16,9 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    SourceLanguage,
     Subwords,
+    TargetLanguage,
     Top,
     files_of,
     opened,
@@ -50,6 +52,8 @@ def filter(
     table: Annotated[
         Table | None, Option(help="Write a table for a spreadsheet. An --output of that ending implies it.")
     ] = None,
+    source_language: SourceLanguage = None,
+    target_language: TargetLanguage = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -69,11 +73,11 @@ def filter(
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     written = format_of(output, *([table.value] if table else WRITERS))
-    estimator = load(model, device, head)
+    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files)
         decided = rule.decide(batches if out.isatty() else track("Scoring", batches))
-        WRITERS[written](decided, out, [*table_columns(estimator), "accept"])
+        WRITERS[written](decided, out, table_columns(estimator, "accept"))
     estimator.notices.finish()
     say(str(rule.summary))

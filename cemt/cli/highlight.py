@@ -16,7 +16,9 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    SourceLanguage,
     Subwords,
+    TargetLanguage,
     Top,
     files_of,
     opened,
@@ -36,6 +38,8 @@ def highlight(
         bool | None,
         Option("--color/--no-color", help="Colours or brackets; by default, colours on a terminal."),
     ] = None,
+    source_language: SourceLanguage = None,
+    target_language: TargetLanguage = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -54,7 +58,7 @@ def highlight(
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     written = format_of(output, "text", "html")
-    estimator = load(model, device, head)
+    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
     check_highlight(estimator, threshold)
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))

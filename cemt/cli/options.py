@@ -30,6 +30,14 @@ Hypotheses = Annotated[
 References = Annotated[
     list[str] | None, Option(metavar="FILE", help="References, one a line. Repeat it for several.")
 ]
+SourceLanguage = Annotated[
+    str | None,
+    Option(metavar="TAG", help="The source's language, as in en; by default, the model's or the text's."),
+]
+TargetLanguage = Annotated[
+    str | None,
+    Option(metavar="TAG", help="The translations' language, as in de or pt-BR; by default, likewise."),
+]
 Format = Annotated[
     str | None,
     Option(

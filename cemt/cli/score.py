@@ -15,7 +15,9 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    SourceLanguage,
     Subwords,
+    TargetLanguage,
     Top,
     files_of,
     opened,
@@ -31,6 +33,8 @@ def score(
         bool,
         Option("--all", help="Score every hypothesis, not only each list's first. Several systems imply it."),
     ] = False,
+    source_language: SourceLanguage = None,
+    target_language: TargetLanguage = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -51,7 +55,7 @@ def score(
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
     written = format_of(output, *WRITERS, *([] if all else ["html"]))  # The page shows first hypotheses.
-    estimator = load(model, device, head)
+    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
         if written == "html":

@@ -16,7 +16,9 @@ from cemt.cli.options import (
     Nbest,
     Output,
     Source,
+    SourceLanguage,
     Subwords,
+    TargetLanguage,
     Top,
     files_of,
     opened,
@@ -32,6 +34,8 @@ def select(
         bool,
         Option("--recombine", help="Build a new sentence from the most confident words of the hypotheses."),
     ] = False,
+    source_language: SourceLanguage = None,
+    target_language: TargetLanguage = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -56,7 +60,7 @@ def select(
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     written = format_of(output, "text", *WRITERS)
-    estimator = load(model, device, head)
+    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Selecting", estimator.read(files))
         if written == "text":
@@ -68,6 +72,8 @@ def select(
                 partial(recombined_records if recombine else selected_records, estimator), batches
             )
             WRITERS[written](
-                found, out, ["id", "key", "source", "text"] if recombine else table_columns(estimator)
+                found,
+                out,
+                ["id", "key", "source", "text", "findings"] if recombine else table_columns(estimator),
             )
     estimator.notices.finish()

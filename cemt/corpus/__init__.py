@@ -1,7 +1,7 @@
 """Text in, Batch out."""
 
 from cemt.corpus.batch import Batch, Label
-from cemt.corpus.lists import Alignment, Hypothesis, Lists
+from cemt.corpus.lists import Alignment, Hypothesis, Lists, Translations
 from cemt.corpus.reading import Files, read_batches
 from cemt.corpus.text import Bitext, Text
 from cemt.corpus.tokens import Tokenizer
@@ -17,6 +17,7 @@ __all__ = [
     "Lists",
     "Text",
     "Tokenizer",
+    "Translations",
     "Vocabulary",
     "read_batches",
 ]

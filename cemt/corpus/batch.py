@@ -103,6 +103,11 @@ class Batch:
         """A mask of the lists whose source is blank, so that there is nothing to judge them by."""
         return np.zeros(len(self), bool) if self.source is None else self.source.lengths == 0
 
+    @property
+    def first_texts(self) -> pa.Array:
+        """Each list's first hypothesis."""
+        return self.texts.take(self.list_offsets[:-1])
+
     def has(self, label: Label) -> np.ndarray:
         """A mask of the hypotheses with the label. A batch that was not `judged` has references alone."""
         flags = (
@@ -184,6 +189,17 @@ class Batch:
     def filter(self, kept: np.ndarray) -> "Batch":
         """The same lists, with only the hypotheses of a mask."""
         return self if kept.all() else self._with_hypotheses(self.lists.filter(kept))
+
+    def with_texts(self, texts: pa.Array, tokenizer: Tokenizer) -> "Batch":
+        """Other hypotheses, of which the system says what it said of these, word by word in order.
+
+        Words past the old end count as the last one, so a hypothesis without words must stay so.
+        """
+        cut, old = tokenizer.cut(texts), self.hypotheses
+        words = cut.encode(self.vocabulary)
+        places = words.spread(old.offsets[:-1]) + np.minimum(words.positions, words.spread(old.lengths - 1))
+        carried = {name: values[places] for name in _BY_WORD if (values := getattr(self, name)) is not None}
+        return replace(replace(self, **carried), hypotheses=words, texts=texts, capitals=cut.capitals())
 
     def _with_hypotheses(self, lists: Ragged) -> "Batch":
         rows, words = lists.tokens, self.hypotheses.places(lists.tokens)

@@ -105,6 +105,10 @@ class Hypothesis:
         return self.score is not None, self.token_logprobs is not None, self.alignment is not None
 
 
+# For each source: its translation, or a list of them with the best first.
+Translations = Sequence[str | Hypothesis | Sequence[str | Hypothesis]]
+
+
 def given_for(hypotheses: Sequence[Hypothesis]) -> tuple[bool, ...]:
     """Which of the optional fields some hypotheses all have. Lists that are alike in this share a block."""
     first, *others = {hypothesis.given for hypothesis in hypotheses}
@@ -193,22 +197,23 @@ class Lists:
             self.references = pa.ListArray.from_arrays(offsets, merged(self.references.flatten()))
 
     @classmethod
-    def given(
-        cls, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
-    ) -> "Lists | None":
+    def given(cls, sources: Sequence[str] | None, hypotheses: Translations) -> "Lists | None":
         """From a caller's own lists, which must be alike; None if there are none."""
         if len(runs := cls.runs(sources, hypotheses)) > 1:
             raise InputError("Some lists have fields that others do not. Give each for all, or for none.")
         return runs.get(0)
 
     @classmethod
-    def runs(
-        cls, sources: Sequence[str] | None, hypotheses: Sequence[Sequence[str | Hypothesis]]
-    ) -> dict[int, "Lists"]:
+    def runs(cls, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, "Lists"]:
         """A caller's own lists, in runs that are alike in what the system gave, by their first place."""
-        if not is_list(hypotheses) or not all(is_list(own) and len(own) for own in hypotheses):
+        listed = (
+            [[own] if isinstance(own, str | Hypothesis) else own for own in hypotheses]
+            if is_list(hypotheses)
+            else None
+        )
+        if listed is None or not all(is_list(own) and len(own) for own in listed):
             raise InputError(
-                'Give a list of one or more hypotheses for each source, as in [["he thinks", "it grows"]].'
+                'Give a translation or a list of them for each source, as in [["he thinks", "it grows"]].'
             )
         if sources is not None and not (
             is_list(sources) and all(isinstance(source, str) for source in sources)
@@ -219,7 +224,7 @@ class Lists:
                 f"There are {len(sources)} sources but {len(hypotheses)} lists. "
                 "Give one list for each source."
             )
-        lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in own] for own in hypotheses]
+        lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in own] for own in listed]
         runs, first = {}, 0
         try:
             for _, alike in groupby(lists, given_for):

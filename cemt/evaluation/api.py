@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cemt.corpus import Hypothesis
+from cemt.corpus import Translations
 from cemt.corpus.judgements import judged
 from cemt.corpus.lists import is_list, is_number
 from cemt.endings import format_of
@@ -26,7 +26,7 @@ References = Sequence[str | Sequence[str]]
 def evaluate(
     estimator: Estimator,
     sources: Sequence[str] | None,
-    hypotheses: Sequence[Sequence[str | Hypothesis]],
+    hypotheses: Translations,
     references: References | None = None,
     *,
     scores: Sequence[float | None] | None = None,
@@ -58,7 +58,7 @@ def evaluate(
 def recalibrate(
     estimator: Estimator,
     sources: Sequence[str] | None,
-    hypotheses: Sequence[Sequence[str | Hypothesis]],
+    hypotheses: Translations,
     references: References | None = None,
     *,
     scores: Sequence[float | None] | None = None,
@@ -77,7 +77,7 @@ def recalibrate(
 def _labelled(
     estimator: Estimator,
     sources: Sequence[str] | None,
-    hypotheses: Sequence[Sequence[str | Hypothesis]],
+    hypotheses: Translations,
     references: References | None,
     scores: Sequence[float | None] | None,
     tags: Sequence[str | None] | None,

@@ -24,7 +24,7 @@ def with_thresholds(predictor: Predictor, outputs: np.ndarray, labels: np.ndarra
     """With those that are best on these validation rows."""
     rows = torch.from_numpy(predictor.confidence(outputs)), torch.from_numpy(labels)
     accept, ok = np.clip([best_threshold(*rows), best_mcc_threshold(*rows)], -_BEYOND, _BEYOND).tolist()
-    return replace(predictor, accept_above=accept, ok_above=ok)
+    return replace(predictor, accept_above=accept, ok_above=ok, worst=float(rows[0].min()))
 
 
 def prediction_rows(
@@ -34,16 +34,18 @@ def prediction_rows(
     lists: np.ndarray,
     values: np.ndarray,
     threshold: Threshold | None,
+    critical: np.ndarray,
 ) -> pa.RecordBatch:
     """`place` has `id`, `rank` and a word's `position`. `list` is each row's list in the data set.
 
     `values` are the results of `label`: scores, which the threshold judges, or tags.
+    A row that a `critical` finding covers is accepted at no threshold.
     """
-    own = predictor.confidence(outputs)
+    own = np.where(critical, -np.inf, predictor.confidence(outputs))
     return pa.record_batch(
         {name: column.astype(np.int32) for name, column in place.items()}
         | {"label": is_correct(values, threshold), **({"target": values} if threshold else {})}
-        | {predictor.output: outputs, "list": lists}
+        | {predictor.output: outputs, "list": lists, "critical": critical}
         | {"accepted": own > predictor.accept_above, "ok": own > predictor.ok_above}
     )
 
@@ -52,12 +54,13 @@ def first_of_each_source(predictor: Predictor, rows: pa.Table, source_ids: np.nd
     """Of a sentence level's `prediction_rows`, those that a bound on precision rests on."""
     tops = np.flatnonzero(rows["rank"].to_numpy() == 0)
     tops = rows.take(tops[np.unique(source_ids[rows["list"].to_numpy()[tops]], return_index=True)[1]])
+    tops = tops.filter(~tops["critical"].to_numpy())  # The filter accepts none of those.
     return Validation(predictor.confidence(tops[predictor.output].to_numpy()), tops["label"].to_numpy())
 
 
 def write_predictions(path: Path, tables: Iterable[pa.Table]) -> None:
     with path.open("wb") as out:
-        write_parquet((table.drop_columns("list") for table in tables), out)
+        write_parquet((table.drop_columns(["list", "critical"]) for table in tables), out)
 
 
 def _summary(tables: Iterable[pa.Table], output: Mapping[str, Any]) -> Summary:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from cemt.checks import Critical
 from cemt.corpus import Batch, Label
 from cemt.errors import InputError
 from cemt.estimator import Estimator
@@ -66,11 +67,19 @@ class Labelled:
         return {level: label(comparison, self.measure(level)) for level in self.levels}
 
     def rows(
-        self, head: Head, batch: Batch, first: int, outputs: Columns, labels: Columns, chosen: np.ndarray
+        self,
+        head: Head,
+        batch: Batch,
+        first: int,
+        outputs: Columns,
+        critical: Critical,
+        labels: Columns,
+        chosen: np.ndarray,
     ) -> dict[str, pa.RecordBatch]:
         """By level, the predictions for a mask of hypotheses, where they have a label and an output.
 
-        `outputs` and `labels` are of all the batch's hypotheses. `first` is its first list in the data set.
+        `outputs`, `critical` and `labels` are of all the batch's hypotheses.
+        `first` is its first list in the data set.
         """
         rows = {}
         for level, values in labels.items():
@@ -82,7 +91,13 @@ class Labelled:
             value = self.model.correctness[level].get("threshold")
             threshold = None if value is None else Threshold(self.measure(level), value)
             rows[level] = prediction_rows(
-                head.predictors[level], outputs[level][kept], place, first + lists, values[kept], threshold
+                head.predictors[level],
+                outputs[level][kept],
+                place,
+                first + lists,
+                values[kept],
+                threshold,
+                critical.at(level)[kept],
             )
         return rows
 
@@ -94,7 +109,7 @@ def unseen(estimator: Estimator, batches: Iterable[Batch]) -> Iterator[Labelled]
 
     def others() -> Iterator[Batch]:
         nonlocal seen
-        for batch in batches:
+        for batch in map(estimator.admitted, batches):
             kept = np.flatnonzero(~model.has_seen(batch))
             seen += len(batch) - len(kept)
             yield from [batch.take(kept)] if len(kept) else []

@@ -12,6 +12,7 @@ from cemt.estimator import Estimator
 from cemt.evaluation.held_out import HeldOut
 from cemt.evaluation.judging import measure, write_predictions
 from cemt.evaluation.labelled import Labelled
+from cemt.evaluation.planted import MOST_WORDS, PlantedTest
 from cemt.evaluation.samples import choose_samples
 from cemt.report.predictions import skill_notices
 from cemt.report.run import Plots, run_page
@@ -41,12 +42,15 @@ def evaluation_of(estimator: Estimator, labelled: Labelled, scratch: Path) -> Ev
     rows = {level: HeldOut(data, tested, ends, scratch / level) for level in labelled.levels}
     heads: Counter[str] = Counter()
     for first, batch in track("Scoring", labelled.batches(), len(data.shards)):
-        outputs = estimator.outputs(batch, places := model.choose(batch))
+        _, critical = estimator.check(batch, batch.lists.tokens)
+        outputs = estimator.outputs(batch, places := model.choose(batch), critical)
         labels = labelled.labels(batch)
         for place, (name, head) in enumerate(model.heads.items()):
             if (answered := places == place).any():
                 heads[name] += int(answered.sum())
-                for level, part in labelled.rows(head, batch, first, outputs, labels, answered).items():
+                for level, part in labelled.rows(
+                    head, batch, first, outputs, critical, labels, answered
+                ).items():
                     rows[level].add(part)
     notices = estimator.notices.finish()
     metrics, plots, tops = {}, {}, {level: own.top() for level, own in rows.items()}
@@ -58,4 +62,9 @@ def evaluation_of(estimator: Estimator, labelled: Labelled, scratch: Path) -> Ev
             "heads": dict(heads),
             "notices": [*notices, *skill_notices(level, figures)],
         }
-    return Evaluation(metrics, plots, choose_samples(data, model.tokenizer, tops, metrics), rows)
+    if "sentence" in metrics:
+        planted, plainest = PlantedTest(), list(model.heads.values())[-1]
+        offered = [model.inputs.offered(batch, plainest.used) for _, batch in labelled.batches()]
+        planted.add(estimator, data, data.sample(np.concatenate(offered), MOST_WORDS, 0), 0)
+        metrics["sentence"]["planted"] = planted.table()
+    return Evaluation(metrics, plots, choose_samples(data, estimator.check, tops, metrics), rows)

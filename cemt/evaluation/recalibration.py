@@ -1,11 +1,13 @@
 """Fitting a model's probabilities to a new domain. Its networks stay as they are."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from cemt.checks import Critical
 from cemt.corpus import Batch
 from cemt.errors import InputError
 from cemt.estimator import Estimator
@@ -21,29 +23,50 @@ _SAMPLE = 9  # hypotheses of each list beside the first, as in training
 
 
 def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
-    """With each head that these data can supply. The others would keep the old domain's probabilities."""
+    """With each head that these data can supply. The others would keep the old domain's probabilities.
+
+    As in training, calibration is of the networks alone, and the bound on precision is of what users get.
+    """
     model, sources, heads = estimator.model, labelled.data.source_ids, {}
-    alone = {name: Estimator(model.only(name), estimator.device, quiet=True) for name in model.heads}
-    parts: dict[str, list[dict[str, pa.RecordBatch]]] = defaultdict(list)
-    for first, batch in labelled.batches():
-        labels = labelled.labels(batch)
-        for name, head in model.heads.items():
-            if (chosen := _sample(model, name, batch)).any():
-                outputs = _outputs(alone[name], batch, chosen)
-                parts[name].append(labelled.rows(head, batch, first, outputs, labels, chosen))
-    for name, head in model.heads.items():
-        if name in parts:
-            rows = {
-                level: pa.Table.from_batches(part[level] for part in parts[name]) for level in labelled.levels
-            }
-            if all(len(np.unique(sources[table["list"].to_numpy()])) >= _LEAST for table in rows.values()):
-                heads[name] = _refitted(head, rows, labelled)
+    networks = {name: replace(head, detectors={}) for name, head in model.heads.items()}
+    for name, rows in _rows(estimator, networks, labelled, checked=False).items():
+        if all(len(np.unique(sources[table["list"].to_numpy()])) >= _LEAST for table in rows.values()):
+            heads[name] = _refitted(model.heads[name], rows, labelled)
     if not heads:
         raise InputError(
             f"Recalibration needs {_LEAST} or more labelled sentences that a head of the model can read. "
             "Give a few hundred."
         )
-    return replace(model, heads=heads)
+    if "sentence" in labelled.levels:
+        for name, rows in _rows(estimator, heads, labelled, checked=True).items():
+            validation = first_of_each_source(heads[name].predictors["sentence"], rows["sentence"], sources)
+            heads[name] = replace(heads[name], validation=validation)
+    return replace(model, heads=heads, languages=estimator.languages)
+
+
+def _rows(
+    estimator: Estimator, heads: Mapping[str, Head], labelled: Labelled, *, checked: bool
+) -> dict[str, dict[str, pa.Table]]:
+    """By head and level, the predictions for a sample of the hypotheses that the head can read."""
+    model = estimator.model
+    alone = {
+        name: Estimator(replace(model, heads={name: head}), estimator.device, quiet=True)
+        for name, head in heads.items()
+    }
+    parts: dict[str, list[dict[str, pa.RecordBatch]]] = defaultdict(list)
+    for first, batch in labelled.batches():
+        labels, critical = labelled.labels(batch), Critical.nothing(batch.hypotheses.lengths)
+        if checked:
+            _, critical = estimator.check(batch, batch.lists.tokens)
+        for name, head in heads.items():
+            if (chosen := _sample(model, name, batch)).any():
+                outputs = _outputs(alone[name], batch, chosen, critical)
+                parts[name].append(labelled.rows(head, batch, first, outputs, critical, labels, chosen))
+    return {
+        name: {level: pa.Table.from_batches(part[level] for part in parts[name]) for level in labelled.levels}
+        for name in heads
+        if name in parts
+    }
 
 
 def _sample(model: Model, head: str, batch: Batch) -> np.ndarray:
@@ -57,14 +80,14 @@ def _sample(model: Model, head: str, batch: Batch) -> np.ndarray:
     return chosen
 
 
-def _outputs(estimator: Estimator, batch: Batch, chosen: np.ndarray) -> Columns:
+def _outputs(estimator: Estimator, batch: Batch, chosen: np.ndarray, critical: Critical) -> Columns:
     """Those of the model's one head for a mask of hypotheses, and NaN for the others."""
     [name] = estimator.model.heads
     read = batch.lists.spread(batch.lists.sum(chosen) > 0)
     if name.startswith("list"):
         read &= batch.lists.positions < estimator.model.inputs.longest_read
-    outputs = {}
-    for level, values in estimator.outputs(batch, np.where(read, 0, -1), np.flatnonzero(chosen)).items():
+    outputs, shown = {}, np.flatnonzero(chosen)
+    for level, values in estimator.outputs(batch, np.where(read, 0, -1), critical.take(shown), shown).items():
         rows = batch.hypotheses.spread(chosen) if level == "word" else chosen
         outputs[level] = np.full(len(rows), np.nan)
         outputs[level][rows] = values
@@ -72,7 +95,7 @@ def _outputs(estimator: Estimator, batch: Batch, chosen: np.ndarray) -> Columns:
 
 
 def _refitted(head: Head, rows: dict[str, pa.Table], labelled: Labelled) -> Head:
-    predictors, validation = dict(head.predictors), head.validation
+    predictors = dict(head.predictors)
     for level, table in rows.items():
         if len(labels := table["label"].unique()) == 1:
             raise InputError(
@@ -80,19 +103,16 @@ def _refitted(head: Head, rows: dict[str, pa.Table], labelled: Labelled) -> Head
                 f"so there is nothing to calibrate on. {labelled.model.correctness[level]['definition']} "
                 "Check that the labels fit the hypotheses."
             )
-        predictors[level], table = _rescaled(predictors[level], table)
-        if level == "sentence":
-            validation = first_of_each_source(predictors[level], table, labelled.data.source_ids)
-    return replace(head, predictors=predictors, validation=validation)
+        predictors[level] = _rescaled(predictors[level], table)
+    return replace(head, predictors=predictors)
 
 
-def _rescaled(predictor: Predictor, rows: pa.Table) -> tuple[Predictor, pa.Table]:
-    """The predictor, and the rows with its new outputs. A score gets only new thresholds."""
+def _rescaled(predictor: Predictor, rows: pa.Table) -> Predictor:
+    """The predictor, calibrated on these rows. A score gets only new thresholds."""
     outputs, labels, ranks = (np.array(rows[name].to_numpy()) for name in (predictor.output, "label", "rank"))
     if old := predictor.calibration:
         logits = np.log(outputs / (1 - outputs))
         change = platt(logits, labels, max(int((ranks == 0).sum()), _LEAST))
         predictor = replace(predictor, calibration=old.then(change), as_trained=predictor.as_trained or old)
         outputs = change(logits)
-    rows = rows.drop_columns(predictor.output).append_column(predictor.output, [outputs])
-    return with_thresholds(predictor, outputs, labels), rows
+    return with_thresholds(predictor, outputs, labels)

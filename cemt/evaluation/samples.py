@@ -1,15 +1,17 @@
 """Choosing the held-out translations that a run shows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.corpus import Batch, Label, Tokenizer
+from cemt.checks import Checker
+from cemt.corpus import Batch, Label
 from cemt.features.context import present
 from cemt.report.predictions import are_probabilities, confidence
+from cemt.report.reasons import reasons
 from cemt.report.samples import Estimate, Sample
 from cemt.store import Dataset
 
@@ -17,7 +19,7 @@ _SAMPLES = 12
 
 
 def choose_samples(
-    dataset: Dataset, tokenizer: Tokenizer, tops: Mapping[str, pa.Table], metrics: Mapping[str, Any]
+    dataset: Dataset, checker: Checker, tops: Mapping[str, pa.Table], metrics: Mapping[str, Any]
 ) -> list[Sample]:
     """Top hypotheses at even steps from the likeliest to the least likely."""
     leading = "sentence" if "sentence" in tops else "word"
@@ -29,11 +31,13 @@ def choose_samples(
     samples = []
     for n in lists[np.argsort(-means, kind="stable")][np.unique(steps)].tolist():
         own = {level: _estimates(table, n, metrics[level]) for level, table in tops.items()}
-        [text], reference = first_texts(dataset, np.array([n])).to_pylist(), _first_reference(dataset, n)
-        starts, ends = tokenizer.cut(pa.array([text])).spans()
+        [batch] = dataset.batches_of(np.array([n]))
+        [text], reference = batch.first_texts.to_pylist(), _first_reference(batch)
+        [why] = reasons(checker(batch, np.array([0]))[0].to_arrow()).to_pylist()
+        starts, ends = checker.tokenizer.cut(batch.first_texts).spans()
         words = list(zip(starts.tokens.tolist(), ends.tokens.tolist(), own.get("word", []), strict=False))
         sentence = own["sentence"][0] if "sentence" in own else None
-        samples.append(Sample(int(dataset.ids[n]), text, reference, sentence, words))
+        samples.append(Sample(int(dataset.ids[n]), text, reference, sentence, words, why))
     return samples
 
 
@@ -44,21 +48,5 @@ def _estimates(table: pa.Table, n: int, metrics: Mapping[str, Any]) -> list[Esti
     ]
 
 
-def _in_shards(dataset: Dataset, lists: np.ndarray) -> Iterator[tuple[Batch, np.ndarray]]:
-    """Each batch that has some of these lists, and their places in it."""
-    for shard, own in zip(dataset.shards, dataset.slices, strict=True):
-        if len(places := lists[(own.start <= lists) & (lists < own.stop)] - own.start):
-            yield shard.batch(), places
-
-
-def first_texts(dataset: Dataset, lists: np.ndarray) -> pa.Array:
-    """The first hypothesis of each of these lists, which are in order."""
-    parts = [batch.texts.take(batch.list_offsets[places]) for batch, places in _in_shards(dataset, lists)]
-    return pa.concat_arrays([pa.array([], pa.string()), *parts])
-
-
-def _first_reference(dataset: Dataset, n: int) -> str | None:
-    if not dataset.labelled[Label.REFERENCE][n]:
-        return None
-    [(batch, [place])] = _in_shards(dataset, np.array([n]))
-    return present(batch.reference_texts)[present(batch.reference_offsets)[place]].as_py()
+def _first_reference(batch: Batch) -> str | None:
+    return present(batch.reference_texts)[0].as_py() if batch.has(Label.REFERENCE).any() else None

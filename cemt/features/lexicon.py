@@ -6,13 +6,16 @@ import numpy as np
 
 from cemt.features.consensus import same_word
 from cemt.features.context import Context, present, shared
+from cemt.features.surface import source_predictions, target_predictions
 from cemt.ops import TranslationTable
 from cemt.ops.hashing import probe
 from cemt.ops.launch import in_parallel, kernel, lazy
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 from cemt.resources.bundle import FLOOR
+from cemt.resources.language_model import Predictions
 
 COVERED = 0.1  # A word is accounted for if a word of the other side gives it with this probability.
+_BY_CHANCE = np.float32(0.3)  # the share of a translation's words that the other side is not expected to give
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +91,23 @@ def forward_best(context: Context) -> np.ndarray:
     return same_word(context).each(floored_log(tables(context).best))
 
 
+def _rarities(predictions: Predictions) -> np.ndarray:
+    """One over each word's probability with no context, and 0 for an unknown word."""
+    return np.exp(np.float32(-np.log(10)) * predictions.unigrams) * (predictions.orders > 0)
+
+
+@shared
+def support(context: Context) -> np.ndarray:
+    """For each word, the log of how much likelier the source makes it than it is anyway. 0 if it is unknown.
+
+    Unlike Model 1's probability, this is as high for a rare word that is right as for a common one.
+    """
+    rarities = _rarities(target_predictions(context))
+    return np.log(_BY_CHANCE + (1 - _BY_CHANCE) * np.exp(forward_logprobs(context)) * rarities) * (
+        rarities > 0
+    )
+
+
 @kernel
 def _explain_source(
     start: int,
@@ -96,12 +116,13 @@ def _explain_source(
     lists: np.ndarray,
     table: Rows,
     empty: Rows,
+    rarities: Rows,
     sums: np.ndarray,
     best: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for h in range(start, stop):
-        words, base = row_of(types, h), row_of(empty, lists[h])
+        words, base, rarity = row_of(types, h), row_of(empty, lists[h]), row_of(rarities, lists[h])
         for j in range(len(base)):
             sums[j], best[j] = base[j], 0
         for word in words:
@@ -110,13 +131,16 @@ def _explain_source(
                 sums[j] += row[j]
                 best[j] = max(best[j], row[j])
         for j in range(len(base)):
-            out[0, h] += np.log(max(sums[j] / np.float32(len(words) + 1), np.float32(FLOOR))) / len(base)
+            mean = sums[j] / np.float32(len(words) + 1)
+            out[0, h] += np.log(max(mean, np.float32(FLOOR))) / len(base)
             out[1, h] += (best[j] >= COVERED) / len(base)
+            if rarity[j]:
+                out[2, h] += np.log(_BY_CHANCE + (1 - _BY_CHANCE) * mean * rarity[j]) / len(base)
 
 
 @shared
 def backward_scores(context: Context) -> np.ndarray:
-    """For each hypothesis: the mean log-probability of the source words, and the share covered."""
+    """For each hypothesis: the source words' mean log-probability, share covered and mean `support`."""
     own, types, source, lists = (
         tables(context),
         same_word(context).ids,
@@ -124,11 +148,12 @@ def backward_scores(context: Context) -> np.ndarray:
         context.batch.lists.rows,
     )
     table, empty = (own.backward, own.cells.offsets), (own.backward_empty, source.offsets)
-    out = np.zeros((2, len(types)))
+    out = np.zeros((3, len(types)))
+    rarities = _rarities(source_predictions(context)), source.offsets
 
     def part(start: int, stop: int) -> None:
         sums, best = np.empty((2, source.lengths.max()), np.float32)
-        _explain_source(start, stop, types.arrays, lists, table, empty, sums, best, out)
+        _explain_source(start, stop, types.arrays, lists, table, empty, rarities, sums, best, out)
 
     in_parallel(part, (types.lengths // 4 + 5) * source.lengths[lists])
     return out

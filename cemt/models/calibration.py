@@ -14,6 +14,11 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
 
 
+def rounded(probabilities: np.ndarray) -> np.ndarray:
+    """So that every output shows the same number, which is never quite 0 or 1."""
+    return np.clip(probabilities, 10.0**-_DECIMALS, 1 - 10.0**-_DECIMALS).round(_DECIMALS)
+
+
 def logit(probability: float) -> float:
     return float(np.log(probability / (1 - probability)))
 
@@ -76,9 +81,7 @@ class Calibration:
         return Calibration(other.slope * self.slope, other.slope * self.intercept + other.intercept)
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:
-        """Probabilities, rounded so that every output shows the same number, and never quite 0 or 1."""
-        probabilities = sigmoid(self.slope * logits.astype(np.float64) + self.intercept)
-        return np.clip(probabilities, 10.0**-_DECIMALS, 1 - 10.0**-_DECIMALS).round(_DECIMALS)
+        return rounded(sigmoid(self.slope * logits.astype(np.float64) + self.intercept))
 
 
 def platt(raw: np.ndarray, labels: np.ndarray, sample_size: float | None = None) -> Calibration:

@@ -1,22 +1,21 @@
 """A head for each kind of input: a network trained on long lists says nothing true of one line."""
 
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from cemt.checks import Critical
 from cemt.corpus import Batch
 from cemt.features import LEVELS, Feature, Inputs, inputs_used, select
 from cemt.features.inputs import FROM_SYSTEM, RESOURCES
 from cemt.features.registry import Columns
-from cemt.features.sentence.wordless import WORDLESS
 from cemt.files import Arrays, prefixed, unprefixed
 from cemt.models.pooling import pool
 from cemt.models.predictor import Predictor
 from cemt.models.scorers import Perceptron
-from cemt.ops import Ragged
 
 # What each head does without, from the richest to the plainest.
 HEADS: dict[str, frozenset[str]] = {
@@ -25,6 +24,12 @@ HEADS: dict[str, frozenset[str]] = {
     "single+scores": frozenset({"list", "systems"}),
     "single": FROM_SYSTEM | {"list"},
 }
+# The most that `p_correct` can be with a critical finding, and for a translation that says nothing.
+CRITICAL_CEILING, _EMPTY_CEILING = 0.05, 0.001
+_LAST = 1e6  # what a critical finding takes from a hypothesis' merit: more than any two merits differ
+# What is left of an output, however sure a detector is. Text from a new domain can mislead it.
+_LEAST_SHARE = 0.1
+_DETECTOR = "{}_detector"  # its name among a head's saved parts
 
 
 def head_name(used: Set[str]) -> str:
@@ -49,7 +54,7 @@ def choose_heads(uses: Mapping[str, Set[str]], inputs: Inputs, batch: Batch) -> 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """The top hypothesis of each held-out source: what a bound on precision rests on."""
+    """What a bound on precision rests on: each held-out source's top hypothesis, if it passes the checks."""
 
     confidence: np.ndarray  # higher is better
     correct: np.ndarray
@@ -65,10 +70,13 @@ class Head:
     predictors: Mapping[str, Predictor]  # by level
     validation: Validation | None = None  # if it judges sentences
     ranker: Predictor | None = None  # orders the hypotheses of a list
+    # By level, the probability that a row has no error like those planted in training.
+    detectors: Mapping[str, Predictor] = field(default_factory=dict)
 
     @property
     def parts(self) -> dict[str, Predictor]:
-        return {**self.predictors, **({"ranker": self.ranker} if self.ranker else {})}
+        detectors = {_DETECTOR.format(level): detector for level, detector in self.detectors.items()}
+        return {**self.predictors, **({"ranker": self.ranker} if self.ranker else {}), **detectors}
 
     @cached_property
     def used(self) -> set[str]:
@@ -77,16 +85,14 @@ class Head:
 
     def features(self, level: str, *, ranked: bool = False) -> list[Feature]:
         """Those that `predict` reads at a level. One may come twice, and is computed once."""
-        features = list(self.predictors[level].features) if level in self.predictors else []
-        if level == "sentence":
-            features += self.ranker.features if ranked and self.ranker else ()
-            features += [WORDLESS] if "source" in self.inputs.present else []
-        return features
+        ranker = self.ranker if ranked and level == "sentence" else None
+        parts = self.predictors.get(level), self.detectors.get(level), ranker
+        return [feature for part in parts if part for feature in part.features]
 
     def predict(
         self,
         columns_of: Callable[[str], Columns],
-        words: Ragged | None,
+        critical: Critical,
         *,
         ranked: bool = False,
         watch: Callable[[Predictor, np.ndarray], None] | None = None,
@@ -95,31 +101,38 @@ class Head:
 
         Args:
             columns_of: gives the `features` of a level.
-            words: each hypothesis' words, if the head has that level.
+            critical: what the checks found in these hypotheses, and where their words are.
             ranked: whether to add each hypothesis' `merit`, which compares only within a list.
             watch: is shown a sentence network's standardised inputs.
         """
-        outputs, pooled = {}, {}
+        outputs, pooled, pooled_intact, words = {}, {}, {}, critical.words
         if predictor := self.predictors.get("word"):
-            assert words is not None
-            raw = predictor.scorer(columns_of("word"))
-            outputs["word"] = predictor.finish(raw)
+            raw = predictor.scorer(columns := columns_of("word"))
+            values = predictor.finish(raw)
             if any(part.pooled for part in self.parts.values()):
-                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
+                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else values)
+            if detector := self.detectors.get("word"):
+                pooled_intact = pool(words, intact := detector(columns))
+                values = predictor.lowered(values, _share(detector, intact))
+            outputs["word"] = predictor.capped(values, words.tokens, CRITICAL_CEILING)
             if ranked:
                 merits = words.mean(outputs["word"])
-        columns = columns_of("sentence") | pooled if ranked or "sentence" in self.predictors else {}
-        wordless = columns.get(WORDLESS.name, np.zeros(1))
         if predictor := self.predictors.get("sentence"):
+            columns = columns_of("sentence") | pooled
             if watch and isinstance(scorer := predictor.scorer, Perceptron):
                 watch(predictor, inputs := scorer.inputs(columns))
-                raw = scorer.network(inputs)
+                values = predictor.finish(scorer.network(inputs))
             else:
-                raw = predictor.scorer(columns)
-            outputs["sentence"] = predictor.unless_wordless(predictor.finish(raw), wordless)
+                values = predictor(columns)
+            if detector := self.detectors.get("sentence"):
+                values = predictor.lowered(values, _share(detector, detector(columns | pooled_intact)))
             if ranked:
-                merits = self.ranker(columns) if self.ranker else predictor.confidence(outputs["sentence"])
-        return outputs | ({"merit": np.where(wordless > 0, -np.inf, merits)} if ranked else {})
+                merits = self.ranker(columns) if self.ranker else predictor.confidence(values)
+            values = predictor.capped(values, critical.sentences, CRITICAL_CEILING)
+            outputs["sentence"] = predictor.capped(values, critical.empty, _EMPTY_CEILING)
+        if ranked:
+            outputs["merit"] = merits - _LAST * critical.sentences - _LAST * critical.empty
+        return outputs
 
     def describe(self) -> dict[str, Any]:
         return {name: own.describe() for name, own in self.parts.items()}
@@ -134,10 +147,21 @@ class Head:
             level: {feature.name: feature for feature in select(level, inputs, resources=RESOURCES).features}
             for level in LEVELS
         }
-        known["ranker"] = known["sentence"]
+        levels = {"ranker": "sentence"} | {_DETECTOR.format(level): level for level in LEVELS}
         parts = {
-            name: Predictor.restore(own, unprefixed(arrays, name), known[name]) for name, own in saved.items()
+            name: Predictor.restore(part, unprefixed(arrays, name), known[levels.get(name, name)])
+            for name, part in saved.items()
         }
         validation = Validation(**unprefixed(arrays, "validation")) if "sentence" in parts else None
-        ranker = parts.pop("ranker", None)
-        return cls(inputs, parts, validation, ranker)
+        if validation and parts["sentence"].worst is None:  # as before format 3
+            parts["sentence"] = replace(parts["sentence"], worst=float(validation.confidence.min()))
+        predictors = {name: part for name, part in parts.items() if name in LEVELS}
+        detectors = {
+            level: parts[name] for name, level in levels.items() if name in parts and name != "ranker"
+        }
+        return cls(inputs, predictors, validation, parts.get("ranker"), detectors)
+
+
+def _share(detector: Predictor, intact: np.ndarray) -> np.ndarray:
+    """How much of each output stays. All does above `ok_above`, where nearly all real translations lie."""
+    return np.clip(intact / detector.ok_above, _LEAST_SHARE, 1)

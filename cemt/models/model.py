@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from cemt.checks import Languages
 from cemt.corpus import Batch, Tokenizer
 from cemt.errors import InputError
 from cemt.features import Inputs
 from cemt.files import File, map_arrays, prefixed, save_arrays, unprefixed, writable
 from cemt.labels import NistWeights
 from cemt.models.head import HEADS, Head, choose_heads
-from cemt.models.origin import fingerprints
+from cemt.models.origin import fingerprints, languages_of
 from cemt.resources import Encoder, Resources
 from cemt.resources.checks import check_resources
 from cemt.saved import Kind, Saved
 
-MODEL = Kind("model", 2, "the `model` folder of a run")
+MODEL = Kind("model", 3, "the `model` folder of a run")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,11 +34,16 @@ class Model:
     nist_weights: NistWeights | None  # if NIST defines correctness
     trained_on: np.ndarray  # the sorted `fingerprints` of the training sentences
     systems: Sequence[str]  # the `system_names` of training's files
+    languages: Languages
 
     @property
     def richest(self) -> Head:
         """All heads have the same levels, and the same kind of output."""
         return next(iter(self.heads.values()))
+
+    @property
+    def reads_lists(self) -> bool:
+        return any(name.startswith("list") for name in self.heads)
 
     def only(self, head: str) -> "Model":
         if head not in self.heads:
@@ -91,6 +97,7 @@ class Model:
             "correctness": self.correctness,
             "inputs": vars(self.inputs) | {"present": sorted(self.inputs.present)},
             "systems": self.systems,
+            "languages": self.languages,
             "heads": {name: head.describe() for name, head in self.heads.items()},
         }
         if encoder := self.resources.encoder:
@@ -129,8 +136,12 @@ class Model:
         nist = NistWeights.from_arrays(counts) if counts else None
         check_resources(resources, nist)
         top, correctness, systems = (description[key] for key in ("top", "correctness", "systems"))
+        languages = (
+            Languages(**description["languages"]) if description["format"] > 2 else languages_of(resources)
+        )
+        trained_on = tensors["trained_on"]
         return cls(
-            tokenizer, top, correctness, inputs, heads, resources, nist, tensors["trained_on"], systems
+            tokenizer, top, correctness, inputs, heads, resources, nist, trained_on, systems, languages
         )
 
 

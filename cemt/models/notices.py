@@ -1,12 +1,14 @@
 """What scoring has to say of its input, such as that the model may judge it less well."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from threading import Lock
 from typing import TypeVar
 
 import numpy as np
 
+from cemt.checks.languages import Languages, primary
+from cemt.checks.whole_input import in_words
 from cemt.console import warn
 from cemt.corpus import Batch, Files
 from cemt.corpus.subwords import subwords_of
@@ -57,7 +59,7 @@ class Notices:
     def __init__(self, model: Model, quiet: bool = False, history: _History | None = None) -> None:
         self._model, self._quiet, self._history = model, quiet, history or _History()
         self._messages: dict[str, str] = {}  # by topic
-        self._sentences = self._seen = self._sourceless = 0
+        self._sentences = self._seen = self._sourceless = self._broken = 0
 
     def for_new_call(self) -> "Notices":
         return Notices(self._model, self._quiet, self._history)
@@ -79,6 +81,11 @@ class Notices:
         if self._sourceless:
             what = f"The source is blank in {self._sourceless:,} {of_all}."
             self.add(f"{what} There is nothing to judge, so they get no figure.", "sourceless")
+        if self._broken:
+            what = (
+                f"For {self._broken:,} {of_all}, every hypothesis has a critical finding, the chosen one too."
+            )
+            self.add(f"{what} `cemt check` says why.", "broken")
         return list(self._messages.values())
 
     def of_systems(self, files: Files) -> None:
@@ -90,12 +97,25 @@ class Notices:
             pairs = (f"{file} as {name!r}" for file, name in zip(files.systems, trained, strict=True))
             self.add(f"The systems are taken in the order of training: {', '.join(pairs)}.", "systems")
 
+    def of_languages(self, languages: Languages) -> None:
+        """Where the caller names other languages than the model's."""
+        trained = self._model.languages
+        sides = zip(astuple(trained.filled_from(languages)), astuple(languages), strict=True)
+        if any(primary(known) != primary(named) for known, named in sides):
+            what = f"The model was trained on {in_words(trained)}, and the input is {in_words(languages)}."
+            self.add(f"{what} The findings hold, but the probabilities may not.", "languages")
+
     def of_sources(self, batch: Batch) -> None:
         seen, sourceless = self._model.has_seen(batch), self._model.cannot_judge(batch)
         with _LOCK:
             self._sentences += len(batch)
             self._seen += int(seen.sum())
             self._sourceless += int(sourceless.sum())
+
+    def of_choices(self, critical: np.ndarray) -> None:
+        """Given a mask of the selected translations that have a critical finding."""
+        with _LOCK:
+            self._broken += int(critical.sum())
 
     def of_scores(self, head: str, batch: Batch) -> None:
         """Where the head that judges the batch leaves them unused."""

@@ -5,16 +5,36 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from cemt.checks import Languages
+from cemt.checks.identifier import main_language
 from cemt.corpus import Batch
 from cemt.features.identities import identify, sequences
 from cemt.files import File
+from cemt.resources import LanguageModel, Resources
+from cemt.resources.kneser_ney import MARKERS
+
+_LINES = 15  # of common words, which a language is identified from
 
 
 def fingerprints(batch: Batch) -> np.ndarray:
     """A hash of each list's source words, or without a source of its first hypothesis'."""
     words = batch.hypotheses.take(batch.list_offsets[:-1]) if batch.source is None else batch.source
     return sequences(words, identify(batch.vocabulary)[words.tokens])
+
+
+def languages_of(resources: Resources) -> Languages:
+    """The languages of the language models' commonest words. Models before format 3 record no others."""
+
+    def language(model: LanguageModel | None) -> str | None:
+        if model is None:
+            return None
+        ranked = np.argsort(-model.logprobs[len(MARKERS) : len(model.vocabulary)], kind="stable")
+        words = model.vocabulary.to_arrow().take(len(MARKERS) + ranked[: _LINES * 20]).to_pylist()
+        return main_language(pa.array([" ".join(words[line::_LINES]) for line in range(_LINES)]))
+
+    return Languages(language(resources.source_lm), language(resources.target_lm))
 
 
 def system_names(files: Sequence[File]) -> list[str]:

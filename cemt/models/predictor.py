@@ -9,11 +9,9 @@ import numpy as np
 from cemt.features import Feature
 from cemt.features.registry import Columns
 from cemt.files import Arrays
-from cemt.models.calibration import Calibration
+from cemt.models.calibration import Calibration, rounded
 from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
-
-_HOPELESS = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +23,7 @@ class Predictor:
     accept_above: float = 0.5  # the confidence with the fewest errors on validation data
     ok_above: float = 0.5  # that with the best MCC there
     as_trained: Calibration | None = None  # if it was recalibrated: what the sentence model still pools
+    worst: float | None = None  # the lowest confidence on validation data
 
     @property
     def output(self) -> str:
@@ -41,11 +40,22 @@ class Predictor:
     def finish(self, raw: np.ndarray) -> np.ndarray:
         return self.calibration(raw) if self.calibration else raw.astype(np.float64)
 
-    def unless_wordless(self, outputs: np.ndarray, wordless: np.ndarray) -> np.ndarray:
-        """A sentence that says nothing is wrong, however fluent. A score has no scale to say so on."""
-        return (
-            np.where(wordless > 0, np.minimum(outputs, _HOPELESS), outputs) if self.calibration else outputs
-        )
+    def lowered(self, outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Each probability cut to a share of itself, or each score to that share of its lead over `worst`."""
+        if self.calibration:
+            return rounded(outputs * shares)
+        if self.worst is None:
+            return outputs
+        confidence = self.confidence(outputs)
+        return self.confidence(confidence - np.maximum(confidence - self.worst, 0) * (1 - shares))
+
+    def capped(self, outputs: np.ndarray, rows: np.ndarray, ceiling: float) -> np.ndarray:
+        """With a mask of rows under a probability, in the order that they had. Scores fall to `worst`."""
+        if not rows.any():
+            return outputs
+        outputs, wrong = outputs.copy(), outputs[rows]
+        outputs[rows] = self.lowered(wrong, ceiling / (wrong + ceiling) if self.calibration else 0 * wrong)
+        return outputs
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
         """Outputs turned so that higher is better."""
@@ -62,6 +72,7 @@ class Predictor:
             "accept_above": self.accept_above,
             "ok_above": self.ok_above,
             "as_trained": self.as_trained,
+            "worst": self.worst,
         }
 
     @classmethod
@@ -74,4 +85,5 @@ class Predictor:
             float(saved["accept_above"]),
             float(saved["ok_above"]),
             saved["as_trained"] and Calibration(**saved["as_trained"]),
+            saved.get("worst"),
         )

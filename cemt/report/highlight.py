@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from cemt.apps.highlighting import Highlight, annotated, highlights_of
 from cemt.apps.records import check_probability, need_word_probabilities, predictor_of, word_field, word_spans
-from cemt.corpus import Hypothesis
+from cemt.corpus import Translations
 from cemt.endings import format_of
 from cemt.estimator import Estimator
 from cemt.files import File, as_lines, writing
@@ -17,7 +17,8 @@ from cemt.models.notices import Results
 from cemt.ops.ragged import Ragged
 from cemt.report.cells import DASH
 from cemt.report.pages import stream
-from cemt.report.shown import keys_of, visible
+from cemt.report.reasons import reasons
+from cemt.report.shown import keys_of, on_one_line, visible
 from cemt.saved import check_not_saved
 
 # Before and after a doubtful word, and one under half the threshold. No mark differs by its colour alone.
@@ -28,7 +29,7 @@ _COLOURS = ("\x1b[4;33m", "\x1b[1;7;31m"), ("\x1b[0m", "\x1b[0m")
 def highlight(
     estimator: Estimator,
     sources: Sequence[str] | None,
-    hypotheses: Sequence[Sequence[str | Hypothesis]],
+    hypotheses: Translations,
     *,
     threshold: float | None = None,
     output: File | None = None,
@@ -82,14 +83,15 @@ def _doubts(records: pa.RecordBatch) -> np.ndarray:
 
 
 def marked_lines(estimator: Estimator, records: pa.RecordBatch, colour: bool) -> pa.Buffer:
-    """A line for each record of `with_thresholds`."""
-    texts, doubts = pc.replace_substring(visible(records["text"]), "\n", "␊"), _doubts(records)
+    """A line for each record of `with_thresholds`, which ends in any findings."""
+    texts, doubts = on_one_line(records["text"]), _doubts(records)
     words, unlikely = word_spans(records).take(doubts > 0), doubts[doubts > 0] > 1
     before, after = (pc.if_else(unlikely, own[1], own[0]) for own in (_COLOURS if colour else _BRACKETS))
     marked = words.replace(texts, pc.binary_join_element_wise(before, words.read(texts), after, ""))
     if figures := _figures(estimator, records):
         marked = pc.binary_join_element_wise(figures, marked, "  ")
-    return as_lines(marked)
+    why = reasons(records["findings"])
+    return as_lines(pc.if_else(pc.equal(why, ""), marked, pc.binary_join_element_wise(marked, why, "  ← ")))
 
 
 def page(estimator: Estimator, found: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
@@ -125,9 +127,10 @@ def _figures(estimator: Estimator, records: pa.RecordBatch) -> list[str]:
 
 
 def _page_data(estimator: Estimator, records: pa.RecordBatch) -> str:
-    """A JSON list for each column. Words and alternatives are those of all the sentences, in order."""
+    """A JSON list for each column. Words, findings and alternatives are those of all sentences, in order."""
     p, words = word_field(records, "p_correct"), Ragged.numbering(records["words"].value_lengths())
     offered, predictor = records["alternatives"].flatten(), predictor_of(estimator, "sentence")
+    findings = records["findings"].flatten()
     confidence = (
         predictor.confidence(records[predictor.output].to_numpy(zero_copy_only=False))
         if predictor
@@ -146,6 +149,9 @@ def _page_data(estimator: Estimator, records: pa.RecordBatch) -> str:
         "end": word_field(records, "end"),
         "p": np.floor(p * 1000) / 1000,  # down, so that a word stays on its side of the slider
         "doubt": _doubts(records),
+        "findings": records["findings"].offsets,
+        **{f"finding_{name}": findings.field(name) for name in findings.type.names},
+        "finding_message": visible(findings.field("message")),
         "offers": records["alternatives"].offsets,
         "offerText": visible(offered.field("text")),
         "offerStart": offered.field("start"),

@@ -35,6 +35,15 @@ def notices_of(metrics: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(notice for figures in metrics.values() for notice in figures["notices"]))
 
 
+def planted_rows(metrics: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    """For each kind of planted error, as text: what it is, its sentences, the shares found and accepted."""
+    kinds = metrics["sentence"]["planted"]["kinds"] if "sentence" in metrics else {}
+    return [
+        (row["error"], f"{row['sentences']:,}", f"{row['found']:.0%}", f"{row['accepted']:.0%}")
+        for row in kinds.values()
+    ]
+
+
 def skill_notices(level: str, figures: Mapping[str, Any]) -> list[str]:
     """What to tell a user if the test figures are no better than guessing, or too few to say."""
     if undefined(level, figures):

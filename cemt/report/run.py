@@ -12,7 +12,7 @@ from cemt.report import samples
 from cemt.report.cells import UNSET, flat
 from cemt.report.pages import render
 from cemt.report.plots import KINDS, encode, plot
-from cemt.report.predictions import notices_of, undefined
+from cemt.report.predictions import notices_of, planted_rows, undefined
 
 Plots = Mapping[str, Mapping[str, Figure]]  # by level and kind
 
@@ -48,6 +48,7 @@ def run_page(
         name=name,
         levels=levels,
         samples=shown,
+        planted=planted_rows(metrics),
         notices=notices_of(metrics),
         settings=given,
         kinds=KINDS,

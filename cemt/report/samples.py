@@ -22,6 +22,7 @@ class Sample:
     reference: str | None
     sentence: Estimate | None
     words: Sequence[tuple[int, int, Estimate]]  # with their starts and ends in the text
+    reasons: str = ""  # its findings, in words
 
     def pieces(self) -> Iterator[tuple[str, Estimate | None]]:
         """The whole text: the words, and what lies between them."""

@@ -2,6 +2,7 @@
 
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n"}  # such as ␛
 _BREAKS = dict.fromkeys([0x85, 0x2028, 0x2029], ord("␤"))
@@ -12,6 +13,11 @@ _VISIBLE = _PICTURES | dict.fromkeys([*range(127, 160), *_OVERRIDES], ord("�")
 def visible(texts: pa.Array) -> pa.Array:
     """With one sign for each character that would steer the display, so that spans stay where they are."""
     return pa.array([text and text.translate(_VISIBLE) for text in texts.to_pylist()], pa.string())
+
+
+def on_one_line(texts: pa.Array) -> pa.Array:
+    """As `visible`, with a sign for each line break too."""
+    return pc.replace_substring(visible(texts), "\n", "␊")
 
 
 def key_text(key: str | None) -> str | None:

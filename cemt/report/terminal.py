@@ -11,7 +11,7 @@ from rich.text import Text
 from cemt.console import printable
 from cemt.corpus import Files
 from cemt.report.cells import cell, interval, title
-from cemt.report.predictions import are_probabilities, notices_of, undefined
+from cemt.report.predictions import are_probabilities, notices_of, planted_rows, undefined
 from cemt.report.samples import Sample
 from cemt.report.tables import new_table, standard_output
 
@@ -35,6 +35,12 @@ def show_metrics(metrics: Mapping[str, Any], remedy: str = "Give more labelled d
             )
         if reason := undefined(level, figures):
             out.print(f"{reason} {remedy}", soft_wrap=True)
+    if rows := planted_rows(metrics):
+        table = new_table("Planted error", "sentences", "found by rule", "accepted")
+        for row in rows:
+            table.add_row(*row)
+        out.print(table)
+        out.print("Accepted at the threshold that half of the real translations pass.", soft_wrap=True)
     for notice in notices_of(metrics):
         out.print(printable(notice), style="yellow", soft_wrap=True)
 
@@ -110,4 +116,4 @@ def _marked(sample: Sample) -> Text:
             line.append(f"[{printable(text)}]", "bold red")
         else:
             line.append(printable(text))
-    return line
+    return line.append(f"  ← {sample.reasons}", "dim") if sample.reasons else line

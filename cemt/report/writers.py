@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cemt.ops.launch import in_turn
 from cemt.report.json_lines import json_lines
+from cemt.report.reasons import reasons
 from cemt.report.shown import keys_of
 from cemt.report.spreadsheets import write_delimited, write_workbook
 
@@ -18,7 +19,9 @@ Writer = Callable[[Records, IO[bytes], Sequence[str]], None]
 
 _OF_THE_INPUT = "id", "key", "rank", "system", "source", "text"
 # The names of the columns that an earlier run added to a table, each followed by a tab.
-_EARLIER_RESULTS = re.compile(r"(?<=\t)(cemt_)*head\t(cemt_)*(p_correct|score)\t((cemt_)*accept\t)?")
+_EARLIER_SCORES = re.compile(
+    r"(?<=\t)(cemt_)*head\t(cemt_)*(p_correct|score)\t((cemt_)*accept\t)?((cemt_)*findings\t)?"
+)
 
 
 def _json_lines(records: pa.RecordBatch) -> pa.Buffer:
@@ -39,22 +42,26 @@ def _write_json(found: Records, out: IO[bytes], columns: Sequence[str]) -> None:
     out.write(b"[]\n" if before == b"[" else b"\n]\n")
 
 
-def _as_table(records: pa.RecordBatch, words: bool) -> pa.RecordBatch:
+def _as_table(records: pa.RecordBatch, nested: bool) -> pa.RecordBatch:
     """The columns that say which translation a row is, and then the results.
 
     If the input is a table, the first are its own, of which a result replaces only an earlier result.
+    Only a format that can hold `nested` columns has the words, and findings that are more than text.
     """
     given = dict(zip(records.schema.names, records.columns, strict=True)) | {"key": keys_of(records)}
     results = {name: column for name, column in given.items() if name not in (*_OF_THE_INPUT, "cells")}
-    if not words:
+    if "findings" in results:  # They come last, since they are long.
+        findings = results.pop("findings")
+        results["findings"] = findings if nested else reasons(findings)
+    if not nested:
         results.pop("words", None)
-    if "score" in results and not words:
+    if "score" in results and not nested:
         del results["p_correct"]  # A model has one or the other.
     if "cells" not in given:
         return pa.record_batch({name: given[name] for name in _OF_THE_INPUT if name in given} | results)
     cells = list(zip(given["cells"].type.names, given["cells"].flatten(), strict=True))
     header = "".join(name.replace("\t", " ") + "\t" for name, _ in cells)
-    if "head" in results and (earlier := _EARLIER_RESULTS.search(header)):
+    if "head" in results and (earlier := _EARLIER_SCORES.search(header)):
         del cells[header.count("\t", 0, earlier.start()) : header.count("\t", 0, earlier.end())]
     for name, column in results.items():
         while name in dict(cells):
@@ -63,11 +70,11 @@ def _as_table(records: pa.RecordBatch, words: bool) -> pa.RecordBatch:
     return pa.record_batch([column for _, column in cells], [name for name, _ in cells])
 
 
-def _tables(found: Records, columns: Sequence[str], words: bool = False) -> Iterator[pa.RecordBatch]:
+def _tables(found: Records, columns: Sequence[str], nested: bool = False) -> Iterator[pa.RecordBatch]:
     """At least one, so that an empty input gives a header."""
     table = None
     for records in found:
-        yield (table := _as_table(records, words))
+        yield (table := _as_table(records, nested))
     if table is None:
         yield pa.record_batch({name: pa.nulls(0) for name in columns})
 
@@ -92,7 +99,7 @@ def write_parquet(tables: Iterator[pa.RecordBatch | pa.Table], out: IO[bytes]) -
 
 
 def _write_parquet(found: Records, out: IO[bytes], columns: Sequence[str]) -> None:
-    write_parquet(_tables(found, columns, words=True), out)
+    write_parquet(_tables(found, columns, nested=True), out)
 
 
 WRITERS: dict[str, Writer] = {

@@ -1,6 +1,6 @@
 """Shards as one data set, with what only the whole can say: its sources, references and NIST's weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -68,6 +68,26 @@ class Dataset:
 
     def lists_of(self, shards: range) -> slice:
         return slice(self.slices[shards[0]].start, self.slices[shards[-1]].stop)
+
+    def batches_of(self, lists: np.ndarray) -> Iterator[Batch]:
+        """These lists, which are in order: a batch for each shard that has any."""
+        for shard, held in zip(self.shards, self.slices, strict=True):
+            if len(places := lists[(held.start <= lists) & (lists < held.stop)] - held.start):
+                yield shard.batch().take(places)
+
+    def first_pairs(self, lists: np.ndarray) -> tuple[list[str], list[str]]:
+        """The sources and first hypotheses of these lists, which are in order. An absent source is blank."""
+        sources: list[str] = []
+        texts: list[str] = []
+        for batch in self.batches_of(lists):
+            sources += [""] * len(batch) if batch.source_texts is None else batch.source_texts.to_pylist()
+            texts += batch.first_texts.to_pylist()
+        return sources, texts
+
+    def sample(self, lists: np.ndarray, words: int, seed: int) -> np.ndarray:
+        """In order, random lists of a mask, none sourceless, whose first hypotheses have so many words."""
+        drawn = np.random.default_rng(seed).permutation(np.flatnonzero(lists & ~self.sourceless))
+        return np.sort(drawn[: np.cumsum(self.words[drawn] / self.sizes[drawn]).searchsorted(words) + 1])
 
     @cached_property
     def source_ids(self) -> np.ndarray:

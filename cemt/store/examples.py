@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from cemt.checks import Checker, Critical
 from cemt.console import track
 from cemt.corpus import Label
 from cemt.features import LEVELS, Feature, Inputs
@@ -32,6 +33,7 @@ class Table:
     features: Columns
     labels: Columns  # raw scores or tags, by measure
     lengths: np.ndarray  # how many rows each hypothesis has; empty once rows are taken or joined
+    critical: Critical | None = None  # of the rows' hypotheses, if asked for and until then
 
     def take(self, rows: np.ndarray) -> "Table":
         return self._made([self], lambda arrays: arrays[0][rows])
@@ -96,10 +98,11 @@ class Examples:
         *,
         sample: str | None = None,
         label: Label | None = None,
+        checker: Checker | None = None,
     ) -> Iterator[Table]:
         """The rows of a mask of lists, or of a level's `sample` of them, that have the `label` and a source.
 
-        All lists have sentence scores.
+        All lists have sentence scores. With a `checker`, a table also has its critical findings.
         """
         lists = lists & ~self.data.sourceless if label else lists
         phases = np.random.default_rng(self.seed).random(len(self.data))
@@ -132,6 +135,7 @@ class Examples:
                     for name in measures
                 },
                 rows.lengths,
+                stretch.critical(checker, chosen) if checker else None,
             )
 
         useful = lists & (self.data.labelled[label] > 0) if label else lists

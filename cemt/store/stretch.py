@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cemt.checks import Checker, Critical
 from cemt.corpus import Batch, Label
 from cemt.labels import label
 from cemt.ops import Ragged
@@ -71,6 +72,15 @@ class Stretch:
         """For each word of the kept hypotheses."""
         parts = (label(self.data.compare(batch.filter(kept)), measure) for _, batch, kept in self.batches())
         return self._entry(digest(self.kept_key, measure), parts)
+
+    def critical(self, checker: Checker, hypotheses: np.ndarray) -> Critical:
+        """What the checks find in these hypotheses, which are in order. It is quick, and is not stored."""
+        start, parts = 0, []
+        for _, batch, kept in self.batches():
+            first, last = hypotheses.searchsorted([start, start + len(kept)])
+            parts.append(checker(batch, hypotheses[first:last] - start)[1])
+            start += len(kept)
+        return Critical.join(parts)
 
     def _entry(self, key: str, parts: Iterator[np.ndarray]) -> np.ndarray:
         with claim(self.data.store, key, [key]):

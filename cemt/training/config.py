@@ -8,6 +8,7 @@ from typing import Any
 
 from omegaconf import MISSING
 
+from cemt.checks import Languages
 from cemt.corpus import Files, Tokenizer
 from cemt.corpus.formats import FORMATS
 from cemt.corpus.judgements import Judgements
@@ -17,6 +18,7 @@ from cemt.errors import InputError
 from cemt.features import GROUPS, LEVELS
 from cemt.files import File
 from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
+from cemt.planting import KINDS, LEARNED
 
 MAX_HIDDEN = 20
 NETWORKS = ("mlp", "mlp_regressor")  # the kinds of model that have hidden units
@@ -78,6 +80,8 @@ class Columns:
 class Data:
     name: str = "files"  # or a public data set
     pair: str | None = None  # the languages, as in ro-en
+    source_language: str | None = None  # a BCP 47 tag; by default, it is identified from the text
+    target_language: str | None = None
     root: str | None = None  # where the data set's archives are, if they are not to be downloaded
     train: SplitFiles = field(default_factory=SplitFiles)
     val: SplitFiles = field(default_factory=SplitFiles)
@@ -96,6 +100,7 @@ class Data:
     sentence_sample: int = 99  # as many, for a sentence model that needs no words
 
     def __post_init__(self) -> None:
+        Languages(self.source_language, self.target_language)
         _within("data.folds", self.folds, 2)
         _within("data.nbest", self.nbest, 1)
         _within("data.top", self.top, 1)
@@ -235,6 +240,18 @@ class Model:
 
 
 @dataclass
+class PlantedErrors:
+    share: float = 0.5  # of the training sentences, for each kind; 0 plants none
+    kinds: Any = field(default_factory=lambda: list(LEARNED))
+
+    def __post_init__(self) -> None:
+        _within("planted.share", self.share, 0, 1)
+        self.kinds = _strings(self.kinds)
+        for kind in self.kinds:
+            _one_of("planted.kinds", kind, KINDS)
+
+
+@dataclass
 class Trainer:
     accelerator: str = "cpu"
     devices: int = 1  # GPUs, or CPU processes, on each node
@@ -274,6 +291,7 @@ class Config:
     correctness: Correctness = field(default_factory=Correctness)
     features: Features = field(default_factory=Features)
     model: Model = field(default_factory=Model)
+    planted: PlantedErrors = field(default_factory=PlantedErrors)
     trainer: Trainer = field(default_factory=Trainer)
     extraction: Extraction = field(default_factory=Extraction)
     study: bool = False  # whether the paper's tables and figures are made too

@@ -4,9 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from cemt.checks import Checker, Languages
+from cemt.checks.identifier import preload
+from cemt.checks.whole_input import check_languages, identified
 from cemt.console import say
-from cemt.corpus import Files
+from cemt.corpus import Batch, Files
 from cemt.corpus.reading import open_hypotheses
 from cemt.corpus.splits import Split, complete, folds
 from cemt.errors import InputError
@@ -24,6 +28,7 @@ from cemt.training.heads import View, check_alike, heads_of_lists, views_of
 from cemt.training.levels import choose_levels
 
 _FEW = 0.1  # of the lists
+_WORDS_TO_IDENTIFY = 6_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +48,17 @@ class RunData:
     views: list[View]  # for each head. They have the words' level too, if the sentence model pools it.
     head_of: np.ndarray  # for each list, the place of the view that answers for it
     folds: list[Fold]  # the saved model's is last
+    checker: Checker  # with the languages of the training data
 
     def views_in(self, fold: Fold) -> list[View]:
-        """All for the model that is saved, and for another fold the richest and those that it tests."""
-        tested = {0, *self.head_of[fold.split.test].tolist()}
+        """All for the saved model, and for another fold the richest, the plainest and those it tests."""
+        tested = {0, len(self.views) - 1, *self.head_of[fold.split.test].tolist()}
         return [view for place, view in enumerate(self.views) if not fold.name or place in tested]
 
 
 def prepare(config: Config) -> RunData:
     device, store = resolve_device(config.device), Store(Path(config.cache_dir).expanduser())
+    preload()
     patterns = [*config.features.include, *config.features.exclude]
     check_patterns(patterns)
     if config.resources.wordnet:
@@ -98,12 +105,32 @@ def prepare(config: Config) -> RunData:
         return Fold(name, split, examples)
 
     head_of = heads_of_lists(views, inputs, dataset.shards)
-    data = RunData(dataset, inputs, selections, views, head_of, [fold(*own) for own in splits.items()])
+    checker = Checker(tokenizer, _languages(config, dataset, splits[""].train))
+    data = RunData(
+        dataset, inputs, selections, views, head_of, [fold(*own) for own in splits.items()], checker
+    )
     for name in shards if "resources" in used else ():
         resources = data.folds[-1].examples.plan.recipes[0].make()
         check_direction(shards[name][0].batch(), resources, f"data.{name}")
+    for name, (first, *_) in shards.items():
+        _check_languages(config, checker.languages, first.batch(), name)
     _account_for_labels(config, data, tested)
     return data
+
+
+def _languages(config: Config, dataset: Dataset, train: np.ndarray) -> Languages:
+    """Those that the config names, or else those that the training sentences are in."""
+    pairs = dataset.first_pairs(dataset.sample(train, _WORDS_TO_IDENTIFY, 0))
+    given = Languages(config.data.source_language, config.data.target_language)
+    return identified(given, *(pa.array(side, pa.string()) for side in pairs))
+
+
+def _check_languages(config: Config, languages: Languages, batch: Batch, split: str) -> None:
+    """Test sources may be in another language, to measure transfer. Such translations would all be errors."""
+    given = Languages(config.data.source_language, config.data.target_language)
+    expected = given if split == "train" else Languages(target=languages.target)
+    remedy = "Give all splits one language pair, and name no other as data.{side}_language."
+    check_languages(expected, batch.source_texts, batch.first_texts, f"data.{split}", remedy)
 
 
 def _with_usual_inputs(shards: list[Shard], files: Files) -> list[Shard]:

@@ -40,7 +40,7 @@ def _fill(config: Config, data: RunData, part: int, parts: int) -> None:
             for level, features in view.features.items():
                 task = Task.of(config, fold, level)
                 tasks = [task, ranking_task(task)] if view.reads_lists else [task]
-                material = Material([Design(own, view.read(level), view=view) for own in tasks])
+                material = Material([Design(own, features, view=view) for own in tasks])
                 for examples in material.examples if features else ():
                     for _ in material.tables(_lists(examples, part, parts), material.sample, examples):
                         pass

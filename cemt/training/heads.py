@@ -8,7 +8,6 @@ import numpy as np
 from cemt.errors import InputError
 from cemt.features import Feature, Inputs, Selection, inputs_used
 from cemt.features.registry import matches
-from cemt.features.sentence.wordless import WORDLESS
 from cemt.models.head import HEADS, choose_heads, head_name
 from cemt.store import Shard
 
@@ -27,11 +26,6 @@ class View:
     @property
     def used(self) -> set[str]:
         return inputs_used([feature for own in self.features.values() for feature in own], self.inputs)
-
-    def read(self, level: str) -> tuple[Feature, ...]:
-        """The level's features, with the one that every prediction heeds."""
-        own, heeded = self.features[level], level == "sentence" and "source" in self.inputs.present
-        return (*own, WORDLESS) if heeded and WORDLESS not in own else own
 
     @property
     def reads_lists(self) -> bool:

@@ -23,6 +23,10 @@ def with_files(config: Config) -> Config:
             mlqe_pe.convert(archives, split, data.pair, path)
         splits.append(SplitFiles(hypotheses=str(path)))
     train, val, test = splits
+    source, target = data.pair.split("-")
+    data = replace(
+        data, source_language=data.source_language or source, target_language=data.target_language or target
+    )
     own = replace(
         data, name="files", root=None, format=None, encoding="utf-8", train=train, val=val, test=test
     )

@@ -11,7 +11,8 @@ import pyarrow as pa
 from cemt.console import progress
 from cemt.evaluation.held_out import HeldOut
 from cemt.evaluation.judging import measure, write_predictions
-from cemt.evaluation.samples import choose_samples, first_texts
+from cemt.evaluation.planted import PlantedTest
+from cemt.evaluation.samples import choose_samples
 from cemt.files import as_json, whole
 from cemt.models import Model
 from cemt.report.plots import encode
@@ -31,6 +32,7 @@ def conclude(
     data: RunData,
     final: Mapping[str, Fitted],
     tested: Mapping[str, HeldOut],
+    planted: PlantedTest,
     model: Model,
     page: Path,
 ) -> dict[str, Any]:
@@ -42,6 +44,8 @@ def conclude(
             figures, plots[level] = measure(rows, tops[level], final[level].predictor, config.seed)
             metrics[level] = figures | _about(data, final[level])
             metrics[level]["notices"] = skill_notices(level, figures)
+    if "sentence" in metrics:
+        metrics["sentence"]["planted"] = planted.table()
     with progress("Writing the report"):
         with whole(folder / "predictions") as temporary:
             temporary.mkdir()
@@ -51,7 +55,7 @@ def conclude(
                 write_submission(
                     temporary, config.data.pair, model, folder / "model", _with_words(data, model, tops)
                 )
-        samples = choose_samples(data.dataset, model.tokenizer, tops, metrics)
+        samples = choose_samples(data.dataset, data.checker, tops, metrics)
         _report(asdict(config), final, plots, metrics, samples, page)
     write_json(folder / "metrics.json", metrics)
     files = config.data.files()
@@ -64,7 +68,8 @@ def _with_words(data: RunData, model: Model, tops: Mapping[str, pa.Table]) -> di
     if "word" not in tops:
         return dict(tops)
     lists, positions = (tops["word"][name].to_numpy() for name in ("list", "position"))
-    cut = model.tokenizer.cut(first_texts(data.dataset, tested := np.unique(lists)))
+    _, texts = data.dataset.first_pairs(tested := np.unique(lists))
+    cut = model.tokenizer.cut(pa.array(texts, pa.string()))
     words = cut.words().take(cut.layout().offsets[tested.searchsorted(lists)] + positions)
     return {**tops, "word": tops["word"].append_column("text", words.dictionary_decode())}
 

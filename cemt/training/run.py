@@ -10,13 +10,16 @@ import numpy as np
 
 from cemt.console import say
 from cemt.errors import InputError
+from cemt.estimator import Estimator
 from cemt.evaluation.held_out import HeldOut
-from cemt.models import Head, Model
+from cemt.evaluation.planted import MOST_WORDS, PlantedTest
+from cemt.models import Head, Model, Predictor
 from cemt.models.origin import fingerprints, system_names
 from cemt.report.study import show_study
 from cemt.resources import Resources
 from cemt.training.config import Config
 from cemt.training.data import Fold, RunData, prepare
+from cemt.training.detectors import fit_detectors
 from cemt.training.filling import fill_with_ranks
 from cemt.training.fit import Fitted, fit_heads
 from cemt.training.folder import scratch
@@ -54,18 +57,27 @@ def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, 
         level: HeldOut(data.dataset, examples.whole, ends, scratch(folder) / level)
         for level in data.selections
     }
+    planted = PlantedTest()
     for fold in data.folds:
         fitted = _fit_heads(config, data, fold, folder)
+        detectors = fit_detectors(config, data, fold, fitted[data.views[0]], folder)
+        model = _assemble(config, data, fold, fitted, detectors)
         places = [data.views.index(view) for view in fitted]
         answers = np.where(np.isin(data.head_of, places), data.head_of, 0)
         for place, (view, levels) in zip(places, fitted.items(), strict=True):
-            tasks = {level: levels[level].task for level in tested}
-            for rows in predictions(_head(view, levels), tasks, fold.split.test & (answers == place)):
+            tasks, lists = (
+                {level: levels[level].task for level in tested},
+                fold.split.test & (answers == place),
+            )
+            for rows in predictions(model.heads[view.name], data.checker, tasks, lists):
                 for level, part in rows.items():
                     tested[level].add(part)
-    model = _assemble(config, data, fitted)
+        if "sentence" in tested:
+            sample = data.dataset.sample(fold.split.test, MOST_WORDS // (config.data.folds or 1), config.seed)
+            planted.add(Estimator(model, data.dataset.device), data.dataset, sample, config.seed)
+    model = _completed(model, data, fitted)
     model.save(folder / "model")
-    return conclude(config, data, fitted[data.views[0]], tested, model, folder / page)
+    return conclude(config, data, fitted[data.views[0]], tested, planted, model, folder / page)
 
 
 def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[View, dict[str, Fitted]]:
@@ -84,24 +96,23 @@ def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[
     return heads
 
 
-def _head(view: View, levels: Mapping[str, Fitted]) -> Head:
-    return Head(view.inputs, {level: fitted.predictor for level, fitted in levels.items()})
-
-
-def _assemble(config: Config, data: RunData, fitted: Mapping[View, Mapping[str, Fitted]]) -> Model:
+def _assemble(
+    config: Config,
+    data: RunData,
+    fold: Fold,
+    fitted: Mapping[View, Mapping[str, Fitted]],
+    detectors: Mapping[str, Predictor],
+) -> Model:
+    """A fold's model, which can score."""
     heads = {}
     for view, levels in fitted.items():
-        head = _head(view, levels)
-        if sentence := levels.get("sentence"):
-            ranker = fit_ranker(sentence.design) if view.reads_lists else None
-            head = replace(head, validation=validation_of(head, sentence.task), ranker=ranker)
-        heads[view.name] = head
-    used, plan = set().union(*(head.used for head in heads.values())), data.folds[-1].examples.plan
+        predictors = {level: result.predictor for level, result in levels.items()}
+        heads[view.name] = Head(view.inputs, predictors, detectors=detectors)
+    used, plan = set().union(*(head.used for head in heads.values())), fold.examples.plan
     resources = plan.recipes[0].make() if "resources" in used else Resources()
     resources = replace(resources, encoder=plan.encoder if "encoder" in used else None)
-    correctness = {level: own.correctness for level, own in fitted[data.views[0]].items()}
-    by_nist = any(own["measure"] == "nist" for own in correctness.values())
-    nist = data.dataset.nist_weights if by_nist else None
+    correctness = {level: result.correctness for level, result in fitted[data.views[0]].items()}
+    by_nist = any(definition["measure"] == "nist" for definition in correctness.values())
     sources = np.concatenate([fingerprints(shard.batch()) for shard in data.dataset.shards])
     return Model(
         config.data.tokenizer,
@@ -110,7 +121,19 @@ def _assemble(config: Config, data: RunData, fitted: Mapping[View, Mapping[str, 
         data.inputs,
         heads,
         resources,
-        nist,
-        trained_on=np.unique(sources[data.folds[-1].split.train]),
+        data.dataset.nist_weights if by_nist else None,
+        trained_on=np.unique(sources[fold.split.train]),
         systems=system_names(config.data.files()["train"].systems),
+        languages=data.checker.languages,
     )
+
+
+def _completed(model: Model, data: RunData, fitted: Mapping[View, Mapping[str, Fitted]]) -> Model:
+    """With what only the saved model needs: each head's ranker, and its held-out sentences."""
+    heads = dict(model.heads)
+    for view, levels in fitted.items():
+        if sentence := levels.get("sentence"):
+            validation = validation_of(heads[view.name], data.checker, sentence.task)
+            ranker = fit_ranker(sentence.design) if view.reads_lists else None
+            heads[view.name] = replace(heads[view.name], validation=validation, ranker=ranker)
+    return replace(model, heads=heads)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cemt.features.context import Context
-from cemt.features.lexicon import COVERED, backward_scores, forward_best, forward_logprobs
+from cemt.features.lexicon import COVERED, backward_scores, forward_best, forward_logprobs, support
 from cemt.features.registry import Columns, family
 
 
@@ -16,15 +16,19 @@ from cemt.features.registry import Columns, family
         "model1_forward_best": "the mean log-probability of a word given its best source word",
         "model1_target_covered": f"the share of the words that some source word gives with {COVERED} or more",
         "model1_source_covered": f"the share of the source words that some word gives with {COVERED} or more",
+        "model1_target_support": "the words' mean log of how much likelier the source makes them",
+        "model1_source_support": "the same for the source's words, given the hypothesis",
     },
     needs=["resources"],
 )
 def model1(context: Context) -> Columns:
-    words, (backward, covered) = context.batch.hypotheses, backward_scores(context)
+    words, (backward, covered, source_support) = context.batch.hypotheses, backward_scores(context)
     return {
         "model1_forward": words.mean(forward_logprobs(context)),
         "model1_backward": backward,
         "model1_forward_best": words.mean(forward_best(context)),
         "model1_target_covered": words.mean(forward_best(context) >= np.log(COVERED)),
         "model1_source_covered": covered,
+        "model1_target_support": words.mean(support(context)),
+        "model1_source_support": source_support,
     }

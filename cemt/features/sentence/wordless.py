@@ -1,7 +1,7 @@
-"""Output that says nothing, as after a failed request. Training data hold too little of it to learn from."""
+"""Output that says nothing, as after a failed request."""
 
 from cemt.features.context import Context
-from cemt.features.registry import FAMILIES, Columns, family
+from cemt.features.registry import Columns, family
 from cemt.features.surface import shapes
 
 
@@ -12,6 +12,3 @@ def wordless(context: Context) -> Columns:
     words, source, marks = context.batch.hypotheses, context.source, shapes(context)[1]
     said, asked = (own.sum(own.each(marks)) < own.lengths for own in (words, source))
     return {"wordless": context.batch.lists.spread(asked) & ~said}
-
-
-[WORDLESS] = FAMILIES[-1].features([])

@@ -4,7 +4,14 @@ import numpy as np
 
 from cemt.features.consensus import same_word
 from cemt.features.context import Context
-from cemt.features.lexicon import backward_scores, floored_log, forward_best, forward_logprobs, tables
+from cemt.features.lexicon import (
+    backward_scores,
+    floored_log,
+    forward_best,
+    forward_logprobs,
+    support,
+    tables,
+)
 from cemt.features.registry import Columns, family
 from cemt.features.surface import occurrences, source_predictions
 
@@ -20,6 +27,7 @@ from cemt.features.surface import occurrences, source_predictions
         "model1_expected": (
             "how often the source words would give it, over how often it has occurred so far; at most 2"
         ),
+        "model1_support": "the log of how much likelier the source makes the word than it is anyway",
         "model1_sentence": "the mean of model1 over the hypothesis",
         "model1_mutual_previous": "the model1_mutual of the word before",
         "model1_mutual_next": "the model1_mutual of the next word",
@@ -38,6 +46,7 @@ def model1(context: Context) -> Columns:
         "model1_backward_best": types.each(floored_log(own.cells.max(own.backward))),
         "model1_mutual": mutual,
         "model1_expected": np.minimum(types.each(own.sums) / occurrences(context)[0], 2),
+        "model1_support": support(context),
         "model1_sentence": words.spread_mean(forward_logprobs(context)),
         "model1_mutual_previous": words.previous(mutual, 0.5),
         "model1_mutual_next": words.next(mutual, 0.5),

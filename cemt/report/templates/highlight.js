@@ -51,15 +51,39 @@ function translation({ data, i }) {
     cell.append(slice(done, data.start[word]), mark);
     done = data.end[word];
   }
+  cell.append(slice(done), ...findings({ data, i }));
+  return cell;
+}
+
+// The source, with the parts that findings point to marked. Of two that overlap, the first is.
+function source({ data, i }) {
+  const text = data.source[i] ?? "", slice = slicer(text), cell = element("td", { dir: direction(text) });
+  const spans = range(data.findings[i], data.findings[i + 1])
+    .map((n) => [data.finding_source_start[n], data.finding_source_end[n]])
+    .sort(([a], [b]) => a - b);
+  let done = 0;
+  for (const [start, end] of spans) {
+    if (start < done || start === end) continue;
+    cell.append(slice(done, start), element("mark", {}, slice(start, end)));
+    done = end;
+  }
   cell.append(slice(done));
   return cell;
 }
 
+function findings({ data, i }) {
+  const items = range(data.findings[i], data.findings[i + 1]).map((n) => {
+    const label = data.finding_critical[n] ? "Critical" : "Hint";
+    return element("li", { className: label.toLowerCase() },
+      element("strong", {}, `${label} (${data.finding_kind[n]}): `), data.finding_message[n]);
+  });
+  return items.length ? [element("ul", { className: "findings", dir: "ltr" }, ...items)] : [];
+}
+
 function row({ data, i }) {
-  const source = data.source[i] ?? "";
   return element("tr", {},
     element("td", { className: "quiet" }, data.key[i] ?? data.id[i] + 1),
-    element("td", { dir: direction(source) }, source),
+    source({ data, i }),
     translation({ data, i }),
     element("td", { className: "number" }, data.figure[i] ?? (data.confidence[i] < 0 ? "–" : data.confidence[i].toFixed(2))));
 }

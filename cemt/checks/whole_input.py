@@ -1,0 +1,61 @@
+"""The languages of a whole input, from a sample of its lines.
+
+A line that is the same on both sides is no evidence of the target language: it is a name, or untranslated.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.checks.identifier import main_language, name_of, other_language
+from cemt.checks.languages import Languages, primary
+from cemt.errors import InputError
+
+_SAMPLE = 300
+_LEAST = 5  # lines, to stop an input. Fewer get findings, each on its own.
+
+
+def _sample(sources: pa.Array | None, translations: pa.Array) -> dict[str, pa.Array]:
+    """By side, some lines at even steps."""
+    rows = np.arange(0, len(translations), max(len(translations) // _SAMPLE, 1))
+    translations = translations.take(rows)
+    if sources is None:
+        return {"target": translations}
+    sources = sources.take(rows)
+    letters = (
+        pc.replace_substring_regex(pc.utf8_lower(side), r"\PL", "") for side in (sources, translations)
+    )
+    return {"source": sources, "target": translations.filter(pc.not_equal(*letters))}
+
+
+def identified(given: Languages, sources: pa.Array | None, translations: pa.Array) -> Languages:
+    """The given languages, and for a side without one, the language that its text is mostly in.
+
+    One language on both sides counts only if it is given: it more likely shows that nothing was translated.
+    """
+    sample = _sample(sources, translations)
+    found = {side: main_language(texts) for side, texts in sample.items() if not getattr(given, side)}
+    pair = given.filled_from(Languages(**found))
+    if primary(pair.source) == primary(pair.target):
+        return Languages(given.source if given.target else pair.source, given.target)
+    return pair
+
+
+def check_languages(
+    expected: Languages, sources: pa.Array | None, translations: pa.Array, name: str, remedy: str
+) -> None:
+    """Refuse an input that is mostly in other languages. In `remedy`, `{side}` is source or target."""
+    for side, texts in _sample(sources, translations).items():
+        language = getattr(expected, side)
+        if language and len(texts) >= _LEAST and (found := other_language(texts, language)):
+            what = "sources" if side == "source" else "translations"
+            raise InputError(
+                f"The {what} of {name} are mostly in {name_of(found)}, not in {name_of(language)}. "
+                + remedy.format(side=side)
+            )
+
+
+def in_words(languages: Languages) -> str:
+    """As in `French into English`."""
+    names = (name_of(tag) if tag else "an unknown language" for tag in (languages.source, languages.target))
+    return " into ".join(names)

@@ -1,0 +1,184 @@
+"""Each kind of planted error, as one edit of a translation. A kind gives None where it cannot be made."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from cemt.corpus.tokens import MARKUP
+
+_LEAST = 5  # words. Of fewer, a copy may be right and a half says little.
+_NEGATIONS = {
+    "cs": r"\bne(?=[^\W\d]{4})",
+    "de": r"\bnicht\b ?|\bk(?=ein(e[mnrs]?)?\b)",
+    "en": r"\b(not|never)\b ?|(?<=can)not\b|(?<![Ww]o)(?<![Cc]a) ?n ?('|’|&apos;)t\b",
+    "es": r"\b(no|nunca)\b ?",
+    "et": r"\bei\b ?",
+    "fr": r"\b(ne |n ?['’] ?)(?P<kept>\w+) (pas|jamais)\b",
+    "hi": r"नहीं ?",
+    "it": r"\bnon\b ?",
+    "nl": r"\b(niet|nooit)\b ?",
+    "pl": r"\bnie\b ?",
+    "pt": r"\b(não|nunca)\b ?",
+    "ro": r"\bnu\b ?",
+    "ru": r"\bне\b ?",
+    "uk": r"\bне\b ?",
+    "zh": r"不|没(?=有)",
+}
+_PREAMBLES = (
+    "Sure! Here is the translation:\n\n",
+    "Translation: ",
+    "The sentence can be translated as follows: ",
+)
+_NOTES = "\n\nNote: I kept the tone of the original.", "\n\nLet me know if you need anything else!"
+
+
+@dataclass(frozen=True)
+class Translation:
+    source: str
+    text: str
+    words: list[tuple[int, int]]  # where each starts and ends in the text, punctuation aside
+    language: str | None  # without script or region
+
+    def span(self, first: int, count: int) -> tuple[int, int]:
+        """Where so many words stand, from the `first` on."""
+        return self.words[first][0], self.words[first + count - 1][1]
+
+    def some_words(self, rng: Random, least: float, most: float) -> tuple[int, int]:
+        """Where a random run of words stands, whose share of all lies between two bounds."""
+        count = max(round(len(self.words) * rng.uniform(least, most)), 1)
+        return self.span(rng.randint(0, len(self.words) - count), count)
+
+    def content_words(self, *, names: bool) -> list[tuple[int, int]]:
+        """After the first, the words that are neither short nor numbers: with a capital, or without."""
+        return [
+            (start, end)
+            for start, end in self.words[1:]
+            if (word := self.text[start:end]).isalpha()
+            and len(word.encode()) >= (3 if names or not word.isascii() else 4)
+            and word[0].isupper() == names
+        ]
+
+
+class Edit(NamedTuple):
+    """`new` takes the place of `text[start:end]`."""
+
+    start: int
+    end: int
+    new: str = ""
+
+
+# Takes the translation, that of another source to borrow from, and the source of chance.
+Planter = Callable[[Translation, Translation, Random], Edit | None]
+
+
+def copy(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    long = len(translation.words) >= _LEAST and translation.source
+    return Edit(0, len(translation.text), translation.source) if long else None
+
+
+def loop(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    count = rng.randint(1, min(4, len(translation.words)))
+    start, end = translation.span(rng.randint(0, len(translation.words) - count), count)
+    return Edit(end, end, (_space(translation) + translation.text[start:end]) * rng.randint(3, 8))
+
+
+def changed_number(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    in_source = set(re.findall("[0-9]+", translation.source))
+    numbers = [found for found in re.finditer(r"(?<![#\d])[0-9]+", translation.text) if found[0] in in_source]
+    if not numbers:
+        return None
+    place = rng.randrange(*rng.choice(numbers).span())
+    return Edit(place, place + 1, rng.choice("123456789".replace(translation.text[place], "")))
+
+
+def lost_markup(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    marks = [found for found in MARKUP.finditer(translation.text) if found[0] in translation.source]
+    return Edit(*rng.choice(marks).span()) if marks else None
+
+
+def chatter(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    end = len(translation.text)
+    return rng.choice(
+        [*(Edit(0, 0, text) for text in _PREAMBLES), *(Edit(end, end, text) for text in _NOTES)]
+    )
+
+
+def other_line(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    return Edit(0, len(translation.text), other.text)
+
+
+def half_missing(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    """Every other time the final punctuation stays, so that its lack is not all there is to learn."""
+    if len(words := translation.words) < _LEAST:
+        return None
+    return Edit(words[len(words) // 2 - 1][1], rng.choice([words[-1][1], len(translation.text)]))
+
+
+def dropped_span(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    if len(translation.words) < _LEAST:
+        return None
+    start, end = translation.some_words(rng, 0.2, 0.5)
+    return Edit(start, end + translation.text.startswith(" ", end))
+
+
+def added_span(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    if len(other.words) < _LEAST:
+        return None
+    _, place = rng.choice(translation.words)
+    return Edit(place, place, _space(translation) + other.text[slice(*other.some_words(rng, 0.3, 0.8))])
+
+
+def replaced_word(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    return _replaced(translation, other, rng, names=False)
+
+
+def replaced_name(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    return _replaced(translation, other, rng, names=True)
+
+
+def lost_negation(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    pattern = _NEGATIONS.get(translation.language or "")
+    if not (pattern and (negations := list(re.finditer(pattern, translation.text)))):
+        return None
+    found = rng.choice(negations)
+    return Edit(*found.span(), found.groupdict().get("kept", ""))
+
+
+def _replaced(translation: Translation, other: Translation, rng: Random, *, names: bool) -> Edit | None:
+    places = translation.content_words(names=names)
+    words = [other.text[start:end] for start, end in other.content_words(names=names)]
+    words = [word for word in words if word not in translation.text]
+    return Edit(*rng.choice(places), rng.choice(words)) if places and words else None
+
+
+def _space(translation: Translation) -> str:
+    """What stands between the translation's words: nothing in a script without spaces."""
+    return " " if len(translation.words) <= 2 * translation.text.count(" ") + 1 else ""
+
+
+class Kind(NamedTuple):
+    make: Planter
+    description: str
+
+
+# Rules find the first five. The others read well, so a model must learn them.
+KINDS = {
+    kind.make.__name__: kind
+    for kind in (
+        Kind(copy, "the source, untranslated"),
+        Kind(loop, "a phrase repeated in a loop"),
+        Kind(changed_number, "a digit changed"),
+        Kind(lost_markup, "a tag or placeholder lost"),
+        Kind(chatter, "an LLM's preamble or note"),
+        Kind(other_line, "another line's translation"),
+        Kind(half_missing, "the second half left out"),
+        Kind(dropped_span, "a run of words left out"),
+        Kind(added_span, "words of another line added"),
+        Kind(replaced_word, "a word replaced"),
+        Kind(replaced_name, "a capitalised word replaced"),
+        Kind(lost_negation, "a negation lost"),
+    )
+}
+LEARNED = list(KINDS)[5:]

@@ -1,0 +1,58 @@
+"""Planting errors in many translations."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from cemt.checks.languages import primary
+from cemt.corpus import Tokenizer
+from cemt.corpus.tokens import MARKUP
+from cemt.planting.kinds import KINDS, Translation
+
+_LONGEST = 4000  # characters. With its error, such a text is still within the limit on words.
+
+
+class Planted(NamedTuple):
+    """The translation of a `row` with an error. `text[start:end]` is what was put in, and may be empty."""
+
+    row: int
+    kind: str
+    text: str
+    start: int
+    end: int
+
+
+def plant(
+    sources: Sequence[str],
+    texts: Sequence[str],
+    kinds: Sequence[str],
+    tokenizer: Tokenizer,
+    language: str | None,
+    seed: int,
+    share: float = 1.0,
+) -> list[Planted]:
+    """Each kind of error in a `share` of the translations that allow it. They lend each other words."""
+    starts, ends = tokenizer.cut(pa.array(texts, pa.string())).spans()
+    translations = {}
+    for row, (source, text) in enumerate(zip(sources, texts, strict=True)):
+        spans = zip(starts[row].tolist(), ends[row].tolist(), strict=True)
+        words = [span for span in spans if _is_word(text[slice(*span)])]
+        if words and max(len(source), len(text)) <= _LONGEST:
+            translations[row] = Translation(source, text, words, primary(language))
+    planted, rng, pool = [], Random(seed), list(translations.values())
+    for kind in kinds:
+        for row, translation in translations.items():
+            other = rng.choice(pool)
+            same = other.text == translation.text or (other.source and other.source == translation.source)
+            if same or rng.random() >= share:
+                continue
+            if edit := KINDS[kind].make(translation, other, rng):
+                text = translation.text[: edit.start] + edit.new + translation.text[edit.end :]
+                planted.append(Planted(row, kind, text, edit.start, edit.start + len(edit.new)))
+    return planted
+
+
+def _is_word(word: str) -> bool:
+    return any(map(str.isalnum, word)) and not (word[0] == "&" or MARKUP.fullmatch(word))
