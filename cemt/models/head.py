@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from cemt.features import LEVELS, Feature, Inputs, inputs_used, select
 from cemt.features.inputs import FROM_SYSTEM, RESOURCES
 from cemt.features.registry import Columns
 from cemt.files import Arrays, prefixed, unprefixed
+from cemt.models.detectors import shares_kept
 from cemt.models.pooling import pool
 from cemt.models.predictor import Predictor
 from cemt.models.scorers import Perceptron
+from cemt.ops import Ragged
 
 # What each head does without, from the richest to the plainest.
 HEADS: dict[str, frozenset[str]] = {
@@ -27,9 +29,9 @@ HEADS: dict[str, frozenset[str]] = {
 # The most that `p_correct` can be with a critical finding, and for a translation that says nothing.
 CRITICAL_CEILING, _EMPTY_CEILING = 0.05, 0.001
 _LAST = 1e6  # what a critical finding takes from a hypothesis' merit: more than any two merits differ
-# What is left of an output, however sure a detector is. Text from a new domain can mislead it.
-_LEAST_SHARE = 0.1
 _DETECTOR = "{}_detector"  # its name among a head's saved parts
+
+Watch = Callable[[Predictor, np.ndarray], None]
 
 
 def head_name(used: Set[str]) -> str:
@@ -70,8 +72,7 @@ class Head:
     predictors: Mapping[str, Predictor]  # by level
     validation: Validation | None = None  # if it judges sentences
     ranker: Predictor | None = None  # orders the hypotheses of a list
-    # By level, the probability that a row has no error like those planted in training.
-    detectors: Mapping[str, Predictor] = field(default_factory=dict)
+    detectors: Mapping[str, Predictor] = field(default_factory=dict)  # of planted errors, by level
 
     @property
     def parts(self) -> dict[str, Predictor]:
@@ -95,7 +96,7 @@ class Head:
         critical: Critical,
         *,
         ranked: bool = False,
-        watch: Callable[[Predictor, np.ndarray], None] | None = None,
+        watch: Watch | None = None,
     ) -> Columns:
         """Each level's output. This is the one way to a prediction, in testing and in scoring.
 
@@ -105,34 +106,44 @@ class Head:
             ranked: whether to add each hypothesis' `merit`, which compares only within a list.
             watch: is shown a sentence network's standardised inputs.
         """
-        outputs, pooled, pooled_intact, words = {}, {}, {}, critical.words
+        columns_of = cache(columns_of)
+        outputs = self._of_networks(columns_of, critical.words, ranked, watch)
+        for level, shares in shares_kept(self.detectors, columns_of, critical.words).items():
+            outputs[level] = self.predictors[level].lowered(outputs[level], shares)
+        if ranked:
+            merits = outputs["merit"] if self.ranker else self._confidence(outputs, critical.words)
+            outputs["merit"] = merits - _LAST * critical.sentences - _LAST * critical.empty
+        for level, predictor in self.predictors.items():
+            outputs[level] = predictor.capped(outputs[level], critical.at(level), CRITICAL_CEILING)
+            if level == "sentence":
+                outputs[level] = predictor.capped(outputs[level], critical.empty, _EMPTY_CEILING)
+        return outputs
+
+    def _of_networks(
+        self, columns_of: Callable[[str], Columns], words: Ragged, ranked: bool, watch: Watch | None
+    ) -> Columns:
+        """The outputs of the parts that learned from labels."""
+        outputs, pooled = {}, {}
         if predictor := self.predictors.get("word"):
-            raw = predictor.scorer(columns := columns_of("word"))
-            values = predictor.finish(raw)
+            raw = predictor.scorer(columns_of("word"))
+            outputs["word"] = predictor.finish(raw)
             if any(part.pooled for part in self.parts.values()):
-                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else values)
-            if detector := self.detectors.get("word"):
-                pooled_intact = pool(words, intact := detector(columns))
-                values = predictor.lowered(values, _share(detector, intact))
-            outputs["word"] = predictor.capped(values, words.tokens, CRITICAL_CEILING)
-            if ranked:
-                merits = words.mean(outputs["word"])
+                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
         if predictor := self.predictors.get("sentence"):
             columns = columns_of("sentence") | pooled
             if watch and isinstance(scorer := predictor.scorer, Perceptron):
                 watch(predictor, inputs := scorer.inputs(columns))
-                values = predictor.finish(scorer.network(inputs))
+                outputs["sentence"] = predictor.finish(scorer.network(inputs))
             else:
-                values = predictor(columns)
-            if detector := self.detectors.get("sentence"):
-                values = predictor.lowered(values, _share(detector, detector(columns | pooled_intact)))
-            if ranked:
-                merits = self.ranker(columns) if self.ranker else predictor.confidence(values)
-            values = predictor.capped(values, critical.sentences, CRITICAL_CEILING)
-            outputs["sentence"] = predictor.capped(values, critical.empty, _EMPTY_CEILING)
-        if ranked:
-            outputs["merit"] = merits - _LAST * critical.sentences - _LAST * critical.empty
+                outputs["sentence"] = predictor(columns)
+            if ranked and self.ranker:
+                outputs["merit"] = self.ranker(columns)
         return outputs
+
+    def _confidence(self, outputs: Columns, words: Ragged) -> np.ndarray:
+        """For each hypothesis; higher is better."""
+        predictor = self.predictors.get("sentence")
+        return predictor.confidence(outputs["sentence"]) if predictor else words.mean(outputs["word"])
 
     def describe(self) -> dict[str, Any]:
         return {name: own.describe() for name, own in self.parts.items()}
@@ -160,8 +171,3 @@ class Head:
             level: parts[name] for name, level in levels.items() if name in parts and name != "ranker"
         }
         return cls(inputs, predictors, validation, parts.get("ranker"), detectors)
-
-
-def _share(detector: Predictor, intact: np.ndarray) -> np.ndarray:
-    """How much of each output stays. All does above `ok_above`, where nearly all real translations lie."""
-    return np.clip(intact / detector.ok_above, _LEAST_SHARE, 1)

@@ -241,7 +241,7 @@ class Model:
 
 @dataclass
 class PlantedErrors:
-    share: float = 0.5  # of the training sentences, for each kind; 0 plants none
+    share: float = 1.0  # of the training sentences that get each kind; 0 plants none
     kinds: Any = field(default_factory=lambda: list(LEARNED))
 
     def __post_init__(self) -> None:

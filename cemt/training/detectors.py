@@ -1,9 +1,7 @@
-"""Detectors: small networks that tell real translations from the same ones with a planted error.
+"""Training the detectors of planted errors.
 
 A good system's output has few omissions and no translations of other lines, so its labels cannot teach them.
-A detector learns them from training sentences alone, each labelled by where its error was planted. It stands
-beside the model that learns from the labels, which so stays calibrated on real output, and it lowers only
-those outputs whose translations look less real than nearly all real ones.
+They are planted in training sentences alone, and labelled by where they were planted.
 """
 
 from collections.abc import Iterable
@@ -20,7 +18,7 @@ from cemt.corpus.splits import Split
 from cemt.features import Feature, Inputs, Kind
 from cemt.models import Predictor
 from cemt.planting import Planted, plant
-from cemt.store import Dataset, Examples, Shard
+from cemt.store import Dataset, Examples, Shard, Table
 from cemt.store.entries import digest
 from cemt.training.config import Config, Model
 from cemt.training.data import Fold, RunData
@@ -28,11 +26,14 @@ from cemt.training.design import Design, Material
 from cemt.training.fit import Fitted, fit_all
 from cemt.training.task import Task
 
-_LEAST_SENTENCES, _MOST_WORDS = 50, 40_000  # of the real translations that are learned from
+_LEAST_SENTENCES, _MOST_WORDS = 50, 20_000  # of the real translations that are learned from
 _HELD_OUT = 7  # One source in so many decides when to stop.
-_UNUSUAL = {"sentence": 0.1, "word": 0.05}  # the share of real rows whose outputs a detector may lower at all
+# These kinds are planted twice, and the sentences' threshold is to catch this share of them.
+_GROSS, _CAUGHT = ("other_line", "half_missing"), 0.96
+# The least and the greatest share of real rows that may lie below a threshold.
+_FALSE_ALARMS = {"sentence": (0.005, 0.06), "word": (0.05, 0.05)}
 _HIDDEN = {"sentence": 20, "word": 8}
-_REGULARISATION = 0.1  # These labels have no noise.
+_REGULARISATION = 0.004  # These labels have no noise.
 _MEASURES = {"sentence": "human", "word": "tags"}  # A planted error is a rating of 0, and BAD tags.
 _TEXT = {"source", "resources", "encoder"}  # the inputs that a planted error has
 # Beside the features that compare the two sides. Others would learn the domain more than the errors.
@@ -50,13 +51,13 @@ _ALSO = (
 def fit_detectors(
     config: Config, data: RunData, fold: Fold, levels: Iterable[str], folder: Path
 ) -> dict[str, Predictor]:
-    """By level. There is none without features that compare the two sides, or with too few sentences."""
+    """By level. There are none without sentence features that compare the two sides, or with too few sentences."""
     features = {level: _usable(data.views[0].features[level]) for level in levels}
     lists = data.dataset.sample(fold.split.train, _MOST_WORDS, config.seed)
     wanted = config.planted.share and config.planted.kinds and config.model.kind != "direct"
-    if not wanted or not any(features.values()) or len(lists) < _LEAST_SENTENCES:
+    if not wanted or not features.get("sentence") or len(lists) < _LEAST_SENTENCES:
         return {}
-    planted, real = _planted_fold(config, fold, lists, data.checker.languages)
+    planted, kinds = _planted_fold(config, fold, lists, data.checker.languages)
     settings = replace(config, model=Model(regularisation=_REGULARISATION))
     fitted: dict[str, Fitted] = {}
     for level in sorted(filter(features.get, features), reverse=True):
@@ -65,7 +66,9 @@ def fit_detectors(
         design = Design(task, features[level], "mlp", _HIDDEN[level], words)
         if isinstance(outcome := fit_all(settings, [design], folder)[design], Fitted):
             fitted[level] = outcome
-    return {level: _with_usual_level(detector, real) for level, detector in fitted.items()}
+    if "sentence" not in fitted:
+        return {}
+    return {level: _with_threshold(detector, kinds) for level, detector in fitted.items()}
 
 
 def _usable(offered: Iterable[Feature]) -> tuple[Feature, ...]:
@@ -79,19 +82,25 @@ def _usable(offered: Iterable[Feature]) -> tuple[Feature, ...]:
     return (*compare, *(f for f in plain if f.name in _ALSO and f not in compare)) if compare else ()
 
 
-def _with_usual_level(detector: Fitted, real: np.ndarray) -> Predictor:
-    """With the output that nearly all rows of a mask of real translations reach as its `ok_above`."""
-    outputs = [detector.predictor(table.features) for table in Material([detector.design]).tables(real)]
-    usual = np.quantile(np.concatenate(outputs), _UNUSUAL[detector.task.level])
-    return replace(detector.predictor, ok_above=float(usual))
+def _with_threshold(detector: Fitted, kinds: np.ndarray) -> Predictor:
+    """With an `ok_above` that few real rows fall below, and as few as catching the gross errors allows.
+
+    `kinds` has each list's kind of error, which is empty for a real translation.
+    """
+    rows = Table.join(list(Material([detector.design]).tables(np.ones(len(kinds), bool))))
+    intact, kinds = detector.predictor(rows.features), kinds[rows.lists]
+    low, high = np.quantile(intact[kinds == ""], _FALSE_ALARMS[detector.task.level])
+    wanted = np.quantile(gross, _CAUGHT) if len(gross := intact[np.isin(kinds, _GROSS)]) else low
+    return replace(detector.predictor, ok_above=float(np.clip(wanted, low, high)))
 
 
 def _planted_fold(
     config: Config, fold: Fold, lists: np.ndarray, languages: Languages
 ) -> tuple[Fold, np.ndarray]:
-    """The first translations of these lists, and then their copies with errors; and a mask of the former."""
+    """The first translations of these lists, and then their copies with errors; and the kind of each error."""
     examples, tokenizer = fold.examples, config.data.tokenizer
     sources, texts = examples.data.first_pairs(lists)
+    kinds = [*config.planted.kinds, *(kind for kind in config.planted.kinds if kind in _GROSS)]
     recipes, errors = examples.plan.recipe_of[lists], []
     # Words are borrowed within a block of the cross-fitting, whose references its resources have not seen.
     for recipe in np.unique(recipes).tolist():
@@ -117,7 +126,9 @@ def _planted_fold(
     )
     held_out = dataset.source_ids % _HELD_OUT == 0
     planted = Examples(dataset, Inputs(frozenset({"source"})), plan, nothing)
-    return Fold(fold.name, Split(~held_out, held_out, nothing), planted), np.arange(len(errors)) < len(texts)
+    return Fold(fold.name, Split(~held_out, held_out, nothing), planted), np.array(
+        [error.kind for error in errors]
+    )
 
 
 def _labelled(sources: list[str], errors: list[Planted], tokenizer: Tokenizer) -> Batch:
