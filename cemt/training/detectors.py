@@ -31,7 +31,7 @@ _HELD_OUT = 7  # One source in so many decides when to stop.
 # These kinds are planted twice, and the sentences' threshold is to catch this share of them.
 _GROSS, _CAUGHT = ("other_line", "half_missing"), 0.96
 # The least and the greatest share of real rows that may lie below a threshold.
-_FALSE_ALARMS = {"sentence": (0.005, 0.06), "word": (0.05, 0.05)}
+_FALSE_ALARMS = {"sentence": (0.005, 0.06), "word": (0.01, 0.01)}
 _HIDDEN = {"sentence": 20, "word": 8}
 _REGULARISATION = 0.004  # These labels have no noise.
 _MEASURES = {"sentence": "human", "word": "tags"}  # A planted error is a rating of 0, and BAD tags.
@@ -51,7 +51,7 @@ _ALSO = (
 def fit_detectors(
     config: Config, data: RunData, fold: Fold, levels: Iterable[str], folder: Path
 ) -> dict[str, Predictor]:
-    """By level. There are none without sentence features that compare the two sides, or with too few sentences."""
+    """By level. They need sentence features that compare the two sides, and enough sentences."""
     features = {level: _usable(data.views[0].features[level]) for level in levels}
     lists = data.dataset.sample(fold.split.train, _MOST_WORDS, config.seed)
     wanted = config.planted.share and config.planted.kinds and config.model.kind != "direct"
@@ -97,7 +97,7 @@ def _with_threshold(detector: Fitted, kinds: np.ndarray) -> Predictor:
 def _planted_fold(
     config: Config, fold: Fold, lists: np.ndarray, languages: Languages
 ) -> tuple[Fold, np.ndarray]:
-    """The first translations of these lists, and then their copies with errors; and the kind of each error."""
+    """The first translations of these lists, then their copies with errors; and each one's kind."""
     examples, tokenizer = fold.examples, config.data.tokenizer
     sources, texts = examples.data.first_pairs(lists)
     kinds = [*config.planted.kinds, *(kind for kind in config.planted.kinds if kind in _GROSS)]
@@ -108,7 +108,7 @@ def _planted_fold(
         block = [sources[row] for row in rows], [texts[row] for row in rows]
         made = plant(
             *block,
-            config.planted.kinds,
+            kinds,
             tokenizer,
             languages.target,
             config.seed + recipe,
