@@ -1,0 +1,158 @@
+"""Setting aside the numbers that a source and its translation share, to leave those that differ."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from cemt.checks.number_words import number_words
+from cemt.checks.numerals import Number, Text, Value, add_context, numerals
+
+_NEAREST = 6  # on either side of a number's place, the candidates for its match
+
+
+class Unmatched:
+    """The numbers of one text, and those of them that have no match yet."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self.all = numerals(text)
+        self.left = self.all
+
+    def place(self, number: Number) -> float:
+        """How far through the text a number stands, from 0 to 1."""
+        return number.start / len(self.text.folded)
+
+    def written(self, number: Number) -> str:
+        return self.text.given[number.start : number.end]
+
+    def drop(self, numbers: set[Number]) -> None:
+        self.left = [number for number in self.left if number not in numbers]
+
+    @property
+    def in_digits(self) -> list[Number]:
+        return [number for number in self.left if not number.spelled]
+
+
+def nearby(numbers: list[Number], side: Unmatched, place: float) -> list[Number]:
+    """The few of a text's numbers, which are in order, that stand nearest to a place from 0 to 1."""
+    if len(numbers) <= _NEAREST:
+        return numbers
+    middle = bisect_left(numbers, place, key=side.place)
+    return numbers[max(middle - _NEAREST, 0) : middle + _NEAREST]
+
+
+def _match(source: Unmatched, target: Unmatched, *, loosely: bool) -> None:
+    """Drop the pairs with one value, nearest first. `loosely`, one of the two may be read in another way."""
+    by_value: dict[Value, list[Number]] = {}
+    for second in target.left:
+        for value in {second.value, *second.others} if loosely else (second.value,):
+            by_value.setdefault(value, []).append(second)
+    candidates = []
+    for first in source.left:
+        place = source.place(first)
+        for value in {first.value, *first.others} if loosely else (first.value,):
+            for second in nearby(by_value.get(value, []), target, place):
+                if value in (first.value, second.value):
+                    cost = abs(place - target.place(second)) + (first.value != second.value) / 4
+                    candidates.append((cost, first, second))
+    matched: set[Number] = set()
+    for _, first, second in sorted(candidates, key=lambda candidate: candidate[0]):
+        if first not in matched and second not in matched:
+            matched.update((first, second))
+    if matched:
+        source.drop(matched)
+        target.drop(matched)
+        if not loosely and len(candidates) > _NEAREST and source.left and target.left:
+            _match_rest(source, target)
+
+
+def _match_rest(source: Unmatched, target: Unmatched) -> None:
+    """Drop the pairs with one value wherever they stand, for a value that a long text repeats."""
+    by_value: dict[Value, list[Number]] = {}
+    for second in target.left:
+        by_value.setdefault(second.value, []).append(second)
+    matched = set()
+    for first in source.left:
+        if by_value.get(first.value):
+            matched |= {first, by_value[first.value].pop()}
+    source.drop(matched)
+    target.drop(matched)
+
+
+def _is_loose(number: Number, side: Unmatched) -> bool:
+    """Whether a number's parts are as likely to be numbers as it is: `3 , 2019`, or the time `3.30 pm`."""
+    written, last = side.written(number), number.parts[-1]
+    is_spaced = (
+        " " in written[: last.start - number.start] or "，" in written
+    ) and last.end - last.start != 3
+    return is_spaced or bool(number.parts[0].others and not number.power and last.end - last.start == 2)
+
+
+def _split(side: Unmatched, other: Unmatched) -> list[Number]:
+    """What is left of a side, with the parts in place of each number whose parts the other side has."""
+    if not any(number.parts for number in side.left):
+        return side.left
+    there = {value for number in other.left for value in (number.value, *number.others)}
+    apart = [number for number in other.left if number.parts and " " in other.written(number)]
+    in_parts = {part.value for number in other.left for part in number.parts}
+    there |= {part.value for number in apart for part in number.parts if part.value}
+    left: list[Number] = []
+    for number in side.left:
+        parts = [part for part in number.parts if part.value] if number.value < 2400 else list(number.parts)
+        found = [not there.isdisjoint((part.value, *part.others)) for part in parts]
+        if parts and _is_loose(number, side):
+            is_split = all(found) or (
+                " " in side.written(number) and (any(found) or parts[0].value in in_parts)
+            )
+        else:
+            is_split = len(parts) > 1 and all(found)
+        left += parts if is_split else [number]
+    return left
+
+
+def _runs(side: Unmatched) -> Iterator[tuple[str, list[Number]]]:
+    """The digits of each run of unmatched numbers that only signs part, as in a telephone number."""
+    numbers, text = side.in_digits, side.text.folded
+    for at in range(len(numbers)):
+        digits = ""
+        for count, number in enumerate(run := numbers[at : at + 6], 1):
+            gap = text[run[count - 2].end : number.start][:6] if count > 1 else ""
+            if len(gap) > 5 or gap.strip(" \xa0-–‑./()@") or number.power:
+                break
+            digits += "".join(str(int(sign)) for sign in side.written(number) if sign.isdecimal())
+            yield digits, run[:count]
+
+
+def _match_regrouped(source: Unmatched, target: Unmatched) -> None:
+    """Drop the runs that have the same digits in other groups, such as `555-0142` and `55 50 142`."""
+    runs = {digits: run for digits, run in _runs(target) if len(digits) > 2}
+    for digits, run in _runs(source):
+        other = runs.get(digits)
+        if other and (len(run) + len(other) > 2 or len(digits) > 6):
+            for number in run + other:
+                number.vague = True
+    for side in (source, target):
+        side.left = [number for number in side.left if number.spelled or not number.vague]
+
+
+def unmatched(source_text: Text, target_text: Text) -> tuple[Unmatched, Unmatched]:
+    """Both sides, each left with the numbers that the other does not have in any form."""
+    sides = source, target = Unmatched(source_text), Unmatched(target_text)
+    _match(source, target, loosely=False)
+    for side in sides:
+        left = set(side.left)
+        for number, following in zip_longest(side.all, side.all[1:]):
+            if number in left or following in left:
+                add_context(number, following, side.text.folded)
+    if source.left and target.left:
+        _match(source, target, loosely=True)
+    if source.left or target.left:
+        for side in sides:
+            side.left = sorted(side.left + number_words(side.text, side.all), key=lambda number: number.start)
+        _match(source, target, loosely=True)
+    if source.in_digits and target.in_digits:
+        _match_regrouped(source, target)
+    if any(number.parts for number in source.left + target.left):
+        source.left, target.left = _split(source, target), _split(target, source)
+        _match(source, target, loosely=True)
+    return sides
