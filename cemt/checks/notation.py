@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,7 +17,7 @@ LETTER = (
 )
 
 _ENGLISH = "thousand:3 k:3 lakh:5 million:6 mln:6 mio:6 mn:6 m:6 crore:7 billion:9 bn:9 b:9 trillion:12 tn:12"
-_HAN = "十:1 百:2 千:3 万:4 萬:4 亿:8 億:8 兆:12"
+_HAN = "十万:5 十萬:5 十亿:9 十億:9 百:2 千:3 万:4 萬:4 亿:8 億:8 兆:12"
 _BEYOND_CLDR = {
     "ar": "الف:3 الاف:3 بليون:9 تريليون:12",
     "bn": "লক্ষ:5 মিলিয়ন:6 বিলিয়ন:9 ট্রিলিয়ন:12",
@@ -31,14 +31,14 @@ _BEYOND_CLDR = {
     "ko": "십:1 백:2",
     "ne": "सय:2 करोड:7 अर्ब:9 खर्ब:11 मिलियन:6 बिलियन:9",
     "pt": "bilião:12 biliões:12",
-    "si": "දහස්:3 ලක්ෂ:5 කෝටි:7",
+    "si": "දහස්:3 ලක්ෂ:5 කෝටි:7 ට්රිලියන:12",
     "zh": "w:4",
 }
 _COMMON = ("en", "de", "fr", "es", "pt", "it", "ru", "uk", "cs", "pl", "hi", "ar", "ko")
 _DIGITS = (
     r"\d\d{0,39}(?:"
-    r"(?:[.,．，٫٬'’]|\ [.,]\ |\ @[.,]@\ )\d{1,40}"
-    r"|(?:(?<!\d{4})[ \xa0\u2009\u202f]|(?<!\d{4}),\ (?=0))\d{3}(?!\d)"
+    r"(?:[.,．٫٬'’]|\ @[.,]@\ )\d{1,40}"
+    r"|(?<!\d{4})(?:(?:\ [.,]\ |，)\d{1,3}(?![,.]?\d)|(?:[ \xa0\u2009\u202f]|,\ (?=0))\d{3}(?!\d))"
     r"){0,12}(?:\ ?[¼½¾]|\ (?:1/[24]|3/4)(?![\d/]))?"
 )
 
@@ -63,7 +63,7 @@ def locale_of(tag: str | None) -> "Locale | None":
     return None
 
 
-def any_of(words: "Iterator[str] | list[str] | dict[str, object]") -> str:
+def any_of(words: Iterable[str]) -> str:
     """A regular expression for the longest of some words, grouped by first letter to fail quickly."""
     endings: dict[str, list[str]] = {}
     for word in sorted(words, key=len, reverse=True):
@@ -92,7 +92,7 @@ def _powers(tag: str | None) -> dict[str, int]:
     locale = locale_of(tag)
     powers = {text.strip("0 "): power for text, power in _compact_patterns(locale)} if locale else {}
     powers |= _listed(_BEYOND_CLDR.get(primary(tag) or "", ""))
-    return {word[:-1]: power for word, power in powers.items() if len(word) > 5} | powers
+    return {word[:-1]: power for word, power in powers.items() if len(word.split()[-1]) > 5} | powers
 
 
 class Notation:
@@ -102,6 +102,7 @@ class Notation:
         language: the tag without script and region.
         locale: Babel's, or None for a language that is not known.
         decimal: the decimal sign, `.` or `,`; None if it is not known.
+        screen: in RE2's syntax, matches at least the texts that have a magnitude word beside digits.
         term: matches digits and the magnitude words beside them, as its groups `before`, `digits` and `after`.
         number: matches a whole number, which may have several terms, as `1億2000万` has.
     """
@@ -115,15 +116,18 @@ class Notation:
         stems = [word for word in self.powers if len(word) > 2 and re.match(LETTER, word)]
         short = [word for word in self.powers if len(word) <= 2 and re.match(LETTER, word)]
         unspaced = [word for word in self.powers if not re.match(LETTER, word)]
-        self._stem = re.compile(any_of(list(self.powers)))
+        self._stem = re.compile(any_of(self.powers))
         word = (
             rf"(?:{any_of(stems)}{LETTER}{{0,6}}+(?!{LETTER})|{any_of(short)}(?!{LETTER}|[\d/²³])"
             rf"|(?![千兆][米克瓦卡帕伏焦赫升字]|百分){any_of(unspaced)})"
         )
         self.word = re.compile(word)
+        self.screen = rf"(?i)[0-9][-@+\s\xa0\x{{2000}}-\x{{202f}}\x{{3000}}]{{0,5}}(?:[多余餘]|{any_of(stems + unspaced)}|{any_of(short)}(?:[^a-z]|$))"
         leads = self.locale and any(text.endswith(" 0") for text, _ in _compact_patterns(self.locale))
         before = rf"(?:(?<!{LETTER}){word}\ )?" if leads else ""
-        after = rf"(?:(?:\ ?[多余餘+]\ ?|\ @-@\ |[-\s]{{0,2}}){word}){{1,3}}"
+        if leads:
+            self.screen = "[0-9]"
+        after = rf"(?:(?:\ ?[多余餘+]\ ?|\ @-@\ |[-\s]{{0,3}}){word}){{1,3}}"
         self.term = re.compile(rf"(?P<before>{before})(?P<digits>{_DIGITS})(?P<after>(?:{after})?)")
         self.number = re.compile(
             rf"{before}{_DIGITS}(?:{after}(?:\ ?{_DIGITS}{after}){{0,3}}(?:\ ?{_DIGITS})?)?"
@@ -132,9 +136,7 @@ class Notation:
     def magnitude(self, word: str) -> Magnitude:
         """What a match of `word` stands for."""
         stem = self._stem.findall(word)[0]
-        sure = len(stem) > 4 or (
-            word == stem and (len(stem) > 2 or word == "bn" or not re.match(LETTER, word))
-        )
+        sure = len(stem) > 4 or (word == stem and (len(stem) > 2 or word in ("bn", "सौ", "सय") or word > "\u3000"))
         return Magnitude(self.powers[stem], sure)
 
 

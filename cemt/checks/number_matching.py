@@ -1,22 +1,33 @@
 """Setting aside the numbers that a source and its translation share, to leave those that differ."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from cemt.checks.number_words import number_words
 from cemt.checks.numerals import Number, Text, Value, add_context, numerals
+from cemt.ops.launch import lazy
 
 _NEAREST = 6  # on either side of a number's place, the candidates for its match
 
 
 class Unmatched:
-    """The numbers of one text, and those of them that have no match yet."""
+    """The numbers of one text.
+
+    Attributes:
+        all: those in digits, in order.
+        words: the others, once they are needed.
+        left: those of both sorts that have no match yet, in order.
+        partners: the other side's number for each that has a match, unless both sides have it equally often.
+    """
 
     def __init__(self, text: Text) -> None:
         self.text = text
         self.all = numerals(text)
+        self.words: list[Number] = []
         self.left = self.all
+        self.partners: dict[Number, Number] = {}
 
     def place(self, number: Number) -> float:
         """How far through the text a number stands, from 0 to 1."""
@@ -24,6 +35,11 @@ class Unmatched:
 
     def written(self, number: Number) -> str:
         return self.text.given[number.start : number.end]
+
+    @lazy
+    def values(self) -> set[Value]:
+        """Every value that the text may have, once its words are read."""
+        return {value for number in self.all + self.words for value in (number.value, *number.others)}
 
     def drop(self, numbers: set[Number]) -> None:
         self.left = [number for number in self.left if number not in numbers]
@@ -41,8 +57,27 @@ def nearby(numbers: list[Number], side: Unmatched, place: float) -> list[Number]
     return numbers[max(middle - _NEAREST, 0) : middle + _NEAREST]
 
 
+def _match_counts(source: Unmatched, target: Unmatched) -> None:
+    """Drop the values that both sides have equally often."""
+    surplus: dict[Value, int] = {}
+    for side, step in ((source, 1), (target, -1)):
+        for number in side.left:
+            surplus[number.value] = surplus.get(number.value, 0) + step
+    for side in (source, target):
+        side.left = [number for number in side.left if surplus[number.value]]
+
+
+def _may_match(first: Number, second: Number, value: Value) -> bool:
+    """Whether two numbers are the same, given a value that both may have."""
+    if (first.morning or second.morning) and abs(first.value - second.value) == 12:
+        return False
+    return value in (first.value, second.value) or value >= 10_000
+
+
 def _match(source: Unmatched, target: Unmatched, *, loosely: bool) -> None:
     """Drop the pairs with one value, nearest first. `loosely`, one of the two may be read in another way."""
+    if not (source.left and target.left):
+        return
     by_value: dict[Value, list[Number]] = {}
     for second in target.left:
         for value in {second.value, *second.others} if loosely else (second.value,):
@@ -52,29 +87,14 @@ def _match(source: Unmatched, target: Unmatched, *, loosely: bool) -> None:
         place = source.place(first)
         for value in {first.value, *first.others} if loosely else (first.value,):
             for second in nearby(by_value.get(value, []), target, place):
-                if value in (first.value, second.value):
+                if _may_match(first, second, value):
                     cost = abs(place - target.place(second)) + (first.value != second.value) / 4
                     candidates.append((cost, first, second))
     matched: set[Number] = set()
     for _, first, second in sorted(candidates, key=lambda candidate: candidate[0]):
         if first not in matched and second not in matched:
             matched.update((first, second))
-    if matched:
-        source.drop(matched)
-        target.drop(matched)
-        if not loosely and len(candidates) > _NEAREST and source.left and target.left:
-            _match_rest(source, target)
-
-
-def _match_rest(source: Unmatched, target: Unmatched) -> None:
-    """Drop the pairs with one value wherever they stand, for a value that a long text repeats."""
-    by_value: dict[Value, list[Number]] = {}
-    for second in target.left:
-        by_value.setdefault(second.value, []).append(second)
-    matched = set()
-    for first in source.left:
-        if by_value.get(first.value):
-            matched |= {first, by_value[first.value].pop()}
+            source.partners[first], target.partners[second] = second, first
     source.drop(matched)
     target.drop(matched)
 
@@ -93,7 +113,7 @@ def _split(side: Unmatched, other: Unmatched) -> list[Number]:
     if not any(number.parts for number in side.left):
         return side.left
     there = {value for number in other.left for value in (number.value, *number.others)}
-    apart = [number for number in other.left if number.parts and " " in other.written(number)]
+    apart = [number for number in other.left if number.parts and re.search(r" |\b0\d", other.written(number))]
     in_parts = {part.value for number in other.left for part in number.parts}
     there |= {part.value for number in apart for part in number.parts if part.value}
     left: list[Number] = []
@@ -126,29 +146,29 @@ def _runs(side: Unmatched) -> Iterator[tuple[str, list[Number]]]:
 def _match_regrouped(source: Unmatched, target: Unmatched) -> None:
     """Drop the runs that have the same digits in other groups, such as `555-0142` and `55 50 142`."""
     runs = {digits: run for digits, run in _runs(target) if len(digits) > 2}
-    for digits, run in _runs(source):
-        other = runs.get(digits)
-        if other and (len(run) + len(other) > 2 or len(digits) > 6):
-            for number in run + other:
-                number.vague = True
-    for side in (source, target):
-        side.left = [number for number in side.left if number.spelled or not number.vague]
+    matched: set[Number] = set()
+    for side_run, other in [(run, runs[digits]) for digits, run in _runs(source) if digits in runs]:
+        if len(side_run) + len(other) > 2 or len(other[0].parts) > 2 or len(side_run[0].parts) > 2:
+            matched.update(side_run + other)
+    source.drop(matched)
+    target.drop(matched)
 
 
 def unmatched(source_text: Text, target_text: Text) -> tuple[Unmatched, Unmatched]:
     """Both sides, each left with the numbers that the other does not have in any form."""
     sides = source, target = Unmatched(source_text), Unmatched(target_text)
+    _match_counts(source, target)
     _match(source, target, loosely=False)
     for side in sides:
         left = set(side.left)
         for number, following in zip_longest(side.all, side.all[1:]):
             if number in left or following in left:
                 add_context(number, following, side.text.folded)
-    if source.left and target.left:
-        _match(source, target, loosely=True)
+    _match(source, target, loosely=True)
     if source.left or target.left:
         for side in sides:
-            side.left = sorted(side.left + number_words(side.text, side.all), key=lambda number: number.start)
+            side.words = number_words(side.text, side.all)
+            side.left = sorted(side.left + side.words, key=lambda number: number.start)
         _match(source, target, loosely=True)
     if source.in_digits and target.in_digits:
         _match_regrouped(source, target)

@@ -14,16 +14,19 @@ _STEMS = {
     "en": "zero/nil one/first/once/single two/second/twice/double/both/couple three/third/triple four/quarter "
     "five/fifth six seven eight nine/ninth ten eleven twelve/twelfth/dozen/noon/midnight/midday thirteen "
     "fourteen/fortnight fifteen sixteen seventeen eighteen nineteen twenty/twentie thirty/thirtie "
-    "forty/fortie fifty/fiftie sixty/sixtie seventy/seventie eighty/eightie ninety/ninetie hundred decade:10",
+    "forty/fortie fifty/fiftie sixty/sixtie seventy/seventie eighty/eightie ninety/ninetie hundred decade:10 "
+    "half:0.5 century/centuries/centenary/centennial:100 bicentenary/bicentennial:200",
     "de": "null ein/erst zwei/beide/doppel drei/dritt vier fünf sechs sieb/sieben acht neun zehn elf "
     "zwölf/dutzend dreizehn vierzehn fünfzehn sechzehn siebzehn achtzehn neunzehn zwanzig dreißig/dreissig "
-    "vierzig fünfzig sechzig siebzig achtzig neunzig hundert jahrzehnt:10",
+    "vierzig fünfzig sechzig siebzig achtzig neunzig hundert jahrzehnt:10 halb/einhalb/hälfte:0.5 anderthalb:1.5",
     "fr": "zéro un/premi deux/second trois quatr/quatre cinq six sept huit neuf/neuv dix onz/onze douz/douze "
     "treiz/treize quatorz/quatorze quinz/quinze seiz/seize dix-sept dix-huit dix-neuf vingt trent/trente "
-    "quarant/quarante cinquant/cinquante soixant/soixante septante quatre-vingt nonante cent",
+    "quarant/quarante cinquant/cinquante soixant/soixante septante quatre-vingt nonante cent "
+    "demi/moitié:0.5",
     "es": "cero un/primer dos/dós/segund/ambos tres/trés/tercer cuatro/cuart cinco/quint seis/séis/sext "
     "siete/séptim ocho/octav nueve/noven diez/décim once doce trece catorce quince dieciséis diecisiete "
-    "dieciocho diecinueve veinte/veinti treinta cuarenta cincuenta sesenta setenta ochenta noventa cien",
+    "dieciocho diecinueve veinte/veinti treinta cuarenta cincuenta sesenta setenta ochenta noventa cien "
+    "medio/media/mitad:0.5",
     "it": "zero un/prim due/second tre/terz quattro/quart cinque/quint sei/sest sette/settim otto/ottav "
     "nove/nono dieci/decim undic dodic tredic quattordic quindic sedic diciassett diciott diciannov "
     "vent/venti trent/trenta quarant/quaranta cinquant/cinquanta sessant settant ottant novant cento",
@@ -32,22 +35,25 @@ _STEMS = {
     "dezenove vinte trinta quarenta cinquenta sessenta setenta oitenta noventa cem/cento",
     "cs": "nul jed/prvn dva/dvě/dvou/druh/oba tři/tří/tře čtyř/čtvrt pět/pát šest sedm osm devět/devít/devát "
     "deset/desít/desát jedenáct dvanáct třináct čtrnáct patnáct šestnáct sedmnáct osmnáct devatenáct "
-    "dvacet/dvacát třicet/třicát čtyřicet/čtyřicát padesát šedesát sedmdesát osmdesát devadesát sto/stě/set",
+    "dvacet/dvacát třicet/třicát čtyřicet/čtyřicát padesát šedesát sedmdesát osmdesát devadesát sto/stě/set "
+    "půl/polovin:0.5",
     "ru": "нол/нул один/одн/перв два/две/дву/дво/втор/оба три/тре/трё/трое четыр/четв пят шест сем/седьм "
     "восем/восьм девят десят одиннадцат двенадцат тринадцат четырнадцат пятнадцат шестнадцат семнадцат "
     "восемнадцат девятнадцат двадцат тридцат сорок пятьдесят/пятидесят шестьдесят/шестидесят "
-    "семьдесят/семидесят восемьдесят/восьмидесят девяност сто/ста/сот двест:200 трист:300",
+    "семьдесят/семидесят восемьдесят/восьмидесят девяност сто/ста/сот двест:200 трист:300 "
+    "пол:0.5 полтор:1.5",
     "uk": "нул один/одн/перш два/дві/дво/друг три/трь/трет/троє чотир/четв п'ят шіст/шест/шост сім/сем/сьом "
     "вісім/восьм дев'ят десят одинадцят дванадцят тринадцят чотирнадцят п'ятнадцят шістнадцят сімнадцят "
     "вісімнадцят дев'ятнадцят двадцят тридцят сорок п'ятдесят шістдесят сімдесят вісімдесят дев'яност "
-    "сто/ста/сот двіст:200 трист:300",
+    "сто/ста/сот двіст:200 трист:300 пів/половин:0.5 півтор:1.5",
     "is": "núll ein/eitt/fyrst tve/tvö/tvæ/tvo/annar þrí/þrj/þri/þre fjór/fjög fimm sex/sjött sjö átt/átta "
     "níu tíu ellef tólf þrettán fjórtán fimmtán sextán sautján átján nítján tuttug þrjátíu fjörutíu fimmtíu "
-    "sextíu sjötíu áttatíu níutíu hundr",
+    "sextíu sjötíu áttatíu níutíu hundr hálf:0.5",
     "hi": "शून्य एक/पहल दो/दूसर तीन/तीसर चार/चौथ पांच/पाँच छह/छठ सात आठ नौ दस ग्यारह बारह तेरह चौदह पंद्रह सोलह "
-    "सत्रह अठारह उन्नीस बीस तीस चालीस पचास साठ सत्तर अस्सी नब्बे सौ",
+    "सत्रह अठारह उन्नीस बीस तीस चालीस पचास साठ सत्तर अस्सी नब्बे सौ आध:0.5 डेढ:1.5 ढाई:2.5",
 }
-_VAGUE = ("second", "double", "both", "couple", "triple", "quarter", "noon", "mid", "decade", "dozen", "may")
+_VAGUE = r"second|double|both|couple|triple|quarter|noon|mid|decade|dozen|cent|half|s$"
+_HALF = Decimal("0.5")
 _HAN = dict(
     zip(
         "〇一二三四五六七八九零两兩双雙俩廿十百千",
@@ -64,40 +70,47 @@ def has_words(notation: Notation) -> bool:
     return notation.language in (*_STEMS, "zh", "ja")
 
 
-def _total(values: list[int]) -> int:
+def _total(values: list[Value]) -> Value:
     """The number that words make together: 2, 100, 5, 1000 make 205,000."""
-    terms: list[int] = []
+    terms: list[Value] = []
     for value in values:
-        smaller = 0
+        smaller: Value = 0
         while terms and terms[-1] < value and str(value).rstrip("0") == "1":
             smaller += terms.pop()
         terms.append(value * (smaller or 1))
     return sum(terms)
 
 
-def _spelled(start: int, end: int, values: list[int], vague: bool) -> Number:
+def _spelled(start: int, end: int, values: list[Value], vague: bool) -> Number:
     """A number in words. Any run of them may be the number: `two three-year terms`, 十三五."""
     runs = [values[first:last] for last in range(len(values), 0, -1) for first in range(last)]
     value, *others = map(_total, runs)
-    if len(values) > 1 and max(values) < 100:  # `nineteen eighty-four`, 二〇一九
-        others += [values[0] * 100 + sum(values[1:]), int("".join(map(str, values)))]
+    if _HALF in values:  # of an hour, a whole, a year or a day
+        others += [30, 50, 6, 12, value * 10]
+    elif len(values) > 1 and max(values) < 100:  # `nineteen eighty-four`, 二〇一九
+        others += [values[0] * 100 + sum(values[1:]), int("".join(str(int(each)) for each in values))]
     return Number(start, end, value, tuple(others), spelled=True, vague=vague or value < 2)
 
 
 def _han(found: re.Match[str], text: str) -> Number:
-    values = [_HAN[sign] for sign in found[1] if sign in _HAN]
+    values: list[Value] = [_HAN[sign] for sign in found[1] if sign in _HAN]
+    after = text[found.end() : found.end() + 3]
     in_digits = len(values) > 1 and max(values) < 10
     is_vague = in_digits or values[0] > 20 or found[1] in "双雙俩" or text[found.start() - 1] in "周期几数"
     number = _spelled(*found.span(), values, is_vague)
     if in_digits and len(values) > 2:
         number.value, number.vague = number.others[-1], False
-    others: list[Value] = [*shares(number.others[-1] if in_digits else number.value, text[found.end() :][:2])]
+    others: list[Value] = [*shares(number.others[-1] if in_digits else number.value, after)]
     if len(values) > 2 and values[-1] < 10 < values[-2]:  # 一万五
         others.append(number.value + values[-1] * (values[-2] // 10 - 1))
     if found[2]:  # 三点五亿
         decimals = "".join(str(_HAN[sign]) for sign in found[2])
         others.append(Decimal(f"{number.value}.{decimals}") * _HAN.get(found[3], 1))
-    if text[found.end() :][:2].strip()[:1] in ("点", "點", "時", "时"):
+    if "半" in after:  # 两年半, 三点半
+        others += [number.value + _HALF, 30]
+    if len(values) > 2 and max(values[:2]) < 10:  # 七八十
+        others.append(_total([values[0], *values[2:]]))
+    if after.strip()[:1] in ("点", "點", "時", "时"):
         others.append(number.value + 12)
     number.others += tuple(others)
     return number
@@ -132,33 +145,33 @@ class _Words:
         language = notation.language if notation.locale else "en"
         self.is_english = language == "en"
         self.months = _months(notation if notation.locale else Notation("en"))
-        self.values = {word: 10**power for word, power in notation.powers.items() if len(word) > 2}
+        self.values: dict[str, Value] = {word: 10**power for word, power in notation.powers.items() if len(word) > 2}
         for place, entry in enumerate(_STEMS.get(language or "", "").split()):
             stems, _, value = entry.partition(":")
             for stem in stems.split("/"):
                 for spelling in {stem.replace("'", sign) for sign in "'’ʼ"}:
-                    self.values[spelling] = int(value) if value else _IN_TURN[place]
-        self.stem = re.compile(stem := any_of(list(self.values)))
+                    self.values[spelling] = (Decimal(value) if "." in value else int(value)) if value else _IN_TURN[place]
+        self.stem = re.compile(stem := any_of(self.values))
         ending = "(?:th|h|s|ths|fold)?" if self.is_english else f"{LETTER}{{0,9}}"
         joint = (
             r"(?:\ @-@\ |[- ]?(?:and|und|et|og|y|e|a)?[- ]?)"
             if not self.is_english
-            else r"(?:\ @-@\ |[- ]|\ and\ )"
+            else r"(?:\ @-@\ |[- ]|[- ]and[- ](?:a[- ])?|(?<=half)\ a\ )"
         )
-        months = any_of(list(self.months)) + ("" if self.is_english else f"{LETTER}{{0,5}}")
-        self.month = re.compile(any_of(list(self.months)))
+        months = any_of(self.months) + ("" if self.is_english else f"{LETTER}{{0,5}}")
+        self.month = re.compile(any_of(self.months))
         self.pattern = re.compile(
             rf"(?<!{LETTER})(?:({stem}(?:{joint}{stem}){{0,7}}){ending}|{months})(?!{LETTER})"
         )
 
     def read(self, text: str) -> Iterator[Number]:
         for found in self.pattern.finditer(text):
-            vague = not self.is_english or any(word in found[0] for word in _VAGUE)
             if month := self.month.match(found[0]):
-                yield Number(*found.span(), self.months[month[0]], spelled=True, vague=vague)
+                yield Number(*found.span(), self.months[month[0]], spelled=True, month=True)
             if found[1]:
                 values = [self.values[stem] for stem in self.stem.findall(found[1])]
-                yield _spelled(*found.span(), values, vague or values[0] >= 100 or found[0].endswith("s"))
+                is_plain = self.is_english and values[0] < 100 and not re.search(_VAGUE, found[0])
+                yield _spelled(*found.span(), values, not is_plain)
 
 
 _words_of = lru_cache(maxsize=64)(_Words)
@@ -168,8 +181,18 @@ _words_of = lru_cache(maxsize=64)(_Words)
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     digit, sign = "[〇零一二三四五六七八九]", f"[{''.join(_HAN)}]"
     han = rf"({sign}(?:[ 多余]?{sign}){{0,11}})(?:[点點]({digit}{{1,4}})(?![十刻])([万萬亿億]?))?"
-    roman = r"[IVXLCDMХІivx](?<![a-zA-Zа-яА-Я].)[IVXLCDMХІivx]{0,9}(?=(?:e|ème|er)?(?![a-zA-Zа-яА-Я]))"
+    roman = r"[IVXLCMХІivx](?<![a-zA-Zа-яА-Я].)(?:[IVXLCDMХІivx]{1,9}|(?<![LCM]))(?=(?:e|ème|er)?(?![a-zA-Zа-я]))"
     return re.compile(han), re.compile(roman)
+
+
+@lru_cache(maxsize=1 << 10)
+def word_for(value: Value, notation: Notation) -> re.Pattern[str]:
+    """A pattern for the single words, in lower case, that name a number or the month with that number."""
+    words = _words_of(notation)
+    names = [name for name, named in (*words.months.items(), *words.values.items()) if named == value]
+    signs = [rf"{sign}(?![十百千万])(?<![十百千万].)" for sign, named in _HAN.items() if named == value]
+    spellings = [rf"{name}(?<!{LETTER}{name})(?!{LETTER})" for name in map(re.escape, names)]
+    return re.compile("|".join(signs if notation.language in ("zh", "ja") else spellings) or "(?!)")
 
 
 def number_words(text: Text, numerals: list[Number]) -> list[Number]:
@@ -181,5 +204,7 @@ def number_words(text: Text, numerals: list[Number]) -> list[Number]:
         for number in scaled:
             signs[number.start : number.end] = "_" * (number.end - number.start)
         prose = "".join(signs)
-    words = [*_words_of(text.notation).read(prose), *map(_roman, roman.finditer(text.given))]
+    words = list(map(_roman, roman.finditer(text.given)))
+    if text.notation.language not in ("zh", "ja"):
+        words += _words_of(text.notation).read(prose)
     return words if prose.isascii() else words + [_han(found, prose) for found in han.finditer(prose)]

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from cemt.checks.notation import Notation
@@ -15,7 +16,7 @@ _SIGNS = str.maketrans("．，٫٬’\xa0\u2009\u202f", ".,·''   ")
 _FRACTIONS = {"¼": "0.25", "½": "0.5", "¾": "0.75", "1/4": "0.25", "1/2": "0.5", "3/4": "0.75"}
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867, "民国": 1911, "民國": 1911}
 _CLOCK = (
-    r"[:：]\s?\d\d|\s{0,2}(?:[ap]\s?\.?\s?m\b|h(?![a-gi-nt-z])|uhr|o\W{1,7}clock|uur|[点點時时시]|час|ч\b|год|बजे"
+    r"[:：]\s?\d\d|\s{0,2}(?:[ap]\s?\.?\s?m\b|h(?:rs?|s|od|odin\w*|oras?|eures?)?(?![a-z])|uhr|o\W{1,7}clock|uur|[点點時时시]|час|ч\b|год|बजे"
     r"|gmt|utc|bst|ces?t|[ecmp][sd]?t\b)"
 )
 _CLOCK_BEFORE = r"(?:\b(?:kl|klo|kell|klukkan|godz|ora|orele|ore|las|às|saat|pukul|um|at)\W{1,3}|الساعة\s)$"
@@ -31,7 +32,9 @@ class Number:
         others: what else it may stand for: `3 pm` for 15, `1980s` for 80.
         parts: the numbers that it may be instead: `3.5` may be a day and a month.
         power: that of its magnitude words: 6 for `2.5 million`.
-        spelled: whether it is in words. Such a one is `vague` if it may well be no number: `one`, `May`.
+        spelled: whether it is in words. Such a one is `vague` if it may well be no number: `one`, `seconds`.
+        month: whether it is the name of a month.
+        morning: whether it is an hour before noon, so that it is not the same hour of the evening.
     """
 
     start: int
@@ -42,6 +45,8 @@ class Number:
     power: int = 0
     spelled: bool = False
     vague: bool = False
+    month: bool = False
+    morning: bool = False
 
     def moved(self, by: int) -> "Number":
         """A copy that stands `by` characters later."""
@@ -135,7 +140,7 @@ def _read(written: str, notation: Notation) -> tuple[Number, ...]:
     """The numbers in a match of `Notation.number`: one, unless its terms do not add up."""
     terms = [term for found in notation.term.finditer(written) for term in _term(found, notation)]
     total = terms[0].value
-    for last, term in zip(terms, terms[1:], strict=False):
+    for last, term in pairwise(terms):
         if last.power and term.value < 10**last.power:  # 1億2000万
             total += term.value
         elif 0 < last.power < term.power and last is terms[0] and term.power in (4, 8):  # 2千500万
@@ -149,15 +154,28 @@ def _read(written: str, notation: Notation) -> tuple[Number, ...]:
 
 
 def plain_values(text: str, notation: Notation) -> list[Value]:
-    """The likeliest values of a text's numbers in digits, sorted. This is much quicker than `numerals`."""
-    found = notation.number.findall(text.lower())
+    """The likeliest values of the numbers in digits of a text in lower case, sorted."""
+    found = notation.number.findall(text)
     return sorted([number.value for written in found for number in _read(written, notation)])
 
 
 def numerals(text: Text) -> list[Number]:
     """The numbers that a text has in digits, in order."""
     found = text.notation.number.finditer(text.folded)
-    return [number.moved(match.start()) for match in found for number in _read(match[0], text.notation)]
+    numbers = [number.moved(match.start()) for match in found for number in _read(match[0], text.notation)]
+    return _with_decades(numbers, text.folded) if "世" in text.folded else numbers
+
+
+def _with_decades(numbers: list[Number], text: str) -> list[Number]:
+    """The numbers with each century and its decade joined: 20世纪80年代 is 1980."""
+    joined = numbers[:1]
+    for last, number in pairwise(numbers):
+        if text[last.end : number.start].strip() in ("世纪", "世紀") and number.value < 100:
+            year = (last.value - 1) * 100 + number.value
+            joined[-1] = Number(last.start, number.end, year, (number.value,), (last, number))
+        else:
+            joined.append(number)
+    return joined
 
 
 @lru_cache(maxsize=1)
@@ -165,35 +183,32 @@ def _contexts() -> tuple[re.Pattern[str], ...]:
     return tuple(map(re.compile, (_CLOCK, _CLOCK_BEFORE, _RANGE)))
 
 
-def _hours(hour: Value, after: str) -> tuple[Value, ...]:
+def _hours(hour: Value) -> tuple[Value, ...]:
     """An hour on the other clock, of 12 or 24 hours."""
     if hour in (0, 12, 24):
         return 0, 12, 24
-    if hour > 12:
-        return (hour - 12, hour - 24) if hour < 30 else ()
-    return () if re.match(r"(?:[:.]\d\d)?\s?a\s?\.?\s?m\b", after) else (hour + 12,)
+    return (hour + 12,) if hour < 12 else (hour - 12,) if hour < 24 else (hour - 24,) if hour < 30 else ()
 
 
 def _add_clock(number: Number, after: str) -> None:
     """Let a time be read on either clock, and `1530` or `15.30` as an hour and its minutes."""
-    if not number.parts and number.end - number.start in (3, 4) and number.value % 100 < 60:
+    if not number.parts and number.end - number.start == 4 and number.value % 100 < 60:
         middle, (hour, minutes) = number.end - 2, divmod(number.value, 100)
         number.parts = Number(number.start, middle, hour), Number(middle, number.end, minutes)
     first = number.parts[0] if number.parts else number
-    first.others += _hours(first.value, after)
+    first.others += _hours(first.value)
+    first.morning = 0 < first.value < 12 and bool(re.match(r"(?:[:.]\d\d)?\s?a\.?m\b", after))
     if number.parts:
         number.others += tuple(hour + number.value % 1 for hour in first.others)
 
 
 def shares(value: Value, after: str) -> tuple[Value, ...]:
-    """What a share also is, given the text after it: 八折 is 20% off, 3割 is 30%, and 50% is 0.5."""
+    """What a share also is, given the text after it: 八折 is 20% off, and 3割 is 30%."""
     sign = after.lstrip()[:1]
     if sign == "折":
         paid = value * 10 if value < 10 else value
         return paid, 100 - paid
-    if sign in ("成", "割"):
-        return (value * 10,)
-    return (Decimal(value) / 100,) if sign in ("%", "％", "٪") else ()
+    return (value * 10,) if sign in ("成", "割") else ()
 
 
 def _years(value: Value, before: str, after: str) -> tuple[Value, ...]:
@@ -210,10 +225,13 @@ def add_context(number: Number, following: Number | None, text: str) -> None:
     """Add the values that a number may have by the words around it, and by the number that follows."""
     clock, clock_before, between = _contexts()
     before, after = text[max(number.start - 10, 0) : number.start], text[number.end : number.end + 16]
+    if before.endswith(".") and not number.parts:  # `.45`
+        number.others += (Decimal(number.value).scaleb(number.start - number.end),)
     if not number.power:
-        number.others += shares(number.value, after) + _years(number.value, before, after)
+        is_time = clock.match(after)
+        number.others += () if is_time else shares(number.value, after) + _years(number.value, before, after)
         has_minutes = number.value < 25 and len(number.parts) == 2 and number.end - number.parts[1].start == 2
-        if number.value < 2400 and (has_minutes or clock.match(after) or clock_before.search(before)):
+        if number.value < 2400 and (has_minutes or is_time or clock_before.search(before)):
             _add_clock(number, after)
     if (
         following
@@ -229,4 +247,4 @@ def add_context(number: Number, following: Number | None, text: str) -> None:
             following.others += (number.value - number.value % size + following.value,)
         elif number.value <= 24:  # `3-5 pm`
             tail = text[following.end : following.end + 16]
-            number.others += _hours(number.value, "") if clock.match(tail) else shares(number.value, tail)
+            number.others += _hours(number.value) if clock.match(tail) else shares(number.value, tail)

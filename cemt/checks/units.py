@@ -9,8 +9,8 @@ from cemt.checks.numerals import Number, Text
 # The CLDR's units, with spellings that it lacks. Any language may use these.
 _CUSTOMARY = {
     "length-mile": "mile mph mpg 英里 マイル meile",
-    "length-foot": "foot feet ft ' ′ 尺",
-    "length-inch": 'inch " ″ ” 寸',
+    "length-foot": "foot feet ft ′ 尺",
+    "length-inch": 'inch " ″ 寸',
     "length-yard": "yard yd",
     "mass-pound": "pound lb £ gbp pfund libr livre фунт ポンド 英镑",
     "mass-ounce": "ounce oz",
@@ -49,7 +49,9 @@ _OTHERS = {
     "duration-second": "",
     "decade": "decade jahrzehnt",
     "degree": "° ℃ degree grad degré stup градус 度 摄氏",
-    "floor": "floor stock etage étage piso patr этаж поверх 楼 层 階 층",
+    "floor": "floor grade klasse 年级 年生 stock etage étage piso patr этаж поверх 楼 层 階 층",
+}
+_CURRENCIES = {
     "cent": "cent ¢ pence p цент 美分 便士 セント 毛 角",
     "dollar": "$ usd dollar dolar dólar доллар долар 美元 美金 ドル डॉलर",
     "euro": "€ eur евро євро 欧元 ユーロ",
@@ -73,8 +75,9 @@ class _Units:
     def __init__(self, notation: Notation) -> None:
         from babel.units import UnknownUnitError, format_unit
 
-        self.units = {name: unit for unit, names in (_OTHERS | _CUSTOMARY).items() for name in names.split()}
-        for unit in (unit for unit in _OTHERS | _CUSTOMARY if "-" in unit):
+        named = _OTHERS | _CURRENCIES | _CUSTOMARY
+        self.units = {name: unit for unit, names in named.items() for name in names.split()}
+        for unit in (unit for unit in named if "-" in unit):
             for count in (1, 2, 5):
                 try:
                     name = format_unit(count, unit, locale=notation.locale or "en")
@@ -84,8 +87,10 @@ class _Units:
                     self.units.setdefault(name[:-1] if len(name) > 4 else name, unit)
         whole = any_of([name for name in self.units if len(name) < 3 and re.match(LETTER, name)])
         begun = any_of([name for name in self.units if len(name) > 2 or not re.match(LETTER, name)])
-        filler = r"(?:square|sq\.?|quadrat|cubic|degrees?|grad|de|of|us|th|st|nd|rd|平方|立方|[多余])"
-        self.after = re.compile(rf"[-\s.@]{{0,5}}(?:{filler}[-\s]?)?({begun}|{whole}(?!{LETTER}))")
+        filler = r"(?:square|sq\.?|quadrat|cubic|degrees?|grad|de|d['’]|of|us|th|st|nd|rd|平方|立方|[多余])"
+        money = any_of(name for name, unit in self.units.items() if unit in _CURRENCIES and len(name) > 3)
+        adjective = rf"(?:{LETTER}|\.){{2,14}}\s(?={money})"  # `Czech crowns`
+        self.after = re.compile(rf"[-\s.@]{{0,5}}(?:{filler}[-\s]?|{adjective})?({begun}|{whole}(?!{LETTER}))")
         self.before = re.compile(r"([$£€₹]|\b(?:rs|usd|eur|gbp|rmb|cny)|华氏)\.?\s?$")
 
 
@@ -111,7 +116,7 @@ def may_be_converted(first: Number, source: Text, second: Number, target: Text, 
     if high >= 1900 and high - low in gaps:
         return True
     units = {unit_of(first, source), unit_of(second, target)}
-    if units & {"degree", "temperature-fahrenheit"} and abs(low * 1.8 + 32 - high) < 4:
+    if units & {"degree", "temperature-fahrenheit"} and abs(low * 1.8 + 32 - high) <= (2 if high % 5 else 4):
         return True
     if "floor" in units:
         return high - low == 1

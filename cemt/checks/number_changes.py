@@ -1,0 +1,166 @@
+"""Which of the numbers that a source and its translation do not share were meant for each other."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from cemt.checks.number_matching import Unmatched, nearby
+from cemt.checks.number_words import has_words
+from cemt.checks.numerals import Number, Value
+from cemt.checks.units import may_be_converted
+
+_MOST_DOUBT = 1.7  # It and the weights in `_doubt` were set on people's translations with planted errors.
+
+
+class Change(NamedTuple):
+    """A number of the source, the other number that the translation has for it, and if that is surely wrong."""
+
+    source: Number
+    target: Number
+    critical: bool
+
+
+def digits_of(value: Value) -> str:
+    """A value's digits, without its decimal sign and the zeros at either end."""
+    return f"{Decimal(value):f}".replace(".", "").strip("0")
+
+
+def _one_slip(first: str, second: str) -> bool:
+    """Whether one character replaced, added or dropped, or two swapped, make one string the other."""
+    if len(first) == len(second):
+        differing = [(one, other) for one, other in zip(first, second, strict=True) if one != other]
+        return len(differing) < 2 or (len(differing) == 2 and differing[0] == differing[1][::-1])
+    short, long = sorted((first, second), key=len)
+    return len(long) - len(short) == 1 and any(long[:at] + long[at + 1 :] == short for at in range(len(long)))
+
+
+def _are_alike(first: Number, source: Unmatched, second: Number, target: Unmatched) -> bool:
+    """Whether two numbers differ by no more than a slip in one digit, or by a power of ten."""
+    if digits_of(first.value) == digits_of(second.value):
+        return True
+    written = [re.sub(r"\D", "", text) for text in (source.written(first), target.written(second))]
+    return (all(written) and first.power == second.power and _one_slip(*written)) or any(
+        _one_slip(*(f"{(Decimal(each.value) / 10**power).normalize():f}" for each in (first, second)))
+        for power in {first.power, second.power}
+    )
+
+
+def role_of(number: Number, side: Unmatched) -> str:
+    """What a number is if it is no amount: a `month`, `minutes`, or part of a `name` such as `CO2` or `5G`."""
+    text = side.text.given
+    before, after = text[max(number.start - 10, 0) : number.start], text[number.end : number.end + 4]
+    if number.month or after.lstrip()[:1] in ("月", "월"):
+        return "month"
+    if number.spelled or number.power:
+        return ""
+    if re.search(r"\d ?[:：h] ?$", before) and number.end - number.start == 2:
+        return "minutes"
+    is_named = re.search(r"(?:[A-Za-z]|[A-Z]{2}-|(?i:covid)\W{1,5})$", before) or re.match(r"[A-Z]\b", after)
+    return "name" if is_named else ""
+
+
+def _is_rounded(first: Number, second: Number) -> bool:
+    """Whether one number is the other in round millions or the like: `1.2 million` for 1,234,567."""
+    short, long = sorted((first, second), key=lambda number: len(digits_of(number.value)))
+    last_place = Decimal(10) ** Decimal(short.value).normalize().as_tuple().exponent  # type: ignore[operator]
+    is_shorter = len(digits_of(short.value)) < len(digits_of(long.value)) - 1
+    return is_shorter and short.power > long.power and abs(short.value - long.value) < last_place
+
+
+def _lacks_magnitude(bare: Number, side: Unmatched, scaled: Number) -> bool:
+    """Whether a number is the other without a magnitude word, and may have one that was not read."""
+    if bare.power or digits_of(bare.value) != digits_of(scaled.value) or scaled.value < bare.value * 1000:
+        return False
+    has_loose_word = any(word.spelled and word.value >= 1000 for word in side.left)
+    is_scaled_elsewhere = any(number.power for number in nearby(side.all, side, side.place(bare)))
+    return not has_words(side.text.notation) or has_loose_word or is_scaled_elsewhere
+
+
+def _is_sure(first: Number, source: Unmatched, second: Number, target: Unmatched, alike: bool) -> bool:
+    """Whether two numbers that stand for each other differ for no good reason."""
+    return not (
+        may_be_converted(first, source.text, second, target.text, alike=alike)
+        or _is_rounded(first, second)
+        or _lacks_magnitude(first, source, second)
+        or _lacks_magnitude(second, target, first)
+    )
+
+
+def _distance(first: Number, source: Unmatched, second: Number, target: Unmatched) -> float:
+    """How far apart two numbers stand. Translation seldom moves a word by more than 1."""
+    length = max(len(source.text.given), len(target.text.given))
+    return abs(source.place(first) - target.place(second)) * length / (120 + length / 8)
+
+
+def _likeliest(number: Number, side: Unmatched, counterpart: Number, other: Unmatched) -> Number:
+    """Of the numbers with one value, that which stands for `counterpart` if the others keep their order."""
+
+    def cost(twin: Number) -> float:
+        moved = (side.place(twin) - other.place(counterpart)) ** 2
+        if twin is number:
+            return moved
+        place = other.place(side.partners[twin])
+        return moved + (side.place(number) - place) ** 2 - (side.place(twin) - place) ** 2
+
+    near = nearby(side.all, side, side.place(number))
+    return min([number, *(twin for twin in near if twin.value == number.value and twin in side.partners)], key=cost)
+
+
+def _doubt(first: Number, source: Unmatched, second: Number, target: Unmatched, alike: bool) -> float:
+    """How unlikely it is that one number was meant for the other."""
+    doubt = _distance(first, source, second, target) + 0.6 * (not alike)
+    if first.spelled or second.spelled:
+        doubt += 0.8 + 0.4 * (not alike and min(first.value, second.value) <= 12)
+    elif alike and min(first.value, second.value) > 31:
+        doubt /= 2
+    roles = {role_of(first, source), role_of(second, target)}
+    if len(roles) > 1:
+        is_bound = first.month or second.month or ("minutes" in roles and not first.value * second.value)
+        doubt += 2 if is_bound else 0.7
+    is_repeated = first.value in target.values or second.value in source.values
+    return doubt + 0.5 * (is_repeated and not alike)
+
+
+def _candidates(side: Unmatched) -> list[Number]:
+    """The unmatched numbers, and those whose only match is a word that may be there by chance."""
+    weak = [number for number, partner in side.partners.items() if partner.spelled and not number.spelled]
+    return sorted([number for number in side.left if not number.vague] + weak, key=side.place)
+
+
+def _counterparts(source: Unmatched, target: Unmatched) -> Iterator[tuple[float, Number, Number, bool]]:
+    """The numbers that may stand for each other, with the doubt that they do, and whether they are alike."""
+    seconds = _candidates(target)
+    news = [[each for each in side.in_digits if each.value not in other.values] for side, other in ((source, target), (target, source))]
+    for first in _candidates(source):
+        for second in nearby(seconds, target, source.place(first)):
+            weak = [(each, side) for each, side in ((first, source), (second, target)) if each in side.partners]
+            if len(weak) + first.spelled + second.spelled > 1 or first.value == second.value:
+                continue
+            twins = _likeliest(first, source, second, target), _likeliest(second, target, first, source)
+            alike = _are_alike(first, source, second, target)
+            if weak and not (alike and role_of(first, source) == role_of(second, target)):
+                continue
+            doubt = _doubt(twins[0], source, twins[1], target, alike)
+            if news == [[first], [second]]:  # Nothing else could stand for either.
+                doubt *= 0.7
+            for each, side in weak:
+                partner = side.partners[each]
+                gap = _distance(each, side, partner, target if side is source else source)
+                doubt += max((0.8 if partner.vague else 1.3) - gap, 0.3)
+            if doubt < _MOST_DOUBT:
+                yield doubt, first, second, alike
+
+
+def changes(source: Unmatched, target: Unmatched) -> list[Change]:
+    """The changed numbers, likeliest first. Both sides are left with the numbers that are in none."""
+    found, paired = [], set()
+    for _, first, second, alike in sorted(_counterparts(source, target), key=lambda each: each[0]):
+        if first not in paired and second not in paired:
+            paired |= {first, second}
+            twins = _likeliest(first, source, second, target), _likeliest(second, target, first, source)
+            paired.update(twins)
+            found.append(Change(*twins, _is_sure(twins[0], source, twins[1], target, alike)))
+    source.drop(paired)
+    target.drop(paired)
+    return found
