@@ -103,7 +103,7 @@ class Notation:
         locale: Babel's, or None for a language that is not known.
         decimal: the decimal sign, `.` or `,`; None if it is not known.
         screen: in RE2's syntax, matches at least the texts that have a magnitude word beside digits.
-        term: matches digits and the magnitude words beside them, as its groups `before`, `digits` and `after`.
+        term: matches digits with their magnitude words, as the groups `before`, `digits` and `after`.
         number: matches a whole number, which may have several terms, as `1億2000万` has.
     """
 
@@ -118,15 +118,15 @@ class Notation:
         unspaced = [word for word in self.powers if not re.match(LETTER, word)]
         self._stem = re.compile(any_of(self.powers))
         word = (
-            rf"(?:{any_of(stems)}{LETTER}{{0,6}}+(?!{LETTER})|{any_of(short)}(?!{LETTER}|[\d/²³])"
+            rf"(?:{any_of(stems)}{LETTER}{{0,6}}(?!{LETTER})|{any_of(short)}(?!{LETTER}|[\d/²³])"
             rf"|(?![千兆][米克瓦卡帕伏焦赫升字]|百分){any_of(unspaced)})"
         )
         self.word = re.compile(word)
-        self.screen = rf"(?i)[0-9][-@+\s\xa0\x{{2000}}-\x{{202f}}\x{{3000}}]{{0,5}}(?:[多余餘]|{any_of(stems + unspaced)}|{any_of(short)}(?:[^a-z]|$))"
         leads = self.locale and any(text.endswith(" 0") for text, _ in _compact_patterns(self.locale))
         before = rf"(?:(?<!{LETTER}){word}\ )?" if leads else ""
-        if leads:
-            self.screen = "[0-9]"
+        gap = r"[-@+\s\xa0\x{2000}-\x{202f}\x{3000}]{0,5}"
+        follows = rf"(?i){gap}(?:[多余餘]|{any_of(stems + unspaced)}|{any_of(short)}(?:[^a-z]|$))"
+        self.screen = "[0-9]" if leads else f"[0-9]{follows}"
         after = rf"(?:(?:\ ?[多余餘+]\ ?|\ @-@\ |[-\s]{{0,3}}){word}){{1,3}}"
         self.term = re.compile(rf"(?P<before>{before})(?P<digits>{_DIGITS})(?P<after>(?:{after})?)")
         self.number = re.compile(
@@ -136,7 +136,9 @@ class Notation:
     def magnitude(self, word: str) -> Magnitude:
         """What a match of `word` stands for."""
         stem = self._stem.findall(word)[0]
-        sure = len(stem) > 4 or (word == stem and (len(stem) > 2 or word in ("bn", "सौ", "सय") or word > "\u3000"))
+        sure = len(stem) > 4 or (
+            word == stem and (len(stem) > 2 or word in ("bn", "सौ", "सय") or word > "\u3000")
+        )
         return Magnitude(self.powers[stem], sure)
 
 

@@ -10,11 +10,15 @@ from cemt.checks.number_words import has_words
 from cemt.checks.numerals import Number, Value
 from cemt.checks.units import may_be_converted
 
-_MOST_DOUBT = 1.7  # It and the weights in `_doubt` were set on people's translations with planted errors.
+_MOST_DOUBT = 1.7  # set, like the weights in `_doubt`, on good translations with planted errors
+_PART_OF_AN_HOUR = (
+    r"(?:\b(?:halb|viertel(?: vor)?|half(?: past)?|(?:quarter|five|ten|twenty) to"
+    r"|půl|čtvrtě? na|пів на|пол(?:овин\w)?|hálf|korter í)|पौने)\W{1,2}$"
+)
 
 
 class Change(NamedTuple):
-    """A number of the source, the other number that the translation has for it, and if that is surely wrong."""
+    """A number of the source, what the translation has for it, and whether that is surely wrong."""
 
     source: Number
     target: Number
@@ -47,7 +51,7 @@ def _are_alike(first: Number, source: Unmatched, second: Number, target: Unmatch
 
 
 def role_of(number: Number, side: Unmatched) -> str:
-    """What a number is if it is no amount: a `month`, `minutes`, or part of a `name` such as `CO2` or `5G`."""
+    """What a number is, if no amount: a `month`, `minutes`, or part of a `name` such as `CO2` or `5G`."""
     text = side.text.given
     before, after = text[max(number.start - 10, 0) : number.start], text[number.end : number.end + 4]
     if number.month or after.lstrip()[:1] in ("月", "월"):
@@ -60,17 +64,31 @@ def role_of(number: Number, side: Unmatched) -> str:
     return "name" if is_named else ""
 
 
-def _is_rounded(first: Number, second: Number) -> bool:
-    """Whether one number is the other in round millions or the like: `1.2 million` for 1,234,567."""
-    short, long = sorted((first, second), key=lambda number: len(digits_of(number.value)))
-    last_place = Decimal(10) ** Decimal(short.value).normalize().as_tuple().exponent  # type: ignore[operator]
-    is_shorter = len(digits_of(short.value)) < len(digits_of(long.value)) - 1
-    return is_shorter and short.power > long.power and abs(short.value - long.value) < last_place
+def _is_rounded(exact: Number, rounded: Number) -> bool:
+    """Whether a number is given in round millions or the like: 1,234,567 as `1.2 million`."""
+    last_place = Decimal(rounded.value) / Decimal(digits_of(rounded.value) or 1)
+    is_shorter = len(digits_of(rounded.value)) < len(digits_of(exact.value)) - 1
+    return (
+        is_shorter and rounded.power > exact.power and -last_place < rounded.value - exact.value < last_place
+    )
+
+
+def _is_partly_spelled(number: Number, side: Unmatched, counterpart: Number) -> bool:
+    """Whether words before a number make up the difference: `a million and 500,000`, or `halb 8` for 7:30."""
+    before = side.text.folded[max(number.start - 18, 0) : number.start]
+    if max(number.value, counterpart.value) < 60 and re.search(_PART_OF_AN_HOUR, before):
+        return True
+    words = [
+        word for word in nearby(side.words, side, side.place(number)) if 0 <= number.start - word.end < 7
+    ]
+    return any(word.value >= 100 and word.value + number.value == counterpart.value for word in words)
 
 
 def _lacks_magnitude(bare: Number, side: Unmatched, scaled: Number) -> bool:
     """Whether a number is the other without a magnitude word, and may have one that was not read."""
-    if bare.power or digits_of(bare.value) != digits_of(scaled.value) or scaled.value < bare.value * 1000:
+    if bare.power or bare.spelled or scaled.value < bare.value * 1000:
+        return False
+    if digits_of(bare.value) != digits_of(scaled.value):
         return False
     has_loose_word = any(word.spelled and word.value >= 1000 for word in side.left)
     is_scaled_elsewhere = any(number.power for number in nearby(side.all, side, side.place(bare)))
@@ -82,6 +100,8 @@ def _is_sure(first: Number, source: Unmatched, second: Number, target: Unmatched
     return not (
         may_be_converted(first, source.text, second, target.text, alike=alike)
         or _is_rounded(first, second)
+        or _is_partly_spelled(first, source, second)
+        or _is_partly_spelled(second, target, first)
         or _lacks_magnitude(first, source, second)
         or _lacks_magnitude(second, target, first)
     )
@@ -104,7 +124,9 @@ def _likeliest(number: Number, side: Unmatched, counterpart: Number, other: Unma
         return moved + (side.place(number) - place) ** 2 - (side.place(twin) - place) ** 2
 
     near = nearby(side.all, side, side.place(number))
-    return min([number, *(twin for twin in near if twin.value == number.value and twin in side.partners)], key=cost)
+    return min(
+        [number, *(twin for twin in near if twin.value == number.value and twin in side.partners)], key=cost
+    )
 
 
 def _doubt(first: Number, source: Unmatched, second: Number, target: Unmatched, alike: bool) -> float:
@@ -113,10 +135,11 @@ def _doubt(first: Number, source: Unmatched, second: Number, target: Unmatched, 
     if first.spelled or second.spelled:
         doubt += 0.8 + 0.4 * (not alike and min(first.value, second.value) <= 12)
     elif alike and min(first.value, second.value) > 31:
-        doubt /= 2
+        doubt /= 2 if min(first.value, second.value) < 10_000 else 4
     roles = {role_of(first, source), role_of(second, target)}
     if len(roles) > 1:
         is_bound = first.month or second.month or ("minutes" in roles and not first.value * second.value)
+        is_bound = is_bound or ("name" in roles and 19 in (first.value, second.value))  # COVID-19
         doubt += 2 if is_bound else 0.7
     is_repeated = first.value in target.values or second.value in source.values
     return doubt + 0.5 * (is_repeated and not alike)
@@ -128,33 +151,38 @@ def _candidates(side: Unmatched) -> list[Number]:
     return sorted([number for number in side.left if not number.vague] + weak, key=side.place)
 
 
+def _doubt_of_word(number: Number, side: Unmatched, other: Unmatched) -> float:
+    """How unlikely it is that a number's match with a word is chance. That is 0 if it has no such match."""
+    if (word := side.partners.get(number)) is None:
+        return 0
+    return max((0.8 if word.vague else 1.3) - _distance(number, side, word, other), 0.3)
+
+
 def _counterparts(source: Unmatched, target: Unmatched) -> Iterator[tuple[float, Number, Number, bool]]:
     """The numbers that may stand for each other, with the doubt that they do, and whether they are alike."""
     seconds = _candidates(target)
-    news = [[each for each in side.in_digits if each.value not in other.values] for side, other in ((source, target), (target, source))]
+    lost = [number for number in source.in_digits if number.value not in target.values]
+    added = [number for number in target.in_digits if number.value not in source.values]
     for first in _candidates(source):
         for second in nearby(seconds, target, source.place(first)):
-            weak = [(each, side) for each, side in ((first, source), (second, target)) if each in side.partners]
-            if len(weak) + first.spelled + second.spelled > 1 or first.value == second.value:
+            matched = (first in source.partners) + (second in target.partners)
+            if matched + first.spelled + second.spelled > 1 or first.value == second.value:
+                continue
+            alike = _are_alike(first, source, second, target)
+            if matched and not (alike and role_of(first, source) == role_of(second, target)):
                 continue
             twins = _likeliest(first, source, second, target), _likeliest(second, target, first, source)
-            alike = _are_alike(first, source, second, target)
-            if weak and not (alike and role_of(first, source) == role_of(second, target)):
-                continue
             doubt = _doubt(twins[0], source, twins[1], target, alike)
-            if news == [[first], [second]]:  # Nothing else could stand for either.
-                doubt *= 0.7
-            for each, side in weak:
-                partner = side.partners[each]
-                gap = _distance(each, side, partner, target if side is source else source)
-                doubt += max((0.8 if partner.vague else 1.3) - gap, 0.3)
+            doubt *= 0.7 if (lost, added) == ([first], [second]) else 1  # Nothing else could stand for them.
+            doubt += _doubt_of_word(first, source, target) + _doubt_of_word(second, target, source)
             if doubt < _MOST_DOUBT:
                 yield doubt, first, second, alike
 
 
 def changes(source: Unmatched, target: Unmatched) -> list[Change]:
     """The changed numbers, likeliest first. Both sides are left with the numbers that are in none."""
-    found, paired = [], set()
+    found = []
+    paired: set[Number] = set()
     for _, first, second, alike in sorted(_counterparts(source, target), key=lambda each: each[0]):
         if first not in paired and second not in paired:
             paired |= {first, second}

@@ -11,14 +11,15 @@ from cemt.checks.numerals import Number, Text, Value, shares
 # For each language, the stems of these values in turn, then `stem:value` for any other.
 _IN_TURN = (*range(21), *range(30, 101, 10))
 _STEMS = {
-    "en": "zero/nil one/first/once/single two/second/twice/double/both/couple three/third/triple four/quarter "
-    "five/fifth six seven eight nine/ninth ten eleven twelve/twelfth/dozen/noon/midnight/midday thirteen "
-    "fourteen/fortnight fifteen sixteen seventeen eighteen nineteen twenty/twentie thirty/thirtie "
+    "en": "zero/nil one/first/once/single two/second/twice/double/both/couple three/third/triple "
+    "four/quarter five/fifth six seven eight nine/ninth ten eleven twelve/twelfth/dozen/noon/midnight "
+    "thirteen fourteen/fortnight fifteen sixteen seventeen eighteen nineteen twenty/twentie thirty/thirtie "
     "forty/fortie fifty/fiftie sixty/sixtie seventy/seventie eighty/eightie ninety/ninetie hundred decade:10 "
     "half:0.5 century/centuries/centenary/centennial:100 bicentenary/bicentennial:200",
     "de": "null ein/erst zwei/beide/doppel drei/dritt vier fünf sechs sieb/sieben acht neun zehn elf "
     "zwölf/dutzend dreizehn vierzehn fünfzehn sechzehn siebzehn achtzehn neunzehn zwanzig dreißig/dreissig "
-    "vierzig fünfzig sechzig siebzig achtzig neunzig hundert jahrzehnt:10 halb/einhalb/hälfte:0.5 anderthalb:1.5",
+    "vierzig fünfzig sechzig siebzig achtzig neunzig hundert jahrzehnt:10 "
+    "halb/einhalb/hälfte:0.5 anderthalb:1.5",
     "fr": "zéro un/premi deux/second trois quatr/quatre cinq six sept huit neuf/neuv dix onz/onze douz/douze "
     "treiz/treize quatorz/quatorze quinz/quinze seiz/seize dix-sept dix-huit dix-neuf vingt trent/trente "
     "quarant/quarante cinquant/cinquante soixant/soixante septante quatre-vingt nonante cent "
@@ -62,6 +63,7 @@ _HAN = dict(
     )
 )
 _HAN |= {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_NO_COUNT = set("周期几数數何姓")  # beside a numeral: a weekday, `several`, `the people`
 _ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000, "Х": 10, "І": 1}
 
 
@@ -84,7 +86,7 @@ def _total(values: list[Value]) -> Value:
 def _spelled(start: int, end: int, values: list[Value], vague: bool) -> Number:
     """A number in words. Any run of them may be the number: `two three-year terms`, 十三五."""
     runs = [values[first:last] for last in range(len(values), 0, -1) for first in range(last)]
-    value, *others = map(_total, runs)
+    value, *others = (_total(run) for run in runs if run[0] < 1000 or run == values)
     if _HALF in values:  # of an hour, a whole, a year or a day
         others += [30, 50, 6, 12, value * 10]
     elif len(values) > 1 and max(values) < 100:  # `nineteen eighty-four`, 二〇一九
@@ -93,14 +95,19 @@ def _spelled(start: int, end: int, values: list[Value], vague: bool) -> Number:
 
 
 def _han(found: re.Match[str], text: str) -> Number:
+    """A number in Han numerals."""
     values: list[Value] = [_HAN[sign] for sign in found[1] if sign in _HAN]
-    after = text[found.end() : found.end() + 3]
-    in_digits = len(values) > 1 and max(values) < 10
-    is_vague = in_digits or values[0] > 20 or found[1] in "双雙俩" or text[found.start() - 1] in "周期几数"
-    number = _spelled(*found.span(), values, is_vague)
-    if in_digits and len(values) > 2:
+    before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 3]
+    is_listed = len(values) > 1 and max(values[:2]) < 10  # 二〇一九, or 七八十 for 70 or 80
+    is_word = (
+        found[0] in "双雙俩千万萬亿億" or found[0] + after[:1] == "百分" or {before, after[:1]} & _NO_COUNT
+    )
+    number = _spelled(*found.span(), values, is_listed or bool(is_word))
+    others = list(shares(number.others[-1] if is_listed else number.value, after))
+    if is_listed and len(values) == 4 and after[:1] == "年" and max(values) < 10 and values[0] < 3:
         number.value, number.vague = number.others[-1], False
-    others: list[Value] = [*shares(number.others[-1] if in_digits else number.value, after)]
+    if is_listed:
+        others.append(_total([values[0], *values[2:]]))
     if len(values) > 2 and values[-1] < 10 < values[-2]:  # 一万五
         others.append(number.value + values[-1] * (values[-2] // 10 - 1))
     if found[2]:  # 三点五亿
@@ -108,11 +115,11 @@ def _han(found: re.Match[str], text: str) -> Number:
         others.append(Decimal(f"{number.value}.{decimals}") * _HAN.get(found[3], 1))
     if "半" in after:  # 两年半, 三点半
         others += [number.value + _HALF, 30]
-    if len(values) > 2 and max(values[:2]) < 10:  # 七八十
-        others.append(_total([values[0], *values[2:]]))
     if after.strip()[:1] in ("点", "點", "時", "时"):
         others.append(number.value + 12)
     number.others += tuple(others)
+    if after.startswith("年代"):
+        number.others += tuple(1900 + value for value in (number.value, *number.others))
     return number
 
 
@@ -145,12 +152,16 @@ class _Words:
         language = notation.language if notation.locale else "en"
         self.is_english = language == "en"
         self.months = _months(notation if notation.locale else Notation("en"))
-        self.values: dict[str, Value] = {word: 10**power for word, power in notation.powers.items() if len(word) > 2}
+        self.values: dict[str, Value] = {
+            word: 10**power for word, power in notation.powers.items() if len(word) > 2
+        }
         for place, entry in enumerate(_STEMS.get(language or "", "").split()):
             stems, _, value = entry.partition(":")
             for stem in stems.split("/"):
                 for spelling in {stem.replace("'", sign) for sign in "'’ʼ"}:
-                    self.values[spelling] = (Decimal(value) if "." in value else int(value)) if value else _IN_TURN[place]
+                    self.values[spelling] = (
+                        (Decimal(value) if "." in value else int(value)) if value else _IN_TURN[place]
+                    )
         self.stem = re.compile(stem := any_of(self.values))
         ending = "(?:th|h|s|ths|fold)?" if self.is_english else f"{LETTER}{{0,9}}"
         joint = (
@@ -181,7 +192,9 @@ _words_of = lru_cache(maxsize=64)(_Words)
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     digit, sign = "[〇零一二三四五六七八九]", f"[{''.join(_HAN)}]"
     han = rf"({sign}(?:[ 多余]?{sign}){{0,11}})(?:[点點]({digit}{{1,4}})(?![十刻])([万萬亿億]?))?"
-    roman = r"[IVXLCMХІivx](?<![a-zA-Zа-яА-Я].)(?:[IVXLCDMХІivx]{1,9}|(?<![LCM]))(?=(?:e|ème|er)?(?![a-zA-Zа-я]))"
+    roman = (
+        r"[IVXLCMХІivx](?<![a-zA-Zа-яА-Я].)(?:[IVXLCDMХІivx]{1,9}|(?<![LCM]))(?=(?:e|ème|er)?(?![a-zA-Zа-я]))"
+    )
     return re.compile(han), re.compile(roman)
 
 
@@ -207,4 +220,5 @@ def number_words(text: Text, numerals: list[Number]) -> list[Number]:
     words = list(map(_roman, roman.finditer(text.given)))
     if text.notation.language not in ("zh", "ja"):
         words += _words_of(text.notation).read(prose)
-    return words if prose.isascii() else words + [_han(found, prose) for found in han.finditer(prose)]
+    words += [_han(found, prose) for found in han.finditer(prose)]
+    return sorted(words, key=lambda word: word.start)

@@ -102,7 +102,7 @@ def _values(digits: str, decimal: str | None) -> tuple[Value, ...]:
     if len(runs) > 2 or signs[0] in " '":
         return (whole,)
     if signs[0] != decimal and len(runs[0]) < 4:
-        return whole, pointed
+        return (whole,) if decimal == "." else (whole, pointed)
     # Many write `1,250` in the English way, whatever their language. Few write `3.142` for thousands.
     return (pointed,) if decimal == "." == signs[0] and whole % 100 else (pointed, whole)
 
@@ -125,7 +125,7 @@ def _term(found: re.Match[str], notation: Notation) -> list[Number]:
         {0, power, sum(word.power for word in words)} if not all(word.sure for word in words) else {power}
     )
     if found["after"].strip() in ("兆", "千", "百", "만", "조", "천", "mil", "mill", "grand"):
-        powers |= {0, 6}
+        powers |= {0, 6} if notation.locale else {0, 3, 6}
     if notation.locale is None and power in (9, 12):
         powers |= {9, 12}  # A billion is either.
     first, *others = dict.fromkeys(value * 10**each for each in (power, *powers) for value in values)
@@ -167,7 +167,10 @@ def numerals(text: Text) -> list[Number]:
 
 
 def _with_decades(numbers: list[Number], text: str) -> list[Number]:
-    """The numbers with each century and its decade joined: 20世纪80年代 is 1980."""
+    """The numbers with each century and its decade joined: 20世纪80年代 is 1980. 20世纪八十年代 has none."""
+    numbers = [
+        number for number in numbers if not re.match(r"世[纪紀].{1,2}十年", text[number.end : number.end + 6])
+    ]
     joined = numbers[:1]
     for last, number in pairwise(numbers):
         if text[last.end : number.start].strip() in ("世纪", "世紀") and number.value < 100:

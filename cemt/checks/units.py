@@ -12,7 +12,7 @@ _CUSTOMARY = {
     "length-foot": "foot feet ft ′ 尺",
     "length-inch": 'inch " ″ 寸',
     "length-yard": "yard yd",
-    "mass-pound": "pound lb £ gbp pfund libr livre фунт ポンド 英镑",
+    "mass-pound": "pound lb lbs £ gbp pfund libr livre фунт ポンド 英镑",
     "mass-ounce": "ounce oz",
     "mass-stone": "stone",
     "volume-gallon": "gallon",
@@ -64,8 +64,9 @@ _CURRENCIES = {
 }
 # How far the years of a language's own calendar are from the common ones.
 _CALENDARS = {
-    "th": (543,), "lo": (543,), "km": (543, 544), "si": (543, 544), "ne": (56, 57), "hi": (56, 57), "bn": (593, 594),
-    "fa": (621, 622), "ps": (621, 622), "am": (7, 8), "he": (3760, 3761), "ar": range(577, 584), "zh": (1911,),
+    "th": (543,), "lo": (543,), "km": (543, 544), "si": (543, 544), "ne": (56, 57), "hi": (56, 57),
+    "bn": (593, 594), "fa": (621, 622), "ps": (621, 622), "am": (7, 8), "he": (3760, 3761),
+    "ar": range(577, 584), "zh": (1911,),
 }  # fmt: skip
 
 
@@ -90,7 +91,9 @@ class _Units:
         filler = r"(?:square|sq\.?|quadrat|cubic|degrees?|grad|de|d['’]|of|us|th|st|nd|rd|平方|立方|[多余])"
         money = any_of(name for name, unit in self.units.items() if unit in _CURRENCIES and len(name) > 3)
         adjective = rf"(?:{LETTER}|\.){{2,14}}\s(?={money})"  # `Czech crowns`
-        self.after = re.compile(rf"[-\s.@]{{0,5}}(?:{filler}[-\s]?|{adjective})?({begun}|{whole}(?!{LETTER}))")
+        self.after = re.compile(
+            rf"[-\s.@]{{0,5}}(?:{filler}[-\s]?|{adjective})?({begun}|{whole}(?!{LETTER}))"
+        )
         self.before = re.compile(r"([$£€₹]|\b(?:rs|usd|eur|gbp|rmb|cny)|华氏)\.?\s?$")
 
 
@@ -103,6 +106,8 @@ def unit_of(number: Number, text: Text) -> str | None:
     rest = re.match(
         r"\s?(?:[-–~x×至到]|to|bis|and|und|or|by)\s?\d[\d.,]*", prose[number.end : number.end + 20]
     )
+    if re.search(r"\d ?(?:ft|feet|foot)\W{1,2}$", prose[max(number.start - 8, 0) : number.start]):
+        return "length-inch"
     found = units.before.search(prose[max(number.start - 6, 0) : number.start]) or units.after.match(
         prose, number.end + (rest.end() if rest else 0)
     )
@@ -112,8 +117,12 @@ def unit_of(number: Number, text: Text) -> str | None:
 def may_be_converted(first: Number, source: Text, second: Number, target: Text, *, alike: bool) -> bool:
     """Whether two numbers may be one amount in other units. `alike` says that their digits nearly agree."""
     low, high = sorted((float(first.value), float(second.value)))
-    gaps = [gap for text in (source, target) for gap in _CALENDARS.get(text.notation.language or "", ())]
-    if high >= 1900 and high - low in gaps:
+    languages = source.notation.language, target.notation.language
+    if high >= 1900 and any(high - low in _CALENDARS.get(language or "", ()) for language in languages):
+        return True
+    if "ja" in languages and low <= 64 and 1868 <= high < 2100:  # the year of an emperor's reign
+        return True
+    if first.value in (911, 999) and second.value in (110, 112, 119):  # emergency numbers
         return True
     units = {unit_of(first, source), unit_of(second, target)}
     if units & {"degree", "temperature-fahrenheit"} and abs(low * 1.8 + 32 - high) <= (2 if high % 5 else 4):

@@ -39,6 +39,7 @@ zh en | 全长5千米。 | It is 5 km long.
 zh en | 第三十六条规定了二〇二一年的任务。 | Article 36 sets the tasks for 2021.
 zh en | 全场八折，会员7.5折。 | Everything is 20% off, and 25% off for members.
 ja zh | 価格は3割上がった。 | 价格上涨了30%。
+zh en | 20世纪五六十年代很常见。 | It was common in the 1950s and 1960s.
 zh en | 它建于20世纪70年代。 | It was built in the 1970s.
 en fr | It was common in the 1970s. | C'était courant dans les années 70.
 en de | It dates from the 1800s. | Es stammt aus dem 19. Jahrhundert.
@@ -81,6 +82,8 @@ en de | It cost [8 million] euros. | Es kostete [8] Euro.
 en hi | The city has [2.5 million] people. | शहर में [2.5 लाख] लोग हैं।
 en ja | Japan has [120 million] people. | 日本の人口は[1億3000万]人です。
 zh en | 投资[35亿]元。 | [35 billion] yuan was invested.
+zh en | 约[三百万]人受灾。 | About [3 billion] people were hit.
+zh en | 有[4万]人参加。 | [40,090] people took part.
 zh en | 第[三十六]条另有规定。 | Article [37] says otherwise.
 en ar | There are [17] files. | هناك [٧١] ملفًا.
 en de | We meet at [4] pm. | Wir treffen uns um [17] Uhr.
@@ -109,6 +112,9 @@ en th | It opened in 2020. | เปิดในปี 2563
 en de | It has 1,234,567 members. | Es hat 1,2 Millionen Mitglieder.
 en de | In 2019 prices rose. | In diesem Jahr stiegen die Preise.
 en de | It cost 3 million pounds. | Es kostete 3 Millionen Pfund (3,4 Millionen Euro).
+en de | Come at half past 7. | Komm um halb 8.
+en de | Call 911. | Rufen Sie 112 an.
+en ar | It has 1,500,000 users. | لديه مليون و500 ألف مستخدم.
 en tlh | It has 5 million users. | 5 'uy' lo'wI' ghaj.
 """
 
@@ -171,7 +177,18 @@ def test_a_long_text_has_its_one_change_found_and_a_handful_at_most() -> None:
     assert len(check("en de", source, translation.replace("hat 2", "hat 7"))) == 5
 
 
-PIECES = [*"0019٣５ .,:-/'%½万億千十三点半折月世纪İ\n", "000", " , ", "million", "m", "pm", "half", "two", "X", "9" * 50]
+PIECES = [
+    *"0019٣５ .,:-/'%½万億千十三点半折月世纪İ\n",
+    "000",
+    " , ",
+    "million",
+    "m",
+    "pm",
+    "half",
+    "two",
+    "X",
+    "9" * 50,
+]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_size=20).map("".join)
 
 
