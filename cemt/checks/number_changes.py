@@ -54,7 +54,7 @@ def role_of(number: Number, side: Unmatched) -> str:
     """What a number is, if no amount: a `month`, `minutes`, or part of a `name` such as `CO2` or `5G`."""
     text = side.text.given
     before, after = text[max(number.start - 10, 0) : number.start], text[number.end : number.end + 4]
-    if number.month or after.lstrip()[:1] in ("月", "월"):
+    if number.month:
         return "month"
     if number.spelled or number.power:
         return ""
@@ -138,7 +138,8 @@ def _doubt(first: Number, source: Unmatched, second: Number, target: Unmatched, 
         doubt /= 2 if min(first.value, second.value) < 10_000 else 4
     roles = {role_of(first, source), role_of(second, target)}
     if len(roles) > 1:
-        is_bound = first.month or second.month or ("minutes" in roles and not first.value * second.value)
+        is_bound = any(each.month and each.spelled for each in (first, second))
+        is_bound = is_bound or ("minutes" in roles and not first.value * second.value)
         is_bound = is_bound or ("name" in roles and 19 in (first.value, second.value))  # COVID-19
         doubt += 2 if is_bound else 0.7
     is_repeated = first.value in target.values or second.value in source.values

@@ -26,7 +26,7 @@ class Unmatched:
         self.text = text
         self.all = numerals(text)
         self.words: list[Number] = []
-        self.left = self.all
+        self.left = [number for number in self.all if not number.month]  # Months wait for their names.
         self.partners: dict[Number, Number] = {}
 
     def place(self, number: Number) -> float:
@@ -89,6 +89,7 @@ def _match(source: Unmatched, target: Unmatched, *, loosely: bool) -> None:
             for second in nearby(by_value.get(value, []), target, place):
                 if _may_match(first, second, value):
                     cost = abs(place - target.place(second)) + (first.value != second.value) / 4
+                    cost += first.month != second.month
                     candidates.append((cost, first, second))
     matched: set[Number] = set()
     for _, first, second in sorted(candidates, key=lambda candidate: candidate[0]):
@@ -165,9 +166,10 @@ def unmatched(source_text: Text, target_text: Text) -> tuple[Unmatched, Unmatche
             if number in left or following in left:
                 add_context(number, following, side.text.folded)
     _match(source, target, loosely=True)
-    if source.left or target.left:
+    if source.left or target.left or any(number.month for number in source.all + target.all):
         for side in sides:
             side.words = number_words(side.text, side.all)
+            side.left += [number for number in side.all if number.month]
             side.left = sorted(side.left + side.words, key=lambda number: number.start)
         _match(source, target, loosely=True)
     if source.in_digits and target.in_digits:

@@ -33,7 +33,7 @@ class Number:
         parts: the numbers that it may be instead: `3.5` may be a day and a month.
         power: that of its magnitude words: 6 for `2.5 million`.
         spelled: whether it is in words. Such a one is `vague` if it may well be no number: `one`, `seconds`.
-        month: whether it is the name of a month.
+        month: whether it is a month: its name, or `5月`.
         morning: whether it is an hour before noon, so that it is not the same hour of the evening.
     """
 
@@ -163,6 +163,8 @@ def numerals(text: Text) -> list[Number]:
     """The numbers that a text has in digits, in order."""
     found = text.notation.number.finditer(text.folded)
     numbers = [number.moved(match.start()) for match in found for number in _read(match[0], text.notation)]
+    for number in numbers:
+        number.month = text.folded[number.end : number.end + 4].lstrip()[:1] in ("月", "월")
     return _with_decades(numbers, text.folded) if "世" in text.folded else numbers
 
 

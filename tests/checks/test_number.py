@@ -90,6 +90,7 @@ en de | We meet at [4] pm. | Wir treffen uns um [17] Uhr.
 en de | We meet at 4:[15] pm. | Wir treffen uns um 16:[45] Uhr.
 en de | We meet at [9] am. | Wir treffen uns um [21] Uhr.
 en ja | It opened on [June] 5, 1998. | 1998年[7]月5日に開業した。
+zh en | 8月[2]日至9月30日开放。 | It is open from August [9] to September 30.
 en ru | It opened on June 5, [1998]. | Он открылся 5 июня [1989] года.
 en de | She has [three] cats. | Sie hat [4] Katzen.
 en de | They won 2 games, drew [3] and lost 2. | Sie gewannen 2 Spiele, spielten [2] remis und verloren 2.
