@@ -9,17 +9,17 @@ from string import ascii_lowercase, ascii_uppercase
 import numpy as np
 import pyarrow.compute as pc
 
-from cemt.checks.arguments import compare_placeholders
-from cemt.checks.entities import compare_entities
 from cemt.checks.findings import Finding
-from cemt.checks.icu import broken_syntax, compare_choices
-from cemt.checks.inline import INLINE_MARK, Inline, find_inline, unescaped, without_escapes
+from cemt.checks.inline.arguments import compare_placeholders
+from cemt.checks.inline.entities import compare_entities
+from cemt.checks.inline.icu import broken_syntax, compare_choices
+from cemt.checks.inline.links import compare_links
+from cemt.checks.inline.pieces import MOST_FINDINGS, Piece, Texts, looks_tokenised
+from cemt.checks.inline.prose import INLINE_MARK, Inline, find_inline, unescaped, without_escapes
+from cemt.checks.inline.tags import compare_tags
 from cemt.checks.languages import primary
-from cemt.checks.links import compare_links
 from cemt.checks.pairs import Pairs, Side
-from cemt.checks.pieces import MOST_FINDINGS, Piece, Texts, looks_tokenised
 from cemt.checks.registry import Found, register
-from cemt.checks.tags import compare_tags
 
 _ENTITY_MARK = r"[&＆](?:[#\pL]|\s(?:#\s?)?[\w.-]+\s?[;；])|(?:amp|quot|apos|nbsp);"
 _LOWER_CASE = str.maketrans(ascii_uppercase, ascii_lowercase)  # `str.lower` can change a text's length.

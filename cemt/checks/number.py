@@ -9,14 +9,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.notation import Notation, notation_of
-from cemt.checks.number_changes import changes, digits_of, role_of
-from cemt.checks.number_matching import Unmatched, unmatched
-from cemt.checks.number_words import has_words, word_for
-from cemt.checks.numerals import Number, Text, folded, plain_values
+from cemt.checks.numbers.changes import changes, digits_of, role_of
+from cemt.checks.numbers.matching import Unmatched, unmatched
+from cemt.checks.numbers.notation import Notation, notation_of
+from cemt.checks.numbers.numerals import Number, Text, folded, plain_values
+from cemt.checks.numbers.units import unit_of
+from cemt.checks.numbers.words import has_words, word_for
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import Found, register
-from cemt.checks.units import unit_of
 from cemt.files import bytes_of
 from cemt.ops.hashing import GOLDEN
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.checks.inline import without_inline
+from cemt.checks.inline.prose import without_inline
 from cemt.checks.languages import Languages
 from cemt.corpus.tokens import is_blank
 from cemt.ops.launch import lazy

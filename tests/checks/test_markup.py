@@ -6,7 +6,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from cemt.checks import Finding, Languages, Pairs
-from cemt.checks.inline import without_inline
+from cemt.checks.inline.prose import without_inline
 from cemt.checks.markup import markup
 
 FILES = "{n, plural, one {# file} other {# files}}"

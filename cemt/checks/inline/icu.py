@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.pieces import Piece, Texts, blanked, difference, finding
+from cemt.checks.inline.pieces import Piece, Texts, blanked, difference, finding
 
 _HEAD = r"\{\s*([^\s{},]+)\s*,\s*([^\s{},]+)\s*,(?:\s*offset\s?:\s*\d+)?(?=\s*(?:= ?)?[^\s{}]+\s*\{)"
 _BRANCH = r"\s*((?:= ?)?[^\s{}]+)\s*\{"

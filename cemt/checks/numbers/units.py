@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from cemt.checks.notation import LETTER, Notation, any_of
-from cemt.checks.numerals import Number, Text
+from cemt.checks.numbers.notation import LETTER, Notation, any_of
+from cemt.checks.numbers.numerals import Number, Text
 
 # The CLDR's units, with spellings that it lacks. Any language may use these.
 _CUSTOMARY = {

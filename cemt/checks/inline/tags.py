@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.links import is_localised
-from cemt.checks.pieces import (
+from cemt.checks.inline.links import is_localised
+from cemt.checks.inline.pieces import (
     MOST_FINDINGS,
     Match,
     Piece,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 
-from cemt.checks.notation import LETTER, Notation, any_of
-from cemt.checks.numerals import Number, Text, Value, shares
+from cemt.checks.numbers.notation import LETTER, Notation, any_of
+from cemt.checks.numbers.numerals import Number, Text, Value, shares
 
 # For each language, the stems of these values in turn, then `stem:value` for any other.
 _IN_TURN = (*range(21), *range(30, 101, 10))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from cemt.checks.number_matching import Unmatched, nearby
-from cemt.checks.number_words import has_words
-from cemt.checks.numerals import Number, Value
-from cemt.checks.units import may_be_converted
+from cemt.checks.numbers.matching import Unmatched, nearby
+from cemt.checks.numbers.numerals import Number, Value
+from cemt.checks.numbers.units import may_be_converted
+from cemt.checks.numbers.words import has_words
 
 _MOST_DOUBT = 1.7  # set, like the weights in `_doubt`, on good translations with planted errors
 _PART_OF_AN_HOUR = (

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.pieces import Piece, Texts, difference, finding
+from cemt.checks.inline.pieces import Piece, Texts, difference, finding
 
 ENTITY = r"&(#\d{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z][A-Za-z0-9._-]{1,40});"
 _COMMON = ("amp", "quot", "apos", "nbsp", "lt", "gt")

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.checks.entities import ENTITY
-from cemt.checks.icu import Choice, find_choices, one_reading, syntax_spans
-from cemt.checks.links import LINK_MARK, find_links
-from cemt.checks.pieces import Piece, blanked
-from cemt.checks.placeholders import PLACEHOLDER_MARK, find_placeholders
-from cemt.checks.tags import find_tags
+from cemt.checks.inline.entities import ENTITY
+from cemt.checks.inline.icu import Choice, find_choices, one_reading, syntax_spans
+from cemt.checks.inline.links import LINK_MARK, find_links
+from cemt.checks.inline.pieces import Piece, blanked
+from cemt.checks.inline.placeholders import PLACEHOLDER_MARK, find_placeholders
+from cemt.checks.inline.tags import find_tags
 from cemt.files import bytes_of, strings_of
 
 # What a text has if `find_inline` finds anything in it, for RE2.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.pieces import (
+from cemt.checks.inline.pieces import (
     Match,
     Piece,
     Texts,

@@ -7,7 +7,7 @@ Each pattern allows the spaces that a tokeniser or a careless translation puts i
 import re
 from collections.abc import Callable
 
-from cemt.checks.pieces import Piece, looks_tokenised
+from cemt.checks.inline.pieces import Piece, looks_tokenised
 
 _FORMAT = r"[-+#0']{0,3}(?:\d{1,3}|\*(?:\d\$)?)?(?:\.(?:\d{1,4}|\*(?:\d\$)?)?)?"
 _TYPE = r"(?:hh?|ll?|[Lqjzt]|I64)?[diouxX]|[lL]?[feEgG]|l?[sc]|[@pnrSm]"

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from cemt.checks.number_words import number_words
-from cemt.checks.numerals import Number, Text, Value, add_context, numerals
+from cemt.checks.numbers.numerals import Number, Text, Value, add_context, numerals
+from cemt.checks.numbers.words import number_words
 from cemt.ops.launch import lazy
 
 _NEAREST = 6  # on either side of a number's place, the candidates for its match

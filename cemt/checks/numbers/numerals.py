@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from cemt.checks.notation import Notation
+from cemt.checks.numbers.notation import Notation
 
 Value = int | Decimal
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from cemt.checks.findings import Finding
-from cemt.checks.pieces import Piece, Texts, difference
+from cemt.checks.inline.pieces import Piece, Texts, difference
 
 # What a text with a link has. `re` and RE2 both read this.
 LINK_MARK = r"@ ?[\w-]+\.\w|: ?/ ?/|https?[ :：]*/|www\.|WWW\.|\.(?:com|org|net|gov|edu|io|ly|co|be|me)/"
