@@ -1,1 +1,155 @@
-"""The check of the kind `untranslated`."""
+"""The check of the kind `untranslated`: a copy of the source, or a long run of its words."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+import regex
+
+from cemt.checks import wording
+from cemt.checks.findings import Finding, shortened
+from cemt.checks.identifier import Scores, knows
+from cemt.checks.languages import Languages
+from cemt.checks.overlap import sharing_much
+from cemt.checks.pairs import Pairs
+from cemt.checks.registry import Found, register
+from cemt.checks.tags import code_of, letters_of, relatives_of
+from cemt.checks.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, trimmed, words_of
+
+_MOST_RUNS = 3  # that are reported for a pair
+_SHORTEST_RUN = 6  # words
+_LONGEST_QUOTATION = 25  # words that may be kept on purpose
+
+_finding = partial(Finding, "untranslated")
+
+
+@register
+def untranslated(pairs: Pairs) -> Found:
+    """Find translations that are their source, or hold a long run of it. Names and code may stay."""
+    languages = Languages(pairs.source.language, pairs.target.language)
+    if languages.source and languages.target and code_of(languages.source) == code_of(languages.target):
+        return
+    for row, source, translation in pairs.each(sharing_much(pairs, _SHORTEST_RUN), prose=True):
+        for finding in _findings(source, translation, languages):
+            yield row, finding
+
+
+@lru_cache(8)  # The hypotheses of a list share their source.
+def _words(text: str) -> tuple[list[Word], list[Word]]:
+    """The words of a text outside its code, and all its words."""
+    words, prose = words_of(text), wording.without_code(text)
+    return words if prose == text else words_of(prose), words
+
+
+def _findings(source: str, translation: str, languages: Languages) -> Iterator[Finding]:
+    """What is found in the prose of one pair."""
+    (originals, all_originals), (words, all_words) = _words(source), _words(translation)
+    spans = *trimmed(translation), *trimmed(source)
+    # Tokenising one side changes what looks like code there.
+    if is_copy(originals, words) or is_copy(all_originals, all_words):
+        text, words = (source, originals) if len(originals) <= len(words) else (translation, words)
+        if (critical := _judge_copy(text, words, languages)) is not None:
+            yield _finding(critical, "The translation is a copy of the source.", *spans)
+        return
+    runs = list(shared_runs(originals, words))
+    copied = [word for _, run in runs for word in run]
+    if size_of(copied) < _SHORTEST_RUN - 1:
+        return
+    languages = _identified(languages, source, joined(sorted({*words} - {*copied})))
+    if is_near_copy(copied, words):
+        if (critical := _judge_run(translation, copied, languages)) is not None:
+            yield _finding(critical, "The translation is nearly a copy of the source.", *spans)
+        return
+    longest = sorted(runs, key=lambda run: -size_of(run[1]))[:_MOST_RUNS]
+    for original, run in sorted(longest, key=lambda run: run[1][0]):
+        if (
+            size_of(run) >= _SHORTEST_RUN
+            and (critical := _judge_run(translation, run, languages)) is not None
+        ):
+            start, end = run[0].start, run[-1].end
+            message = f"“{shortened(translation[start:end])}” is left as it is in the source."
+            is_kept = size_of(run) < _LONGEST_QUOTATION and (
+                wording.is_quoted(translation, run) or wording.is_quoted(source, original)
+            )
+            if not is_kept or size_of(wording.ordinary(run)) >= 8:
+                yield _finding(
+                    critical and not is_kept, message, start, end, original[0].start, original[-1].end
+                )
+
+
+def _identified(languages: Languages, source: str, rest: str) -> Languages:
+    """The languages, with the likeliest for an unknown one. `rest` is what a translation did not copy."""
+    if languages.source and languages.target:
+        return languages
+    (of_source, of_rest), _ = Scores.of_strings([source, rest]).best()
+    return languages.filled_from(Languages(of_source, of_rest if len(rest.encode()) >= 20 else None))
+
+
+def _are_close(languages: Languages) -> bool:
+    source, target = languages.source, languages.target
+    return bool(source and target and code_of(source) in relatives_of(target))
+
+
+def _is_in_source_script(words: list[Word], languages: Languages) -> bool:
+    """Whether most words are in the source language's script, which is neither Latin nor the target's."""
+    source, target = (tag and letters_of(tag) for tag in (languages.source, languages.target))
+    foreign = [
+        word
+        for word in words
+        if target and not (word.is_latin or target.match(word.key))
+        if (source.match(word.key) if source else not word.is_spaced or len(word.key) > 1)
+    ]
+    return 2 * size_of(foreign) > size_of(words)
+
+
+def _lead_and_lag(text: str, languages: Languages) -> tuple[float, float]:
+    """By how much a text fits the source language better than the target's, and worse than the likeliest.
+
+    The likeliest stands in for a source language that is not known. With no such target, the lead is 2.
+    """
+    scores, source, target = Scores.of_strings([text]), languages.source, languages.target
+    best = scores.best()[1][0]
+    fit = scores.fit(source)[0] if source and knows(source) else best
+    return (float(fit - scores.fit(target)[0]) if target and knows(target) else 2), float(best - fit)
+
+
+def _judge_copy(text: str, words: list[Word], languages: Languages) -> bool | None:
+    """Whether a whole copy is critical, or None if it is not even worth a hint."""
+    size = size_of(words)
+    if _is_in_source_script(words, languages):
+        return wording.is_more_than_a_term(text, words)
+    if size < 2 or wording.is_code(text, words) or wording.is_list(text, words):
+        return None
+    has_ordinary = bool(wording.ordinary(words))
+    if wording.is_name(text, words) or not (has_ordinary or size >= 5 or text.isupper()):
+        return False if size >= 5 else None
+    lead, lag = _lead_and_lag(text if has_ordinary else text.lower(), languages)
+    if lead < -1 or (lead <= 0 and not languages.source):
+        return None  # The source is in the target language already.
+    if _are_close(languages) or (lag > 4 and size < 12) or _is_shared_term(text, words, languages):
+        return False
+    return size >= 5 or (size >= 3 and lead > 0 and wording.is_sentence(text, words))
+
+
+def _is_shared_term(text: str, words: list[Word], languages: Languages) -> bool:
+    """Whether a text may be a name or term that Chinese and Japanese write alike."""
+    target = languages.target and code_of(languages.target)
+    is_han = all(regex.match(r"\p{Han}", word.key) for word in words)
+    return (
+        is_han and len(words) < 16 and (target == "zh" or (target == "ja" and not wording.is_chinese(text)))
+    )
+
+
+def _judge_run(text: str, run: list[Word], languages: Languages) -> bool | None:
+    """Whether some copied words of a translation are critical, or None if they are not even worth a hint."""
+    if _is_in_source_script(run, languages):
+        return True
+    copied, ordinary = text[run[0].start : run[-1].end], size_of(wording.ordinary(run))
+    if ordinary < 3 or _are_close(languages) or wording.is_code(copied, run) or wording.is_list(copied, run):
+        return None
+    lead, lag = _lead_and_lag(copied, languages)
+    if lead < 1 or lag > 2:
+        return None
+    # Where there are no capitals to show the names, a run must be longer.
+    needed = (8, 5) if text == text.lower() or not run[0].is_spaced else (4, 3)
+    is_long = ordinary >= needed[wording.has_clause_word(run)] and not _is_shared_term(copied, run, languages)
+    return is_long and lead >= 2 and languages.target is not None
