@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks import Checker, Critical, Finding, Languages
-from cemt.checks.identifier import preload
-from cemt.checks.whole_input import check_languages
+from cemt.checks.identification.identifier import preload
+from cemt.checks.identification.whole_input import check_languages
 from cemt.corpus import Batch, Files, Lists, Translations, read_batches
 from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks import Checked, Finding, Languages, Pairs
-from cemt.checks.identifier import preload
-from cemt.checks.whole_input import identified, in_words
+from cemt.checks.identification.identifier import preload
+from cemt.checks.identification.whole_input import identified, in_words
 from cemt.corpus import Lists
 from cemt.corpus.limits import check_lists
 from cemt.corpus.lists import is_list

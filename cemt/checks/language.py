@@ -8,14 +8,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from cemt.checks import wording
 from cemt.checks.findings import Finding
-from cemt.checks.identifier import Scores, knows, margins, name_of, tidied
-from cemt.checks.overlap import basic_plane
+from cemt.checks.identification.identifier import Scores, knows, margins, name_of, tidied
+from cemt.checks.identification.tags import code_of, has_one_script, in_rarer_script, letters_of, relatives_of
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import Found, register
-from cemt.checks.tags import code_of, has_one_script, in_rarer_script, letters_of, relatives_of
-from cemt.checks.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, trimmed, words_of
+from cemt.checks.text import wording
+from cemt.checks.text.overlap import basic_plane
+from cemt.checks.text.words import (
+    Word,
+    is_copy,
+    is_near_copy,
+    joined,
+    shared_runs,
+    size_of,
+    trimmed,
+    words_of,
+)
 
 _SAMPLE = 48  # bytes from the middle of a text, which clear most texts
 _MOST_CHARACTERS = 4000  # of a suspect that are read

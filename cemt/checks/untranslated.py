@@ -5,15 +5,24 @@ from functools import lru_cache, partial
 
 import regex
 
-from cemt.checks import wording
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.identifier import Scores, knows
+from cemt.checks.identification.identifier import Scores, knows
+from cemt.checks.identification.tags import code_of, letters_of, relatives_of
 from cemt.checks.languages import Languages
-from cemt.checks.overlap import sharing_much
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found, register
-from cemt.checks.tags import code_of, letters_of, relatives_of
-from cemt.checks.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, trimmed, words_of
+from cemt.checks.text import wording
+from cemt.checks.text.overlap import sharing_much
+from cemt.checks.text.words import (
+    Word,
+    is_copy,
+    is_near_copy,
+    joined,
+    shared_runs,
+    size_of,
+    trimmed,
+    words_of,
+)
 
 _MOST_RUNS = 3  # that are reported for a pair
 _SHORTEST_RUN = 6  # words

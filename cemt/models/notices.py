@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from cemt.checks.identification.whole_input import in_words
 from cemt.checks.languages import Languages, primary
-from cemt.checks.whole_input import in_words
 from cemt.console import warn
 from cemt.corpus import Batch, Files
 from cemt.corpus.subwords import subwords_of

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks import Languages
-from cemt.checks.identifier import main_language
+from cemt.checks.identification.identifier import main_language
 from cemt.corpus import Batch
 from cemt.features.identities import identify, sequences
 from cemt.files import File

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks import Checker, Languages
-from cemt.checks.identifier import preload
-from cemt.checks.whole_input import check_languages, identified
+from cemt.checks.identification.identifier import preload
+from cemt.checks.identification.whole_input import check_languages, identified
 from cemt.console import say
 from cemt.corpus import Batch, Files
 from cemt.corpus.reading import open_hypotheses

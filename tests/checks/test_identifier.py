@@ -9,9 +9,9 @@ import py3langid
 import pyarrow as pa
 import pytest
 
-from cemt.checks import identifier_model
-from cemt.checks.identifier import main_language, name_of, other_language, preload
-from cemt.checks.identifier_model import load, log_likelihoods, model
+from cemt.checks.identification import model as identifier_model
+from cemt.checks.identification.identifier import main_language, name_of, other_language, preload
+from cemt.checks.identification.model import load, log_likelihoods, model
 
 TEXTS = {
     "en": [

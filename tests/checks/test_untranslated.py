@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from cemt.checks import Finding, Languages, Pairs
 from cemt.checks.language import language
-from cemt.checks.overlap import sharing_much
+from cemt.checks.text.overlap import sharing_much
+from cemt.checks.text.words import is_copy, words_of
 from cemt.checks.untranslated import untranslated
-from cemt.checks.words import is_copy, words_of
 
 
 def found(pair: str, source: str, translation: str) -> list[Finding]:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import regex
 
 from cemt.checks.pairs import Pairs, Side
-from cemt.checks.words import TWELFTHS_OF_HAN, TWELFTHS_OF_LETTER, UNSEEN, UNSPACED, composed
+from cemt.checks.text.words import TWELFTHS_OF_HAN, TWELFTHS_OF_LETTER, UNSEEN, UNSPACED, composed
 from cemt.corpus.escapes import unescape
 from cemt.files import bytes_of
 from cemt.ops.launch import inline, kernel

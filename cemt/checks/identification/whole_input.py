@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.checks.identifier import main_language, name_of, other_language
+from cemt.checks.identification.identifier import main_language, name_of, other_language
 from cemt.checks.languages import Languages, primary
 from cemt.errors import InputError
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import regex
 
-from cemt.checks.words import Word, size_of, words_of
+from cemt.checks.text.words import Word, size_of, words_of
 
 
 def _set_of(words: str) -> frozenset[str]:

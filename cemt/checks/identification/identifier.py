@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks.identifier_model import MOST_BYTES, log_likelihoods, model
-from cemt.checks.inline import without_inline
+from cemt.checks.identification.model import MOST_BYTES, log_likelihoods, model
+from cemt.checks.identification.tags import code_of, english, in_rarer_script, in_usual_script, relatives_of
+from cemt.checks.inline.prose import without_inline
 from cemt.checks.languages import primary
-from cemt.checks.tags import code_of, english, in_rarer_script, in_usual_script, relatives_of
-from cemt.checks.words import composed
+from cemt.checks.text.words import composed
 
 # Classes that were trained on little text win short texts and names by chance, so they must win by more.
 _RARE = (

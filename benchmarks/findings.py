@@ -1,0 +1,133 @@
+"""The checks on held-out translations by people: false alarms, and planted errors found.
+
+With `accepted`, also what two trained models still accept. With `tuning`, the half that rules may be tuned on.
+"""
+
+import json
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from corpora import read
+from people import Corpus, Pairs, corpora
+from timing import call, data_folder, header
+
+import cemt
+from cemt.corpus import Tokenizer
+from cemt.planting import plant
+
+_PARAGRAPH = 3  # sentences
+_MOST = 300  # pairs of a corpus that errors are planted in
+_KINDS = {
+    "copy": "untranslated",
+    "changed_number": "number",
+    "loop": "repetition",
+    "lost_markup": "markup",
+    "chatter": "addition",
+    "half_missing": "omission",
+}
+
+
+def critical(corpus: Corpus, pairs: Pairs) -> list[set[str]]:
+    """The kinds of each pair's critical findings."""
+    languages = {"source_language": corpus.source_language, "target_language": corpus.target_language}
+    found = cemt.check([source for source, _ in pairs], [text for _, text in pairs], **languages)
+    return [{finding.kind for finding in findings if finding.critical} for findings in found]
+
+
+def paragraphs(pairs: Pairs) -> Pairs:
+    distinct = list(dict(pairs).items())
+    groups = (distinct[start : start + _PARAGRAPH] for start in range(0, len(distinct), _PARAGRAPH))
+    return [tuple(" ".join(side) for side in zip(*group, strict=True)) for group in groups]
+
+
+def share(flags: list) -> str:
+    return f"{sum(map(bool, flags)) / len(flags):.2%} of {len(flags):,}" if flags else ""
+
+
+def false_alarms(given: list[Corpus]) -> None:
+    header("People's translations", "Sentences or strings", "Paragraphs", "Commonest kinds")
+    alone, joined = defaultdict(list), defaultdict(list)
+    for corpus in given:
+        pair = f"{corpus.source_language}-{corpus.target_language}"
+        for name in [f"Interface strings, {corpus.name}"] if corpus.interface else [pair, "All running text"]:
+            alone[name] += critical(corpus, corpus.pairs)
+            joined[name] += [] if corpus.interface else critical(corpus, paragraphs(corpus.pairs))
+    for name in sorted(alone, key=str.swapcase):
+        kinds = Counter(kind for found in alone[name] for kind in found).most_common(3)
+        commonest = ", ".join(f"{kind} {count}" for kind, count in kinds)
+        print(f"| {name} | {share(alone[name])} | {share(joined[name])} | {commonest} |")
+
+
+def _in_other_languages(corpus: Corpus, given: list[Corpus]) -> Iterator[tuple[str, str]]:
+    """Each source of five words or more with its translation from the catalogue of a random other language."""
+    rng, code = Random(corpus.target_language), corpus.target_language[:2]
+    others = [
+        dict(other.pairs) for other in given if other.name == "django" and other.target_language[:2] != code
+    ]
+    for source, _ in corpus.pairs:
+        if (
+            len(re.findall(r"(?<!\S)[A-Za-z]+", source)) >= 5
+            and (text := rng.choice(others).get(source, source)) != source
+        ):
+            yield source, text
+
+
+def found(given: list[Corpus]) -> None:
+    flags = defaultdict(list)
+    for corpus in given:
+        pairs = Random(0).sample(corpus.pairs, min(len(corpus.pairs), _MOST))
+        sources, texts = map(list, zip(*pairs, strict=True))
+        errors = plant(sources, texts, list(_KINDS), Tokenizer(), corpus.target_language, 0)
+        for error, kinds in zip(
+            errors, critical(corpus, [(sources[e.row], e.text) for e in errors]), strict=True
+        ):
+            flags[error.kind, corpus.interface].append(kinds)
+        if corpus.name == "django":
+            flags["other_language", True] += critical(corpus, list(_in_other_languages(corpus, given)))
+    header("Planted error", "Found in running text", "In interface strings")
+    for kind in [*_KINDS, "other_language"]:
+        print(f"| {kind} | {share(flags[kind, False])} | {share(flags[kind, True])} |")
+
+
+def accepted(folder: Path) -> None:
+    """Each run's own table. The first is trained on 700 lines of one system, and tested on the rest."""
+    wmt = data_folder() / "wmt22-zh-en"
+    columns = (read(wmt / name) for name in ("source.zh", "systems/Online-W.en", "reference-A.en"))
+    lines = [
+        json.dumps({"source": source, "hypotheses": [{"text": text}], "references": [reference]})
+        for source, text, reference in zip(*columns, strict=True)
+    ]
+    for name, part in ("train", lines[:700]), ("test", lines[700:]):
+        (folder / f"{name}.jsonl").write_text("\n".join(part))
+    runs = {
+        "wmt22-zh-en": ["data=files", "data.train.hypotheses=train.jsonl", "data.test.hypotheses=test.jsonl"],
+        "mlqe-pe-en-de": ["data=mlqe_pe", "data.pair=en-de", f"data.root={data_folder() / 'mlqe-pe'}"],
+    }
+    tables = []
+    for name, settings in runs.items():
+        call("cemt", "train", *settings, f"hydra.run.dir={name}", cwd=folder)
+        tables.append(
+            json.loads((folder / name / "metrics.json").read_text())["sentence"]["planted"]["kinds"]
+        )
+    header("Accepted", *runs)
+    for kind, row in tables[0].items():
+        cells = (
+            f"{table[kind]['accepted']:.1%} of {table[kind]['sentences']}"
+            for table in tables
+            if kind in table
+        )
+        print(f"| {row['error']} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    people = list(corpora(held_out="tuning" not in sys.argv))
+    false_alarms(people)
+    found(people)
+    if "accepted" in sys.argv:
+        with TemporaryDirectory() as scratch:
+            accepted(Path(scratch))

@@ -1,0 +1,1 @@
+"""The words and sentences of prose, as several checks read them."""
