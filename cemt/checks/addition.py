@@ -1,1 +1,49 @@
-"""The check of the kind `addition`."""
+"""The check of the kind `addition`: an LLM's chatter, gained sentences, and a translation far too long."""
+
+from cemt.checks.chatter import find_chatter
+from cemt.checks.findings import Finding, shortened
+from cemt.checks.lengths import Lengths, lengths_of
+from cemt.checks.pairs import Pairs
+from cemt.checks.registry import Found, register
+from cemt.checks.repetition import find_loops
+from cemt.checks.shared import has_variants, level_of, place_after, trimmed
+from cemt.checks.unmatched import find_gap
+
+# For a hint and for a critical finding: how long the translation is, in standard deviations.
+# People explain and spell out more often than they leave out, so these are higher than those of `omission`.
+_LONG = 4.0, 7.5
+_WITH_GAP = 2.0, 3.5  # if it also has more sentences, and one of them has no match
+_GAIN = 5.0, 10.0  # of that gap, in log likelihood
+_LEAST_GAINED = 20  # letters
+
+
+def _judged(lengths: Lengths, row: int, text: str) -> Finding | None:
+    excess = lengths.deviations[row]
+    level, gap = level_of(excess, _LONG), None
+    if lengths.extra_sentences[row] > 0:
+        gap = find_gap(lengths.target, row, lengths.source, lengths.source_of[row], lengths.spread)
+    if gap and gap.length > _LEAST_GAINED:
+        level = max(level, min(level_of(excess, _WITH_GAP), level_of(gap.gain, _GAIN)))
+    if not level:
+        return None
+    if gap:
+        added = trimmed(text, gap.start, gap.end)
+        message = f"The source seems to have nothing for “{shortened(text[slice(*added)])}”"
+        return Finding("addition", level == 2, message, *added, gap.other, gap.other)
+    ratio = 1 + lengths.surplus[row] / lengths.expected[row]
+    message = f"The translation is about {ratio:.1f} times the usual length for its source."
+    return Finding("addition", level == 2, message, *trimmed(text, place_after(text, 1 / ratio), len(text)))
+
+
+@register
+def addition(pairs: Pairs) -> Found:
+    """Chatter has its exact span. Other spans are guesses: sentences with no match in length, or the end."""
+    chatter, lengths = find_chatter(pairs), lengths_of(pairs)
+    yield from ((row, finding) for row, findings in chatter.items() for finding in findings)
+    long = (lengths.surplus > _LEAST_GAINED) & (lengths.expected > 0) & ~has_variants(pairs)
+    has_more = (lengths.extra_sentences > 0) & (lengths.deviations > _WITH_GAP[0])
+    for row, _, text in pairs.each(long & (has_more | (lengths.deviations > _LONG[0]))):
+        known = [*chatter.get(row, ()), *filter(None, [find_loops(pairs).get(row)])]
+        finding = None if any(other.critical for other in known) else _judged(lengths, row, text)
+        if finding and (finding.critical or not known):
+            yield row, finding

@@ -1,1 +1,47 @@
-"""The check of the kind `empty`."""
+"""The check of the kind `empty`: a translation that is blank, or has only punctuation."""
+
+import re
+from unicodedata import category
+
+import numpy as np
+
+from cemt.checks.findings import Finding, shortened
+from cemt.checks.pairs import Pairs
+from cemt.checks.registry import Found, register
+from cemt.checks.shared import once, trimmed
+
+_ESCAPE = re.compile(r"&(?:quot|apos|amp|nbsp|#91|#93|#39);|@-@")
+_SIGNS = set("&＆/%#@§*-–—~〜～、,，،:：・")  # Each can stand for a word, such as "and", "per" or "none".
+_LONGEST_WORD_FOR_A_SIGN = 12
+
+
+def _says_something(text: str) -> bool:
+    return "{}" in text or any(category(character)[0] in "LNS" for character in _ESCAPE.sub("", text))
+
+
+@once
+def is_empty(pairs: Pairs) -> np.ndarray:
+    """A mask of the translations that have no letter, digit, symbol or placeholder."""
+    mask = ~pairs.target.has("^[^&]{0,3}[0-9A-Za-zÀ-˿Ѐ-ҁぁ-ゖ一-鿿]")
+    rows = np.flatnonzero(mask)
+    mask[rows] = [not _says_something(text) for text in pairs.target.texts.take(rows).to_pylist()]
+    return mask
+
+
+@register
+def empty(pairs: Pairs) -> Found:
+    """The source says something and the translation does not. A sign in place of one word is a hint."""
+    for row, source, translation in pairs.each(is_empty(pairs)):
+        if not _says_something(source):
+            continue
+        marks = "" if pairs.target.blank[row] else translation.strip()
+        is_sign = marks.replace("&amp;", "&") in _SIGNS and len(source.strip()) <= _LONGEST_WORD_FOR_A_SIGN
+        message = f"The translation has only punctuation: “{shortened(marks)}”."
+        span = trimmed(translation, 0, len(translation)) if marks else (0, 0)
+        source_span = trimmed(source, 0, len(source))
+        yield (
+            row,
+            Finding(
+                "empty", not is_sign, message if marks else "The translation is empty.", *span, *source_span
+            ),
+        )

@@ -1,1 +1,59 @@
-"""The check of the kind `omission`."""
+"""The check of the kind `omission`: lost sentences or lines, and a translation that is far too short."""
+
+from cemt.checks.chatter import REFUSAL, find_chatter
+from cemt.checks.empty import is_empty
+from cemt.checks.findings import Finding, shortened
+from cemt.checks.lengths import Lengths, lengths_of
+from cemt.checks.pairs import Pairs
+from cemt.checks.registry import Found, register
+from cemt.checks.shared import has_variants, level_of, matching, place_after, trimmed
+from cemt.checks.unmatched import find_gap
+
+# For a hint and for a critical finding: how short the translation is, in standard deviations.
+_SHORT = 2.8, 4.2
+_BROKEN_OFF = 1.6, 2.3  # if it also stops in mid-sentence
+_WITH_GAP = 1.0, 1.5  # if it also has fewer sentences, and one of the source's has no match
+_GAIN = 3.0, 5.0  # of that gap, in log likelihood
+_LEAST_LOST = 12  # letters
+
+_ENDS_SENTENCE = r"""(?:[^.…] ?\.|[!?。！？।؟۔])(?:[\s"'”“’»«)」』）]|&quot;)*$"""
+# Thai and Lao have no full stop.
+_ENDS_OPEN = r"[^\pP\pS\s\pZ\pC\p{Thai}\p{Lao}]\s*$|[,，、،]\s*$"
+
+
+def _judged(lengths: Lengths, row: int, source: str, text: str, breaks_off: bool) -> Finding | None:
+    shortness, end = -lengths.deviations[row], len(text.rstrip())
+    share = 1 + lengths.surplus[row] / lengths.expected[row]
+    level = level_of(shortness, _BROKEN_OFF if breaks_off else _SHORT)
+    gap = None
+    if lengths.extra_sentences[row] < 0:
+        gap = find_gap(lengths.source, lengths.source_of[row], lengths.target, row, lengths.spread)
+    if gap and gap.length > _LEAST_LOST:
+        level = max(level, min(level_of(shortness, _WITH_GAP), level_of(gap.gain, _GAIN)))
+    if not level:
+        return None
+    if gap and not breaks_off:
+        lost, at = trimmed(source, gap.start, gap.end), min(gap.other, end)
+        message = f"The translation seems to leave out “{shortened(source[slice(*lost)])}”"
+        return Finding("omission", level == 2, message, at, at, *lost)
+    what = "breaks off at" if breaks_off else "has only"
+    message = (
+        f"The translation {what} about {round(share * 20) * 5 or 1}% of the usual length for its source."
+    )
+    return Finding(
+        "omission", level == 2, message, end, end, *trimmed(source, place_after(source, share), len(source))
+    )
+
+
+@register
+def omission(pairs: Pairs) -> Found:
+    """The source span is a guess: the sentences that have no match in length, or else the source's end."""
+    lengths = lengths_of(pairs)
+    short = (lengths.surplus < -_LEAST_LOST) & ~is_empty(pairs) & ~has_variants(pairs)
+    breaks_off = matching(pairs.target, short & (lengths.deviations < -_BROKEN_OFF[0]), _ENDS_OPEN)
+    breaks_off = matching(pairs.source, breaks_off, _ENDS_SENTENCE)
+    has_fewer = (lengths.extra_sentences < 0) & (lengths.deviations < -_WITH_GAP[0])
+    for row, source, text in pairs.each(short & (breaks_off | has_fewer | (lengths.deviations < -_SHORT[0]))):
+        is_refusal = any(finding.message.startswith(REFUSAL) for finding in find_chatter(pairs).get(row, ()))
+        if not is_refusal and (finding := _judged(lengths, row, source, text, breaks_off[row])):
+            yield row, finding

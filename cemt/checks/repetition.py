@@ -1,1 +1,140 @@
-"""The check of the kind `repetition`."""
+"""The check of the kind `repetition`: a loop of words or characters that the source does not have."""
+
+import re
+from typing import NamedTuple
+from unicodedata import category
+
+import numpy as np
+
+from cemt.checks.characters import code_points
+from cemt.checks.findings import Finding, shortened
+from cemt.checks.lengths import lengths_of
+from cemt.checks.pairs import Pairs
+from cemt.checks.registry import Found, register
+from cemt.checks.runs import Run, find_runs
+from cemt.checks.shared import has_variants, once
+
+# Laughter, cries, song and zeros, which people repeat at will.
+_SOUND = (
+    r"(?i)[hjxхχ]+[aeiouаеиоα]+|[aeiouаеиоα]+[hjxхχ]+|[kwㅋㅎㅠㅜ0]+|bla|бла|la|ля|ла|rs|lo|ol|हा|ه+|خ+"
+    r"|[哈呵嘿嘻啊呜嗚哇啦嗷哦噢喔嗯咚滴はハふフへあアぁおー하히호아]"
+)
+_ALSO_WORDS = {"he", "je", "ja", "jo", "ho", "la", "lo", "oj", "ih", "их", "w", "k", "は"}
+_STOP = "[.!?。！？।؟\n]"
+_UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]"
+_STRETCH = 20  # copies of a sound or of one letter
+_SYLLABLES = 8  # copies of a few letters inside a word
+_PHRASE, _CLAUSE, _LONG_PHRASE = 12, 18, 40  # lengths, in letters of English
+
+
+class _Loop(NamedTuple):
+    """A run, fitted to the words of its text."""
+
+    unit: str
+    copies: int
+    weight: float
+    is_words: bool  # whether the unit is made of whole words
+    is_sentence: bool  # or of whole sentences
+    start: int  # of the surplus copies
+    end: int
+
+
+def _starts_word(text: str, at: int) -> bool:
+    return not at or category(text[at - 1])[0] not in "LMN"
+
+
+def _starts_sentence(text: str, at: int) -> bool:
+    return bool(re.search(f"(?:^|{_STOP})\\W*$", text[max(at - 5, 0) : at].rjust(5 * (at > 5), "x")))
+
+
+def _fitted(text: str, run: Run) -> _Loop:
+    """A run may begin early, by chance. Move its start to that of a sentence or a word, if it has one."""
+    places, period = run.places.tolist(), run.period
+    shifts = [
+        shift
+        for shift in range(min(period + 2, len(places) - 2 * period + 1))
+        if _starts_word(text, places[shift]) and _starts_word(text, places[shift + period])
+    ]
+    shifts += [0] if re.match(_UNSPACED, text[places[0]]) and run.weight >= 2 else []
+    shifts.sort(
+        key=lambda shift: (-((len(places) - shift) // period), not _starts_sentence(text, places[shift]))
+    )
+    places = places[shifts[0] if shifts else 0 :]
+    unit, copies = text[places[0] : places[period - 1] + 1], len(places) // period
+    # So may it end late. A copy that is cut off counts only at the end of the text.
+    is_last = not any(map(str.isalnum, text[places[-1] + 1 :]))
+    end = places[-1 if is_last else copies * period - 1] + 1
+    is_sentence = _starts_sentence(text, places[0]) and bool(
+        is_last or re.match(f" ?{_STOP}", text[end : end + 2])
+    )
+    return _Loop(unit, copies, run.weight, bool(shifts), is_sentence, places[period], end)
+
+
+def _is_sound(loop: _Loop) -> bool:
+    return bool(re.fullmatch(_SOUND, loop.unit)) and not (loop.is_words and loop.unit.lower() in _ALSO_WORDS)
+
+
+def _copies_needed(loop: _Loop) -> tuple[int, int]:
+    """How many copies make a hint, and how many a critical finding."""
+    if _is_sound(loop) or (not loop.is_words and (loop.weight < 2 or loop.unit.isdigit())):
+        return _STRETCH, _STRETCH
+    if not loop.is_words and loop.weight < 3:
+        return 5, _SYLLABLES
+    if loop.weight >= (_PHRASE if loop.is_sentence else _LONG_PHRASE):
+        return 2, 2
+    return 2 if loop.weight >= _CLAUSE else 3, 3 if loop.weight >= _PHRASE else 4
+
+
+def _explains(echo: _Loop, loop: _Loop) -> bool:
+    """Whether a repeat in the source accounts for one in the translation. People do not count exactly."""
+    is_noise = not loop.is_words or _is_sound(loop)
+    if echo.unit.isdigit() != loop.unit.isdigit():
+        return False
+    if (
+        not echo.is_words
+        and echo.weight < 4
+        and (echo.copies < 4 - is_noise or (echo.weight < 2 and not is_noise))
+    ):
+        return False
+    most = echo.copies + 1 if echo.copies == 2 else 2 * echo.copies + 2
+    return loop.copies <= most * (3 if is_noise else 1) and loop.weight <= 4 * echo.weight + 8
+
+
+def _judged(source: str, echoes: list[Run], loops: list[_Loop], longer: float) -> Finding | None:
+    """The finding for the worst of a translation's loops that the source does not explain."""
+    in_source = [_fitted(source, run) for run in echoes]
+    findings = []
+    for loop in loops:
+        if not any(_explains(echo, loop) for echo in in_source):
+            # Two sentences that differ a little may rightly come out the same, but then nothing is gained.
+            is_surplus = loop.copies > 3 or longer > loop.weight * (loop.copies - 1) / 2
+            critical = loop.copies >= _copies_needed(loop)[1] and is_surplus
+            times = "twice" if loop.copies == 2 else f"{loop.copies} times"
+            message = f"The translation has “{shortened(loop.unit)}” {times} in a row."
+            findings.append(Finding("repetition", critical, message, loop.start, loop.end))
+    return max(findings, key=lambda finding: (finding.critical, finding.end - finding.start), default=None)
+
+
+@once
+def find_loops(pairs: Pairs) -> dict[int, Finding]:
+    """The finding of each translation that has a loop."""
+    suspects = {}
+    for row, runs in find_runs(code_points(pairs.target.prose), least=6).items():
+        loops = [_fitted(pairs.target.prose_strings[row], run) for run in runs]
+        if loops := [loop for loop in loops if loop.copies >= _copies_needed(loop)[0]]:
+            suspects[row] = loops
+    rows = [row for row in suspects if not has_variants(pairs)[row]]
+    sources = pairs.source.prose.take(pairs.source.text_of[rows])
+    echoes = find_runs(code_points(sources), least=2)
+    findings = {}
+    for i, (row, source) in enumerate(zip(rows, sources.to_pylist(), strict=True)):
+        longer = np.inf if pairs.source.blank[row] else lengths_of(pairs).surplus[row]
+        if finding := _judged(source, echoes.get(i, []), suspects[row], longer):
+            findings[row] = finding
+    return findings
+
+
+@register
+def repetition(pairs: Pairs) -> Found:
+    """A word four times in a row, a phrase three times or a sentence twice. The span is the surplus."""
+    return find_loops(pairs).items()

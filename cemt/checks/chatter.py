@@ -1,0 +1,154 @@
+"""Finding what an LLM writes beside a translation, or in place of one."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import pyarrow.compute as pc
+
+from cemt.checks import cues
+from cemt.checks.asides import COLON, SHORT, SURE, find_asides
+from cemt.checks.cues import compiled
+from cemt.checks.empty import is_empty
+from cemt.checks.findings import Finding, shortened
+from cemt.checks.languages import primary
+from cemt.checks.lengths import lengths_of
+from cemt.checks.pairs import Pairs
+from cemt.checks.registry import Found
+from cemt.checks.shared import Span, has_variants, matching, once, trimmed
+
+REFUSAL = "This is a refusal, not a translation"
+
+_REASONING = (
+    r"(?s)\A\s*(?:<(?:think|thinking|reasoning)>.*?(?:</(?:think|thinking|reasoning)>|\Z)|.*?</think>)"
+)
+_FIRST_PERSON = (
+    r"\bi\b|\bich\b|\bje\b|puedo|posso|nem[ůo][žh]u|mogę|ég|мо[гж]у|يمكنني|أستطيع|मैं|我|ません|かねます|습니다"
+)
+# The languages in which the cues would know a source's own apology.
+_KNOWN = {"en", "de", "fr", "es", "pt", "it", "cs", "pl", "ru", "uk", "hi", "zh", "ja", "ko"}
+_OPENING = 160  # characters in which a refusal is plain
+_MOST_TOKENS = 3
+
+
+def _finding(what: str, text: str, span: Span, critical: bool = True) -> Finding:
+    return Finding("addition", critical, f"{what}: “{shortened(text[slice(*span)])}”", *span)
+
+
+def _tokens(source: str, text: str) -> list[Span]:
+    """The reasoning, chat tokens and code fences that the source does not have."""
+    if compiled(cues.TOKEN).search(source) or "&lt;" in source:
+        return []
+    reasoning = compiled(_REASONING).match(text)
+    spans = [trimmed(text, *reasoning.span())] if reasoning else []
+    for token in compiled(cues.TOKEN).finditer(text, reasoning.end() if reasoning else 0):
+        if spans and not text[spans[-1][1] : token.start()].strip():
+            spans[-1] = spans[-1][0], token.end()
+        else:
+            spans.append(token.span())
+    return spans[:_MOST_TOKENS]
+
+
+def _leaks(pairs: Pairs) -> Found:
+    for row, source, text in pairs.each(pairs.target.has(f"(?i){cues.TOKEN}")):
+        for span in _tokens(source, text):
+            yield row, _finding("This is a model's own markup or reasoning", text, span)
+
+
+def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
+    """The finding for a translation that opens with a refusal that the source does not account for."""
+
+    def says(*patterns: str) -> bool:
+        return bool(compiled(*patterns).search(text, 0, _OPENING))
+
+    def source_says(*patterns: str) -> bool:
+        return bool(compiled(*patterns).search(source))
+
+    declines = says(cues.INABILITY) and says(_FIRST_PERSON)
+    if says(cues.MACHINE):
+        plain, explained = True, source_says(cues.MACHINE, cues.MACHINE_IN_SOURCE, cues.TRANSLATION)
+    elif declines and says(cues.TRANSLATION):
+        plain, explained = True, source_says(cues.TRANSLATION, "[译譯訳]")
+    elif declines and says(cues.TASK) and (says(cues.APOLOGY, cues.REQUEST) or len(text) < 50):
+        plain = says(cues.APOLOGY) and says(cues.REQUEST)
+        explained = source_says(cues.APOLOGY, cues.INABILITY, cues.TASK_IN_SOURCE)
+    else:
+        return None
+    misfit = abs(lengths_of(pairs).deviations[row])
+    is_english = says(r"\bI(?:\W+a?m\b| can| do| won| will| apolog)|\bas an ai\b|\bplease\b")
+    is_foreign = is_english and primary(pairs.target.language) not in ("en", None)
+    if text[:20] in source or (explained and not is_foreign and misfit < 5):
+        return None
+    is_known = primary(pairs.source.language) in _KNOWN and says(cues.APOLOGY)
+    return _finding(
+        REFUSAL,
+        pairs.target.strings[row],
+        trimmed(text, 0, len(text)),
+        bool(plain or is_foreign or is_known or misfit > 3),
+    )
+
+
+def _refusals(pairs: Pairs) -> Found:
+    mask = pairs.target.has(f"(?i){cues.MACHINE}|{cues.INABILITY}", prose=True)
+    mask = matching(pairs.target, mask, f"(?i){cues.MACHINE}|{cues.TASK}|{cues.TRANSLATION}")
+    for row, source, text in pairs.each(mask, prose=True):
+        if finding := _refusal(pairs, row, source, text):
+            yield row, finding
+
+
+def _echo(source: str, text: str, length: float) -> Span | None:
+    """The place of a source of several words that stands whole beside its translation."""
+    start = text.find(source)
+    if start < 0:
+        return None
+    end = start + len(source)
+    before, after = text[:start], text[end:]
+    is_apart = "\n" in before[-12:] + after[:3] or after.lstrip().startswith(("->", "=>", "→"))
+    is_sentence = length > 30 or (source[-1] in ".!?。！？" and length > 12)
+    if source in after or not (is_apart or is_sentence):
+        return None
+    if len(before) > len(after):
+        return start, end
+    label = re.match(r"\s*(?:[-=]>|→|[^\n:：]{1,20}[:：](?<!\d:))?", after)
+    return trimmed(text, 0, end + (label.end() if label and (before or ">" in label[0]) else 0))
+
+
+def _echoes(pairs: Pairs) -> Found:
+    lengths = lengths_of(pairs)
+    for row, source, text in pairs.each((lengths.expected >= 10) & (lengths.surplus > lengths.expected / 2)):
+        if span := _echo(source.strip(), text, lengths.expected[row]):
+            yield row, _finding("The source is repeated beside its translation", text, span)
+
+
+def _asides(pairs: Pairs) -> Found:
+    """Preambles and notes. Only those translations are read that have a cue or a line set apart."""
+    lengths, target = lengths_of(pairs), pairs.target
+    has_colon = target.has(COLON)
+    is_longer = (lengths.extra_sentences > 0) | (lengths.deviations > 2.8)
+    is_set_apart = is_longer | has_colon | target.has(r"[)）\]][\s.。]*$|^[^.]* [-–—] ")
+    rare, common = ([cue.pattern for cue in cues.CUES if cue.points == points] for points in (2, 1))
+    if primary(target.language) not in ("en", None):
+        rare.append(f"{cues.ENGLISH}.*{cues.ENGLISH}")
+    mask = matching(target, is_set_apart, "(?i)" + "|".join(rare))
+    has_lead_in = matching(target, has_colon, rf"^[^:：]{{0,{SHORT}}}[:：]")
+    mask |= matching(target, has_lead_in, f"(?i)^[^:：]*(?:{'|'.join(common)})")
+    lines = [
+        np.asarray(pc.count_substring(side.texts, "\n"))[side.text_of] for side in (pairs.source, target)
+    ]
+    for row, source, text in pairs.each(mask | (lines[1] > lines[0]), prose=True):
+        for aside in find_asides(pairs, row, source, text):
+            what = f"The source has nothing like this {'preamble' if aside.is_preamble else 'note'}"
+            yield row, _finding(what, target.strings[row], (aside.start, aside.end), aside.points >= SURE)
+
+
+@once
+def find_chatter(pairs: Pairs) -> dict[int, list[Finding]]:
+    """The findings of each translation that has chatter. They all come from the last rule that has any."""
+    is_skipped = pairs.source.blank | is_empty(pairs) | has_variants(pairs)
+    found: dict[int, list[Finding]] = {}
+    for rule in _asides, _echoes, _refusals, _leaks:
+        by_row = defaultdict(list)
+        for row, finding in rule(pairs):
+            by_row[row].append(finding)
+        found |= by_row
+    return {row: findings for row, findings in found.items() if not is_skipped[row]}

@@ -1,0 +1,155 @@
+"""How long texts and their sentences are, in letters of English, and how far a pair is from the usual."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cemt.checks.characters import BREAK, CLOSER, DOT, LETTER, LOWER, SPACE, STOP, Tables, code_points, tables
+from cemt.checks.languages import primary
+from cemt.checks.pairs import Pairs
+from cemt.checks.shared import once
+from cemt.ops.launch import kernel, lazy
+from cemt.ops.ragged import Rows, row_of
+
+# How long a text is for each letter of its English, after the weights of its script.
+_WORDINESS = {
+    language: factor
+    for factor, languages in {
+        0.95: "ja vi yo",
+        1.0: "en af am ar bn bs cs cy da et fa gu he hi hr is kn ko mr nb ne nn no pa si sk sl sr sv te th zh",
+        1.05: "az bg ca eo gl hy km lt lv mk ml mn my pt ta tr uk ur",
+        1.1: "be es eu fi hu id it kk ky ms nl pl ro ru sq sw",
+        1.15: "el fr ga ka tg uz",
+        1.2: "de fil gd tl",
+    }.items()
+    for language in languages.split()
+}
+_USUAL_WORDINESS = 1.06
+# What is first written in these languages is terser than what is translated into them, and varies more.
+_TERSENESS = {"zh": 0.85, "yue": 0.85, "ja": 0.92, "ko": 0.92}
+_USUAL_TERSENESS = 0.98
+_PADDING = 6.0  # letters added to both lengths, so that a ratio of short texts stays finite
+
+
+class Sentences(NamedTuple):
+    """The sentences of many texts. A text of N sentences has N + 1 bounds, from its start to its end."""
+
+    places: np.ndarray  # each bound's offset in its text
+    lengths: np.ndarray  # the length of the text before each bound
+    offsets: np.ndarray  # each text's first bound
+
+    def bounds(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """The places and lengths of one text."""
+        span = slice(self.offsets[row], self.offsets[row + 1])
+        return self.places[span], self.lengths[span]
+
+    @property
+    def totals(self) -> np.ndarray:
+        return self.lengths[self.offsets[1:] - 1]
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.diff(self.offsets) - 1
+
+
+@kernel
+def _split(texts: Rows, table: Tables, out: Sentences) -> None:
+    """A stop is pending until the next letter, which starts a sentence if a space or a break came between.
+
+    A dot ends nothing after an initial, an ordinal or "Mr", nor between a word and a small letter.
+    """
+    at = 0
+    for row in range(len(out.offsets) - 1):
+        text, length = row_of(texts, row), 0.0
+        out.places[at] = out.lengths[at] = 0
+        pending = cut = word = first = 0
+        for i in range(len(text)):
+            code = np.uint32(min(text[i], len(table.roles) - 1))
+            role = table.roles[code]
+            if role >= LOWER:
+                if pending:
+                    if cut and length > out.lengths[at] + 3 and (pending != DOT or role != LOWER):
+                        at += 1
+                        out.places[at], out.lengths[at] = cut, length
+                    pending = cut = 0
+                first = first if word else role
+                word += 1
+                length += table.weights[code]
+                continue
+            if role == DOT and not (0 < word <= 2 and first == LETTER and text[i - 1] < 0x530):
+                pending = max(pending, DOT if word else STOP)
+            elif role >= STOP:
+                pending = STOP
+            if role == BREAK or (pending and role == SPACE) or (role == CLOSER and cut == i):
+                cut = i + 1
+            word = 0
+        out.places[at + 1], out.lengths[at + 1] = len(text), length
+        at += 2
+        out.offsets[row + 1] = at
+
+
+def split_sentences(texts: pa.Array, wordiness: float) -> Sentences:
+    """The texts' sentences, with their lengths divided by the wordiness of their language."""
+    codes = code_points(texts)
+    room = len(codes.tokens) // 2 + 2 * len(codes)
+    out = Sentences(np.empty(room, np.int32), np.empty(room), np.zeros(len(codes) + 1, np.int64))
+    _split(codes.arrays, tables(), out)
+    return Sentences(
+        out.places[: out.offsets[-1]].copy(), out.lengths[: out.offsets[-1]] / wordiness, out.offsets
+    )
+
+
+def deviation(source: Any, target: Any, spread: float) -> Any:
+    """The log of the ratio of two lengths, or arrays of them, in standard deviations. Longer texts have a steadier ratio."""
+    longer = np.maximum(source, target) + _PADDING
+    return np.log((target + _PADDING) / (source + _PADDING)) / (spread * np.sqrt(0.007 + 1.0 / longer))
+
+
+@dataclass(frozen=True, eq=False)
+class Lengths:
+    """The lengths of pairs. Its arrays have a value for each pair."""
+
+    source: Sentences
+    target: Sentences
+    source_of: np.ndarray
+    wordiness: float  # of the target language
+    spread: float  # 1 for known languages whose lengths agree well, and more for others
+
+    @lazy
+    def expected(self) -> np.ndarray:
+        """The source's length."""
+        return self.source.totals[self.source_of]
+
+    @lazy
+    def surplus(self) -> np.ndarray:
+        """How much longer the translation is."""
+        return self.target.totals - self.expected
+
+    @lazy
+    def deviations(self) -> np.ndarray:
+        """How much longer the translation is, in standard deviations."""
+        return deviation(self.expected, self.target.totals, self.spread)
+
+    @lazy
+    def extra_sentences(self) -> np.ndarray:
+        """How many more sentences the translation has."""
+        return self.target.counts - self.source.counts[self.source_of]
+
+
+@once
+def lengths_of(pairs: Pairs) -> Lengths:
+    """Measure the prose of both sides."""
+    languages = [primary(side.language) or "" for side in (pairs.source, pairs.target)]
+    source, target = (_WORDINESS.get(language, _USUAL_WORDINESS) for language in languages)
+    is_terse = [language in _TERSENESS for language in languages]
+    source *= _USUAL_TERSENESS if is_terse[1] else _TERSENESS.get(languages[0], _USUAL_TERSENESS)
+    is_known = all(language in _WORDINESS for language in languages)
+    return Lengths(
+        split_sentences(pairs.source.prose, source),
+        split_sentences(pairs.target.prose, target),
+        pairs.source.text_of,
+        target,
+        1.45 if not is_known else 1.3 if any(is_terse) else 1.0,
+    )

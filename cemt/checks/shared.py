@@ -1,0 +1,58 @@
+"""What the checks of a translation's length and repeats have in common."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow.compute as pc
+
+from cemt.checks.pairs import Pairs, Side
+
+T = TypeVar("T")
+Span = tuple[int, int]
+
+
+def once(function: Callable[[Pairs], T]) -> Callable[[Pairs], T]:
+    """Keep a function's result for as long as its pairs live, so that several checks can use it."""
+    results: WeakKeyDictionary[Pairs, T] = WeakKeyDictionary()
+
+    @wraps(function)
+    def cached(pairs: Pairs) -> T:
+        if pairs not in results:
+            results[pairs] = function(pairs)
+        return results[pairs]
+
+    return cached
+
+
+@once
+def has_variants(pairs: Pairs) -> np.ndarray:
+    """A mask of the messages with a text for each plural form or gender, of which languages have more or fewer."""
+    return pairs.target.has(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,|\{\s*\$\w+\s*->|\{\{PLURAL:")
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """A span without the spaces at its ends."""
+    start = end - len(text[start:end].lstrip())
+    return start, start + len(text[start:end].rstrip())
+
+
+def place_after(text: str, share: float) -> int:
+    """The offset after a share of a text, moved back to the start of a word if one is near."""
+    at = int(len(text) * share)
+    return text.rfind(" ", max(at - 15, 0), at) + 1 or at
+
+
+def level_of(value: float, thresholds: tuple[float, float]) -> int:
+    """0 for nothing, 1 above the threshold for a hint, and 2 above that for a critical finding."""
+    return sum(bool(value > threshold) for threshold in thresholds)
+
+
+def matching(side: Side, mask: np.ndarray, pattern: str) -> np.ndarray:
+    """Like `mask & side.has(pattern)`, but it reads only the texts of the mask."""
+    found = mask.copy()
+    if mask.any():
+        found[mask] = pc.match_substring_regex(side.texts.take(side.text_of[mask]), pattern)
+    return found

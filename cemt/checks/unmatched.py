@@ -1,0 +1,74 @@
+"""Which sentences of a text have no counterpart in the other, judged by their lengths alone.
+
+The sentences are aligned as by Gale and Church (1993), once whole and once with a gap.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cemt.checks.lengths import Sentences, deviation
+from cemt.ops.launch import inline, kernel
+
+_MERGE, _SKIP = 1.5, 15.0  # the costs of joining two sentences, and of leaving one out beside the gap
+_MOST_JOINED = 4
+_MOST_CELLS = 100_000  # Longer texts are not aligned.
+
+_deviation = inline(deviation)
+
+
+class Gap(NamedTuple):
+    """Neighbouring sentences that the other text seems to lack."""
+
+    gain: float  # in log likelihood, from leaving them out
+    length: float
+    start: int
+    end: int
+    other: int  # the offset in the other text at which they are missing
+
+
+@kernel
+def _align(longer: np.ndarray, shorter: np.ndarray, spread: float, costs: np.ndarray) -> None:
+    """`costs[i, j]` becomes the least cost of aligning the first i sentences with the first j."""
+    for i in range(len(longer)):
+        for j in range(len(shorter)):
+            best = np.inf if i or j else 0.0
+            if i:
+                best = min(best, costs[i - 1, j] + _SKIP)
+            if j:
+                best = min(best, costs[i, j - 1] + _SKIP)
+            for a in range(1, min(i, _MOST_JOINED) + 1):
+                for b in range(1, min(j, _MOST_JOINED + 1 - a) + 1):
+                    off = _deviation(longer[i] - longer[i - a], shorter[j] - shorter[j - b], spread)
+                    best = min(best, costs[i - a, j - b] + off * off / 2 + _MERGE * (a + b - 2))
+            costs[i, j] = best
+
+
+@kernel
+def _best_gap(before: np.ndarray, after: np.ndarray) -> tuple[float, int, int, int]:
+    """The cost, the bounds and the other text's bound of the best gap. `after` is aligned from the end."""
+    rows, columns = before.shape
+    best = np.inf, 0, 0, 0
+    for j in range(columns):
+        first = 0
+        for last in range(1, rows):
+            first = last - 1 if before[last - 1, j] < before[first, j] else first
+            cost = before[first, j] + after[rows - 1 - last, columns - 1 - j]
+            if cost < best[0]:
+                best = cost, first, last, j
+    return best
+
+
+def find_gap(longer: Sentences, row: int, shorter: Sentences, other_row: int, spread: float) -> Gap | None:
+    """The gap in a text of `longer` that best explains its text of `shorter`, if any helps."""
+    (places, lengths), (other_places, other_lengths) = longer.bounds(row), shorter.bounds(other_row)
+    if len(places) < 3 or len(places) * len(other_places) > _MOST_CELLS:
+        return None
+    before, after = np.empty((2, len(places), len(other_places)))
+    _align(lengths, other_lengths, spread, before)
+    _align(-lengths[::-1], -other_lengths[::-1], spread, after)
+    cost, first, last, at = _best_gap(before, after)
+    gain, length = float(before[-1, -1] - cost), float(lengths[last] - lengths[first])
+    return (
+        Gap(gain, length, int(places[first]), int(places[last]), int(other_places[at])) if gain > 0 else None
+    )
