@@ -12,7 +12,7 @@ from cemt.checks.unmatched import find_gap
 # For a hint and for a critical finding: how long the translation is, in standard deviations.
 # People explain and spell out more often than they leave out, so these are higher than those of `omission`.
 _LONG = 4.0, 7.5
-_WITH_GAP = 2.0, 3.5  # if it also has more sentences, and one of them has no match
+_WITH_GAP = 2.0, 4.0  # if it also has more sentences, and one of them has no match
 _GAIN = 5.0, 10.0  # of that gap, in log likelihood
 _LEAST_GAINED = 20  # letters
 
@@ -28,7 +28,7 @@ def _judged(lengths: Lengths, row: int, text: str) -> Finding | None:
         return None
     if gap:
         added = trimmed(text, gap.start, gap.end)
-        message = f"The source seems to have nothing for “{shortened(text[slice(*added)])}”"
+        message = f"The source seems to have nothing for “{shortened(text[slice(*added)])}”."
         return Finding("addition", level == 2, message, *added, gap.other, gap.other)
     ratio = 1 + lengths.surplus[row] / lengths.expected[row]
     message = f"The translation is about {ratio:.1f} times the usual length for its source."

@@ -131,7 +131,7 @@ class _Reader:
         if (has_colon and not is_preamble) or any(self.before[a] == self.before[b] for a, b in (span, kept)):
             return None
         breaks = self.breaks_at(cut, rest)
-        if not breaks and not self.wording(self.text[slice(*edge)], rest, is_preamble):
+        if not breaks and self.wording(self.text[slice(*edge)], rest, is_preamble) < 1 + (len(part) > SHORT):
             return None
         wording = self.wording(part if is_preamble else part.partition("\n")[0], rest, is_preamble)
         is_bracketed = part[0] in "(（[" and part.rstrip(" .。")[-1] in ")）]"
@@ -139,7 +139,8 @@ class _Reader:
         is_needed = gain < -2 and self.deviation(kept) < -2.5
         if is_needed or (wording < 2 and not (breaks or has_colon or is_bracketed)):
             return None
-        points = wording + breaks + (gain > 4)
+        # A preamble of several lines is taken a line at a time, lest it swallow the translation.
+        points = wording + breaks + (gain > 4) - 2 * (is_preamble and _lines(part) > 1)
         if (has_colon if is_preamble else _colons(part[:40])) and self.adds_colon(part, is_preamble):
             points += 1 + (is_preamble and breaks > 0)
         if is_bracketed:
@@ -153,8 +154,8 @@ class _Reader:
     def candidates(self) -> Iterator[Aside | None]:
         cuts = [found.end() for found in re.compile(_CUT).finditer(self.text, self.start, self.end)]
         cuts = sorted({self.start, *cuts, self.end})
-        lines = [cut for before, cut in pairwise(cuts) if "\n" in self.text[before:cut]]
-        first_extra = lines[_lines(self.source) - 1 :][:2]
+        lines = {cut for before, cut in pairwise(cuts) if "\n" in self.text[before:cut]}
+        first_extra = sorted(lines)[_lines(self.source) - 1 :][:2]
         for i, cut in enumerate(cuts[1:-1], 1):
             opens = self.text[cut] in "(（[" and cut not in lines
             if i <= _FIRST_CUTS and cut - self.start <= _LONGEST_PREAMBLE and not opens:

@@ -19,12 +19,7 @@ from cemt.checks.shared import Span, has_variants, matching, once, trimmed
 
 REFUSAL = "This is a refusal, not a translation"
 
-_REASONING = (
-    r"(?s)\A\s*(?:<(?:think|thinking|reasoning)>.*?(?:</(?:think|thinking|reasoning)>|\Z)|.*?</think>)"
-)
-_FIRST_PERSON = (
-    r"\bi\b|\bich\b|\bje\b|puedo|posso|nem[ůo][žh]u|mogę|ég|мо[гж]у|يمكنني|أستطيع|मैं|我|ません|かねます|습니다"
-)
+_REASONING = r"(?s)\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>"
 # The languages in which the cues would know a source's own apology.
 _KNOWN = {"en", "de", "fr", "es", "pt", "it", "cs", "pl", "ru", "uk", "hi", "zh", "ja", "ko"}
 _OPENING = 160  # characters in which a refusal is plain
@@ -32,14 +27,14 @@ _MOST_TOKENS = 3
 
 
 def _finding(what: str, text: str, span: Span, critical: bool = True) -> Finding:
-    return Finding("addition", critical, f"{what}: “{shortened(text[slice(*span)])}”", *span)
+    return Finding("addition", critical, f"{what}: “{shortened(text[slice(*span)])}”.", *span)
 
 
 def _tokens(source: str, text: str) -> list[Span]:
     """The reasoning, chat tokens and code fences that the source does not have."""
     if compiled(cues.TOKEN).search(source) or "&lt;" in source:
         return []
-    reasoning = compiled(_REASONING).match(text)
+    reasoning = re.match(_REASONING, text)
     spans = [trimmed(text, *reasoning.span())] if reasoning else []
     for token in compiled(cues.TOKEN).finditer(text, reasoning.end() if reasoning else 0):
         if spans and not text[spans[-1][1] : token.start()].strip():
@@ -64,7 +59,7 @@ def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
     def source_says(*patterns: str) -> bool:
         return bool(compiled(*patterns).search(source))
 
-    declines = says(cues.INABILITY) and says(_FIRST_PERSON)
+    declines = says(cues.INABILITY) and says(cues.FIRST_PERSON)
     if says(cues.MACHINE):
         plain, explained = True, source_says(cues.MACHINE, cues.MACHINE_IN_SOURCE, cues.TRANSLATION)
     elif declines and says(cues.TRANSLATION):

@@ -18,8 +18,8 @@ _WORDINESS = {
     language: factor
     for factor, languages in {
         0.95: "ja vi yo",
-        1.0: "en af am ar bn bs cs cy da et fa gu he hi hr is kn ko mr nb ne nn no pa si sk sl sr sv te th zh",
-        1.05: "az bg ca eo gl hy km lt lv mk ml mn my pt ta tr uk ur",
+        1.0: "en af am ar bn bs cs cy da et fa gu he hi is kn ko mr nb ne nn no pa si sk sl sr sv te th zh",
+        1.05: "az bg ca eo gl hr hy km lt lv mk ml mn my pt ta tr uk ur",
         1.1: "be es eu fi hu id it kk ky ms nl pl ro ru sq sw",
         1.15: "el fr ga ka tg uz",
         1.2: "de fil gd tl",
@@ -28,7 +28,7 @@ _WORDINESS = {
 }
 _USUAL_WORDINESS = 1.06
 # What is first written in these languages is terser than what is translated into them, and varies more.
-_TERSENESS = {"zh": 0.85, "yue": 0.85, "ja": 0.92, "ko": 0.92}
+_TERSENESS = {"zh": 0.87, "yue": 0.87, "ja": 0.92, "ko": 0.92}
 _USUAL_TERSENESS = 0.98
 _PADDING = 6.0  # letters added to both lengths, so that a ratio of short texts stays finite
 
@@ -102,7 +102,10 @@ def split_sentences(texts: pa.Array, wordiness: float) -> Sentences:
 
 
 def deviation(source: Any, target: Any, spread: float) -> Any:
-    """The log of the ratio of two lengths, or arrays of them, in standard deviations. Longer texts have a steadier ratio."""
+    """The log of the ratio of two lengths, or arrays of them, in standard deviations.
+
+    The variance has a part that falls with the length, and one that stays: the translator's manner.
+    """
     longer = np.maximum(source, target) + _PADDING
     return np.log((target + _PADDING) / (source + _PADDING)) / (spread * np.sqrt(0.007 + 1.0 / longer))
 

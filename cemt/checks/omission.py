@@ -14,7 +14,7 @@ _SHORT = 2.8, 4.2
 _BROKEN_OFF = 1.6, 2.3  # if it also stops in mid-sentence
 _WITH_GAP = 1.0, 1.5  # if it also has fewer sentences, and one of the source's has no match
 _GAIN = 3.0, 5.0  # of that gap, in log likelihood
-_LEAST_LOST = 12  # letters
+_LEAST_LOST, _LONGEST_ABBREVIATED = 12, 25  # letters
 
 _ENDS_SENTENCE = r"""(?:[^.…] ?\.|[!?。！？।؟۔])(?:[\s"'”“’»«)」』）]|&quot;)*$"""
 # Thai and Lao have no full stop.
@@ -25,6 +25,8 @@ def _judged(lengths: Lengths, row: int, source: str, text: str, breaks_off: bool
     shortness, end = -lengths.deviations[row], len(text.rstrip())
     share = 1 + lengths.surplus[row] / lengths.expected[row]
     level = level_of(shortness, _BROKEN_OFF if breaks_off else _SHORT)
+    if not breaks_off and -lengths.surplus[row] < _LONGEST_ABBREVIATED:
+        level = min(level, 1)
     gap = None
     if lengths.extra_sentences[row] < 0:
         gap = find_gap(lengths.source, lengths.source_of[row], lengths.target, row, lengths.spread)
@@ -34,7 +36,7 @@ def _judged(lengths: Lengths, row: int, source: str, text: str, breaks_off: bool
         return None
     if gap and not breaks_off:
         lost, at = trimmed(source, gap.start, gap.end), min(gap.other, end)
-        message = f"The translation seems to leave out “{shortened(source[slice(*lost)])}”"
+        message = f"The translation seems to leave out “{shortened(source[slice(*lost)])}”."
         return Finding("omission", level == 2, message, at, at, *lost)
     what = "breaks off at" if breaks_off else "has only"
     message = (

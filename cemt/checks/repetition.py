@@ -44,7 +44,8 @@ def _starts_word(text: str, at: int) -> bool:
 
 
 def _starts_sentence(text: str, at: int) -> bool:
-    return bool(re.search(f"(?:^|{_STOP})\\W*$", text[max(at - 5, 0) : at].rjust(5 * (at > 5), "x")))
+    before = text[at - 5 : at] if at > 5 else "." + text[:at]
+    return bool(re.search(rf"{_STOP}\W*$", before))
 
 
 def _fitted(text: str, run: Run) -> _Loop:
@@ -90,13 +91,11 @@ def _explains(echo: _Loop, loop: _Loop) -> bool:
     is_noise = not loop.is_words or _is_sound(loop)
     if echo.unit.isdigit() != loop.unit.isdigit():
         return False
-    if (
-        not echo.is_words
-        and echo.weight < 4
-        and (echo.copies < 4 - is_noise or (echo.weight < 2 and not is_noise))
-    ):
+    # A few letters come twice by chance, and the likes of "banana" or "III" excuse no loop of words.
+    is_plain = echo.is_words or echo.weight >= 4 or (echo.copies >= 4 and echo.weight >= 2)
+    if not is_plain and not (is_noise and echo.copies >= 3):
         return False
-    most = echo.copies + 1 if echo.copies == 2 else 2 * echo.copies + 2
+    most = echo.copies + 1 if echo.copies == 2 else 2 * echo.copies + 1
     return loop.copies <= most * (3 if is_noise else 1) and loop.weight <= 4 * echo.weight + 8
 
 
@@ -128,7 +127,7 @@ def find_loops(pairs: Pairs) -> dict[int, Finding]:
     echoes = find_runs(code_points(sources), least=2)
     findings = {}
     for i, (row, source) in enumerate(zip(rows, sources.to_pylist(), strict=True)):
-        longer = np.inf if pairs.source.blank[row] else lengths_of(pairs).surplus[row]
+        longer = np.inf if pairs.source.blank[row] else float(lengths_of(pairs).surplus[row])
         if finding := _judged(source, echoes.get(i, []), suspects[row], longer):
             findings[row] = finding
     return findings

@@ -59,7 +59,9 @@ def _search(texts: Rows, table: Tables, least: int, scratch: Rows, found: np.nda
         for i in range(2, count):
             slot = np.uint64((letters[i] * 961 + letters[i - 1] * 31 + letters[i - 2]) & (_SLOTS - 1))
             last, seen[slot] = seen[slot] - base, base + i
-            if last < 2 or i < end or letters[last] != letters[i]:
+            if letters[i] == letters[i - 1] == letters[i - 2]:
+                last = i - 1
+            if last < 1 or i < end or letters[last] != letters[i]:
                 continue
             period, start, end = i - last, last, i
             while start > max(last - _FURTHEST_BACK, 0) and letters[start - 1] == letters[start - 1 + period]:

@@ -29,7 +29,7 @@ def once(function: Callable[[Pairs], T]) -> Callable[[Pairs], T]:
 
 @once
 def has_variants(pairs: Pairs) -> np.ndarray:
-    """A mask of the messages with a text for each plural form or gender, of which languages have more or fewer."""
+    """A mask of the messages with a text for each plural form or gender, whose number varies by language."""
     return pairs.target.has(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,|\{\s*\$\w+\s*->|\{\{PLURAL:")
 
 

@@ -11,6 +11,7 @@ from cemt.checks.lengths import Sentences, deviation
 from cemt.ops.launch import inline, kernel
 
 _MERGE, _SKIP = 1.5, 15.0  # the costs of joining two sentences, and of leaving one out beside the gap
+_WIDEN = 0.7  # the cost of each sentence in the gap after its first
 _MOST_JOINED = 4
 _MOST_CELLS = 100_000  # Longer texts are not aligned.
 
@@ -52,8 +53,9 @@ def _best_gap(before: np.ndarray, after: np.ndarray) -> tuple[float, int, int, i
     for j in range(columns):
         first = 0
         for last in range(1, rows):
-            first = last - 1 if before[last - 1, j] < before[first, j] else first
-            cost = before[first, j] + after[rows - 1 - last, columns - 1 - j]
+            if before[last - 1, j] < before[first, j] + _WIDEN * (last - 1 - first):
+                first = last - 1
+            cost = before[first, j] + _WIDEN * (last - 1 - first) + after[rows - 1 - last, columns - 1 - j]
             if cost < best[0]:
                 best = cost, first, last, j
     return best
