@@ -1,6 +1,6 @@
 """The checks on held-out translations by people: false alarms, and planted errors found.
 
-With `accepted`, also what two trained models still accept. With `tuning`, the half that rules may be tuned on.
+With `accepted`, also what two trained models still accept. With `tuning`, the half to tune rules on.
 """
 
 import json
@@ -64,7 +64,7 @@ def false_alarms(given: list[Corpus]) -> None:
 
 
 def _in_other_languages(corpus: Corpus, given: list[Corpus]) -> Iterator[tuple[str, str]]:
-    """Each source of five words or more with its translation from the catalogue of a random other language."""
+    """Each source of five words or more with its translation into a random other language."""
     rng, code = Random(corpus.target_language), corpus.target_language[:2]
     others = [
         dict(other.pairs) for other in given if other.name == "django" and other.target_language[:2] != code

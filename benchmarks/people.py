@@ -46,8 +46,11 @@ def _references() -> Iterator[tuple[str, str, Pairs]]:
 def _mqm() -> Iterator[tuple[str, str, Pairs]]:
     for path in sorted((data_folder() / "mqm").iterdir()):
         rows = (re.sub("</?v>", "", line).split("\t") for line in read(path)[1:])
-        pairs = [(row[5], row[6]) for row in rows if re.match("Human-[AB]|ref", row[0])]
-        yield *path.name.split(".")[:2], pairs
+        pairs = {}
+        for row in (row for row in rows if re.match("Human-[AB]|ref", row[0])):
+            segment, pair = tuple(row[:4]), (row[5], row[6])  # Some rows repeat a part of their text.
+            pairs[segment] = min(pairs.get(segment, pair), pair, key=lambda pair: len("".join(pair)))
+        yield *path.name.split(".")[:2], list(pairs.values())
 
 
 def _post_edits() -> Iterator[tuple[str, str, Pairs]]:

@@ -1,13 +1,13 @@
 """The check of the kind `addition`: an LLM's chatter, gained sentences, and a translation far too long."""
 
-from cemt.checks.chatter import find_chatter
+from cemt.checks.chatter.search import find_chatter
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.lengths import Lengths, lengths_of
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found, register
 from cemt.checks.repetition import find_loops
-from cemt.checks.shared import has_variants, level_of, place_after, trimmed
-from cemt.checks.unmatched import find_gap
+from cemt.checks.text.gaps import find_gap
+from cemt.checks.text.lengths import Lengths, lengths_of
+from cemt.checks.text.screening import has_variants, level_of, place_after, trimmed
 
 # For a hint and for a critical finding: how long the translation is, in standard deviations.
 # People explain and spell out more often than they leave out, so these are higher than those of `omission`.

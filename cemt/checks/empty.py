@@ -8,7 +8,7 @@ import numpy as np
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found, register
-from cemt.checks.shared import once, trimmed
+from cemt.checks.text.screening import once, trimmed
 
 _ESCAPE = re.compile(r"&(?:quot|apos|amp|nbsp|#91|#93|#39);|@-@")
 _SIGNS = set("&＆/%#@§*-–—~〜～、,，،:：・")  # Each can stand for a word, such as "and", "per" or "none".

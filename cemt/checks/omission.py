@@ -1,13 +1,13 @@
 """The check of the kind `omission`: lost sentences or lines, and a translation that is far too short."""
 
-from cemt.checks.chatter import REFUSAL, find_chatter
+from cemt.checks.chatter.search import REFUSAL, find_chatter
 from cemt.checks.empty import is_empty
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.lengths import Lengths, lengths_of
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found, register
-from cemt.checks.shared import has_variants, level_of, matching, place_after, trimmed
-from cemt.checks.unmatched import find_gap
+from cemt.checks.text.gaps import find_gap
+from cemt.checks.text.lengths import Lengths, lengths_of
+from cemt.checks.text.screening import has_variants, level_of, matching, place_after, trimmed
 
 # For a hint and for a critical finding: how short the translation is, in standard deviations.
 _SHORT = 2.8, 4.2

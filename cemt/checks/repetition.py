@@ -6,13 +6,13 @@ from unicodedata import category
 
 import numpy as np
 
-from cemt.checks.characters import code_points
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.lengths import lengths_of
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found, register
-from cemt.checks.runs import Run, find_runs
-from cemt.checks.shared import has_variants, once
+from cemt.checks.text.characters import code_points
+from cemt.checks.text.lengths import lengths_of
+from cemt.checks.text.runs import Run, find_runs
+from cemt.checks.text.screening import has_variants, once
 
 # Laughter, cries, song and zeros, which people repeat at will.
 _SOUND = (

@@ -6,16 +6,16 @@ from collections import defaultdict
 import numpy as np
 import pyarrow.compute as pc
 
-from cemt.checks import cues
-from cemt.checks.asides import COLON, SHORT, SURE, find_asides
-from cemt.checks.cues import compiled
+from cemt.checks.chatter import cues
+from cemt.checks.chatter.asides import COLON, SHORT, SURE, find_asides
+from cemt.checks.chatter.cues import compiled
 from cemt.checks.empty import is_empty
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.languages import primary
-from cemt.checks.lengths import lengths_of
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found
-from cemt.checks.shared import Span, has_variants, matching, once, trimmed
+from cemt.checks.text.lengths import lengths_of
+from cemt.checks.text.screening import Span, has_variants, matching, once, trimmed
 
 REFUSAL = "This is a refusal, not a translation"
 

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cemt.checks.characters import tables
-from cemt.checks.cues import CUES, ENGLISH, compiled
+from cemt.checks.chatter.cues import CUES, ENGLISH, compiled
 from cemt.checks.languages import primary
-from cemt.checks.lengths import deviation, lengths_of
 from cemt.checks.pairs import Pairs
-from cemt.checks.shared import Span, trimmed
-from cemt.checks.unmatched import Gap, find_gap
+from cemt.checks.text.characters import tables
+from cemt.checks.text.gaps import Gap, find_gap
+from cemt.checks.text.lengths import deviation, lengths_of
+from cemt.checks.text.screening import Span, trimmed
 from cemt.ops.launch import lazy
 
 COLON = r"：|:(?:[^\d/()]|$)"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cemt.checks.lengths import Sentences, deviation
+from cemt.checks.text.lengths import Sentences, deviation
 from cemt.ops.launch import inline, kernel
 
 _MERGE, _SKIP = 1.5, 15.0  # the costs of joining two sentences, and of leaving one out beside the gap

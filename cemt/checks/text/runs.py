@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cemt.checks.characters import Tables, tables
+from cemt.checks.text.characters import Tables, tables
 from cemt.ops.launch import inline, kernel
 from cemt.ops.ragged import Ragged, Rows, row_of
 

@@ -6,10 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks.characters import BREAK, CLOSER, DOT, LETTER, LOWER, SPACE, STOP, Tables, code_points, tables
 from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs
-from cemt.checks.shared import once
+from cemt.checks.text.characters import (
+    BREAK,
+    CLOSER,
+    DOT,
+    LETTER,
+    LOWER,
+    SPACE,
+    STOP,
+    Tables,
+    code_points,
+    tables,
+)
+from cemt.checks.text.screening import once
 from cemt.ops.launch import kernel, lazy
 from cemt.ops.ragged import Rows, row_of
 

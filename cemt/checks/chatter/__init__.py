@@ -1,0 +1,1 @@
+"""An LLM's words beside its translation: preambles, notes, refusals and leaked tokens."""
