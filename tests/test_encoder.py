@@ -118,7 +118,8 @@ def test_training_and_scoring(tmp_path, write, monkeypatch, capsys):
     monkeypatch.setattr(Encoder, "compare", lambda *own: encoded.append(len(own[1])) or plain(*own))
     assert cli("train", *settings, f"hydra.run.dir={tmp_path}/run") == 0
     assert cli("train", *settings, "seed=1", f"hydra.run.dir={tmp_path}/again") == 0
-    assert sum(encoded) == 300 and metrics(tmp_path)["sentence"]["iroc"] > 0.8
+    # Each run also encodes the errors that it plants in its 30 test sentences.
+    assert encoded[0] == 300 and len(encoded) == 3 and metrics(tmp_path)["sentence"]["iroc"] > 0.8
     assert "encoder_vector" in metrics(tmp_path)["sentence"]["features"]
 
     rows, model = predictions(tmp_path, "sentence"), tmp_path / "run/model"

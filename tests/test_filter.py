@@ -191,13 +191,14 @@ def test_a_table_holds_text_and_no_formula(example_model, tmp_path, name, delimi
     assert [(row["key"], row["source"], row["text"]) for row in rows] == [
         (own, own or "x", own) for own in cells.values()
     ]
-    assert all(0 < float(row["p_correct"]) < 1 and row["accept"] == "true" for row in rows)
+    assert all(0 < float(row["p_correct"]) < 1 for row in rows)
+    assert all((row["accept"] == "false") == row["findings"].startswith("Critical") for row in rows)
 
 
 def test_a_closed_pipe_ends_quietly(example_model):
     command = [sys.executable, "-c", "from cemt.cli import main; main()", "filter", example_model, "--all"]
     command += ["--hypotheses", example.NBEST, "--least", "5", "--table", "csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline().endswith(b"accept\n")
+        assert process.stdout.readline().endswith(b"accept,findings\n")
         process.stdout.close()
         assert not process.stderr.read()

@@ -113,6 +113,10 @@ def test_the_terminal_and_python_mark_the_same_words(example_model, estimator, t
     assert all(own.doubtful == [word for word in own.words if not word.ok] for own in found)
     assert "A word is correct if" in err and "[[" in out and "\x1b" not in out
     for line, own in zip(out.splitlines(), found, strict=True):
+        line, _, reasons = line.partition("  ← ")
+        assert reasons == " ".join(
+            f"{'Critical' if f.critical else 'Hint'} ({f.kind}): {f.message}" for f in own.findings
+        )
         assert re.sub(r"[][]", "", line) == f"{own.p_correct:.2f}  {own.text}"
         assert re.findall(r"\[+(.+?)\]+", line) == [word.text for word in own.doubtful]
         assert re.findall(r"\[\[(.+?)\]\]", line) == [
@@ -128,7 +132,7 @@ def test_text_cannot_steer_the_terminal(example_model, tmp_path, capsys):
     file = jsonl(tmp_path / "in", [{"source": "x", "hypotheses": hypotheses}])
     assert cli("highlight", example_model, "--hypotheses", file, "--color", "--threshold", 1) == 0
     plain, colours = re.subn(r"\x1b\[(4;33|1;7;31|0)m", "", capsys.readouterr().out)
-    assert colours and plain[6:] == f"{SHOWN}␍␊\n"
+    assert colours and plain[6:].startswith(f"{SHOWN}␍␊  ← Critical") and plain[:-1].isprintable()
     assert cli("highlight", example_model, "--hypotheses", file, "--threshold", 50) == 1
     assert "between 0 and 1" in capsys.readouterr().err
 

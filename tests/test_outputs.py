@@ -76,7 +76,7 @@ def test_results_of_an_earlier_run_are_replaced(example_model, write, tmp_path):
             == 0
         )
     once, twice = rows_of(tmp_path / "once.csv"), rows_of(tmp_path / "twice.csv")
-    assert once[0] == twice[0] and (once[1][-1], twice[1][-1]) == ("true", "false")
+    assert once[0] == twice[0] and (once[1][-2], twice[1][-2]) == ("true", "false")
 
 
 def test_plain_lines_in_every_format(example_model, write, tmp_path):
@@ -93,8 +93,8 @@ def test_plain_lines_in_every_format(example_model, write, tmp_path):
     records = read_jsonl(tmp_path / "a.jsonl")
     assert records == read_jsonl(tmp_path / "a.txt") == json.loads((tmp_path / "a.json").read_text())
     assert rows_of(tmp_path / "a.csv")[:2] == [
-        ["id", "key", "rank", "source", "text", "head", "p_correct"],
-        ["0", "", "0", "un", "one", "single", str(records[0]["p_correct"])],
+        ["id", "key", "rank", "source", "text", "head", "p_correct", "findings"],
+        ["0", "", "0", "un", "one", "single", str(records[0]["p_correct"]), ""],
     ]
     assert (tmp_path / "a.html").read_text().startswith("<!doctype html>")
     assert cli("select", *inputs, tmp_path / "b.csv", "--recombine") == 0
@@ -169,4 +169,5 @@ def test_a_second_run_keeps_the_users_columns_that_are_named_as_ours(example_mod
     for given, name in (table, "once.csv"), (tmp_path / "once.csv", "twice.csv"):
         assert cli("filter", example_model, "--hypotheses", given, "--least", 1, "-o", tmp_path / name) == 0
     header, *rows = rows_of(tmp_path / "twice.csv")
-    assert header == [*HEADER, "head", "p_correct", "cemt_accept"] and [row[:7] for row in rows] == ROWS
+    assert header == [*HEADER, "head", "p_correct", "cemt_accept", "findings"]
+    assert [row[:7] for row in rows] == ROWS

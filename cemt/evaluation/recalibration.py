@@ -16,6 +16,7 @@ from cemt.evaluation.labelled import Labelled
 from cemt.features.registry import Columns
 from cemt.models import Head, Model, Predictor
 from cemt.models.calibration import platt
+from cemt.models.detectors import with_threshold
 from cemt.store.examples import sample_of
 
 _LEAST = 50  # labelled sentences
@@ -38,10 +39,29 @@ def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
             "Give a few hundred."
         )
     if "sentence" in labelled.levels:
+        detectors = _detectors(estimator, labelled, list(heads)[-1])
+        heads = {name: replace(head, detectors=detectors) for name, head in heads.items()}
         for name, rows in _rows(estimator, heads, labelled, checked=True).items():
             validation = first_of_each_source(heads[name].predictors["sentence"], rows["sentence"], sources)
             heads[name] = replace(heads[name], validation=validation)
     return replace(model, heads=heads, languages=estimator.languages)
+
+
+def _detectors(estimator: Estimator, labelled: Labelled, name: str) -> dict[str, Predictor]:
+    """The detectors that all heads share, with a lower threshold if they doubt too many of these sentences."""
+    head = estimator.model.heads[name]
+    if not (detectors := dict(head.detectors)):
+        return {}
+    alone = Estimator(replace(estimator.model, heads={name: Head(head.inputs, detectors)}), quiet=True)
+    intact = []
+    for _, batch in labelled.batches():
+        firsts = batch.top(1)
+        outputs = alone.outputs(
+            firsts, np.zeros(len(firsts), int), Critical.nothing(firsts.hypotheses.lengths)
+        )
+        intact.append(outputs["sentence"][~firsts.sourceless])
+    old = detectors["sentence"]
+    return detectors | {"sentence": with_threshold(old, old.ok_above, np.concatenate(intact))}
 
 
 def _rows(

@@ -26,8 +26,7 @@ HEADS: dict[str, frozenset[str]] = {
     "single+scores": frozenset({"list", "systems"}),
     "single": FROM_SYSTEM | {"list"},
 }
-# The most that `p_correct` can be with a critical finding, and for a translation that says nothing.
-CRITICAL_CEILING, _EMPTY_CEILING = 0.05, 0.001
+_EMPTY_CEILING = 0.001  # the most that `p_correct` can be for a translation that says nothing
 _LAST = 1e6  # what a critical finding takes from a hypothesis' merit: more than any two merits differ
 _DETECTOR = "{}_detector"  # its name among a head's saved parts
 
@@ -114,9 +113,9 @@ class Head:
             merits = outputs["merit"] if self.ranker else self._confidence(outputs, critical.words)
             outputs["merit"] = merits - _LAST * critical.sentences - _LAST * critical.empty
         for level, predictor in self.predictors.items():
-            outputs[level] = predictor.capped(outputs[level], critical.at(level), CRITICAL_CEILING)
-            if level == "sentence":
-                outputs[level] = predictor.capped(outputs[level], critical.empty, _EMPTY_CEILING)
+            outputs[level] = predictor.capped(outputs[level], critical.at(level))
+            if level == "sentence" and predictor.calibration:
+                outputs[level][critical.empty] = outputs[level][critical.empty].clip(max=_EMPTY_CEILING)
         return outputs
 
     def _of_networks(

@@ -13,6 +13,8 @@ from cemt.models.calibration import Calibration, rounded
 from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
 
+_CEILING = 0.05  # the most that `p_correct` can be with a critical finding
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -49,12 +51,12 @@ class Predictor:
         confidence = self.confidence(outputs)
         return self.confidence(confidence - np.maximum(confidence - self.worst, 0) * (1 - shares))
 
-    def capped(self, outputs: np.ndarray, rows: np.ndarray, ceiling: float) -> np.ndarray:
-        """With a mask of rows under a probability, in the order that they had. Scores fall to `worst`."""
+    def capped(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """With the rows of a mask under `_CEILING`, in the order that they had. Scores fall to `worst`."""
         if not rows.any():
             return outputs
         outputs, wrong = outputs.copy(), outputs[rows]
-        outputs[rows] = self.lowered(wrong, ceiling / (wrong + ceiling) if self.calibration else 0 * wrong)
+        outputs[rows] = self.lowered(wrong, _CEILING / (wrong + _CEILING) if self.calibration else 0 * wrong)
         return outputs
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cemt.corpus.tokens import MARKUP
 
 _LEAST = 5  # words. Of fewer, a copy may be right and a half says little.
+_SOURCE_WORD = r"[\u3040-\u9fff]{2}|[^\W\d]\S*"  # Two characters of Chinese or Japanese count as one.
 _NEGATIONS = {
     "cs": r"\bne(?=[^\W\d]{4})",
     "de": r"\bnicht\b ?|\bk(?=ein(e[mnrs]?)?\b)",
@@ -74,19 +75,21 @@ Planter = Callable[[Translation, Translation, Random], Edit | None]
 
 
 def copy(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    long = len(translation.words) >= _LEAST and translation.source
+    long = len(re.findall(_SOURCE_WORD, MARKUP.sub(" ", translation.source))) >= _LEAST
     return Edit(0, len(translation.text), translation.source) if long else None
 
 
 def loop(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    count = rng.randint(1, min(4, len(translation.words)))
+    space = _space(translation)
+    count = min(rng.randint(1, 4) * (1 if space else 2), len(translation.words))
     start, end = translation.span(rng.randint(0, len(translation.words) - count), count)
-    return Edit(end, end, (_space(translation) + translation.text[start:end]) * rng.randint(3, 8))
+    return Edit(end, end, (space + translation.text[start:end]) * rng.randint(3, 8))
 
 
 def changed_number(translation: Translation, other: Translation, rng: Random) -> Edit | None:
     in_source = set(re.findall("[0-9]+", translation.source))
-    numbers = [found for found in re.finditer(r"(?<![#\d])[0-9]+", translation.text) if found[0] in in_source]
+    prose = MARKUP.sub(lambda found: " " * len(found[0]), translation.text)
+    numbers = [found for found in re.finditer(r"(?<![#\d])[0-9]+", prose) if found[0] in in_source]
     if not numbers:
         return None
     place = rng.randrange(*rng.choice(numbers).span())

@@ -17,6 +17,7 @@ from cemt.corpus import Batch, Label, Lists, Tokenizer
 from cemt.corpus.splits import Split
 from cemt.features import Feature, Inputs, Kind
 from cemt.models import Predictor
+from cemt.models.detectors import with_threshold
 from cemt.planting import Planted, plant
 from cemt.store import Dataset, Examples, Shard, Table
 from cemt.store.entries import digest
@@ -30,12 +31,11 @@ _LEAST_SENTENCES, _MOST_WORDS = 50, 20_000  # of the real translations that are 
 _HELD_OUT = 7  # One source in so many decides when to stop.
 # These kinds are planted twice, and the sentences' threshold is to catch this share of them.
 _GROSS, _CAUGHT = ("other_line", "half_missing"), 0.96
-# The least and the greatest share of real rows that may lie below a threshold.
-_FALSE_ALARMS = {"sentence": (0.005, 0.06), "word": (0.01, 0.01)}
+_LEAST_ALARMS = {"sentence": 0.005, "word": 0.01}  # the share of real rows below a threshold
 _HIDDEN = {"sentence": 20, "word": 8}
 _REGULARISATION = 0.004  # These labels have no noise.
 _MEASURES = {"sentence": "human", "word": "tags"}  # A planted error is a rating of 0, and BAD tags.
-_TEXT = {"source", "resources", "encoder"}  # the inputs that a planted error has
+_TEXT = {"source", "resources"}  # A planted error has no scores, and an encoder would take long over so many.
 # Beside the features that compare the two sides. Others would learn the domain more than the errors.
 _ALSO = (
     "source_length",
@@ -68,7 +68,7 @@ def fit_detectors(
             fitted[level] = outcome
     if "sentence" not in fitted:
         return {}
-    return {level: _with_threshold(detector, kinds) for level, detector in fitted.items()}
+    return {level: _finished(detector, kinds) for level, detector in fitted.items()}
 
 
 def _usable(offered: Iterable[Feature]) -> tuple[Feature, ...]:
@@ -82,16 +82,18 @@ def _usable(offered: Iterable[Feature]) -> tuple[Feature, ...]:
     return (*compare, *(f for f in plain if f.name in _ALSO and f not in compare)) if compare else ()
 
 
-def _with_threshold(detector: Fitted, kinds: np.ndarray) -> Predictor:
-    """With an `ok_above` that few real rows fall below, and as few as catching the gross errors allows.
+def _finished(detector: Fitted, kinds: np.ndarray) -> Predictor:
+    """With a threshold that as few real rows fall below as catching the gross errors allows.
 
     `kinds` has each list's kind of error, which is empty for a real translation.
     """
     rows = Table.join(list(Material([detector.design]).tables(np.ones(len(kinds), bool))))
     intact, kinds = detector.predictor(rows.features), kinds[rows.lists]
-    low, high = np.quantile(intact[kinds == ""], _FALSE_ALARMS[detector.task.level])
-    wanted = np.quantile(gross, _CAUGHT) if len(gross := intact[np.isin(kinds, _GROSS)]) else low
-    return replace(detector.predictor, ok_above=float(np.clip(wanted, low, high)))
+    real, gross, level = intact[kinds == ""], intact[np.isin(kinds, _GROSS)], detector.task.level
+    wanted = np.quantile(real, _LEAST_ALARMS[level])
+    if level == "sentence" and len(gross):
+        wanted = max(wanted, np.quantile(gross, _CAUGHT))
+    return with_threshold(detector.predictor, wanted, real)
 
 
 def _planted_fold(

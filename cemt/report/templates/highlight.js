@@ -41,7 +41,7 @@ function slicer(text) {
 
 function translation({ data, i }) {
   const slice = slicer(data.text[i]);
-  const cell = element("td", { className: "translation", dir: direction(data.text[i]) });
+  const cell = element("div", { className: "translation", dir: direction(data.text[i]) });
   let done = 0;
   for (const word of range(data.words[i], data.words[i + 1]).filter((each) => doubt(data, each))) {
     const className = `doubt${doubt(data, word)}`;
@@ -51,8 +51,8 @@ function translation({ data, i }) {
     cell.append(slice(done, data.start[word]), mark);
     done = data.end[word];
   }
-  cell.append(slice(done), ...findings({ data, i }));
-  return cell;
+  cell.append(slice(done));
+  return element("td", { dir: cell.dir }, cell, ...findings({ data, i }));
 }
 
 // The source, with the parts that findings point to marked. Of two that overlap, the first is.
