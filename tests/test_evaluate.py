@@ -141,6 +141,6 @@ def test_a_regressor_of_peoples_labels_is_judged_by_files_and_from_python(tmp_pa
         assert found["word"]["mcc"] == pytest.approx(metrics(tmp_path)["word"]["mcc"])
         assert found["word"]["unlabelled"] == 9 * len(TEST)
     new = cemt.recalibrate(estimator, *arguments(TEST)[:2], **given)
-    scores = [own.score for own in new.score(*arguments(TEST)[:2])]
-    assert new.model.richest.validation.confidence.tolist() == scores
-    assert scores == pytest.approx([own.score for own in estimator.score(*arguments(TEST)[:2])], abs=0.1)
+    assert new.model.richest.validation.confidence.tolist() == [
+        own.score for own in estimator.score(*arguments(TEST)[:2])
+    ]

@@ -108,6 +108,14 @@ class Batch:
         """Each list's first hypothesis."""
         return self.texts.take(self.list_offsets[:-1])
 
+    @property
+    def first_references(self) -> list[str | None]:
+        """Each list's first reference, if it has one."""
+        if self.reference_texts is None or self.reference_offsets is None:
+            return [None] * len(self)
+        lacking = ~self.has(Label.REFERENCE)[self.list_offsets[:-1]]
+        return self.reference_texts.take(pa.array(self.reference_offsets[:-1], mask=lacking)).to_pylist()
+
     def has(self, label: Label) -> np.ndarray:
         """A mask of the hypotheses with the label. A batch that was not `judged` has references alone."""
         flags = (

@@ -24,7 +24,7 @@ def with_thresholds(predictor: Predictor, outputs: np.ndarray, labels: np.ndarra
     """With those that are best on these validation rows."""
     rows = torch.from_numpy(predictor.confidence(outputs)), torch.from_numpy(labels)
     accept, ok = np.clip([best_threshold(*rows), best_mcc_threshold(*rows)], -_BEYOND, _BEYOND).tolist()
-    return replace(predictor, accept_above=accept, ok_above=ok, worst=float(rows[0].min()))
+    return replace(predictor, accept_above=accept, ok_above=ok)
 
 
 def prediction_rows(

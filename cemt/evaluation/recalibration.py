@@ -1,7 +1,7 @@
 """Fitting a model's probabilities to a new domain. Its networks stay as they are."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,78 +15,64 @@ from cemt.evaluation.judging import first_of_each_source, with_thresholds
 from cemt.evaluation.labelled import Labelled
 from cemt.features.registry import Columns
 from cemt.models import Head, Model, Predictor
-from cemt.models.calibration import platt
+from cemt.models.calibration import logits_of, platt
 from cemt.models.detectors import with_threshold
 from cemt.store.examples import sample_of
 
 _LEAST = 50  # labelled sentences
 _SAMPLE = 9  # hypotheses of each list beside the first, as in training
+_MISLED = 0.12  # the share of sentences that a detector may doubt: twice the most that it does in training
 
 
 def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
-    """With each head that these data can supply. The others would keep the old domain's probabilities.
-
-    As in training, calibration is of the networks alone, and the bound on precision is of what users get.
-    """
-    model, sources, heads = estimator.model, labelled.data.source_ids, {}
-    networks = {name: replace(head, detectors={}) for name, head in model.heads.items()}
-    for name, rows in _rows(estimator, networks, labelled, checked=False).items():
-        if all(len(np.unique(sources[table["list"].to_numpy()])) >= _LEAST for table in rows.values()):
-            heads[name] = _refitted(model.heads[name], rows, labelled)
-    if not heads:
-        raise InputError(
-            f"Recalibration needs {_LEAST} or more labelled sentences that a head of the model can read. "
-            "Give a few hundred."
-        )
-    if "sentence" in labelled.levels:
-        detectors = _detectors(estimator, labelled, list(heads)[-1])
-        heads = {name: replace(head, detectors=detectors) for name, head in heads.items()}
-        for name, rows in _rows(estimator, heads, labelled, checked=True).items():
-            validation = first_of_each_source(heads[name].predictors["sentence"], rows["sentence"], sources)
-            heads[name] = replace(heads[name], validation=validation)
-    return replace(model, heads=heads, languages=estimator.languages)
-
-
-def _detectors(estimator: Estimator, labelled: Labelled, name: str) -> dict[str, Predictor]:
-    """The detectors that all heads share, with a lower threshold if they doubt too many of these sentences."""
-    head = estimator.model.heads[name]
-    if not (detectors := dict(head.detectors)):
-        return {}
-    alone = Estimator(replace(estimator.model, heads={name: Head(head.inputs, detectors)}), quiet=True)
-    intact = []
-    for _, batch in labelled.batches():
-        firsts = batch.top(1)
-        outputs = alone.outputs(
-            firsts, np.zeros(len(firsts), int), Critical.nothing(firsts.hypotheses.lengths)
-        )
-        intact.append(outputs["sentence"][~firsts.sourceless])
-    old = detectors["sentence"]
-    return detectors | {"sentence": with_threshold(old, old.ok_above, np.concatenate(intact))}
-
-
-def _rows(
-    estimator: Estimator, heads: Mapping[str, Head], labelled: Labelled, *, checked: bool
-) -> dict[str, dict[str, pa.Table]]:
-    """By head and level, the predictions for a sample of the hypotheses that the head can read."""
-    model = estimator.model
-    alone = {
-        name: Estimator(replace(model, heads={name: head}), estimator.device, quiet=True)
-        for name, head in heads.items()
-    }
+    """With each head that these data can supply. The others would keep the old domain's probabilities."""
+    detectors, sources, heads = _detectors(estimator.model, labelled), labelled.data.source_ids, {}
+    old = {name: replace(head, detectors=detectors) for name, head in estimator.model.heads.items()}
+    model = replace(estimator.model, heads=old, languages=estimator.languages)
+    alone = {name: Estimator(model.only(name), estimator.device, quiet=True) for name in model.heads}
     parts: dict[str, list[dict[str, pa.RecordBatch]]] = defaultdict(list)
     for first, batch in labelled.batches():
-        labels, critical = labelled.labels(batch), Critical.nothing(batch.hypotheses.lengths)
-        if checked:
-            _, critical = estimator.check(batch, batch.lists.tokens)
-        for name, head in heads.items():
+        labels, (_, critical) = labelled.labels(batch), estimator.check(batch, batch.lists.tokens)
+        for name, head in model.heads.items():
             if (chosen := _sample(model, name, batch)).any():
                 outputs = _outputs(alone[name], batch, chosen, critical)
                 parts[name].append(labelled.rows(head, batch, first, outputs, critical, labels, chosen))
-    return {
-        name: {level: pa.Table.from_batches(part[level] for part in parts[name]) for level in labelled.levels}
-        for name in heads
-        if name in parts
-    }
+    for name, head in model.heads.items():
+        if name in parts:
+            rows = {
+                level: _without_critical(part[level] for part in parts[name]) for level in labelled.levels
+            }
+            if all(len(np.unique(sources[table["list"].to_numpy()])) >= _LEAST for table in rows.values()):
+                heads[name] = _refitted(head, rows, labelled)
+    if not heads:
+        raise InputError(
+            f"Recalibration needs {_LEAST} or more labelled sentences that a head of the model can read, "
+            "and that have no critical finding. Give a few hundred."
+        )
+    return replace(model, heads=heads)
+
+
+def _without_critical(parts: Iterable[pa.RecordBatch]) -> pa.Table:
+    """A critical finding decides whatever the calibration is."""
+    rows = pa.Table.from_batches(parts)
+    return rows.filter(~rows["critical"].to_numpy())
+
+
+def _detectors(model: Model, labelled: Labelled) -> Mapping[str, Predictor]:
+    """The detectors that all heads share, with a lower threshold if this domain misleads them."""
+    if not (detectors := model.richest.detectors):
+        return {}
+    alone = Estimator(replace(model, heads={"single": Head(model.inputs, detectors)}), quiet=True)
+    parts = []
+    for firsts in (batch.top(1) for _, batch in labelled.batches()):
+        outputs = alone.outputs(
+            firsts, np.zeros(len(firsts), int), Critical.nothing(firsts.hypotheses.lengths)
+        )
+        parts.append(outputs["sentence"][~firsts.sourceless])
+    intact, old = np.concatenate(parts), detectors["sentence"]
+    if np.mean(intact < old.ok_above) <= _MISLED:
+        return detectors
+    return {**detectors, "sentence": with_threshold(old, old.ok_above, intact)}
 
 
 def _sample(model: Model, head: str, batch: Batch) -> np.ndarray:
@@ -115,7 +101,7 @@ def _outputs(estimator: Estimator, batch: Batch, chosen: np.ndarray, critical: C
 
 
 def _refitted(head: Head, rows: dict[str, pa.Table], labelled: Labelled) -> Head:
-    predictors = dict(head.predictors)
+    predictors, validation = dict(head.predictors), head.validation
     for level, table in rows.items():
         if len(labels := table["label"].unique()) == 1:
             raise InputError(
@@ -123,16 +109,19 @@ def _refitted(head: Head, rows: dict[str, pa.Table], labelled: Labelled) -> Head
                 f"so there is nothing to calibrate on. {labelled.model.correctness[level]['definition']} "
                 "Check that the labels fit the hypotheses."
             )
-        predictors[level] = _rescaled(predictors[level], table)
-    return replace(head, predictors=predictors)
+        predictors[level], table = _rescaled(predictors[level], table)
+        if level == "sentence":
+            validation = first_of_each_source(predictors[level], table, labelled.data.source_ids)
+    return replace(head, predictors=predictors, validation=validation)
 
 
-def _rescaled(predictor: Predictor, rows: pa.Table) -> Predictor:
-    """The predictor, calibrated on these rows. A score gets only new thresholds."""
+def _rescaled(predictor: Predictor, rows: pa.Table) -> tuple[Predictor, pa.Table]:
+    """The predictor, and the rows with its new outputs. A score gets only new thresholds."""
     outputs, labels, ranks = (np.array(rows[name].to_numpy()) for name in (predictor.output, "label", "rank"))
     if old := predictor.calibration:
-        logits = np.log(outputs / (1 - outputs))
+        logits = logits_of(outputs)
         change = platt(logits, labels, max(int((ranks == 0).sum()), _LEAST))
         predictor = replace(predictor, calibration=old.then(change), as_trained=predictor.as_trained or old)
         outputs = change(logits)
-    return with_thresholds(predictor, outputs, labels)
+    rows = rows.drop_columns(predictor.output).append_column(predictor.output, [outputs])
+    return with_thresholds(predictor, outputs, labels), rows

@@ -8,8 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.checks import Checker
-from cemt.corpus import Batch, Label
-from cemt.features.context import present
 from cemt.report.predictions import are_probabilities, confidence
 from cemt.report.reasons import reasons
 from cemt.report.samples import Estimate, Sample
@@ -32,7 +30,7 @@ def choose_samples(
     for n in lists[np.argsort(-means, kind="stable")][np.unique(steps)].tolist():
         own = {level: _estimates(table, n, metrics[level]) for level, table in tops.items()}
         [batch] = dataset.batches_of(np.array([n]))
-        [text], reference = batch.first_texts.to_pylist(), _first_reference(batch)
+        [text], [reference] = batch.first_texts.to_pylist(), batch.first_references
         [why] = reasons(checker(batch, np.array([0]))[0].to_arrow()).to_pylist()
         starts, ends = checker.tokenizer.cut(batch.first_texts).spans()
         words = list(zip(starts.tokens.tolist(), ends.tokens.tolist(), own.get("word", []), strict=False))
@@ -46,7 +44,3 @@ def _estimates(table: pa.Table, n: int, metrics: Mapping[str, Any]) -> list[Esti
         Estimate(row[metrics["output"]], are_probabilities(metrics), row["ok"], bool(row["label"]))
         for row in table.filter(pc.equal(table["list"], n)).to_pylist()
     ]
-
-
-def _first_reference(batch: Batch) -> str | None:
-    return present(batch.reference_texts)[0].as_py() if batch.has(Label.REFERENCE).any() else None

@@ -19,8 +19,12 @@ def rounded(probabilities: np.ndarray) -> np.ndarray:
     return np.clip(probabilities, 10.0**-_DECIMALS, 1 - 10.0**-_DECIMALS).round(_DECIMALS)
 
 
+def logits_of(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities / (1 - probabilities))
+
+
 def logit(probability: float) -> float:
-    return float(np.log(probability / (1 - probability)))
+    return float(logits_of(np.array(probability)))
 
 
 def _loss(logits: np.ndarray, labels: np.ndarray) -> float:
@@ -79,6 +83,11 @@ class Calibration:
 
     def then(self, other: "Calibration") -> "Calibration":
         return Calibration(other.slope * self.slope, other.slope * self.intercept + other.intercept)
+
+    def after(self, first: "Calibration") -> "Calibration":
+        """The scaling that gives this one if it follows `first`."""
+        slope = self.slope / first.slope if first.slope else 1
+        return Calibration(slope, self.intercept - slope * first.intercept)
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:
         return rounded(sigmoid(self.slope * logits.astype(np.float64) + self.intercept))

@@ -115,7 +115,7 @@ class Head:
         for level, predictor in self.predictors.items():
             outputs[level] = predictor.capped(outputs[level], critical.at(level))
             if level == "sentence" and predictor.calibration:
-                outputs[level][critical.empty] = outputs[level][critical.empty].clip(max=_EMPTY_CEILING)
+                outputs[level] = outputs[level].clip(max=np.where(critical.empty, _EMPTY_CEILING, 1))
         return outputs
 
     def _of_networks(

@@ -9,7 +9,7 @@ import numpy as np
 from cemt.features import Feature
 from cemt.features.registry import Columns
 from cemt.files import Arrays
-from cemt.models.calibration import Calibration, rounded
+from cemt.models.calibration import Calibration, logits_of, rounded, sigmoid
 from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
 
@@ -43,20 +43,29 @@ class Predictor:
         return self.calibration(raw) if self.calibration else raw.astype(np.float64)
 
     def lowered(self, outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Each probability cut to a share of itself, or each score to that share of its lead over `worst`."""
+        """Each probability cut to a share of itself, or each score to that share of its lead over `worst`.
+
+        A probability is cut as it was before any recalibration, which therefore keeps the order.
+        """
+        outputs, rows = outputs.copy(), np.flatnonzero(shares < 1)
         if self.calibration:
-            return rounded(outputs * shares)
-        if self.worst is None:
-            return outputs
-        confidence = self.confidence(outputs)
-        return self.confidence(confidence - np.maximum(confidence - self.worst, 0) * (1 - shares))
+            change = self.calibration.after(self.as_trained or self.calibration)
+            trained = sigmoid((logits_of(outputs[rows]) - change.intercept) / change.slope)
+            outputs[rows] = change(logits_of(trained * shares[rows]))
+        elif self.worst is not None:
+            confidence = self.confidence(outputs[rows])
+            lost = np.maximum(confidence - self.worst, 0) * (1 - shares[rows])
+            outputs[rows] = self.confidence(confidence - lost)
+        return outputs
 
     def capped(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """With the rows of a mask under `_CEILING`, in the order that they had. Scores fall to `worst`."""
         if not rows.any():
             return outputs
-        outputs, wrong = outputs.copy(), outputs[rows]
-        outputs[rows] = self.lowered(wrong, _CEILING / (wrong + _CEILING) if self.calibration else 0 * wrong)
+        if not self.calibration:
+            return self.lowered(outputs, ~rows * 1.0)
+        outputs = outputs.copy()
+        outputs[rows] = rounded(1 / (1 / outputs[rows] + 1 / _CEILING))
         return outputs
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:

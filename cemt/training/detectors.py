@@ -7,6 +7,7 @@ They are planted in training sentences alone, and labelled by where they were pl
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ _LEAST_SENTENCES, _MOST_WORDS = 50, 20_000  # of the real translations that are 
 _HELD_OUT = 7  # One source in so many decides when to stop.
 # These kinds are planted twice, and the sentences' threshold is to catch this share of them.
 _GROSS, _CAUGHT = ("other_line", "half_missing"), 0.96
-_LEAST_ALARMS = {"sentence": 0.005, "word": 0.01}  # the share of real rows below a threshold
+_LEAST_ALARMS = {"sentence": 0.005, "word": 0.003}  # the share of real rows below a threshold
 _HIDDEN = {"sentence": 20, "word": 8}
 _REGULARISATION = 0.004  # These labels have no noise.
 _MEASURES = {"sentence": "human", "word": "tags"}  # A planted error is a rating of 0, and BAD tags.
@@ -117,7 +118,10 @@ def _planted_fold(
             config.planted.share,
         )
         errors += [error._replace(row=rows[error.row]) for error in made]
-    errors = [*(Planted(row, "", text, 0, 0) for row, text in enumerate(texts)), *errors]
+    references = chain.from_iterable(batch.first_references for batch in examples.data.batches_of(lists))
+    # People's translations are freer than a system's, and show the detectors what is no error either.
+    real = {*enumerate(texts), *((row, text) for row, text in enumerate(references) if text)}
+    errors = [*(Planted(row, "", text, 0, 0) for row, text in sorted(real)), *errors]
     origins = lists[[error.row for error in errors]]
     arrays = cache(lambda: _labelled(sources, errors, tokenizer).to_arrays())
     shard = Shard(examples.data.store, digest("planted", sources, errors, tokenizer), arrays)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,7 @@ class Fitted:
         )
         outputs = predictor.finish(raw)
         predictor = with_thresholds(predictor, outputs, labels)
+        predictor = replace(predictor, worst=float(predictor.confidence(outputs).min()))
         return cls(design, learned, predictor, area(predictor.confidence(outputs), labels))
 
     @property
