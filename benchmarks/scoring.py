@@ -25,9 +25,9 @@ from cemt.ops.launch import in_turn
 Given = list[tuple[str, list]]  # sources, each with its hypotheses
 
 # A child's peak memory starts at its parent's, so a small process stands between.
-_PEAK = """
+PEAK = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
+assert subprocess.run(sys.argv[1:]).returncode in (0, 3)  # 3 is for a critical finding.
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
 
@@ -75,7 +75,7 @@ def whole_file(folder: Path, model: Path, copies: int) -> None:
     count, output = write_varied(folder, copies), folder / "scored.jsonl"
     files = "--source", folder / "source.fr", "--hypotheses", folder / "nbest.gz", "--output", output
     command = CEMT, "score", model, "--all", *files
-    ours, peak = timed(partial(call, sys.executable, "-c", _PEAK, *command), 1)
+    ours, peak = timed(partial(call, sys.executable, "-c", PEAK, *command), 1)
     with output.open("rb") as lines:
         assert sum(1 for _ in lines) == count
     output.unlink()

@@ -21,6 +21,7 @@ PARTS = {  # each function's module, and the programs that it needs on the PATH
     "sweep": ["pipeline"],
     "commands": ["pipeline"],
     "scoring": ["scoring"],
+    "checking": ["checking"],
     "neural": ["neural"],
     "translation": ["smt"],
 }

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from cemt.apps.recombination import combined
 from cemt.apps.records import critical_kinds, need_word_probabilities, with_input
-from cemt.checks import Checked, Pairs
+from cemt.checks import Checked, Critical, Pairs
 from cemt.corpus import Batch, Translations
 from cemt.estimator import Estimator, Result, results_of
 from cemt.models.notices import Results
@@ -21,11 +21,17 @@ def best_of(batch: Batch, merits: np.ndarray) -> np.ndarray:
 
 
 def selected(estimator: Estimator, batch: Batch) -> pa.Array:
-    """Each list's best text."""
-    _, critical = estimator.check(batch, batch.lists.tokens)
-    outputs = estimator.outputs(batch, estimator.model.choose(batch, whole=True), critical, ranked=True)
-    best = best_of(batch, outputs["merit"])
-    estimator.notices.of_choices(critical.sentences[best])
+    """Each list's best text. The others are checked only where the model's choice has a critical finding."""
+    unchecked = Critical.nothing(batch.hypotheses.lengths)
+    merits = estimator.outputs(batch, estimator.model.choose(batch, whole=True), unchecked, ranked=True)[
+        "merit"
+    ]
+    best = best_of(batch, merits)
+    if len(lists := np.flatnonzero(estimator.check(batch, best)[1].sentences)):
+        _, critical = estimator.check(batch, rivals := batch.lists.places(lists))
+        merits[rivals] = critical.demoted(merits[rivals])
+        best = best_of(batch, merits)
+        estimator.notices.of_choices(critical.sentences[rivals.searchsorted(best[lists])])
     return batch.texts.take(best)
 
 

@@ -27,6 +27,8 @@ _OTHER_DIGITS = r"[^\P{Nd}0-9]|[¼½¾]"
 @register
 def number(pairs: Pairs) -> Found:
     """Compare the numbers of each source and its translation by value."""
+    if not any(side.has(r"\pN").any() for side in (pairs.source, pairs.target)):
+        return  # Loading a notation takes longer than checking a few sentences.
     first, second = notation_of(pairs.source.language), notation_of(pairs.target.language)
     suspects = _fingerprints(pairs.source, first) != _fingerprints(pairs.target, second)
     for side, notation in ((pairs.source, first), (pairs.target, second)):
@@ -69,13 +71,12 @@ def _plainly_agree(source: str, first: Notation, target: str, second: Notation) 
         return few == many
     text, notation = (source, first) if len(few) < len(many) else (target, second)
     few, many = sorted((few, many), key=len)
-    surplus = []
-    for value in many[::-1]:
-        if few and few[-1] == value:
-            few.pop()
-        else:
-            surplus.append(value)
-    return not few and all(value <= 20 and word_for(value, notation).search(text) for value in surplus)
+    surplus = list(many)
+    for value in few:
+        if value not in surplus:
+            return False
+        surplus.remove(value)
+    return all(value <= 20 and word_for(value, notation).search(text) for value in surplus)
 
 
 def _findings(source: Unmatched, target: Unmatched) -> Iterator[Finding]:

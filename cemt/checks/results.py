@@ -14,6 +14,8 @@ from cemt.corpus import Batch, Tokenizer
 from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 
+_LAST = 1e6  # more than any two merits differ
+
 
 class Critical(NamedTuple):
     """Masks of what the critical findings of some hypotheses cover."""
@@ -24,6 +26,10 @@ class Critical(NamedTuple):
 
     def at(self, level: str) -> np.ndarray:
         return self.words.tokens if level == "word" else self.sentences
+
+    def demoted(self, merits: np.ndarray) -> np.ndarray:
+        """The hypotheses' merits, with those that have a critical finding last and the empty very last."""
+        return merits - _LAST * self.sentences - _LAST * self.empty
 
     def take(self, hypotheses: np.ndarray) -> "Critical":
         return Critical(self.sentences[hypotheses], self.empty[hypotheses], self.words.take(hypotheses))

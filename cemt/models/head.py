@@ -27,7 +27,6 @@ HEADS: dict[str, frozenset[str]] = {
     "single": FROM_SYSTEM | {"list"},
 }
 _EMPTY_CEILING = 0.001  # the most that `p_correct` can be for a translation that says nothing
-_LAST = 1e6  # what a critical finding takes from a hypothesis' merit: more than any two merits differ
 _DETECTOR = "{}_detector"  # its name among a head's saved parts
 
 Watch = Callable[[Predictor, np.ndarray], None]
@@ -111,7 +110,7 @@ class Head:
             outputs[level] = self.predictors[level].lowered(outputs[level], shares)
         if ranked:
             merits = outputs["merit"] if self.ranker else self._confidence(outputs, critical.words)
-            outputs["merit"] = merits - _LAST * critical.sentences - _LAST * critical.empty
+            outputs["merit"] = critical.demoted(merits)
         for level, predictor in self.predictors.items():
             outputs[level] = predictor.capped(outputs[level], critical.at(level))
             if level == "sentence" and predictor.calibration:

@@ -153,10 +153,11 @@ def _read(written: str, notation: Notation) -> tuple[Number, ...]:
     return (Number(terms[0].start, terms[-1].end, total, (clipped,), tuple(terms), terms[0].power),)
 
 
-def plain_values(text: str, notation: Notation) -> list[Value]:
+@lru_cache(maxsize=8)  # The hypotheses of a list share their source.
+def plain_values(text: str, notation: Notation) -> tuple[Value, ...]:
     """The likeliest values of the numbers in digits of a text in lower case, sorted."""
     found = notation.number.findall(text)
-    return sorted([number.value for written in found for number in _read(written, notation)])
+    return tuple(sorted([number.value for written in found for number in _read(written, notation)]))
 
 
 def numerals(text: Text) -> list[Number]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import copy
 from decimal import Decimal
 from functools import lru_cache
 
@@ -210,15 +211,20 @@ def word_for(value: Value, notation: Notation) -> re.Pattern[str]:
 
 def number_words(text: Text, numerals: list[Number]) -> list[Number]:
     """The numbers that a text has beside those in digits, whose magnitude words do not count again."""
-    han, roman = _patterns()
     prose = text.folded
     if scaled := [number for number in numerals if number.power]:
         signs = list(prose)
         for number in scaled:
             signs[number.start : number.end] = "_" * (number.end - number.start)
         prose = "".join(signs)
-    words = list(map(_roman, roman.finditer(text.given)))
-    if text.notation.language not in ("zh", "ja"):
-        words += _words_of(text.notation).read(prose)
+    return list(map(copy, _words_in(text.given, prose, text.notation)))
+
+
+@lru_cache(maxsize=8)  # The hypotheses of a list share their source.
+def _words_in(given: str, prose: str, notation: Notation) -> list[Number]:
+    han, roman = _patterns()
+    words = list(map(_roman, roman.finditer(given)))
+    if notation.language not in ("zh", "ja"):
+        words += _words_of(notation).read(prose)
     words += [_han(found, prose) for found in han.finditer(prose)]
     return sorted(words, key=lambda word: word.start)
