@@ -196,6 +196,15 @@ def test_the_page_sorts_marks_and_offers(estimator, visit, tmp_path):
     assert page.locator(".translation").all_text_contents() == [own.text for own in ordered]
 
 
+def test_the_page_gives_the_reasons_and_marks_their_source(estimator, visit, tmp_path):
+    sources, texts = ["😀 Il a 43 ans.", "Il pleut."], ["😀 He is 42 years <i>old.", "It is raining."]
+    [first, _] = cemt.highlight(estimator, sources, texts, output=tmp_path / "page.html")
+    page = visit()
+    reasons = [f"Critical ({finding.kind}): {finding.message}" for finding in first.findings]
+    assert page.locator(".findings li").all_text_contents() == reasons and "<i>" in reasons[1]
+    assert page.locator("mark").all_text_contents() == ["43"] and not page.locator("i").count()
+
+
 def test_the_page_shows_any_text_as_it_is_written(estimator, visit, tmp_path):
     lists = [
         scored(HOSTILE, HOSTILE.replace("end", "<img src=x>")),

@@ -98,7 +98,7 @@ def test_plain_lines_in_every_format(example_model, write, tmp_path):
     ]
     assert (tmp_path / "a.html").read_text().startswith("<!doctype html>")
     assert cli("select", *inputs, tmp_path / "b.csv", "--recombine") == 0
-    assert rows_of(tmp_path / "b.csv")[1] == ["0", "", "un", "one", ""]
+    assert rows_of(tmp_path / "b.csv")[1] == ["0", "", "un", "one", "false", ""]
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.csv", "a.xlsx", "a.parquet"])

@@ -55,7 +55,7 @@ def check(
             out.writelines(map(listing, run.records(read_lists(files))))
         else:
             found = run.records(track("Checking", read_lists(files)))
-            WRITERS[written](found, out, ["id", "key", "source", "text", "findings"])
+            WRITERS[written](found, out, ["id", "key", "source", "text", "critical", "findings"])
     for notice in run.notices:
         say(notice, "yellow")
     say(str(run))

@@ -74,6 +74,8 @@ def select(
             WRITERS[written](
                 found,
                 out,
-                ["id", "key", "source", "text", "findings"] if recombine else table_columns(estimator),
+                ["id", "key", "source", "text", "critical", "findings"]
+                if recombine
+                else table_columns(estimator),
             )
     estimator.notices.finish()

@@ -7,6 +7,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from cemt.apps.records import critical_kinds
 from cemt.ops.launch import in_turn
 from cemt.report.json_lines import json_lines
 from cemt.report.reasons import reasons
@@ -22,6 +23,7 @@ _OF_THE_INPUT = "id", "key", "rank", "system", "source", "text"
 _EARLIER_SCORES = re.compile(
     r"(?<=\t)(cemt_)*head\t(cemt_)*(p_correct|score)\t((cemt_)*accept\t)?((cemt_)*findings\t)?"
 )
+_EARLIER_CHECK = re.compile(r"(?<=\t)(cemt_)*critical\t(cemt_)*findings\t")
 
 
 def _json_lines(records: pa.RecordBatch) -> pa.Buffer:
@@ -52,6 +54,8 @@ def _as_table(records: pa.RecordBatch, nested: bool) -> pa.RecordBatch:
     results = {name: column for name, column in given.items() if name not in (*_OF_THE_INPUT, "cells")}
     if "findings" in results:  # They come last, since they are long.
         findings = results.pop("findings")
+        if "head" not in results:  # There is no figure to sort by.
+            results["critical"] = pa.array(critical_kinds(records)[0])
         results["findings"] = findings if nested else reasons(findings)
     if not nested:
         results.pop("words", None)
@@ -60,9 +64,10 @@ def _as_table(records: pa.RecordBatch, nested: bool) -> pa.RecordBatch:
     if "cells" not in given:
         return pa.record_batch({name: given[name] for name in _OF_THE_INPUT if name in given} | results)
     cells = list(zip(given["cells"].type.names, given["cells"].flatten(), strict=True))
-    header = "".join(name.replace("\t", " ") + "\t" for name, _ in cells)
-    if "head" in results and (earlier := _EARLIER_SCORES.search(header)):
-        del cells[header.count("\t", 0, earlier.start()) : header.count("\t", 0, earlier.end())]
+    for name, pattern in ("head", _EARLIER_SCORES), ("findings", _EARLIER_CHECK):
+        header = "".join(column.replace("\t", " ") + "\t" for column, _ in cells)
+        if name in results and (earlier := pattern.search(header)):
+            del cells[header.count("\t", 0, earlier.start()) : header.count("\t", 0, earlier.end())]
     for name, column in results.items():
         while name in dict(cells):
             name = f"cemt_{name}"

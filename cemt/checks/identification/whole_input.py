@@ -23,7 +23,8 @@ def _sample(sources: pa.Array | None, translations: pa.Array) -> dict[str, pa.Ar
         return {"target": translations}
     sources = sources.take(rows)
     letters = (
-        pc.replace_substring_regex(pc.utf8_lower(side), r"\PL", "") for side in (sources, translations)
+        pc.replace_substring_regex(pc.utf8_lower(side), r"[\s[:punct:]]", "")
+        for side in (sources, translations)
     )
     return {"source": sources, "target": translations.filter(pc.not_equal(*letters))}
 
@@ -33,6 +34,8 @@ def identified(given: Languages, sources: pa.Array | None, translations: pa.Arra
 
     One language on both sides counts only if it is given: it more likely shows that nothing was translated.
     """
+    if given.source and given.target:
+        return given
     sample = _sample(sources, translations)
     found = {side: main_language(texts) for side, texts in sample.items() if not getattr(given, side)}
     pair = given.filled_from(Languages(**found))
@@ -45,6 +48,8 @@ def check_languages(
     expected: Languages, sources: pa.Array | None, translations: pa.Array, name: str, remedy: str
 ) -> None:
     """Refuse an input that is mostly in other languages. In `remedy`, `{side}` is source or target."""
+    if len(translations) < _LEAST:
+        return
     for side, texts in _sample(sources, translations).items():
         language = getattr(expected, side)
         if language and len(texts) >= _LEAST and (found := other_language(texts, language)):
