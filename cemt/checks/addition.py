@@ -32,7 +32,7 @@ def _judged(lengths: Lengths, row: int, text: str) -> Finding | None:
         return Finding("addition", level == 2, message, *added, gap.other, gap.other)
     ratio = 1 + lengths.surplus[row] / lengths.expected[row]
     message = f"The translation is about {ratio:.1f} times the usual length for its source."
-    return Finding("addition", level == 2, message, *trimmed(text, place_after(text, 1 / ratio), len(text)))
+    return Finding("addition", level == 2, message, *trimmed(text, place_after(text, 1 / ratio)))
 
 
 @register

@@ -37,8 +37,8 @@ def empty(pairs: Pairs) -> Found:
         marks = "" if pairs.target.blank[row] else translation.strip()
         is_sign = marks.replace("&amp;", "&") in _SIGNS and len(source.strip()) <= _LONGEST_WORD_FOR_A_SIGN
         message = f"The translation has only punctuation: “{shortened(marks)}”."
-        span = trimmed(translation, 0, len(translation)) if marks else (0, 0)
-        source_span = trimmed(source, 0, len(source))
+        span = trimmed(translation) if marks else (0, 0)
+        source_span = trimmed(source)
         yield (
             row,
             Finding(

@@ -1,6 +1,8 @@
 """The check of the kind `language`: a translation, or a source, in another language than it should be."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,56 +10,40 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from cemt.checks.findings import Finding
+from cemt.checks.chatter.search import chatter_spans
+from cemt.checks.findings import Finding, shortened
 from cemt.checks.identification.identifier import Scores, knows, margins, name_of, tidied
 from cemt.checks.identification.tags import code_of, has_one_script, in_rarer_script, letters_of, relatives_of
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import Found, register
 from cemt.checks.text import wording
+from cemt.checks.text.lengths import lengths_of
 from cemt.checks.text.overlap import basic_plane
-from cemt.checks.text.words import (
-    Word,
-    is_copy,
-    is_near_copy,
-    joined,
-    shared_runs,
-    size_of,
-    trimmed,
-    words_of,
-)
+from cemt.checks.text.screening import Span, trimmed
+from cemt.checks.text.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, words_of
 
 _SAMPLE = 48  # bytes from the middle of a text, which clear most texts
+_SHORTEST_SENTENCE = 30  # letters, to be judged apart from its paragraph
+_MOST_SENTENCES = 3  # that are reported for a pair
 _MOST_CHARACTERS = 4000  # of a suspect that are read
 # What a system writes when it misses the target language. Less evidence is needed for these.
 _COMMON = (
-    "ar",
-    "cs",
-    "de",
-    "en",
-    "es",
-    "fr",
-    "hi",
-    "it",
-    "ja",
-    "ko",
-    "nl",
-    "pl",
-    "pt",
-    "ru",
-    "tr",
-    "uk",
-    "zh",
-)
+    "ar", "cs", "de", "en", "es", "fr", "hi", "it", "ja", "ko", "nl", "pl", "pt", "ru", "tr", "uk", "zh",
+)  # fmt: skip
 # Languages whose short texts the identifier often takes for Russian or Hindi, for their loan words.
 _BORROWERS = ("ba", "be", "bg", "kk", "ky", "mk", "mn", "sr", "tg", "tt", "uz", "kok", "mr", "ne", "sa")
 # Spellings that a close neighbour has and the expected language lacks, by (expected, neighbour).
 _GIVEAWAYS = {
-    ("uk", "ru"): r"[ыэъё]|\bи|\b(?:что|как|с|к|его|от)\b|ии\b|[аео]тся\b",
-    ("ru", "uk"): "[іїєґ]",
-    ("cs", "sk"): r"[ľĺŕôä]|ť\b(?<!(?:\bby|\ba|ebo|chu|mě)ť)|\b(?:sa|som|sú|pre|ako|alebo|nie)\b",
-    ("sk", "cs"): r"[ěřů]|\b(?:se|jsem|jsou|pro|jako|nebo|není)\b",
-    ("es", "pt"): r"[ãõçêô]|\b(?:um|uma|com|em|os|ao)\b",
-    ("pt", "es"): r"ñ|ión\b|\b(?:el|y|una|con|en|del|los|las|es)\b",
+    ("uk", "ru"): r"[ыэъё]|\bи|\b(?:что|как|с|к|его|от|она?|нет|если|когда|очень|меня|мне)\b"
+    r"|(?:и[иеяю]|[ое]е|ая|[аеяу]ет|[аеиоую]тся|шь|ск[ио]й)\b",
+    ("ru", "uk"): r"[іїєґ]|\b(?:це|що|або|бути|чи|з|як|дуже)\b|(?:ння|ськ[аи]й?)\b",
+    ("cs", "sk"): r"[ľĺŕôä]|ť\b(?<!(?:\ba|ebo|chu|mě)ť)|(?:ú|[nv]om|[nct]ia)\b|[čžšť]i[ae]"
+    r"|\b(?:sa|som|sme|ste|pre|ako|alebo|nie|aj|keď|čo|iba|bol[aio]?|ktor\w+)\b",
+    ("sk", "cs"): r"[ěřů]|\b(?:se|jsem|jsou|pro|jako|nebo|není|být|byl[aio]?|kter\w+)\b",
+    ("es", "pt"): r"[ãõçêôà]|[nl]h[ao]|(?:[áí]vel|ári[ao]s?)\b"
+    r"|\b(?:um|uma|com|em|os|ao|é|ou|do|na|seu|sua|pode|deve|tem|foi|mais)\b",
+    ("pt", "es"): r"ñ|\bll|(?:ión|bles?|dad)\b"
+    r"|\b(?:el|y|una?|con|en|del|los|las|es|sus?|más|puede|debe|tiene|sea|hay|muy|pero)\b",
 }
 
 
@@ -65,11 +51,11 @@ class _Verdict(NamedTuple):
     found: str | None  # the language that a text seems to be in, or None if only its script is wrong
     is_sure: bool
 
-    def message(self, side: str, expected: str) -> str:
+    def message(self, subject: str, expected: str) -> str:
         verb = "is" if self.is_sure else "seems to be"
         if self.found is None:
-            return f"The {side} {verb} in the wrong script for {name_of(expected)} ({expected})."
-        return f"The {side} {verb} in {name_of(self.found)}, not in {name_of(expected)}."
+            return f"{subject} {verb} in the wrong script for {name_of(expected)} ({expected})."
+        return f"{subject} {verb} in {name_of(self.found)}, not in {name_of(expected)}."
 
 
 @register
@@ -82,21 +68,53 @@ def language(pairs: Pairs) -> Found:
 
 
 def _translations(pairs: Pairs, tag: str) -> Found:
-    rows = _suspects(pairs.target, tag)
-    sources = pairs.source.prose.take(pairs.source.text_of[rows]).to_pylist()
-    for row, source, text in zip(
-        rows.tolist(), sources, pairs.target.prose.take(rows).to_pylist(), strict=True
-    ):
-        if text != source and (verdict := _verdict(text, tag, source)):
-            message = verdict.message("translation", tag)
-            yield row, Finding("language", verdict.is_sure, message, *trimmed(text), *trimmed(source))
+    """The verdict on each whole translation, unless that is unsure and some of its sentences are sure."""
+    suspect = np.zeros(len(pairs), bool)
+    suspect[_suspects(pairs.target.prose, tag)] = True
+    sentences = _suspect_sentences(pairs, tag)
+    judged = suspect.copy()
+    judged[list(sentences)] = True
+    for row, source, text in pairs.each(judged, prose=True):
+        for start, end in chatter_spans(pairs, row):
+            text = text[:start] + " " * (end - start) + text[end:]
+        verdict = _verdict(text, tag, source) if suspect[row] and text != source else None
+        spans = [] if (verdict and verdict.is_sure) or text == source else sentences.get(row, [])
+        findings = list(islice(_foreign_sentences(source, text, spans, tag), _MOST_SENTENCES))
+        if verdict and not findings:
+            message = verdict.message("The translation", tag)
+            findings = [Finding("language", verdict.is_sure, message, *trimmed(text), *trimmed(source))]
+        yield from ((row, finding) for finding in findings)
+
+
+def _suspect_sentences(pairs: Pairs, tag: str) -> dict[int, list[Span]]:
+    """By row, the sentences that may be in another language, of the translations that have several."""
+    sentences = lengths_of(pairs).target
+    rows = np.repeat(np.arange(len(pairs)), sentences.counts + 1)[:-1]
+    # The length falls from a text's last bound to the next text's first.
+    chosen = np.flatnonzero((np.diff(sentences.lengths) >= _SHORTEST_SENTENCE) & (sentences.counts[rows] > 1))
+    places = np.stack([rows[chosen], sentences.places[chosen], sentences.places[chosen + 1]], 1).tolist()
+    texts = pa.array([pairs.target.prose_strings[row][start:end] for row, start, end in places], pa.string())
+    found: dict[int, list[Span]] = {}
+    for row, start, end in (places[index] for index in _suspects(texts, tag)):
+        found.setdefault(row, []).append((start, end))
+    return found
+
+
+def _foreign_sentences(source: str, text: str, spans: list[Span], tag: str) -> Iterator[Finding]:
+    """The findings of those sentences that are surely in a common other language, and are no quotation."""
+    unquoted = wording.without_quotations(text) if spans else ""
+    for start, end in spans[: 10 * _MOST_SENTENCES]:
+        verdict = _verdict(unquoted[start:end], tag, source)
+        if verdict and verdict.is_sure and verdict.found in (*_COMMON, None):
+            message = verdict.message(f"“{shortened(text[start:end])}”", tag)
+            yield Finding("language", True, message, *trimmed(text, start, end))
 
 
 def _sources(side: Side, tag: str) -> Found:
-    rows, hints = _suspects(side, tag), {}
+    rows, hints = _suspects(side.prose, tag), {}
     for row, text in zip(rows.tolist(), side.prose.take(rows).to_pylist(), strict=True):
         if (verdict := _verdict(text, tag, "")) and verdict.is_sure:
-            message = verdict._replace(is_sure=False).message("source", tag)
+            message = verdict._replace(is_sure=False).message("The source", tag)
             hints[row] = Finding("language", False, message, 0, 0, *trimmed(text))
     for row in np.flatnonzero(np.isin(side.text_of, list(hints))).tolist():
         yield row, hints[side.text_of[row]]
@@ -109,14 +127,14 @@ def _foreign_letter(letters: regex.Pattern) -> str:
     return rf"[^\PL{''.join(ranges)}]"
 
 
-def _suspects(side: Side, tag: str) -> np.ndarray:
-    """The rows of a side's texts that may be in another language."""
-    suspect, letters = np.zeros(len(side.texts), bool), letters_of(tag)
+def _suspects(texts: pa.Array, tag: str) -> np.ndarray:
+    """The rows of the texts that may be in another language."""
+    suspect, letters = np.zeros(len(texts), bool), letters_of(tag)
     if knows(tag):
-        rows = np.flatnonzero(margins(side.prose, tag, _SAMPLE) > -1)
-        suspect[rows] = _fit_badly(side.prose.take(rows), tag)
+        rows = np.flatnonzero(margins(texts, tag, _SAMPLE) > -1)
+        suspect[rows] = _fit_badly(texts.take(rows), tag)
     if letters and not (knows(tag) and has_one_script(tag)):
-        suspect |= np.asarray(pc.match_substring_regex(side.prose, _foreign_letter(letters)))
+        suspect |= np.asarray(pc.match_substring_regex(texts, _foreign_letter(letters)))
     return np.flatnonzero(suspect)
 
 
@@ -152,7 +170,7 @@ def _verdict(text: str, tag: str, source: str) -> _Verdict | None:
             _is_phrase(prose, words, telling) if is_latin else wording.is_more_than_a_term(prose, foreign)
         )
         (_, found), _ = scores.best()
-        is_named = is_sure and found not in relatives_of(tag)
+        is_named = is_sure and found not in relatives_of(tag) and (found in _COMMON or not is_latin)
         return _Verdict(found if is_named else None, is_sure) if is_sure or not is_latin else None
     # The identifier reads bytes, so a few words in another script sway it. Only kana should.
     has_alphabet = any(word.is_spaced and not word.is_latin for word in foreign)

@@ -9,6 +9,7 @@ from string import ascii_lowercase, ascii_uppercase
 import numpy as np
 import pyarrow.compute as pc
 
+from cemt.checks.chatter.search import is_in_chatter
 from cemt.checks.findings import Finding
 from cemt.checks.inline.arguments import compare_placeholders
 from cemt.checks.inline.entities import compare_entities
@@ -35,7 +36,8 @@ def markup(pairs: Pairs) -> Found:
         for row, source, target in pairs.each(suspects & ~pairs.source.blank & ~pairs.target.blank):
             if source != target:
                 for finding in _distinct(_findings(source, target, *languages)):
-                    yield row, finding
+                    if not is_in_chatter(pairs, row, finding):
+                        yield row, finding
 
 
 def _has_markup(side: Side) -> np.ndarray:

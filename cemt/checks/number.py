@@ -13,6 +13,7 @@ from cemt.checks.numbers.changes import changes, digits_of, role_of
 from cemt.checks.numbers.matching import Unmatched, unmatched
 from cemt.checks.numbers.notation import Notation, notation_of
 from cemt.checks.numbers.numerals import Number, Text, folded, plain_values
+from cemt.checks.numbers.signs import changed_signs
 from cemt.checks.numbers.units import unit_of
 from cemt.checks.numbers.words import has_words, word_for
 from cemt.checks.pairs import Pairs, Side
@@ -38,6 +39,7 @@ def number(pairs: Pairs) -> Found:
             sides = unmatched(Text(source, folded(source), first), Text(target, folded(target), second))
             findings = sorted(_findings(*sides), key=lambda finding: not finding.critical)
             yield from ((row, finding) for finding in findings[:_MOST])
+    yield from changed_signs(pairs)
 
 
 def _fingerprints(side: Side, notation: Notation) -> np.ndarray:
@@ -86,6 +88,7 @@ def _findings(source: Unmatched, target: Unmatched) -> Iterator[Finding]:
     for first, second, critical in changes(source, target):
         quotes = shortened(source.written(first)), shortened(target.written(second))
         message = "The source has {}; the translation has {}.".format(*quotes)
+        message += "" if critical else " It may be converted or rounded."
         yield Finding("number", critical, message, second.start, second.end, first.start, first.end)
     for lost, critical in _alone(source, target):
         message = f"The source has {shortened(source.written(lost))}; the translation does not."
@@ -106,7 +109,9 @@ def _alone(side: Unmatched, other: Unmatched) -> Iterator[tuple[Number, bool]]:
             if "covid" in side.text.folded[max(each.start - 6, 0) : each.start] and each.value % 100 != 19:
                 yield each, True
         elif each.value >= (2 if is_read else 21) or each.value % 1:
-            is_amount = each.value >= 1000 and (each.power or each.parts or each.value >= 2600)
+            written = side.written(each)
+            # Four bare digits may be a year or a time, and one digit many times over is laughter: `5555`.
+            is_amount = each.value >= (2600 if written.isdecimal() else 1000) and len(set(written)) > 1
             needs_digits = is_read or len(digits_of(each.value)) > 2
             is_gloss = bool(other.all) and unit_of(each, side.text) is not None
             yield each, bool(is_amount and needs_digits and not has_rival and not is_gloss)

@@ -1,12 +1,14 @@
 """The check of the kind `omission`: lost sentences or lines, and a translation that is far too short."""
 
-from cemt.checks.chatter.search import REFUSAL, find_chatter
+import re
+
+from cemt.checks.chatter.search import find_refusals
 from cemt.checks.empty import is_empty
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found, register
 from cemt.checks.text.gaps import find_gap
-from cemt.checks.text.lengths import Lengths, lengths_of
+from cemt.checks.text.lengths import Lengths, deviation, lengths_of
 from cemt.checks.text.screening import has_variants, level_of, matching, place_after, trimmed
 
 # For a hint and for a critical finding: how short the translation is, in standard deviations.
@@ -19,10 +21,20 @@ _LEAST_LOST, _LONGEST_ABBREVIATED = 12, 25  # letters
 _ENDS_SENTENCE = r"""(?:[^.…] ?\.|[!?。！？।؟۔])(?:[\s"'”“’»«)」』）]|&quot;)*$"""
 # Thai and Lao have no full stop.
 _ENDS_OPEN = r"[^\pP\pS\s\pZ\pC\p{Thai}\p{Lao}]\s*$|[,，、،]\s*$"
+# What a translator of speech may drop: hesitations, and words that are said again at once.
+_FILLER = r"(?i)\b(?:u[hm]+|erm?|ähm?|euh|ehm|you know|i mean|like|well|yeah)(?= ?,)|\b(\w{1,20})(?=,? \1\b)"
+
+
+def _shortness(lengths: Lengths, row: int, source: str) -> float:
+    """How short a translation is, in standard deviations. A source's fillers do not count if it has many."""
+    sizes = [len(found[0]) for found in re.finditer(_FILLER, source)]
+    fillers = sum(sizes) if len(sizes) >= 3 else 0
+    length = lengths.expected[row] + lengths.surplus[row]
+    return -float(deviation(max(lengths.expected[row] - fillers, length), length, lengths.spread))
 
 
 def _judged(lengths: Lengths, row: int, source: str, text: str, breaks_off: bool) -> Finding | None:
-    shortness, end = -lengths.deviations[row], len(text.rstrip())
+    shortness, end = _shortness(lengths, row, source), len(text.rstrip())
     share = 1 + lengths.surplus[row] / lengths.expected[row]
     level = level_of(shortness, _BROKEN_OFF if breaks_off else _SHORT)
     if not breaks_off and -lengths.surplus[row] < _LONGEST_ABBREVIATED:
@@ -42,9 +54,7 @@ def _judged(lengths: Lengths, row: int, source: str, text: str, breaks_off: bool
     message = (
         f"The translation {what} about {round(share * 20) * 5 or 1}% of the usual length for its source."
     )
-    return Finding(
-        "omission", level == 2, message, end, end, *trimmed(source, place_after(source, share), len(source))
-    )
+    return Finding("omission", level == 2, message, end, end, *trimmed(source, place_after(source, share)))
 
 
 @register
@@ -56,6 +66,7 @@ def omission(pairs: Pairs) -> Found:
     breaks_off = matching(pairs.source, breaks_off, _ENDS_SENTENCE)
     has_fewer = (lengths.extra_sentences < 0) & (lengths.deviations < -_WITH_GAP[0])
     for row, source, text in pairs.each(short & (breaks_off | has_fewer | (lengths.deviations < -_SHORT[0]))):
-        is_refusal = any(finding.message.startswith(REFUSAL) for finding in find_chatter(pairs).get(row, ()))
-        if not is_refusal and (finding := _judged(lengths, row, source, text, breaks_off[row])):
+        if row not in find_refusals(pairs) and (
+            finding := _judged(lengths, row, source, text, breaks_off[row])
+        ):
             yield row, finding

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 import regex
 
+from cemt.checks.chatter.search import is_in_chatter
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.identification.identifier import Scores, knows
 from cemt.checks.identification.tags import code_of, letters_of, relatives_of
@@ -13,16 +14,8 @@ from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Found, register
 from cemt.checks.text import wording
 from cemt.checks.text.overlap import sharing_much
-from cemt.checks.text.words import (
-    Word,
-    is_copy,
-    is_near_copy,
-    joined,
-    shared_runs,
-    size_of,
-    trimmed,
-    words_of,
-)
+from cemt.checks.text.screening import trimmed
+from cemt.checks.text.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, words_of
 
 _MOST_RUNS = 3  # that are reported for a pair
 _SHORTEST_RUN = 6  # words
@@ -39,7 +32,8 @@ def untranslated(pairs: Pairs) -> Found:
         return
     for row, source, translation in pairs.each(sharing_much(pairs, _SHORTEST_RUN), prose=True):
         for finding in _findings(source, translation, languages):
-            yield row, finding
+            if not is_in_chatter(pairs, row, finding):
+                yield row, finding
 
 
 @lru_cache(8)  # The hypotheses of a list share their source.

@@ -39,6 +39,7 @@ def findings(source, translation, *languages):
         "«SOURCE»\n@",
         "«I'm sorry, but I can't help with that request.»",
         "«抱歉，我无法翻译这段内容。»",
+        "«Désolé, je ne suis pas en mesure de traiter cette demande.»",
         "«As an AI, I do not visit museums.»",
     ],
 )
@@ -100,6 +101,20 @@ def test_a_gained_sentence():
     assert (
         finding.message == "The source seems to have nothing for “Der Bürgermeister hat außerdem versproc…”."
     )
+
+
+@pytest.mark.parametrize(
+    "translation",
+    [
+        f"Okay, here's how I would put that in German for you:\n{GERMAN}",
+        f"{GERMAN}\n\nLet me know if you would like a more formal version of this!",
+        f"<think>It is about a museum.</think>\n{GERMAN}",
+        f"English: {ENGLISH}\nGerman: {GERMAN}",
+    ],
+)
+def test_chatter_is_of_no_other_kind(translation):
+    found = run_checks(Pairs.of([ENGLISH], [translation], Languages("en", "de")))[0]
+    assert [finding.kind for finding in found] == ["addition"]
 
 
 def test_a_loop_is_not_also_an_addition():

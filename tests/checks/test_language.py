@@ -25,6 +25,8 @@ def found(tag: str | None, translation: str, source: str = "") -> list[Finding]:
         ("es", "Portuguese", "A loja não abre aos domingos."),
         ("cs", "Slovak", "Obchod je v nedeľu zatvorený."),
         ("sk", "Czech", "Obchod je v neděli zavřený."),
+        ("cs", "Slovak", "Stránka neobsahuje žiadne výsledky."),
+        ("es", "Portuguese", "O valor deve ser um número válido."),
         ("uk", "Russian", "Магазин сегодня закрыт."),
         ("ru", "Ukrainian", "Магазин сьогодні не працює."),
         ("ja", "Chinese", "这家商店今天不营业。"),
@@ -98,6 +100,26 @@ def test_a_source_in_another_language_is_a_hint_for_each_hypothesis():
     pairs = Pairs.of(sources, ["Die Tür blieb offen."] * 3, Languages("en", "de"), np.array([0, 1, 1]))
     hint = Finding("language", False, "The source seems to be in French, not in English.", 0, 0, 0, 28)
     assert list(language(pairs)) == [(1, hint), (2, hint)]
+
+
+PARAGRAPH = "Der Sturm erreichte am Abend die Küste. {} Tausende Haushalte sind noch immer ohne Strom."
+
+
+@pytest.mark.parametrize(
+    ("name", "sentence"),
+    [
+        ("French", "Les habitants doivent rester chez eux jusqu'à demain."),
+        ("Russian", "Власти призвали жителей не выходить из дома."),
+    ],
+)
+def test_one_sentence_in_another_language(name, sentence):
+    text = PARAGRAPH.format(sentence)
+    [finding] = found("de", text)
+    assert finding.critical
+    assert text[finding.start : finding.end] == sentence
+    assert finding.message.endswith(f"” is in {name}, not in German.")
+    assert not found("de", PARAGRAPH.format(f"„{sentence}“"))
+    assert not found("de", text, f"The storm came. {sentence} Many homes have no power.")
 
 
 def test_no_pairs():

@@ -68,6 +68,12 @@ en de | on may 3 , 2019 , 1 , 200 people paid 2 @.@ 5 euros . | am 3. mai 2019 z
 en de | &#91; 4 &#93; See below. | [4] Siehe unten.
 ? ? | It costs 1,250.50 or 3 million. | Es kostet 1.250,50 oder 3.000.000.
 en tlh | It has 45,000 seats. | 45.000 quS ghaj.
+en de | It fell to -8 °C. | Es fiel auf −8 °C.
+en de | It fell to -8 °C. | es fiel auf - 8 ° c .
+en ru | It was -20 outside. | На улице было 20 градусов мороза.
+en zh | It was -15°C there. | 那里是零下15摄氏度。
+en he | Prices rose in 2021. | המחירים עלו ב-2021.
+en de | It is open 10 -15 days. | Es ist 10 bis 15 Tage offen.
 en de |  | Es sind 45.000.
 """
 # The brackets mark the spans.
@@ -97,6 +103,11 @@ en de | They won 2 games, drew [3] and lost 2. | Sie gewannen 2 Spiele, spielten
 en de | They won 2 games and lost [2]. | Sie gewannen 2 Spiele und verloren [6].
 en de | The trail is [12] miles long. | Der Weg ist [13] Meilen lang.
 en de | Install version 3.11.[2]. | Installieren Sie Version 3.11.[4].
+en de | It fell to -[12] degrees. | Es fiel auf [12] Grad.
+en pl | Set the limit to [1]. | Ustaw limit na -[1].
+en it | Growth was -[0.3]%. | La crescita è stata del +[0,3]%.
+en de | It starts at [9] a.m. ET. | Es beginnt um [10] Uhr ET.
+en de | It hit at [4]:17 a.m. local time. | Es geschah um [5]:17 Uhr Ortszeit.
 ? ? | It has [64] rooms. | Ima [46] soba.
 en de | The storm left [45,000] homes dark. | []Der Sturm ließ Häuser im Dunkeln.
 en de | []The storm left homes dark. | Der Sturm ließ [45.000] Häuser im Dunkeln.
@@ -114,6 +125,13 @@ en de | It has 1,234,567 members. | Es hat 1,2 Millionen Mitglieder.
 en de | In 2019 prices rose. | In diesem Jahr stiegen die Preise.
 en de | It cost 3 million pounds. | Es kostete 3 Millionen Pfund (3,4 Millionen Euro).
 en de | Come at half past 7. | Komm um halb 8.
+en de | It starts at 9 a.m. ET. | Es beginnt um 15 Uhr MEZ.
+en fr | Kick-off is at 19:45 GMT. | Coup d'envoi à 20 h 45, heure de Paris.
+en zh | It begins at 10 a.m. Pacific Time. | 将于北京时间凌晨1点开始。
+en de | Shares ended at -4% today. | Die Aktie verlor heute 4 %.
+en de | Great food -10 out of 9. | Tolles Essen, 10 von 9.
+en th | That is so funny. | 555555 ตลกมาก
+? ? | It opened in 2020. | เปิดในปี 2563
 en de | Call 911. | Rufen Sie 112 an.
 en ar | It has 1,500,000 users. | لديه مليون و500 ألف مستخدم.
 en tlh | It has 5 million users. | 5 'uy' lo'wI' ghaj.
@@ -154,6 +172,8 @@ def test_messages() -> None:
     ]
     [lost] = check("en de", "It has 75 rooms.", "Es hat Zimmer.")
     assert lost.message == "The source has 75; the translation does not."
+    [unsigned] = check("en de", "It fell to -8 degrees.", "Es fiel auf 8 Grad.")
+    assert unsigned.message == "The translation lacks the minus sign of 8."
     [added] = check("en de", "It has rooms.", "Es hat 75 Zimmer.")
     assert added.message == "The translation has 75; the source does not."
 
@@ -179,7 +199,7 @@ def test_a_long_text_has_its_one_change_found_and_a_handful_at_most() -> None:
 
 
 PIECES = [
-    *"0019٣５ .,:-/'%½万億千十三点半折月世纪İ\n",
+    *"0019٣５ .,:-−+/'%½万億千十三点半折月世纪İ\n",
     "000",
     " , ",
     "million",

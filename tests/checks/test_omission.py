@@ -61,11 +61,21 @@ def test_a_lost_line():
         (WHOLE["en"], WHOLE["de"].rstrip("."), "en", "de"),
         ("Frequently asked questions", "FAQ", "en", "de"),
         ("Thank you very much indeed.", "Díky moc.", "en", "cs"),
+        (
+            "Um, so, yeah, uh, I, I, I think, um, that, you know, we, uh, we should, like, go.",
+            "Also, ich denke, wir sollten gehen.",
+            "en",
+            "de",
+        ),
         ("", "Hallo"),
     ],
 )
 def test_no_error(case):
     assert not any(finding.critical for finding in findings(*case))
+
+
+def test_a_refusal_is_not_also_an_omission():
+    assert not findings(WHOLE["en"], "Leider kann ich das nicht übersetzen.", "en", "de")
 
 
 def test_a_list_shares_its_source():

@@ -234,3 +234,11 @@ def test_the_screen_passes_every_copy(text):
     other = text.lower().replace(" ", "").replace(",", " ")
     assert is_copy(words_of(text), words_of(other))
     assert sharing_much(Pairs.of([text], [other], Languages()), 6)[0] == bool(words_of(text))
+
+
+def test_a_sentence_between_two_quotations_is_no_quotation():
+    left = "Tom shrugged and looked out of the window at the rain"
+    source, translation = f'"Are you sure?" {left}. "He is my brother."', f"“你确定吗？”{left}.“他是我哥哥。”"
+    [(_, finding)] = untranslated(Pairs.of([source], [translation], Languages("en", "zh")))
+    assert finding.critical
+    assert translation[finding.start : finding.end] == left

@@ -62,7 +62,7 @@ class _Reader:
     """One pair's prose. `start` and `end` bound what is still taken for the translation itself."""
 
     def __init__(self, pairs: Pairs, row: int, source: str, text: str) -> None:
-        self.source, self.text, (self.start, self.end) = source, text, trimmed(text, 0, len(text))
+        self.source, self.text, (self.start, self.end) = source, text, trimmed(text)
         self.lengths, self.row = lengths_of(pairs), row
         self.language = primary(pairs.target.language)
         weights = tables().weights.take(np.frombuffer(text.encode("utf-32-le"), np.int32), mode="clip")

@@ -17,8 +17,6 @@ from cemt.checks.registry import Found
 from cemt.checks.text.lengths import lengths_of
 from cemt.checks.text.screening import Span, has_variants, matching, once, trimmed
 
-REFUSAL = "This is a refusal, not a translation"
-
 _REASONING = r"(?s)\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>"
 # The languages in which the cues would know a source's own apology.
 _KNOWN = {"en", "de", "fr", "es", "pt", "it", "cs", "pl", "ru", "uk", "hi", "zh", "ja", "ko"}
@@ -60,11 +58,12 @@ def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
         return bool(compiled(*patterns).search(source))
 
     declines = says(cues.INABILITY) and says(cues.FIRST_PERSON)
+    is_curt = len(text) < 50 and says(cues.TASK)
     if says(cues.MACHINE):
         plain, explained = True, source_says(cues.MACHINE, cues.MACHINE_IN_SOURCE, cues.TRANSLATION)
     elif declines and says(cues.TRANSLATION):
         plain, explained = True, source_says(cues.TRANSLATION, "[译譯訳]")
-    elif declines and says(cues.TASK) and (says(cues.APOLOGY, cues.REQUEST) or len(text) < 50):
+    elif declines and says(cues.TASK) + says(cues.APOLOGY) + says(cues.REQUEST) >= 2 - is_curt:
         plain = says(cues.APOLOGY) and says(cues.REQUEST)
         explained = source_says(cues.APOLOGY, cues.INABILITY, cues.TASK_IN_SOURCE)
     else:
@@ -75,20 +74,19 @@ def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
     if text[:20] in source or (explained and not is_foreign and misfit < 5):
         return None
     is_known = primary(pairs.source.language) in _KNOWN and says(cues.APOLOGY)
+    critical = bool(plain or is_foreign or is_known or misfit > 3)
     return _finding(
-        REFUSAL,
-        pairs.target.strings[row],
-        trimmed(text, 0, len(text)),
-        bool(plain or is_foreign or is_known or misfit > 3),
+        "This is a refusal, not a translation", pairs.target.strings[row], trimmed(text), critical
     )
 
 
-def _refusals(pairs: Pairs) -> Found:
+@once
+def find_refusals(pairs: Pairs) -> dict[int, Finding]:
+    """The finding of each translation that is a refusal."""
     mask = pairs.target.has(f"(?i){cues.MACHINE}|{cues.INABILITY}", prose=True)
-    mask = matching(pairs.target, mask, f"(?i){cues.MACHINE}|{cues.TASK}|{cues.TRANSLATION}")
-    for row, source, text in pairs.each(mask, prose=True):
-        if finding := _refusal(pairs, row, source, text):
-            yield row, finding
+    mask = matching(pairs.target, mask, f"(?i){cues.MACHINE}|{cues.TASK}|{cues.REQUEST}|{cues.TRANSLATION}")
+    found = {row: _refusal(pairs, row, source, text) for row, source, text in pairs.each(mask, prose=True)}
+    return {row: finding for row, finding in found.items() if finding}
 
 
 def _echo(source: str, text: str, length: float) -> Span | None:
@@ -141,9 +139,20 @@ def find_chatter(pairs: Pairs) -> dict[int, list[Finding]]:
     """The findings of each translation that has chatter. They all come from the last rule that has any."""
     is_skipped = pairs.source.blank | is_empty(pairs) | has_variants(pairs)
     found: dict[int, list[Finding]] = {}
-    for rule in _asides, _echoes, _refusals, _leaks:
+    for findings in _asides(pairs), _echoes(pairs), find_refusals(pairs).items(), _leaks(pairs):
         by_row = defaultdict(list)
-        for row, finding in rule(pairs):
+        for row, finding in findings:
             by_row[row].append(finding)
         found |= by_row
     return {row: findings for row, findings in found.items() if not is_skipped[row]}
+
+
+def chatter_spans(pairs: Pairs, row: int) -> list[Span]:
+    """What surely stands beside a translation, so that other checks need not report it again."""
+    findings = () if row in find_refusals(pairs) else find_chatter(pairs).get(row, ())
+    return [(finding.start, finding.end) for finding in findings if finding.critical]
+
+
+def is_in_chatter(pairs: Pairs, row: int, finding: Finding) -> bool:
+    """Whether all the words of another check's finding are chatter."""
+    return any(start <= finding.start < finding.end <= end for start, end in chatter_spans(pairs, row))

@@ -1,4 +1,4 @@
-"""Units, currencies and calendars: what makes a translator write another number for the same amount."""
+"""Units, currencies, calendars and time zones: why a translator may rightly write another number."""
 
 import re
 from functools import lru_cache
@@ -62,12 +62,19 @@ _CURRENCIES = {
     "hryvnia": "₴ грн грив hryvn hřiv",
     "rupee": "₹ rs rupee rupie रुप",
 }
-# How far the years of a language's own calendar are from the common ones.
+# How far the years of a language's own calendar are from the common ones. Any text may be Thai.
 _CALENDARS = {
     "th": (543,), "lo": (543,), "km": (543, 544), "si": (543, 544), "ne": (56, 57), "hi": (56, 57),
     "bn": (593, 594), "fa": (621, 622), "ps": (621, 622), "am": (7, 8), "he": (3760, 3761),
-    "ar": range(577, 584), "zh": (1911,),
+    "ar": range(577, 584), "zh": (1911,), "": (543,),
 }  # fmt: skip
+_TIME = r"\d(?:[:：.]\d\d|\s?(?:[ap]\.?m\b|h\b|h\d|uhr|gmt|utc|[点點時时시]|час|год|hod|बजे))"
+# The abbreviations of time zones, and the word for time in their names. Local time is never converted.
+_ZONE = (
+    r"(?<![A-Za-z])(?:UTC|[A-Z]{1,3}T|MES?Z|SEL?Č|MSK|TSİ)(?![A-Za-z])|(?i:gmt|мск|(?<!local )\btime\b"
+    r"|(?<!orts)zeit\b|\bheure\b|\bh?ora\b|horário|čas[ue]|czasu|tíma|saatiyle"
+    r"|времени|часом|توقيت|שעון|समय|เวลา|(?<!地)[時时][間间]|시간)"
+)
 
 
 class _Units:
@@ -114,6 +121,15 @@ def unit_of(number: Number, text: Text) -> str | None:
     return units.units[found[1]] if found else None
 
 
+def _zones(number: Number, text: Text) -> set[str]:
+    """The names of time zones beside a number that may be a time of day or its date."""
+    around = slice(max(number.start - 24, 0), number.end + 24)
+    is_time = number.value <= 31 or (number.parts and number.value < 2400)
+    return set(
+        re.findall(_ZONE, text.given[around]) if is_time and re.search(_TIME, text.folded[around]) else ()
+    )
+
+
 def may_be_converted(first: Number, source: Text, second: Number, target: Text, *, alike: bool) -> bool:
     """Whether two numbers may be one amount in other units. `alike` says that their digits nearly agree."""
     low, high = sorted((float(first.value), float(second.value)))
@@ -123,6 +139,9 @@ def may_be_converted(first: Number, source: Text, second: Number, target: Text, 
     if "ja" in languages and low <= 64 and 1868 <= high < 2100:  # the year of an emperor's reign
         return True
     if first.value in (911, 999) and second.value in (110, 112, 119):  # emergency numbers
+        return True
+    zones = _zones(first, source), _zones(second, target)
+    if all(zones) and zones[0] != zones[1]:
         return True
     units = {unit_of(first, source), unit_of(second, target)}
     if units & {"degree", "temperature-fahrenheit"} and abs(low * 1.8 + 32 - high) <= (2 if high % 5 else 4):

@@ -1,4 +1,4 @@
-"""What the checks of a translation's length and repeats have in common."""
+"""What several checks have in common: shared results, masks of suspects, and spans."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -33,8 +33,9 @@ def has_variants(pairs: Pairs) -> np.ndarray:
     return pairs.target.has(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,|\{\s*\$\w+\s*->|\{\{PLURAL:")
 
 
-def trimmed(text: str, start: int, end: int) -> Span:
-    """A span without the spaces at its ends."""
+def trimmed(text: str, start: int = 0, end: int | None = None) -> Span:
+    """A span of a text, or all of it, without the spaces at its ends."""
+    end = len(text) if end is None else end
     start = end - len(text[start:end].lstrip())
     return start, start + len(text[start:end].rstrip())
 

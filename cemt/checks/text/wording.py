@@ -57,7 +57,8 @@ def _program() -> regex.Pattern:
 
 @cache
 def _quotation() -> regex.Pattern:
-    double = rf"(?:[{_QUOTES}]|&quot;)(?:(?!&quot;)[^{_QUOTES}]){{1,400}}+(?:[{_QUOTES}]|&quot;)"
+    closing = r'(?<=\S)(?:[”」』》]|["“»]\s)'  # What stands between two quotations is none.
+    double = rf"(?!{closing})(?:[{_QUOTES}]|&quot;)(?:(?!&quot;)[^{_QUOTES}]){{1,400}}+(?:[{_QUOTES}]|&quot;)"
     single = r"(?<!\w)['‘‚‹](?:[^'‘’‚‹›]|(?<=\w)['’](?=\w)){1,400}+['’‘›]"
     return regex.compile(rf"{double}|{single}|[(（\[][^()（）\[\]]{{1,400}}+[)）\]]|\*[^*]{{1,400}}+\*")
 

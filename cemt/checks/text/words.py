@@ -74,12 +74,6 @@ def joined(words: list[Word]) -> str:
     return "".join(" " * (word.start > end) + word.text for end, word in zip(ends, words, strict=False))
 
 
-def trimmed(text: str) -> tuple[int, int]:
-    """The span of a text without the spaces around it."""
-    end = len(text.rstrip())
-    return end - len(text.strip()), end
-
-
 def is_copy(source: list[Word], translation: list[Word]) -> bool:
     """Whether two texts have the same letters, whatever their case, spacing and punctuation."""
     return "".join([word.key for word in source]) == "".join([word.key for word in translation])
