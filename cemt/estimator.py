@@ -1,6 +1,6 @@
 """A saved model: load it, and score translations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
@@ -9,9 +9,9 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks import Checker, Critical, Finding, Languages
+from cemt.checks import Checker, Critical, Finding
 from cemt.checks.identification.identifier import preload
-from cemt.checks.identification.whole_input import check_languages
+from cemt.checks.identification.whole_input import FEWEST_LINES, check_languages
 from cemt.corpus import Batch, Files, Lists, Translations, read_batches
 from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
@@ -81,12 +81,13 @@ class Estimator:
     """Says how likely each translation, and each of its words, is to be correct."""
 
     def __init__(
-        self, model: Model, device: str = "cpu", *, languages: Languages | None = None, quiet: bool = False
+        self, model: Model, device: str = "cpu", *, checker: Checker | None = None, quiet: bool = False
     ) -> None:
-        """`languages` are those of the input, if they are not the model's own."""
+        """A `checker` may name other languages for the input than the model's, and checks to ignore."""
         self.model, self.device, self.notices = model, device, Notices(model, quiet)
-        self.languages = (languages or Languages()).filled_from(model.languages)
-        self.check = Checker(model.tokenizer, self.languages)
+        checker = checker or Checker()
+        self.languages = checker.languages.filled_from(model.languages)
+        self.checker = replace(checker, languages=self.languages, tokenizer=model.tokenizer)
 
     def for_new_call(self) -> "Estimator":
         """The same estimator, collecting the notices of one call apart from those of any other."""
@@ -115,10 +116,11 @@ class Estimator:
 
     def batches(self, sources: Sequence[str] | None, hypotheses: Translations) -> list[Batch]:
         """A caller's lists, cut into words as in training."""
-        return [
-            self.admitted(Batch.of(lists, self.model.tokenizer, first).top(self.model.top))
-            for first, lists in self.lists(sources, hypotheses).items()
-        ]
+        runs, model = self.lists(sources, hypotheses), self.model
+        batches = [Batch.of(lists, model.tokenizer, first).top(model.top) for first, lists in runs.items()]
+        if batches:
+            self._check_languages(batches)
+        return batches
 
     def lists(self, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, Lists]:
         """As `Lists.runs`. To a model of several systems, as many translations are one from each."""
@@ -139,14 +141,21 @@ class Estimator:
         )
 
     def admitted(self, batch: Batch) -> Batch:
-        """The same batch. If it starts an input that is mostly in other languages, that is an error."""
+        """The same batch. If it starts a file and is mostly in other languages, that is an error."""
         if not batch.ids[0]:
-            check_direction(batch, self.model.resources)
-            check_languages(
-                self.languages, batch.source_texts, batch.first_texts, "the input", _OTHER_LANGUAGE
-            )
-            self.notices.of_languages(self.languages)
+            self._check_languages([batch])
         return batch
+
+    def _check_languages(self, batches: Sequence[Batch]) -> None:
+        check_direction(batches[0], self.model.resources)
+        self.notices.of_languages(self.languages)
+        if (count := sum(map(len, batches))) >= FEWEST_LINES and "language" not in self.checker.ignored:
+            sources, texts = zip(
+                *(batch.some_pairs(-(-300 * len(batch) // count)) for batch in batches), strict=True
+            )
+            joined = None if sources[0] is None else pa.concat_arrays(sources)
+            name = f"the input's first {count:,} sentences" if count >= 1000 else "the input"
+            check_languages(self.languages, joined, pa.concat_arrays(texts), name, _OTHER_LANGUAGE)
 
     def checked(self, files: Files) -> Files:
         """The files, to be read as in training. Several systems must come in its order."""
@@ -162,7 +171,7 @@ class Estimator:
         texts, places = batch.texts.take(shown), self.model.choose(batch, whole=ranked)
         cut = self.model.tokenizer.cut(texts)
         starts, ends = cut.spans()
-        checked, critical = self.check(batch, shown)
+        checked, critical = self.checker.of_batch(batch, shown)
         outputs = self.outputs(batch, places, critical, None if all else shown, ranked=ranked)
         words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
         words |= self._named("word", outputs, len(starts.tokens))
@@ -206,7 +215,7 @@ class Estimator:
     ) -> Columns:
         """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head.
 
-        `critical` is what `check` gives for them. An output is NaN where there is nothing to judge.
+        `critical` is what the checker gives for them. An output is NaN where there is nothing to judge.
         """
         self.notices.of_sources(batch)
         wanted = np.zeros(len(places), bool)
@@ -265,13 +274,15 @@ def load(
     *,
     source_language: str | None = None,
     target_language: str | None = None,
+    ignore: Iterable[str] = (),
 ) -> Estimator:
     """Open a saved model. It is data alone: no code in the folder is run.
 
     Each sentence gets the richest head that its inputs support, unless `head` names one for all.
     The input is expected in the model's languages, unless BCP 47 tags name others.
+    The checks that `ignore` names, such as `number`, are not run.
     """
-    languages = Languages(source_language, target_language)
+    checker = Checker.named(source_language, target_language, ignore)
     preload()
     model = Model.load(folder, device)
-    return Estimator(model.only(head) if head else model, resolve_device(device), languages=languages)
+    return Estimator(model.only(head) if head else model, resolve_device(device), checker=checker)

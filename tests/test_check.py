@@ -80,6 +80,11 @@ def test_a_file_of_copies_is_not_taken_for_one_language():
     assert not any(cemt.check(SOURCES, SOURCES, source_language="en-US", target_language="en-GB"))
 
 
+def test_a_copy_is_found_though_its_source_is_in_a_third_language():
+    copy = ["Linnavalitsus otsustas eile, et uus koolimaja ehitatakse järgmisel aastal."]
+    assert critical(cemt.check(copy, copy, source_language="ro", target_language="en")[0]) == ["untranslated"]
+
+
 def test_lists_and_keys(tmp_path):
     lists = [
         {
@@ -107,10 +112,10 @@ def test_ids_count_on_through_a_long_file(write, tmp_path):
 
 def test_a_table_keeps_its_columns_and_gains_the_reasons(write, tmp_path):
     table = write("in.tsv", "note\tsource\ttranslation\n" + "".join(f"x\t{s}\t{t}\n" for s, t in PAIRS))
-    for given, name in (table, "once.csv"), (tmp_path / "once.csv", "twice.csv"):
+    for given, name in (table, "once.tsv"), (tmp_path / "once.tsv", "twice.tsv"):
         assert cli("check", "--hypotheses", given, "-o", tmp_path / name) == 3
         with (tmp_path / name).open(encoding="utf-8-sig", newline="") as stream:
-            header, first, second, *_ = csv.reader(stream)
+            header, first, second, *_ = csv.reader(stream, delimiter="\t")
         assert header == ["note", "source", "translation", "critical", "findings"]
         assert first[3:] == ["true", f"Critical (number): {NUMBER['message']}"]
         assert second == ["x", *PAIRS[1], "false", ""]
@@ -138,8 +143,23 @@ def test_a_terminal_gets_a_listing_that_text_cannot_steer(write):
     ]
 
 
+def test_a_check_can_be_ignored(files):
+    assert list(map(critical, cemt.check(SOURCES, TEXTS, ignore=["number"]))) == [[], *KINDS[1:]]
+    assert cli("check", *files, "--ignore", "number", "--ignore", "language", "--ignore", "untranslated") == 0
+
+
+def test_swapped_files_are_named_as_the_likely_cause():
+    found = cemt.check(TEXTS * 2, SOURCES * 2, source_language="en", target_language="de")
+    assert "swapped" in found.notices[0]
+
+
 def test_bad_input_is_an_error_and_no_finding(files, capsys):
-    for arguments, message in (files[2:], "--source"), ((*files, "--target-language", "German"), "BCP 47"):
+    for arguments, message in (
+        (files[2:], "--source"),
+        ((*files, "--target-language", "German"), "BCP 47"),
+        ((*files, "--target-language", "cn"), "names no language"),
+        ((*files, "--ignore", "numbers"), "one of empty"),
+    ):
         assert cli("check", *arguments) == 1 and message in capsys.readouterr().err
     for sources, texts in (SOURCES, TEXTS[1:]), (None, TEXTS), (SOURCES[0], TEXTS[0]), (["a"], [["b"]]):
         with pytest.raises(cemt.InputError):

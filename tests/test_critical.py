@@ -75,7 +75,6 @@ def test_selection_prefers_a_hypothesis_without_one(example_model, tmp_path, cap
     estimator, poor = cemt.load(example_model), "Note of the gallery is 100 euros costly."
     lists = [[text] * 4 + [poor] for text in BROKEN.values()] + [["", BROKEN["number"]]]
     sources, expected = [SOURCE] * len(lists), [poor] * len(BROKEN) + [BROKEN["number"]]
-    # Most first hypotheses must be English, or the input would be refused.
     assert [result.text for result in cemt.select(estimator, sources, lists)] == expected
     recombined = cemt.recombine(estimator, sources, lists)
     found = cemt.check(sources, list(recombined), source_language="fr", target_language="en")
@@ -86,6 +85,25 @@ def test_selection_prefers_a_hypothesis_without_one(example_model, tmp_path, cap
     assert cli("select", example_model, "--hypotheses", jsonl(tmp_path / "in", records)) == 0
     assert capsys.readouterr().out.splitlines() == expected
     assert any("For 1 of 8 sentences, every hypothesis" in notice for notice in recombined.notices)
+
+
+def test_selection_rescues_lists_that_start_in_another_language_or_with_another_line(example_model):
+    estimator, sources = cemt.load(example_model), [record["source"] for record in TEST]
+    texts = [record["hypotheses"][0]["text"] for record in TEST]
+    chosen = cemt.select(estimator, sources[:6], list(zip(GERMAN, texts, strict=False)))
+    assert [result.text for result in chosen] == texts[:6]
+    chosen = cemt.select(
+        estimator, sources, [[other, other, text] for other, text in zip(texts[::-1], texts, strict=True)]
+    )
+    assert np.mean([result.rank == 2 for result in chosen]) > 0.85
+
+
+def test_an_ignored_check_decides_nothing_and_voids_the_bound(example_model):
+    estimator = cemt.load(example_model, ignore=["number"])
+    [decision] = cemt.filter(estimator, [SOURCE], [BROKEN["number"]], threshold=0.06)
+    assert decision.accept and not decision.findings
+    with pytest.raises(cemt.InputError, match="all the checks"):
+        cemt.filter(estimator, [SOURCE], [GOOD], precision=0.3)
 
 
 def test_a_regressor_gives_its_worst_score(tmp_path):

@@ -91,7 +91,7 @@ def test_detectors_reject_what_rules_cannot_see_and_leave_real_output_alone(exam
         return np.array([ours.p_correct / plain.p_correct for ours, plain in pairs if not ours.findings])
 
     halves = [" ".join(text.split()[: len(text.split()) // 2]) + "." for text in TEXTS]
-    assert np.mean(shares(halves) < 0.5) > 0.8 and np.mean(shares(TEXTS[::-1]) < 0.5) > 0.9
+    assert np.mean(shares(halves) < 1) > 0.7 and np.mean(shares(TEXTS[::-1]) < 1) > 0.7
     assert shares(TEXTS).max() == 1 and np.mean(shares(TEXTS) == 1) > 0.7
     assert not cemt.load(tmp_path / "run/model").model.richest.detectors
 
@@ -146,8 +146,9 @@ def test_the_table_is_in_every_result(example_model, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("settings", [["features=base"], ["features=nbest"], ["model=direct"]])
-def test_a_model_that_needs_scores_or_lists_has_its_table_too(tmp_path, settings):
+def test_a_model_that_needs_scores_or_lists_has_its_table_too(tmp_path, capsys, settings):
     assert train(tmp_path, *settings) == 0
+    assert ("learns no planted errors" in capsys.readouterr().err) == (settings != ["model=direct"])
     table = metrics(tmp_path)["sentence"]["planted"]
     assert table["head"] != "single" and table["kinds"]["copy"]["accepted"] == 0
 

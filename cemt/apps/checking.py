@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks import Checked, Finding, Languages, Pairs
+from cemt.checks import Checked, Checker, Finding
 from cemt.checks.identification.identifier import preload
-from cemt.checks.identification.whole_input import identified, in_words
+from cemt.checks.identification.whole_input import check_languages, identified, in_words
 from cemt.corpus import Lists
 from cemt.corpus.limits import check_lists
 from cemt.corpus.lists import is_list
@@ -25,15 +26,16 @@ def check(
     *,
     source_language: str | None = None,
     target_language: str | None = None,
+    ignore: Iterable[str] = (),
 ) -> Results[list[Finding]]:
     """For each translation, what rules find wrong with it, the critical findings first.
 
     The languages are BCP 47 tags. One that is not given is identified from all the text, as the list's
-    `notices` then say.
+    `notices` then say. The checks that `ignore` names, such as `number`, are not run.
     """
     if not (is_list(translations) and all(isinstance(text, str) for text in translations)) or sources is None:
         raise InputError('Give the sources and their translations as lists of strings, as in ["il"], ["he"].')
-    run = CheckRun(Languages(source_language, target_language))
+    run = CheckRun(Checker.named(source_language, target_language, ignore))
     found = [run.findings(run.met(lists))[1] for lists in Lists.runs(sources, translations).values()]
     return Results((findings for checked in found for findings in checked.to_lists()), run.notices)
 
@@ -41,9 +43,9 @@ def check(
 class CheckRun:
     """Checks a stream of lists: their first hypotheses, or `all`. Its counts grow as it goes."""
 
-    def __init__(self, languages: Languages, all: bool = False) -> None:
+    def __init__(self, checker: Checker, all: bool = False) -> None:
         preload()
-        self.languages, self.all = languages, all
+        self.checker, self.all = checker, all
         self.notices: list[str] = []
         self.translations = self.hinted = 0  # the latter have hints alone
         self.critical: Counter[str] = Counter()  # translations, by the kind of their first finding
@@ -55,25 +57,32 @@ class CheckRun:
         if lists.sources is None:
             raise InputError(f"{lists.file} has no source text to check against. Give it with --source.")
         if not self._sources:
-            given = self.languages
-            self.languages = identified(given, lists.sources, lists.texts.take(lists.offsets[:-1]))
-            if not (given.source and given.target):
-                unchecked = "" if self.languages.target else ", so another language goes unnoticed"
-                self.notices.append(
-                    f"The text is taken for {in_words(self.languages)}{unchecked}. "
-                    "To be sure, give --source-language and --target-language."
-                )
+            self._learn_languages(lists.sources, lists.texts.take(lists.offsets[:-1]))
         self._sources += len(lists)
         return lists
+
+    def _learn_languages(self, sources: pa.Array, texts: pa.Array) -> None:
+        given = self.checker.languages
+        self.checker = replace(self.checker, languages=(found := identified(given, sources, texts)))
+        try:
+            check_languages(
+                given, sources, texts, "the input", "Are the files swapped, or --{side}-language wrong?"
+            )
+        except InputError as error:
+            self.notices.append(str(error))
+        if not (given.source and given.target):
+            unchecked = "" if found.target else ", so another language goes unnoticed"
+            self.notices.append(
+                f"By its start, the text is taken for {in_words(found)}{unchecked}. "
+                "To be sure, give --source-language and --target-language."
+            )
 
     def findings(self, lists: Lists) -> tuple[Ragged, Checked]:
         """The hypotheses that are checked in each list, and their findings."""
         shown = Ragged.numbering(np.diff(lists.offsets))
         if not (self.all or lists.systems):  # Of a table's systems none is first.
             shown = shown.filter(shown.positions == 0)
-        return shown, Checked.of(
-            Pairs.of(lists.sources, lists.texts.take(shown.tokens), self.languages, shown.rows)
-        )
+        return shown, self.checker.of_texts(lists.sources, lists.texts.take(shown.tokens), shown.rows)
 
     def records(self, blocks: Iterable[Lists]) -> Iterator[pa.RecordBatch]:
         """`id`, `key`, `text` and `findings`, with `source` and any `cells` as `with_input` gives them."""

@@ -91,6 +91,10 @@ class Filter:
         if not (predictor := predictor_of(estimator, "sentence")):
             raise InputError("This model judges words alone. Train one with level=both or level=sentence.")
         _check_rule(threshold, precision, least, all, predictor.output)
+        if precision and estimator.checker.ignored:
+            raise InputError(
+                "The bound on precision is for all the checks. Leave out --ignore, or give --threshold."
+            )
         self.estimator, self.predictor, self.least, self.all = estimator, predictor, least, all
         self.held_out = {
             name: head.validation for name, head in estimator.model.heads.items() if head.validation

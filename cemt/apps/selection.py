@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from cemt.apps.recombination import combined
 from cemt.apps.records import critical_kinds, need_word_probabilities, with_input
-from cemt.checks import Checked, Critical, Pairs
+from cemt.checks import Checked, Critical
 from cemt.corpus import Batch, Translations
 from cemt.estimator import Estimator, Result, results_of
 from cemt.models.notices import Results
@@ -27,8 +28,8 @@ def selected(estimator: Estimator, batch: Batch) -> pa.Array:
         "merit"
     ]
     best = best_of(batch, merits)
-    if len(lists := np.flatnonzero(estimator.check(batch, best)[1].sentences)):
-        _, critical = estimator.check(batch, rivals := batch.lists.places(lists))
+    if len(lists := np.flatnonzero(estimator.checker.of_batch(batch, best)[1].sentences)):
+        _, critical = estimator.checker.of_batch(batch, rivals := batch.lists.places(lists))
         merits[rivals] = critical.demoted(merits[rivals])
         best = best_of(batch, merits)
         estimator.notices.of_choices(critical.sentences[rivals.searchsorted(best[lists])])
@@ -60,10 +61,7 @@ def recombined(estimator: Estimator, batch: Batch) -> pa.Array:
 
 def _recombined(estimator: Estimator, batch: Batch) -> Checked:
     """Where the new sentence would have a critical finding, the selected hypothesis stays as it is."""
-
-    def checked(texts: pa.Array) -> Checked:
-        return Checked.of(Pairs.of(batch.source_texts, texts, estimator.languages))
-
+    checked = partial(estimator.checker.of_texts, batch.source_texts)
     need_word_probabilities(estimator)
     records = estimator.records(batch, all=True, ranked=True)
     best = best_of(batch, np.asarray(records["merit"]))

@@ -6,6 +6,7 @@ from cemt.checks.findings import Finding
 from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import register, run_checks
-from cemt.checks.results import Checked, Checker, Critical
+from cemt.checks.results import Checked, Critical
+from cemt.checks.checker import Checker
 
 __all__ = ["Checked", "Checker", "Critical", "Finding", "Languages", "Pairs", "register", "run_checks"]

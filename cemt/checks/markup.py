@@ -22,7 +22,7 @@ from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import Found, register
 
-_ENTITY_MARK = r"[&＆](?:[#\pL]|\s(?:#\s?)?[\w.-]+\s?[;；])|(?:amp|quot|apos|nbsp);"
+_ENTITY_MARK = r"[&＆](?:[#A-Za-z\x{c0}-\x{10ffff}]|\s(?:#\s?)?[\w.-]+\s?[;；])|(?:amp|quot|apos|nbsp);"
 _LOWER_CASE = str.maketrans(ascii_uppercase, ascii_lowercase)  # `str.lower` can change a text's length.
 _MOST_READ = 50  # findings of a pair, before those of the same place are merged
 

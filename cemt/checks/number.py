@@ -28,7 +28,7 @@ _OTHER_DIGITS = r"[^\P{Nd}0-9]|[¼½¾]"
 @register
 def number(pairs: Pairs) -> Found:
     """Compare the numbers of each source and its translation by value."""
-    if not any(side.has(r"\pN").any() for side in (pairs.source, pairs.target)):
+    if not any(side.has(r"[\p{Nd}¼½¾]").any() for side in (pairs.source, pairs.target)):
         return  # Loading a notation takes longer than checking a few sentences.
     first, second = notation_of(pairs.source.language), notation_of(pairs.target.language)
     suspects = _fingerprints(pairs.source, first) != _fingerprints(pairs.target, second)

@@ -1,6 +1,6 @@
 """Every check, and running them all."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from cemt.checks.findings import Finding
 from cemt.checks.pairs import Pairs
@@ -17,10 +17,10 @@ def register(check: Check) -> Check:
     return check
 
 
-def run_checks(pairs: Pairs) -> dict[int, list[Finding]]:
+def run_checks(pairs: Pairs, ignored: Container[str] = ()) -> dict[int, list[Finding]]:
     """The findings by row, for the rows that have any. Critical ones come first."""
     found: dict[int, list[Finding]] = {}
     for check in CHECKS if len(pairs) else ():
-        for row, finding in check(pairs):
+        for row, finding in () if check.__name__ in ignored else check(pairs):
             found.setdefault(row, []).append(finding)
     return {row: sorted(found[row], key=lambda finding: not finding.critical) for row in sorted(found)}

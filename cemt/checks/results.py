@@ -7,10 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks.findings import FINDING, Finding
-from cemt.checks.languages import Languages
-from cemt.checks.pairs import Pairs
-from cemt.checks.registry import run_checks
-from cemt.corpus import Batch, Tokenizer
+from cemt.corpus import Tokenizer
 from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 
@@ -53,10 +50,6 @@ class Checked:
     texts: pa.Array
     findings: dict[int, list[Finding]]  # by row, in order, where there are any
 
-    @classmethod
-    def of(cls, pairs: Pairs) -> "Checked":
-        return cls(pairs.target.texts, run_checks(pairs))
-
     @lazy
     def is_critical(self) -> np.ndarray:
         """A mask of the translations that have a critical finding."""
@@ -86,17 +79,3 @@ class Checked:
                     inside = np.maximum(starts[place], finding.start) < np.minimum(ends[place], finding.end)
                     masks.words[row][inside] = True
         return masks
-
-
-@dataclass(frozen=True)
-class Checker:
-    """Runs the checks on the hypotheses of batches that a tokenizer has cut."""
-
-    tokenizer: Tokenizer
-    languages: Languages
-
-    def __call__(self, batch: Batch, hypotheses: np.ndarray) -> tuple[Checked, Critical]:
-        lists, source_of = np.unique(batch.lists.rows[hypotheses], return_inverse=True)
-        sources = None if batch.source_texts is None else batch.source_texts.take(lists)
-        checked = Checked.of(Pairs.of(sources, batch.texts.take(hypotheses), self.languages, source_of))
-        return checked, checked.critical(self.tokenizer, batch.hypotheses.lengths[hypotheses])

@@ -126,9 +126,11 @@ def _judge_copy(text: str, words: list[Word], languages: Languages) -> bool | No
     if wording.is_name(text, words) or not (has_ordinary or size >= 5 or text.isupper()):
         return False if size >= 5 else None
     lead, lag = _lead_and_lag(text if has_ordinary else text.lower(), languages)
+    if lead < -1 and lead + lag > 2 and size >= 5:  # The source is in neither language.
+        lead, lag = lead + lag, 0
     if lead < -1 or (lead <= 0 and not languages.source):
         return None  # The source is in the target language already.
-    if _are_close(languages) or (lag > 4 and size < 12) or _is_shared_term(text, words, languages):
+    if _are_close(languages) or (lag > 4 and size < 8) or _is_shared_term(text, words, languages):
         return False
     return size >= 5 or (size >= 3 and lead > 0 and wording.is_sentence(text, words))
 

@@ -9,6 +9,7 @@ from cemt.cli.options import (
     Encoding,
     Format,
     Hypotheses,
+    Ignore,
     Nbest,
     Output,
     Source,
@@ -28,6 +29,7 @@ def check(
     hypotheses: Hypotheses = None,
     source_language: SourceLanguage = None,
     target_language: TargetLanguage = None,
+    ignore: Ignore = None,
     all: Annotated[
         bool,
         Option("--all", help="Check every hypothesis, not only each list's first. Several systems imply it."),
@@ -41,7 +43,7 @@ def check(
 ) -> None:
     """Find broken translations by rule, with no model. The exit status is 3 if a finding is critical."""
     from cemt.apps.checking import CheckRun
-    from cemt.checks import Languages
+    from cemt.checks import Checker
     from cemt.console import say, track
     from cemt.corpus.reading import read_lists
     from cemt.report.reasons import listing
@@ -49,7 +51,9 @@ def check(
 
     files = files_of(hypotheses, source, None, format, encoding, None, nbest, columns, subwords)
     written = format_of(output, *WRITERS)
-    run = CheckRun(Languages(source_language, target_language), all or bool(files.other_systems))
+    run = CheckRun(
+        Checker.named(source_language, target_language, ignore or ()), all or bool(files.other_systems)
+    )
     with opened(output, files.paths, written) as out:
         if out.isatty():
             out.writelines(map(listing, run.records(read_lists(files))))

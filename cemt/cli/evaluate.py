@@ -13,6 +13,7 @@ from cemt.cli.options import (
     Format,
     Head,
     Hypotheses,
+    Ignore,
     Nbest,
     References,
     Source,
@@ -50,6 +51,7 @@ def evaluate(
     ] = None,
     source_language: SourceLanguage = None,
     target_language: TargetLanguage = None,
+    ignore: Ignore = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -80,9 +82,16 @@ def evaluate(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
     judgements = Judgements(tuple(scores or ()), tuple(tags or ()))
-    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
+    estimator = load(
+        model,
+        device,
+        head,
+        source_language=source_language,
+        target_language=target_language,
+        ignore=ignore or (),
+    )
     # Its notices come with the figures.
-    estimator = Estimator(estimator.model, estimator.device, languages=estimator.languages, quiet=True)
+    estimator = Estimator(estimator.model, estimator.device, checker=estimator.checker, quiet=True)
     output = None if str(output) == "-" else output
     _check_outputs(model, output, recalibrate)
     check_labels(estimator.model, offered_labels(files, judgements))

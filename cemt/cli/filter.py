@@ -13,6 +13,7 @@ from cemt.cli.options import (
     Format,
     Head,
     Hypotheses,
+    Ignore,
     Nbest,
     Output,
     Source,
@@ -54,6 +55,7 @@ def filter(
     ] = None,
     source_language: SourceLanguage = None,
     target_language: TargetLanguage = None,
+    ignore: Ignore = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -73,7 +75,14 @@ def filter(
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     written = format_of(output, *([table.value] if table else WRITERS))
-    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
+    estimator = load(
+        model,
+        device,
+        head,
+        source_language=source_language,
+        target_language=target_language,
+        ignore=ignore or (),
+    )
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files)

@@ -13,6 +13,7 @@ from cemt.cli.options import (
     Format,
     Head,
     Hypotheses,
+    Ignore,
     Nbest,
     Output,
     Source,
@@ -40,6 +41,7 @@ def highlight(
     ] = None,
     source_language: SourceLanguage = None,
     target_language: TargetLanguage = None,
+    ignore: Ignore = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -58,7 +60,14 @@ def highlight(
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     written = format_of(output, "text", "html")
-    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
+    estimator = load(
+        model,
+        device,
+        head,
+        source_language=source_language,
+        target_language=target_language,
+        ignore=ignore or (),
+    )
     check_highlight(estimator, threshold)
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))

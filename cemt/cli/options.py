@@ -38,6 +38,10 @@ TargetLanguage = Annotated[
     str | None,
     Option(metavar="TAG", help="The translations' language, as in de or pt-BR; by default, likewise."),
 ]
+Ignore = Annotated[
+    list[str] | None,
+    Option(metavar="KIND", help="Do not run this check, such as number. Repeat it for several."),
+]
 Format = Annotated[
     str | None,
     Option(

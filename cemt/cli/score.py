@@ -12,6 +12,7 @@ from cemt.cli.options import (
     Format,
     Head,
     Hypotheses,
+    Ignore,
     Nbest,
     Output,
     Source,
@@ -35,6 +36,7 @@ def score(
     ] = False,
     source_language: SourceLanguage = None,
     target_language: TargetLanguage = None,
+    ignore: Ignore = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -55,7 +57,14 @@ def score(
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
     written = format_of(output, *WRITERS, *([] if all else ["html"]))  # The page shows first hypotheses.
-    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
+    estimator = load(
+        model,
+        device,
+        head,
+        source_language=source_language,
+        target_language=target_language,
+        ignore=ignore or (),
+    )
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
         if written == "html":

@@ -13,6 +13,7 @@ from cemt.cli.options import (
     Format,
     Head,
     Hypotheses,
+    Ignore,
     Nbest,
     Output,
     Source,
@@ -36,6 +37,7 @@ def select(
     ] = False,
     source_language: SourceLanguage = None,
     target_language: TargetLanguage = None,
+    ignore: Ignore = None,
     head: Head = None,
     format: Format = None,
     columns: Columns = None,
@@ -60,7 +62,14 @@ def select(
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     written = format_of(output, "text", *WRITERS)
-    estimator = load(model, device, head, source_language=source_language, target_language=target_language)
+    estimator = load(
+        model,
+        device,
+        head,
+        source_language=source_language,
+        target_language=target_language,
+        ignore=ignore or (),
+    )
     with opened(output, [model, *files.paths], written) as out:
         batches = estimator.read(files) if out.isatty() else track("Selecting", estimator.read(files))
         if written == "text":

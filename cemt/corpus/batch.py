@@ -116,6 +116,12 @@ class Batch:
         lacking = ~self.has(Label.REFERENCE)[self.list_offsets[:-1]]
         return self.reference_texts.take(pa.array(self.reference_offsets[:-1], mask=lacking)).to_pylist()
 
+    def some_pairs(self, most: int = 300) -> tuple[pa.Array | None, pa.Array]:
+        """The sources and texts of a few random hypotheses, which are the same each time."""
+        rows = np.random.default_rng(0).permutation(len(self.texts))[:most]
+        sources = None if self.source_texts is None else self.source_texts.take(self.lists.rows[rows])
+        return sources, self.texts.take(rows)
+
     def has(self, label: Label) -> np.ndarray:
         """A mask of the hypotheses with the label. A batch that was not `judged` has references alone."""
         flags = (

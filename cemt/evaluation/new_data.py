@@ -42,7 +42,7 @@ def evaluation_of(estimator: Estimator, labelled: Labelled, scratch: Path) -> Ev
     rows = {level: HeldOut(data, tested, ends, scratch / level) for level in labelled.levels}
     heads: Counter[str] = Counter()
     for first, batch in track("Scoring", labelled.batches(), len(data.shards)):
-        _, critical = estimator.check(batch, batch.lists.tokens)
+        _, critical = estimator.checker.of_batch(batch, batch.lists.tokens)
         outputs = estimator.outputs(batch, places := model.choose(batch), critical)
         labels = labelled.labels(batch)
         for place, (name, head) in enumerate(model.heads.items()):
@@ -67,4 +67,4 @@ def evaluation_of(estimator: Estimator, labelled: Labelled, scratch: Path) -> Ev
         offered = [model.inputs.offered(batch, plainest.used) for _, batch in labelled.batches()]
         planted.add(estimator, data, data.sample(np.concatenate(offered), MOST_WORDS, 0), 0)
         metrics["sentence"]["planted"] = planted.table()
-    return Evaluation(metrics, plots, choose_samples(data, estimator.check, tops, metrics), rows)
+    return Evaluation(metrics, plots, choose_samples(data, estimator.checker, tops, metrics), rows)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from cemt.corpus import Batch
 from cemt.estimator import Estimator
-from cemt.planting import KINDS, Planted, plant
+from cemt.planting import KINDS, REAL, Planted, plant
 from cemt.store import Dataset
 
 MOST_WORDS = 8_000  # of the test translations that errors are planted in
@@ -34,14 +34,12 @@ class PlantedTest:
         """
         model = estimator.model
         self.head = list(model.heads)[-1]
-        plainest = Estimator(
-            model.only(self.head), estimator.device, languages=estimator.languages, quiet=True
-        )
+        plainest = Estimator(model.only(self.head), estimator.device, checker=estimator.checker, quiet=True)
         if not len(lists):
             return
         pairs = data.first_pairs(lists)
         errors = plant(*pairs, list(KINDS), model.tokenizer, estimator.languages.target, seed)
-        errors = sorted([*errors, *(Planted(row, "", text, 0, 0) for row, text in enumerate(pairs[1]))])
+        errors = sorted([*errors, *(Planted.real(row, text) for row, text in enumerate(pairs[1]))])
         rows, parts, done = np.array([error.row for error in errors]), [], 0
         for batch in data.batches_of(lists):
             first, last = rows.searchsorted([done, done + len(batch)])
@@ -52,10 +50,11 @@ class PlantedTest:
             done += len(batch)
         confidence, critical = map(np.concatenate, zip(*parts, strict=True))
         kinds = np.array([error.kind for error in errors])
-        accepted = ~critical & (confidence >= np.median(confidence[kinds == ""]))
-        self.planted.update(kinds.tolist())
-        self.found.update(kinds[critical].tolist())
-        self.accepted.update(kinds[accepted].tolist())
+        accepted = ~critical & (confidence >= np.median(confidence[kinds == REAL]))
+        counted = ~critical[kinds == REAL][rows]  # A translation that is broken already shows nothing.
+        self.planted.update(kinds[counted].tolist())
+        self.found.update(kinds[counted & critical].tolist())
+        self.accepted.update(kinds[counted & accepted].tolist())
 
     def table(self) -> dict[str, Any]:
         """As `metrics.json` has it. A kind that no sentence allowed has no row."""
@@ -78,6 +77,6 @@ def _judged(estimator: Estimator, batch: Batch, errors: Sequence[Planted]) -> tu
     texts = np.array(batch.texts.to_pylist(), object)
     texts[firsts] = [error.text for error in errors]
     batch = batch.with_texts(pa.array(texts, pa.string()), model.tokenizer)
-    _, critical = estimator.check(batch, firsts)
+    _, critical = estimator.checker.of_batch(batch, firsts)
     outputs = estimator.outputs(batch, np.zeros(len(texts), int), critical, firsts)
     return model.richest.predictors["sentence"].confidence(outputs["sentence"]), critical.sentences

@@ -26,13 +26,15 @@ _MISLED = 0.12  # the share of sentences that a detector may doubt: twice the mo
 
 def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
     """With each head that these data can supply. The others would keep the old domain's probabilities."""
+    if estimator.checker.ignored:
+        raise InputError("A model's bound on precision is for all the checks. Recalibrate without --ignore.")
     detectors, sources, heads = _detectors(estimator.model, labelled), labelled.data.source_ids, {}
     old = {name: replace(head, detectors=detectors) for name, head in estimator.model.heads.items()}
     model = replace(estimator.model, heads=old, languages=estimator.languages)
     alone = {name: Estimator(model.only(name), estimator.device, quiet=True) for name in model.heads}
     parts: dict[str, list[dict[str, pa.RecordBatch]]] = defaultdict(list)
     for first, batch in labelled.batches():
-        labels, (_, critical) = labelled.labels(batch), estimator.check(batch, batch.lists.tokens)
+        labels, (_, critical) = labelled.labels(batch), estimator.checker.of_batch(batch, batch.lists.tokens)
         for name, head in model.heads.items():
             if (chosen := _sample(model, name, batch)).any():
                 outputs = _outputs(alone[name], batch, chosen, critical)
@@ -118,10 +120,9 @@ def _refitted(head: Head, rows: dict[str, pa.Table], labelled: Labelled) -> Head
 def _rescaled(predictor: Predictor, rows: pa.Table) -> tuple[Predictor, pa.Table]:
     """The predictor, and the rows with its new outputs. A score gets only new thresholds."""
     outputs, labels, ranks = (np.array(rows[name].to_numpy()) for name in (predictor.output, "label", "rank"))
-    if old := predictor.calibration:
+    if predictor.calibration:
         logits = logits_of(outputs)
         change = platt(logits, labels, max(int((ranks == 0).sum()), _LEAST))
-        predictor = replace(predictor, calibration=old.then(change), as_trained=predictor.as_trained or old)
-        outputs = change(logits)
+        predictor, outputs = predictor.recalibrated(change), change(logits)
     rows = rows.drop_columns(predictor.output).append_column(predictor.output, [outputs])
     return with_thresholds(predictor, outputs, labels), rows

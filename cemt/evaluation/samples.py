@@ -31,7 +31,7 @@ def choose_samples(
         own = {level: _estimates(table, n, metrics[level]) for level, table in tops.items()}
         [batch] = dataset.batches_of(np.array([n]))
         [text], [reference] = batch.first_texts.to_pylist(), batch.first_references
-        [why] = reasons(checker(batch, np.array([0]))[0].to_arrow()).to_pylist()
+        [why] = reasons(checker.of_batch(batch, np.array([0]))[0].to_arrow()).to_pylist()
         starts, ends = checker.tokenizer.cut(batch.first_texts).spans()
         words = list(zip(starts.tokens.tolist(), ends.tokens.tolist(), own.get("word", []), strict=False))
         sentence = own["sentence"][0] if "sentence" in own else None

@@ -84,11 +84,6 @@ class Calibration:
     def then(self, other: "Calibration") -> "Calibration":
         return Calibration(other.slope * self.slope, other.slope * self.intercept + other.intercept)
 
-    def after(self, first: "Calibration") -> "Calibration":
-        """The scaling that gives this one if it follows `first`."""
-        slope = self.slope / first.slope if first.slope else 1
-        return Calibration(slope, self.intercept - slope * first.intercept)
-
     def __call__(self, logits: np.ndarray) -> np.ndarray:
         return rounded(sigmoid(self.slope * logits.astype(np.float64) + self.intercept))
 

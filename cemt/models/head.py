@@ -13,7 +13,7 @@ from cemt.features import LEVELS, Feature, Inputs, inputs_used, select
 from cemt.features.inputs import FROM_SYSTEM, RESOURCES
 from cemt.features.registry import Columns
 from cemt.files import Arrays, prefixed, unprefixed
-from cemt.models.detectors import shares_kept
+from cemt.models.detectors import doubts
 from cemt.models.pooling import pool
 from cemt.models.predictor import Predictor
 from cemt.models.scorers import Perceptron
@@ -27,6 +27,7 @@ HEADS: dict[str, frozenset[str]] = {
     "single": FROM_SYSTEM | {"list"},
 }
 _EMPTY_CEILING = 0.001  # the most that `p_correct` can be for a translation that says nothing
+_BEHIND = 1e3  # what a detector's sure error takes from a hypothesis' merit
 _DETECTOR = "{}_detector"  # its name among a head's saved parts
 
 Watch = Callable[[Predictor, np.ndarray], None]
@@ -106,11 +107,12 @@ class Head:
         """
         columns_of = cache(columns_of)
         outputs = self._of_networks(columns_of, critical.words, ranked, watch)
-        for level, shares in shares_kept(self.detectors, columns_of, critical.words).items():
-            outputs[level] = self.predictors[level].lowered(outputs[level], shares)
+        doubted = doubts(self.detectors, columns_of, critical.words)
+        for level, values in doubted.items():
+            outputs[level] = self.predictors[level].lowered(outputs[level], values)
         if ranked:
             merits = outputs["merit"] if self.ranker else self._confidence(outputs, critical.words)
-            outputs["merit"] = critical.demoted(merits)
+            outputs["merit"] = critical.demoted(merits - _BEHIND * (doubted.get("sentence", 0) >= 1))
         for level, predictor in self.predictors.items():
             outputs[level] = predictor.capped(outputs[level], critical.at(level))
             if level == "sentence" and predictor.calibration:

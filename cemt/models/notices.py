@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from cemt.checks.identification.tags import code_of
 from cemt.checks.identification.whole_input import in_words
-from cemt.checks.languages import Languages, primary
+from cemt.checks.languages import Languages
 from cemt.console import warn
 from cemt.corpus import Batch, Files
 from cemt.corpus.subwords import subwords_of
@@ -85,7 +86,7 @@ class Notices:
             what = (
                 f"For {self._broken:,} {of_all}, every hypothesis has a critical finding, the chosen one too."
             )
-            self.add(f"{what} `cemt check` says why.", "broken")
+            self.add(f"{what} `cemt check --all` says why.", "broken")
         return list(self._messages.values())
 
     def of_systems(self, files: Files) -> None:
@@ -101,7 +102,7 @@ class Notices:
         """Where the caller names other languages than the model's."""
         trained = self._model.languages
         sides = zip(astuple(trained.filled_from(languages)), astuple(languages), strict=True)
-        if any(primary(known) != primary(named) for known, named in sides):
+        if any(known != named and code_of(known) != code_of(named) for known, named in sides):
             what = f"The model was trained on {in_words(trained)}, and the input is {in_words(languages)}."
             self.add(f"{what} The findings hold, but the probabilities may not.", "languages")
 

@@ -1,7 +1,7 @@
 """From the features of one level to calibrated probabilities, or to scores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,10 @@ from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
 
 _CEILING = 0.05  # the most that `p_correct` can be with a critical finding
+_MODEST = 0.35  # the share of validation rows below `modest`
+_WORST = (
+    0.15  # of `modest`, for a probability. It is not 0, since text of a new domain can mislead a detector.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,8 @@ class Predictor:
     accept_above: float = 0.5  # the confidence with the fewest errors on validation data
     ok_above: float = 0.5  # that with the best MCC there
     as_trained: Calibration | None = None  # if it was recalibrated: what the sentence model still pools
-    worst: float | None = None  # the lowest confidence on validation data
+    modest: float | None = None  # a confidence that most validation rows pass
+    worst: float | None = None  # the confidence of a row that is surely broken
 
     @property
     def output(self) -> str:
@@ -42,31 +47,46 @@ class Predictor:
     def finish(self, raw: np.ndarray) -> np.ndarray:
         return self.calibration(raw) if self.calibration else raw.astype(np.float64)
 
-    def lowered(self, outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Each probability cut to a share of itself, or each score to that share of its lead over `worst`.
+    def lowered(self, outputs: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+        """Under a ceiling that falls as a detector's doubt grows: from `modest` at 0 to `worst` from 1 on.
 
-        A probability is cut as it was before any recalibration, which therefore keeps the order.
+        For probabilities it is straight in their logits, so that recalibration keeps their order.
         """
-        outputs, rows = outputs.copy(), np.flatnonzero(shares < 1)
+        assert self.modest is not None and self.worst is not None
+        ends = np.array([self.modest, self.worst])
+        modest, worst = logits_of(ends) if self.calibration else ends
+        ceilings = modest + (worst - modest) * np.minimum(doubts, 1)
         if self.calibration:
-            change = self.calibration.after(self.as_trained or self.calibration)
-            trained = sigmoid((logits_of(outputs[rows]) - change.intercept) / change.slope)
-            outputs[rows] = change(logits_of(trained * shares[rows]))
-        elif self.worst is not None:
-            confidence = self.confidence(outputs[rows])
-            lost = np.maximum(confidence - self.worst, 0) * (1 - shares[rows])
-            outputs[rows] = self.confidence(confidence - lost)
-        return outputs
+            return np.minimum(outputs, rounded(sigmoid(ceilings)))
+        return self.confidence(np.minimum(self.confidence(outputs), ceilings))
 
     def capped(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """With the rows of a mask under `_CEILING`, in the order that they had. Scores fall to `worst`."""
-        if not rows.any():
-            return outputs
-        if not self.calibration:
-            return self.lowered(outputs, ~rows * 1.0)
         outputs = outputs.copy()
-        outputs[rows] = rounded(1 / (1 / outputs[rows] + 1 / _CEILING))
+        if self.calibration:
+            outputs[rows] = rounded(1 / (1 / outputs[rows] + 1 / _CEILING))
+        elif self.worst is not None:
+            outputs[rows] = self.confidence(np.minimum(self.confidence(outputs[rows]), self.worst))
         return outputs
+
+    def with_levels(self, outputs: np.ndarray) -> "Predictor":
+        """With the `modest` and `worst` of these validation outputs."""
+        confidence = self.confidence(outputs)
+        modest = float(np.quantile(confidence, _MODEST))
+        return replace(
+            self, modest=modest, worst=_WORST * modest if self.calibration else float(confidence.min())
+        )
+
+    def recalibrated(self, change: Calibration) -> "Predictor":
+        """With a further scaling of its probabilities."""
+        assert self.calibration
+        new = replace(
+            self, calibration=self.calibration.then(change), as_trained=self.as_trained or self.calibration
+        )
+        if self.modest is None or self.worst is None:
+            return new
+        modest, worst = change(logits_of(np.array([self.modest, self.worst]))).tolist()
+        return replace(new, modest=modest, worst=worst)
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
         """Outputs turned so that higher is better."""
@@ -83,6 +103,7 @@ class Predictor:
             "accept_above": self.accept_above,
             "ok_above": self.ok_above,
             "as_trained": self.as_trained,
+            "modest": self.modest,
             "worst": self.worst,
         }
 
@@ -96,5 +117,6 @@ class Predictor:
             float(saved["accept_above"]),
             float(saved["ok_above"]),
             saved["as_trained"] and Calibration(**saved["as_trained"]),
+            saved.get("modest"),
             saved.get("worst"),
         )

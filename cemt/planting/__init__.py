@@ -1,6 +1,6 @@
 """Errors planted in real translations: to learn what a good system never shows, and to test for it."""
 
 from cemt.planting.kinds import KINDS, LEARNED
-from cemt.planting.translations import Planted, plant
+from cemt.planting.translations import REAL, Planted, plant
 
-__all__ = ["KINDS", "LEARNED", "Planted", "plant"]
+__all__ = ["KINDS", "LEARNED", "REAL", "Planted", "plant"]

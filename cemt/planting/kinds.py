@@ -32,6 +32,14 @@ _PREAMBLES = (
     "Translation: ",
     "The sentence can be translated as follows: ",
 )
+_FOREIGN = {
+    "cs": "Zítra ráno pojedeme vlakem k babičce na venkov.",
+    "de": "Die Bibliothek bleibt während der Ferien geschlossen.",
+    "en": "The library will stay closed during the holidays.",
+    "fr": "Nous avons oublié les clés dans la voiture de mon frère.",
+    "ru": "Завтра утром мы поедем на поезде к бабушке.",
+    "zh": "我们明天早上坐火车去看望奶奶。",
+}
 _NOTES = "\n\nNote: I kept the tone of the original.", "\n\nLet me know if you need anything else!"
 
 
@@ -77,6 +85,15 @@ Planter = Callable[[Translation, Translation, Random], Edit | None]
 def copy(translation: Translation, other: Translation, rng: Random) -> Edit | None:
     long = len(re.findall(_SOURCE_WORD, MARKUP.sub(" ", translation.source))) >= _LEAST
     return Edit(0, len(translation.text), translation.source) if long else None
+
+
+def empty(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    return Edit(0, len(translation.text), rng.choice(["", "..."])) if translation.source else None
+
+
+def other_language(translation: Translation, other: Translation, rng: Random) -> Edit | None:
+    others = [text for language, text in _FOREIGN.items() if language != translation.language]
+    return Edit(0, len(translation.text), rng.choice(others)) if translation.language else None
 
 
 def loop(translation: Translation, other: Translation, rng: Random) -> Edit | None:
@@ -164,24 +181,26 @@ def _space(translation: Translation) -> str:
 class Kind(NamedTuple):
     make: Planter
     description: str
+    is_learned: bool = False  # whether it reads well, so that rules cannot find it and training plants it
 
 
-# Rules find the first five. The others read well, so a model must learn them.
 KINDS = {
     kind.make.__name__: kind
     for kind in (
         Kind(copy, "the source, untranslated"),
+        Kind(empty, "nothing, or only punctuation"),
+        Kind(other_language, "a sentence in another language"),
         Kind(loop, "a phrase repeated in a loop"),
         Kind(changed_number, "a digit changed"),
         Kind(lost_markup, "a tag or placeholder lost"),
         Kind(chatter, "an LLM's preamble or note"),
-        Kind(other_line, "another line's translation"),
-        Kind(half_missing, "the second half left out"),
-        Kind(dropped_span, "a run of words left out"),
-        Kind(added_span, "words of another line added"),
-        Kind(replaced_word, "a word replaced"),
-        Kind(replaced_name, "a capitalised word replaced"),
-        Kind(lost_negation, "a negation lost"),
+        Kind(other_line, "another line's translation", is_learned=True),
+        Kind(half_missing, "the second half left out", is_learned=True),
+        Kind(dropped_span, "a run of words left out", is_learned=True),
+        Kind(added_span, "words of another line added", is_learned=True),
+        Kind(replaced_word, "a word replaced", is_learned=True),
+        Kind(replaced_name, "a capitalised word replaced", is_learned=True),
+        Kind(lost_negation, "a negation lost", is_learned=True),
     )
 }
-LEARNED = list(KINDS)[5:]
+LEARNED = [name for name, kind in KINDS.items() if kind.is_learned]

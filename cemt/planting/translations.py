@@ -11,6 +11,7 @@ from cemt.corpus import Tokenizer
 from cemt.corpus.tokens import MARKUP
 from cemt.planting.kinds import KINDS, Translation
 
+REAL = "real"  # in place of a kind of error
 _LONGEST = 4000  # characters. With its error, such a text is still within the limit on words.
 
 
@@ -22,6 +23,11 @@ class Planted(NamedTuple):
     text: str
     start: int
     end: int
+
+    @classmethod
+    def real(cls, row: int, text: str) -> "Planted":
+        """A translation as it is, to stand beside those with errors."""
+        return cls(row, REAL, text, 0, 0)
 
 
 def plant(

@@ -78,7 +78,7 @@ class Stretch:
         start, parts = 0, []
         for _, batch, kept in self.batches():
             first, last = hypotheses.searchsorted([start, start + len(kept)])
-            parts.append(checker(batch, hypotheses[first:last] - start)[1])
+            parts.append(checker.of_batch(batch, hypotheses[first:last] - start)[1])
             start += len(kept)
         return Critical.join(parts)
 

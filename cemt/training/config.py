@@ -8,7 +8,7 @@ from typing import Any
 
 from omegaconf import MISSING
 
-from cemt.checks import Languages
+from cemt.checks import Checker
 from cemt.corpus import Files, Tokenizer
 from cemt.corpus.formats import FORMATS
 from cemt.corpus.judgements import Judgements
@@ -31,6 +31,7 @@ _READ_BY = {
         ("model.batch_size", "model.pool_words", "trainer.max_epochs", "trainer.patience"), NETWORKS
     ),
     **dict.fromkeys(("model.bins", "model.discount"), ("naive_bayes",)),
+    **dict.fromkeys(("planted.share", "planted.kinds"), (*NETWORKS, "naive_bayes")),
     "model.label_smoothing": ("mlp",),
 }
 
@@ -100,7 +101,7 @@ class Data:
     sentence_sample: int = 99  # as many, for a sentence model that needs no words
 
     def __post_init__(self) -> None:
-        Languages(self.source_language, self.target_language)
+        Checker.named(self.source_language, self.target_language)
         _within("data.folds", self.folds, 2)
         _within("data.nbest", self.nbest, 1)
         _within("data.top", self.top, 1)

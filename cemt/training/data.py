@@ -105,7 +105,7 @@ def prepare(config: Config) -> RunData:
         return Fold(name, split, examples)
 
     head_of = heads_of_lists(views, inputs, dataset.shards)
-    checker = Checker(tokenizer, _languages(config, dataset, splits[""].train))
+    checker = Checker(_languages(config, dataset, splits[""].train), tokenizer=tokenizer)
     data = RunData(
         dataset, inputs, selections, views, head_of, [fold(*own) for own in splits.items()], checker
     )
@@ -130,7 +130,7 @@ def _check_languages(config: Config, languages: Languages, batch: Batch, split: 
     given = Languages(config.data.source_language, config.data.target_language)
     expected = given if split == "train" else Languages(target=languages.target)
     remedy = "Give all splits one language pair, and name no other as data.{side}_language."
-    check_languages(expected, batch.source_texts, batch.first_texts, f"data.{split}", remedy)
+    check_languages(expected, *batch.some_pairs(), f"data.{split}", remedy)
 
 
 def _with_usual_inputs(shards: list[Shard], files: Files) -> list[Shard]:

@@ -4,22 +4,22 @@ A good system's output has few omissions and no translations of other lines, so 
 They are planted in training sentences alone, and labelled by where they were planted.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks import Languages
+from cemt.console import say
 from cemt.corpus import Batch, Label, Lists, Tokenizer
 from cemt.corpus.splits import Split
+from cemt.errors import InputError
 from cemt.features import Feature, Inputs, Kind
 from cemt.models import Predictor
 from cemt.models.detectors import with_threshold
-from cemt.planting import Planted, plant
+from cemt.planting import REAL, Planted, plant
 from cemt.store import Dataset, Examples, Shard, Table
 from cemt.store.entries import digest
 from cemt.training.config import Config, Model
@@ -50,25 +50,46 @@ _ALSO = (
 
 
 def fit_detectors(
-    config: Config, data: RunData, fold: Fold, levels: Iterable[str], folder: Path
+    config: Config, data: RunData, fold: Fold, levels: Collection[str], folder: Path
 ) -> dict[str, Predictor]:
-    """By level. They need sentence features that compare the two sides, and enough sentences."""
-    features = {level: _usable(data.views[0].features[level]) for level in levels}
-    lists = data.dataset.sample(fold.split.train, _MOST_WORDS, config.seed)
-    wanted = config.planted.share and config.planted.kinds and config.model.kind != "direct"
-    if not wanted or not features.get("sentence") or len(lists) < _LEAST_SENTENCES:
+    """By level, for a model that judges sentences. The saved model's fold says so if there can be none."""
+    if (
+        not (config.planted.share and config.planted.kinds and "sentence" in levels)
+        or config.model.kind == "direct"
+    ):
         return {}
-    planted, kinds = _planted_fold(config, fold, lists, data.checker.languages)
+    try:
+        return _fit(
+            config, data, fold, {level: _usable(data.views[0].features[level]) for level in levels}, folder
+        )
+    except InputError as error:
+        if not fold.name:
+            say(f"The model learns no planted errors: {error}.")
+        return {}
+
+
+def _fit(
+    config: Config, data: RunData, fold: Fold, features: Mapping[str, tuple[Feature, ...]], folder: Path
+) -> dict[str, Predictor]:
+    lists = data.dataset.sample(fold.split.train, _MOST_WORDS, config.seed)
+    if not features["sentence"]:
+        raise InputError("none of its features compares a translation with its source")
+    if len(lists) < _LEAST_SENTENCES:
+        raise InputError(f"that takes {_LEAST_SENTENCES} training sentences")
+    errors = _errors(config, fold, lists, data.checker.languages.target)
+    planted = _as_fold(fold, lists, errors, config.data.tokenizer)
     settings = replace(config, model=Model(regularisation=_REGULARISATION))
     fitted: dict[str, Fitted] = {}
     for level in sorted(filter(features.get, features), reverse=True):
         words = fitted["word"].for_pooling if "word" in fitted else None
-        task = Task(planted, level, _MEASURES[level], value=0.5)
-        design = Design(task, features[level], "mlp", _HIDDEN[level], words)
+        design = Design(
+            Task(planted, level, _MEASURES[level], value=0.5), features[level], "mlp", _HIDDEN[level], words
+        )
         if isinstance(outcome := fit_all(settings, [design], folder)[design], Fitted):
             fitted[level] = outcome
     if "sentence" not in fitted:
-        return {}
+        raise InputError("too few of its sentences allow the kinds of planted.kinds")
+    kinds = np.array([error.kind for error in errors])
     return {level: _finished(detector, kinds) for level, detector in fitted.items()}
 
 
@@ -86,59 +107,56 @@ def _usable(offered: Iterable[Feature]) -> tuple[Feature, ...]:
 def _finished(detector: Fitted, kinds: np.ndarray) -> Predictor:
     """With a threshold that as few real rows fall below as catching the gross errors allows.
 
-    `kinds` has each list's kind of error, which is empty for a real translation.
+    `kinds` has each list's kind of error.
     """
     rows = Table.join(list(Material([detector.design]).tables(np.ones(len(kinds), bool))))
     intact, kinds = detector.predictor(rows.features), kinds[rows.lists]
-    real, gross, level = intact[kinds == ""], intact[np.isin(kinds, _GROSS)], detector.task.level
+    real, gross, level = intact[kinds == REAL], intact[np.isin(kinds, _GROSS)], detector.task.level
     wanted = np.quantile(real, _LEAST_ALARMS[level])
     if level == "sentence" and len(gross):
         wanted = max(wanted, np.quantile(gross, _CAUGHT))
     return with_threshold(detector.predictor, wanted, real)
 
 
-def _planted_fold(
-    config: Config, fold: Fold, lists: np.ndarray, languages: Languages
-) -> tuple[Fold, np.ndarray]:
-    """The first translations of these lists, then their copies with errors; and each one's kind."""
-    examples, tokenizer = fold.examples, config.data.tokenizer
-    sources, texts = examples.data.first_pairs(lists)
+def _errors(config: Config, fold: Fold, lists: np.ndarray, language: str | None) -> list[Planted]:
+    """The real translations of these lists, and then copies of their first hypotheses with errors."""
+    data, recipes = fold.examples.data, fold.examples.plan.recipe_of[lists]
+    sources, texts = data.first_pairs(lists)
+    # People's translations are freer than a system's, and show the detectors what is no error either.
+    references = chain.from_iterable(batch.first_references for batch in data.batches_of(lists))
+    real = {*enumerate(texts), *((row, text) for row, text in enumerate(references) if text)}
+    errors = [Planted.real(*pair) for pair in sorted(real)]
     kinds = [*config.planted.kinds, *(kind for kind in config.planted.kinds if kind in _GROSS)]
-    recipes, errors = examples.plan.recipe_of[lists], []
     # Words are borrowed within a block of the cross-fitting, whose references its resources have not seen.
     for recipe in np.unique(recipes).tolist():
         rows = np.flatnonzero(recipes == recipe).tolist()
         block = [sources[row] for row in rows], [texts[row] for row in rows]
         made = plant(
-            *block,
-            kinds,
-            tokenizer,
-            languages.target,
-            config.seed + recipe,
-            config.planted.share,
+            *block, kinds, config.data.tokenizer, language, config.seed + recipe, config.planted.share
         )
         errors += [error._replace(row=rows[error.row]) for error in made]
-    references = chain.from_iterable(batch.first_references for batch in examples.data.batches_of(lists))
-    # People's translations are freer than a system's, and show the detectors what is no error either.
-    real = {*enumerate(texts), *((row, text) for row, text in enumerate(references) if text)}
-    errors = [*(Planted(row, "", text, 0, 0) for row, text in sorted(real)), *errors]
-    origins = lists[[error.row for error in errors]]
-    arrays = cache(lambda: _labelled(sources, errors, tokenizer).to_arrays())
-    shard = Shard(examples.data.store, digest("planted", sources, errors, tokenizer), arrays)
-    dataset = Dataset([shard], examples.data.device)
-    plan, nothing = (
-        replace(examples.plan, recipe_of=examples.plan.recipe_of[origins]),
-        np.zeros(len(errors), bool),
+    return errors
+
+
+def _as_fold(fold: Fold, lists: np.ndarray, errors: list[Planted], tokenizer: Tokenizer) -> Fold:
+    """A data set with a list for each error, which has the resources of the list that it was made from."""
+    data, plan = fold.examples.data, fold.examples.plan
+    sources, _ = data.first_pairs(lists)
+    key = digest("planted", sources, errors, tokenizer)
+    dataset = Dataset(
+        [Shard(data.store, key, lambda: _labelled(sources, errors, tokenizer).to_arrays())], data.device
     )
-    held_out = dataset.source_ids % _HELD_OUT == 0
-    planted = Examples(dataset, Inputs(frozenset({"source"})), plan, nothing)
-    return Fold(fold.name, Split(~held_out, held_out, nothing), planted), np.array(
-        [error.kind for error in errors]
+    plan = replace(plan, recipe_of=plan.recipe_of[lists[[error.row for error in errors]]])
+    held_out, none = dataset.source_ids % _HELD_OUT == 0, np.zeros(len(errors), bool)
+    return Fold(
+        fold.name,
+        Split(~held_out, held_out, none),
+        Examples(dataset, Inputs(frozenset({"source"})), plan, none),
     )
 
 
 def _labelled(sources: list[str], errors: list[Planted], tokenizer: Tokenizer) -> Batch:
-    """A list for each error. One of no `kind` is a real translation."""
+    """A list for each error."""
     rows, kinds, texts, firsts, lasts = zip(*errors, strict=True)
     lines = np.arange(len(errors) + 1)
     lists = Lists("planted errors", lines[1:], lines, pa.array(texts), pa.array(sources).take(list(rows)))
@@ -148,7 +166,7 @@ def _labelled(sources: list[str], errors: list[Planted], tokenizer: Tokenizer) -
     )
     return replace(
         Batch.of(lists, tokenizer),
-        ratings=np.array([not kind for kind in kinds], np.float64),
+        ratings=np.array([kind == REAL for kind in kinds], np.float64),
         tags=(~planted).astype(np.int8),
         labelled=np.full(len(errors), Label.RATING | Label.TAGS, np.int8),
     )

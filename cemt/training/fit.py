@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -41,8 +41,7 @@ class Fitted:
             design.kind == "mlp_regressor" and SENTENCE_MEASURES[task.measure].lower_is_better,
         )
         outputs = predictor.finish(raw)
-        predictor = with_thresholds(predictor, outputs, labels)
-        predictor = replace(predictor, worst=float(predictor.confidence(outputs).min()))
+        predictor = with_thresholds(predictor, outputs, labels).with_levels(outputs)
         return cls(design, learned, predictor, area(predictor.confidence(outputs), labels))
 
     @property

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.checks.identification.identifier import main_language, name_of, other_language
-from cemt.checks.languages import Languages, primary
+from cemt.checks.identification.tags import code_of
+from cemt.checks.languages import Languages
 from cemt.errors import InputError
 
 _SAMPLE = 300
-_LEAST = 5  # lines, to stop an input. Fewer get findings, each on its own.
+FEWEST_LINES = 5  # lines, to stop an input. Fewer get findings, each on its own.
 
 
 def _sample(sources: pa.Array | None, translations: pa.Array) -> dict[str, pa.Array]:
@@ -39,7 +40,7 @@ def identified(given: Languages, sources: pa.Array | None, translations: pa.Arra
     sample = _sample(sources, translations)
     found = {side: main_language(texts) for side, texts in sample.items() if not getattr(given, side)}
     pair = given.filled_from(Languages(**found))
-    if primary(pair.source) == primary(pair.target):
+    if pair.source and pair.target and code_of(pair.source) == code_of(pair.target):
         return Languages(given.source if given.target else pair.source, given.target)
     return pair
 
@@ -48,11 +49,9 @@ def check_languages(
     expected: Languages, sources: pa.Array | None, translations: pa.Array, name: str, remedy: str
 ) -> None:
     """Refuse an input that is mostly in other languages. In `remedy`, `{side}` is source or target."""
-    if len(translations) < _LEAST:
-        return
     for side, texts in _sample(sources, translations).items():
         language = getattr(expected, side)
-        if language and len(texts) >= _LEAST and (found := other_language(texts, language)):
+        if language and len(texts) >= FEWEST_LINES and (found := other_language(texts, language)):
             what = "sources" if side == "source" else "translations"
             raise InputError(
                 f"The {what} of {name} are mostly in {name_of(found)}, not in {name_of(language)}. "

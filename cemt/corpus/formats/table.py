@@ -1,5 +1,6 @@
 """A CSV or TSV table with named columns, as spreadsheets and scripts save it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
@@ -20,6 +21,7 @@ from cemt.errors import InputError
 from cemt.ops.ragged import Ragged, offsets_of
 
 _QUOTED = r'^"[^"]*(""[^"]*)+"$'  # a cell of TSV that can only be a spreadsheet's quoting
+_RESULTS = r"\t(cemt_)*(head\t(cemt_)*(p_correct|score)|critical\t(cemt_)*findings)"  # cemt's TSV is quoted.
 _NO_TEXT = r"(?i)^\s*(#?n/a)?\s*$"
 
 
@@ -38,7 +40,8 @@ def read_table(given: Input) -> Iterator[Lists]:
         given.warn_once(header.row + 1, f"{translation!r} is taken as the translation of {source!r}.")
     # TSV is as often written without quoting, and then a sentence may start with a quotation mark.
     quoted = header.delimiter != "\t" or given.head[header.row].startswith('"')
-    quoted = quoted or (not fits(given, header, False) and fits(given, header, True))
+    likely = re.search(_RESULTS, given.head[header.row]) or not fits(given, header, False)
+    quoted = quoted or bool(likely and fits(given, header, True))
     for block in _blocks(in_lists(rows_of(given, header, quoted), header), given):
         _check_lists(block, header, given)
         for scored, run in groupby(block, lambda rows: _has_totals(rows, header)):
