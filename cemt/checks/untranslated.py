@@ -120,7 +120,12 @@ def _judge_copy(text: str, words: list[Word], languages: Languages) -> bool | No
     size = size_of(words)
     if _is_in_source_script(words, languages):
         return wording.is_more_than_a_term(text, words)
-    if size < 2 or wording.is_code(text, words) or wording.is_list(text, words):
+    if (
+        size < 2
+        or wording.is_code(text, words)
+        or wording.is_list(text, words)
+        or "lorem ipsum" in text.lower()
+    ):
         return None
     has_ordinary = bool(wording.ordinary(words))
     if wording.is_name(text, words) or not (has_ordinary or size >= 5 or text.isupper()):

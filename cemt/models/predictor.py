@@ -14,6 +14,7 @@ from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
 
 _CEILING = 0.05  # the most that `p_correct` can be with a critical finding
+_PULL = 0.35  # These three were chosen on validation sentences.
 _MODEST = 0.35  # the share of validation rows below `modest`
 _WORST = (
     0.15  # of `modest`, for a probability. It is not 0, since text of a new domain can mislead a detector.
@@ -48,17 +49,19 @@ class Predictor:
         return self.calibration(raw) if self.calibration else raw.astype(np.float64)
 
     def lowered(self, outputs: np.ndarray, doubts: np.ndarray) -> np.ndarray:
-        """Under a ceiling that falls as a detector's doubt grows: from `modest` at 0 to `worst` from 1 on.
+        """Drawn down towards a ceiling, which a detector's doubt takes from `modest` at 0 to `worst` at 1.
 
-        For probabilities it is straight in their logits, so that recalibration keeps their order.
+        The pull starts at a doubt of -1, and grows with it. For probabilities all is straight in their
+        logits, so that recalibration keeps their order.
         """
         assert self.modest is not None and self.worst is not None
-        ends = np.array([self.modest, self.worst])
+        outputs, rows, ends = outputs.copy(), doubts > -1, np.array([self.modest, self.worst])
         modest, worst = logits_of(ends) if self.calibration else ends
-        ceilings = modest + (worst - modest) * np.minimum(doubts, 1)
-        if self.calibration:
-            return np.minimum(outputs, rounded(sigmoid(ceilings)))
-        return self.confidence(np.minimum(self.confidence(outputs), ceilings))
+        values = logits_of(outputs[rows]) if self.calibration else self.confidence(outputs[rows])
+        ceilings = modest - (modest - worst) * np.minimum(doubts[rows], 1)
+        values = values - np.clip(values - ceilings, 0, _PULL * (modest - worst) * (doubts[rows] + 1))
+        outputs[rows] = rounded(sigmoid(values)) if self.calibration else self.confidence(values)
+        return outputs
 
     def capped(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """With the rows of a mask under `_CEILING`, in the order that they had. Scores fall to `worst`."""
