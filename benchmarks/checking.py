@@ -9,7 +9,7 @@ from pathlib import Path
 
 from corpora import read
 from scoring import PEAK
-from timing import CEMT, call, data_folder, row, timed
+from timing import CEMT, call, data_folder, figure, row, timed
 
 _LOOP = """
 import sys, py3langid
@@ -47,6 +47,9 @@ def checking(scratch: Path) -> None:
         run = partial(subprocess.run, [sys.executable, "-c", PEAK, *command], capture_output=True)
         ours, done = timed(run, 2)
         assert len(read(scratch / "out.jsonl")) == count
-        theirs, _ = timed(partial(call, sys.executable, "-c", _LOOP, source, target), 1)
         work = f"`cemt check`, {count:,} {pair} sentences, in {int(done.stdout) / 1e9:.2f} GB"
-        row(work, "py3langid's loop over both sides", theirs, ours)
+        if count > 100_000:  # The loop would take minutes.
+            figure(work, f"{ours:.2f} s")
+        else:
+            theirs, _ = timed(partial(call, sys.executable, "-c", _LOOP, source, target), 1)
+            row(work, "py3langid's loop over both sides", theirs, ours)

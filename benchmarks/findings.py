@@ -17,6 +17,7 @@ from people import Corpus, Pairs, corpora
 from timing import call, data_folder, header
 
 import cemt
+from cemt.checks.identification.identifier import knows
 from cemt.corpus import Tokenizer
 from cemt.planting import plant
 
@@ -88,9 +89,14 @@ def found(given: list[Corpus]) -> None:
         ):
             flags[error.kind, corpus.interface].append(kinds)
         if corpus.name == "django":
-            flags["other_language", True] += critical(corpus, list(_in_other_languages(corpus, given)))
+            kind = (
+                "other_language"
+                if knows(corpus.target_language)
+                else "for a target that the identifier lacks"
+            )
+            flags[kind, True] += critical(corpus, list(_in_other_languages(corpus, given)))
     header("Planted error", "Found in running text", "In interface strings")
-    for kind in [*_KINDS, "other_language"]:
+    for kind in [*_KINDS, "other_language", "for a target that the identifier lacks"]:
         print(f"| {kind} | {share(flags[kind, False])} | {share(flags[kind, True])} |")
 
 

@@ -94,7 +94,8 @@ def run_command(line):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         subprocess.run(["bash", "-o", "pipefail", "-c", line], env=os.environ | {"PATH": path}, check=True)
     else:
-        assert cli(*words[1:], *[QUICK] * (words[1] == "train")) == 0, line
+        passed = (0, 3) if words[1] == "check" else (0,)  # 3 is for a critical finding.
+        assert cli(*words[1:], *[QUICK] * (words[1] == "train")) in passed, line
         if words[1] == "generate":  # Random weights translate nothing, so the example's lists take the place.
             shutil.copy(cemt.example.NBEST, words[words.index("--output") + 1])
 

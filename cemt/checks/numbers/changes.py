@@ -84,6 +84,10 @@ def _is_partly_spelled(number: Number, side: Unmatched, counterpart: Number) -> 
     return any(word.value >= 100 and word.value + number.value == counterpart.value for word in words)
 
 
+def _is_followed_by(pattern: str, number: Number, side: Unmatched) -> bool:
+    return bool(re.compile(pattern).match(side.text.folded, number.end))
+
+
 def _lacks_magnitude(bare: Number, side: Unmatched, scaled: Number) -> bool:
     """Whether a number is the other without a magnitude word, and may have one that was not read."""
     if bare.power or bare.spelled or scaled.value < bare.value * 1000:
@@ -92,6 +96,7 @@ def _lacks_magnitude(bare: Number, side: Unmatched, scaled: Number) -> bool:
         return False
     has_loose_word = any(word.spelled and word.value >= 1000 for word in side.left)
     is_scaled_elsewhere = any(number.power for number in nearby(side.all, side, side.place(bare)))
+    has_loose_word = has_loose_word or _is_followed_by("k/", bare, side)  # `5k/day`
     return not has_words(side.text.notation) or has_loose_word or is_scaled_elsewhere
 
 
@@ -100,6 +105,8 @@ def _is_sure(first: Number, source: Unmatched, second: Number, target: Unmatched
     return not (
         may_be_converted(first, source.text, second, target.text, alike=alike)
         or _is_rounded(first, second)
+        or (first.spelled and _is_followed_by(r"\s?[%％]", second, target))  # `four in ten` as 40%
+        or (second.spelled and _is_followed_by(r"\s?[%％]", first, source))
         or _is_partly_spelled(first, source, second)
         or _is_partly_spelled(second, target, first)
         or _lacks_magnitude(first, source, second)
