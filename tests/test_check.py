@@ -73,6 +73,8 @@ def test_hints_alone_and_an_empty_file_pass(write, capsys):
     assert cli("check", "--source", hinted[0], "--hypotheses", hinted[1], *GERMAN) == 0
     assert '"critical":false' in capsys.readouterr().out
     assert cli("check", "--source", write("a", ""), "--hypotheses", write("b", "")) == 0
+    assert cli("check", "--source", write("c", " \nYes"), "--hypotheses", write("d", "Nein\nJa")) == 0
+    assert "Blank sources, with nothing to compare: 1." in capsys.readouterr().err
 
 
 def test_a_file_of_copies_is_not_taken_for_one_language():

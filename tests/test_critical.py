@@ -106,13 +106,13 @@ def test_an_ignored_check_decides_nothing_and_voids_the_bound(example_model):
         cemt.filter(estimator, [SOURCE], [GOOD], precision=0.3)
 
 
-def test_a_regressor_gives_its_worst_score(tmp_path):
+def test_a_regressor_gives_a_score_of_its_worst_tenth(tmp_path):
     assert train(tmp_path, "model=mlp_regressor", learn=plain(TRAIN), test=plain(TEST)) == 0
     estimator = cemt.load(tmp_path / "run/model")
     good, *bad = cemt.filter(estimator, [SOURCE] * (1 + len(BROKEN)), [GOOD, *BROKEN.values()], least=1)
-    worst = -estimator.model.richest.validation.confidence.min()  # The measure is an error rate.
+    worst = np.quantile(-estimator.model.richest.validation.confidence, 0.8)  # The measure is an error rate.
     assert good.accept and good.score < worst
-    assert all(decision.score >= worst - 1e-6 and not decision.accept for decision in bad)
+    assert all(decision.score >= worst and not decision.accept for decision in bad)
 
 
 def test_a_runs_figures_and_its_bound_are_of_the_whole_rule(tmp_path):

@@ -13,6 +13,7 @@ from cemt.checks.identification.whole_input import check_languages, identified, 
 from cemt.corpus import Lists
 from cemt.corpus.limits import check_lists
 from cemt.corpus.lists import is_list
+from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
 from cemt.features.context import present
 from cemt.models.notices import Results
@@ -49,7 +50,7 @@ class CheckRun:
         self.notices: list[str] = []
         self.translations = self.hinted = 0  # the latter have hints alone
         self.critical: Counter[str] = Counter()  # translations, by the kind of their first finding
-        self._sources = 0
+        self._sources = self._blank = 0
 
     def met(self, lists: Lists) -> Lists:
         """The same lists. The first of an input tell the languages that were not given."""
@@ -59,6 +60,7 @@ class CheckRun:
         if not self._sources:
             self._learn_languages(lists.sources, lists.texts.take(lists.offsets[:-1]))
         self._sources += len(lists)
+        self._blank += int(is_blank(lists.sources).sum())
         return lists
 
     def _learn_languages(self, sources: pa.Array, texts: pa.Array) -> None:
@@ -115,7 +117,8 @@ class CheckRun:
     def __str__(self) -> str:
         critical = critical_in_words(self.critical) if self.critical else "None has a critical finding."
         hints = f" Hints alone: {self.hinted:,}." if self.hinted else ""
-        return f"Translations checked: {self.translations:,}. {critical}{hints}"
+        blank = f" Blank sources, with nothing to compare: {self._blank:,}." if self._blank else ""
+        return f"Translations checked: {self.translations:,}. {critical}{hints}{blank}"
 
 
 def critical_in_words(kinds: Counter[str]) -> str:

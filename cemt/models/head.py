@@ -1,7 +1,7 @@
 """A head for each kind of input: a network trained on long lists says nothing true of one line."""
 
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -165,7 +165,7 @@ class Head:
         }
         validation = Validation(**unprefixed(arrays, "validation")) if "sentence" in parts else None
         if validation and parts["sentence"].worst is None:  # as before format 3
-            parts["sentence"] = replace(parts["sentence"], worst=float(validation.confidence.min()))
+            parts["sentence"] = parts["sentence"].with_levels(validation.confidence)
         predictors = {name: part for name, part in parts.items() if name in LEVELS}
         detectors = {
             level: parts[name] for name, level in levels.items() if name in parts and name != "ranker"

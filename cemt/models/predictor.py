@@ -14,8 +14,9 @@ from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
 
 _CEILING = 0.05  # the most that `p_correct` can be with a critical finding
-_PULL = 0.35  # These three were chosen on validation sentences.
+_PULL = 0.35  # These four were chosen on validation sentences.
 _MODEST = 0.35  # the share of validation rows below `modest`
+_LOW = 0.1  # that below `worst`, for a score
 _WORST = (
     0.15  # of `modest`, for a probability. It is not 0, since text of a new domain can mislead a detector.
 )
@@ -72,13 +73,10 @@ class Predictor:
             outputs[rows] = self.confidence(np.minimum(self.confidence(outputs[rows]), self.worst))
         return outputs
 
-    def with_levels(self, outputs: np.ndarray) -> "Predictor":
-        """With the `modest` and `worst` of these validation outputs."""
-        confidence = self.confidence(outputs)
-        modest = float(np.quantile(confidence, _MODEST))
-        return replace(
-            self, modest=modest, worst=_WORST * modest if self.calibration else float(confidence.min())
-        )
+    def with_levels(self, confidence: np.ndarray) -> "Predictor":
+        """With the `modest` and `worst` of the validation rows' confidences."""
+        modest, low = np.quantile(confidence, [_MODEST, _LOW]).tolist()
+        return replace(self, modest=modest, worst=_WORST * modest if self.calibration else low)
 
     def recalibrated(self, change: Calibration) -> "Predictor":
         """With a further scaling of its probabilities."""

@@ -41,7 +41,7 @@ class Fitted:
             design.kind == "mlp_regressor" and SENTENCE_MEASURES[task.measure].lower_is_better,
         )
         outputs = predictor.finish(raw)
-        predictor = with_thresholds(predictor, outputs, labels).with_levels(outputs)
+        predictor = with_thresholds(predictor, outputs, labels).with_levels(predictor.confidence(outputs))
         return cls(design, learned, predictor, area(predictor.confidence(outputs), labels))
 
     @property

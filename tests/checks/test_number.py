@@ -132,6 +132,8 @@ en de | Shares ended at -4% today. | Die Aktie verlor heute 4 %.
 en de | Great food -10 out of 9. | Tolles Essen, 10 von 9.
 en th | That is so funny. | 555555 ตลกมาก
 ? ? | It opened in 2020. | เปิดในปี 2563
+en de | Four in ten patients wait. | 40 % der Patienten warten.
+en cs | I row 5K/day. | Vesluji 5 000 metrů denně.
 en de | Call 911. | Rufen Sie 112 an.
 en ar | It has 1,500,000 users. | لديه مليون و500 ألف مستخدم.
 en tlh | It has 5 million users. | 5 'uy' lo'wI' ghaj.
