@@ -15,7 +15,6 @@ import pyarrow as pa
 from cemt.console import say
 from cemt.corpus import Batch, Label, Lists, Tokenizer
 from cemt.corpus.splits import Split
-from cemt.errors import InputError
 from cemt.features import Feature, Inputs, Kind
 from cemt.models import Predictor
 from cemt.models.detectors import with_threshold
@@ -53,29 +52,33 @@ def fit_detectors(
     config: Config, data: RunData, fold: Fold, levels: Collection[str], folder: Path
 ) -> dict[str, Predictor]:
     """By level, for a model that judges sentences. The saved model's fold says so if there can be none."""
-    if (
-        not (config.planted.share and config.planted.kinds and "sentence" in levels)
-        or config.model.kind == "direct"
-    ):
+    wanted = config.planted.share and config.planted.kinds and config.model.kind != "direct"
+    if not wanted or "sentence" not in levels:
         return {}
-    try:
-        return _fit(
-            config, data, fold, {level: _usable(data.views[0].features[level]) for level in levels}, folder
-        )
-    except InputError as error:
-        if not fold.name:
-            say(f"The model learns no planted errors: {error}.")
-        return {}
+    features = {level: _usable(data.views[0].features[level]) for level in levels}
+    lists = data.dataset.sample(fold.split.train, _MOST_WORDS, config.seed)
+    if not features["sentence"]:
+        reason = "none of its features compares a translation with its source"
+    elif len(lists) < _LEAST_SENTENCES:
+        reason = f"that takes {_LEAST_SENTENCES} training sentences"
+    elif "sentence" in (detectors := _fit(config, data, fold, lists, features, folder)):
+        return detectors
+    else:
+        reason = "too few of its sentences allow the kinds of planted.kinds"
+    if not fold.name:
+        say(f"The model learns no planted errors: {reason}.")
+    return {}
 
 
 def _fit(
-    config: Config, data: RunData, fold: Fold, features: Mapping[str, tuple[Feature, ...]], folder: Path
+    config: Config,
+    data: RunData,
+    fold: Fold,
+    lists: np.ndarray,
+    features: Mapping[str, tuple[Feature, ...]],
+    folder: Path,
 ) -> dict[str, Predictor]:
-    lists = data.dataset.sample(fold.split.train, _MOST_WORDS, config.seed)
-    if not features["sentence"]:
-        raise InputError("none of its features compares a translation with its source")
-    if len(lists) < _LEAST_SENTENCES:
-        raise InputError(f"that takes {_LEAST_SENTENCES} training sentences")
+    """The detectors that errors planted in these lists can teach. The sentences' reads the words'."""
     errors = _errors(config, fold, lists, data.checker.languages.target)
     planted = _as_fold(fold, lists, errors, config.data.tokenizer)
     settings = replace(config, model=Model(regularisation=_REGULARISATION))
@@ -87,10 +90,8 @@ def _fit(
         )
         if isinstance(outcome := fit_all(settings, [design], folder)[design], Fitted):
             fitted[level] = outcome
-    if "sentence" not in fitted:
-        raise InputError("too few of its sentences allow the kinds of planted.kinds")
     kinds = np.array([error.kind for error in errors])
-    return {level: _finished(detector, kinds) for level, detector in fitted.items()}
+    return {level: _with_threshold(detector, kinds) for level, detector in fitted.items()}
 
 
 def _usable(offered: Iterable[Feature]) -> tuple[Feature, ...]:
@@ -104,7 +105,7 @@ def _usable(offered: Iterable[Feature]) -> tuple[Feature, ...]:
     return (*compare, *(f for f in plain if f.name in _ALSO and f not in compare)) if compare else ()
 
 
-def _finished(detector: Fitted, kinds: np.ndarray) -> Predictor:
+def _with_threshold(detector: Fitted, kinds: np.ndarray) -> Predictor:
     """With a threshold that as few real rows fall below as catching the gross errors allows.
 
     `kinds` has each list's kind of error.
