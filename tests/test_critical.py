@@ -154,6 +154,13 @@ def test_training_records_the_languages(example_model, tmp_path):
     assert cemt.load(tmp_path / "run/model").languages == Languages("fr", "en-GB")
 
 
+def test_a_model_that_rewrites_within_one_language_accepts_a_copy(tmp_path):
+    learn = [record | {"source": record["references"][0]} for record in plain(TRAIN)]
+    assert train(tmp_path, "planted.share=0", "data.swap_check=false", learn=learn, test=None) == 0
+    estimator = cemt.load(tmp_path / "run/model")
+    assert estimator.languages == Languages("en", "en") and not estimator.score([GOOD], [GOOD])[0].findings
+
+
 def test_training_refuses_other_languages_than_those_named(tmp_path, capsys):
     assert train(tmp_path, "data.target_language=de") == 1
     assert "translations of data.train are mostly in English, not in German" in capsys.readouterr().err

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks import Checked, Checker, Finding
+from cemt.checks import Checked, Checker, Finding, Languages
 from cemt.checks.identification.identifier import preload
+from cemt.checks.identification.tags import code_of
 from cemt.checks.identification.whole_input import check_languages, identified, in_words
 from cemt.corpus import Lists
 from cemt.corpus.limits import check_lists
@@ -65,7 +66,11 @@ class CheckRun:
 
     def _learn_languages(self, sources: pa.Array, texts: pa.Array) -> None:
         given = self.checker.languages
-        self.checker = replace(self.checker, languages=(found := identified(given, sources, texts)))
+        found = identified(given, sources, texts)
+        if found.source and found.target and code_of(found.source) == code_of(found.target):
+            # Unless it is given, one language on both sides more likely shows that nothing was translated.
+            found = Languages(given.source if given.target else found.source, given.target)
+        self.checker = replace(self.checker, languages=found)
         try:
             check_languages(
                 given, sources, texts, "the input", "Are the files swapped, or --{side}-language wrong?"

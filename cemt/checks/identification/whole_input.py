@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.checks.identification.identifier import main_language, name_of, other_language
-from cemt.checks.identification.tags import code_of
 from cemt.checks.languages import Languages
 from cemt.errors import InputError
 
@@ -31,18 +30,12 @@ def _sample(sources: pa.Array | None, translations: pa.Array) -> dict[str, pa.Ar
 
 
 def identified(given: Languages, sources: pa.Array | None, translations: pa.Array) -> Languages:
-    """The given languages, and for a side without one, the language that its text is mostly in.
-
-    One language on both sides counts only if it is given: it more likely shows that nothing was translated.
-    """
+    """The given languages, and for a side without one, the language that its text is mostly in."""
     if given.source and given.target:
         return given
     sample = _sample(sources, translations)
     found = {side: main_language(texts) for side, texts in sample.items() if not getattr(given, side)}
-    pair = given.filled_from(Languages(**found))
-    if pair.source and pair.target and code_of(pair.source) == code_of(pair.target):
-        return Languages(given.source if given.target else pair.source, given.target)
-    return pair
+    return given.filled_from(Languages(**found))
 
 
 def check_languages(
