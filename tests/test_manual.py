@@ -94,8 +94,10 @@ def run_command(line):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         subprocess.run(["bash", "-o", "pipefail", "-c", line], env=os.environ | {"PATH": path}, check=True)
     else:
+        # The manual's model has thousands of sentences, and a tenth of ours are too few to show a precision.
+        more = [QUICK, *["data.val.hypotheses=val"] * ("outputs/t5" in line)] if words[1] == "train" else []
         passed = (0, 3) if words[1] == "check" else (0,)  # 3 is for a critical finding.
-        assert cli(*words[1:], *[QUICK] * (words[1] == "train")) in passed, line
+        assert cli(*words[1:], *more) in passed, line
         if words[1] == "generate":  # Random weights translate nothing, so the example's lists take the place.
             shutil.copy(cemt.example.NBEST, words[words.index("--output") + 1])
 

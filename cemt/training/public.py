@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from cemt.checks.identification.identifier import knows
 from cemt.corpus import mlqe_pe
 from cemt.files import file_digest
 from cemt.store.entries import digest
@@ -23,7 +24,7 @@ def with_files(config: Config) -> Config:
             mlqe_pe.convert(archives, split, data.pair, path)
         splits.append(SplitFiles(hypotheses=str(path)))
     train, val, test = splits
-    source, target = data.pair.split("-")
+    source, target = (code if knows(code) else None for code in data.pair.split("-"))
     data = replace(
         data, source_language=data.source_language or source, target_language=data.target_language or target
     )
