@@ -8,8 +8,9 @@ from timing import data_folder, row, timed
 
 from cemt.corpus import Batch, Bitext, Files, Text, Tokenizer, read_batches
 from cemt.corpus.text import read_texts
-from cemt.features import LEVELS, Context, Inputs, extract, select
+from cemt.features import Context, Inputs, extract, select
 from cemt.labels import Comparison, NistWeights, label_records
+from cemt.levels import LEVELS
 from cemt.ops.launch import in_turn
 from cemt.resources import Resources
 

@@ -16,9 +16,9 @@ from cemt.store.random_cache import Rows
 from cemt.training import config
 from cemt.training.app import settings_of
 from cemt.training.data import prepare
-from cemt.training.design import Design
 from cemt.training.fit import fit_all
-from cemt.training.levels import choose
+from cemt.training.level_choice import choose
+from cemt.training.spec import ModelSpec
 from cemt.training.task import Task
 from cemt.training.trainer import train_bank
 
@@ -52,9 +52,9 @@ def bank(scratch: Path) -> None:
     groups = [
         tuple(choose(settings, data.inputs, "sentence", name).features) for name in GROUPS if name != "single"
     ]
-    designs = [Design(task, own, "mlp", hidden) for own in groups for hidden in (0, 5, 10, 20)]
+    designs = [ModelSpec(task, own, "mlp", hidden) for own in groups for hidden in (0, 5, 10, 20)]
 
-    def fit(own: list[Design]) -> dict:
+    def fit(own: list[ModelSpec]) -> dict:
         """In a new folder, which has no checkpoint."""
         return fit_all(settings, own, Path(mkdtemp(dir=scratch)))
 

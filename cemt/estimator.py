@@ -16,7 +16,7 @@ from cemt.corpus import Batch, Files, Lists, Translations, read_batches
 from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
 from cemt.features.registry import Columns
-from cemt.files import File
+from cemt.files.paths import File
 from cemt.models import Head, Model
 from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device

@@ -13,7 +13,9 @@ from pyarrow import ArrowException
 from safetensors import SafetensorError
 
 from cemt.errors import InputError
-from cemt.files import File, check_new, file_digest, real, whole
+from cemt.files.atomic import atomic_path, check_new
+from cemt.files.digests import file_digest
+from cemt.files.paths import File, real
 
 T = TypeVar("T")
 
@@ -73,7 +75,7 @@ class Kind:
     def saving(self, folder: File, description: Mapping[str, Any]) -> Iterator[Path]:
         """A place to write the data files. The folder appears only when whole."""
         check_new(folder)
-        with whole(folder) as temporary:
+        with atomic_path(folder) as temporary:
             temporary.mkdir(parents=True)
             yield temporary
             digests = {path.name: file_digest(path) for path in sorted(temporary.iterdir())}

@@ -27,7 +27,7 @@ hydra:
   output_subdir: null
   callbacks:
     stopping:
-      _target_: cemt.training.stopping.Stopping
+      _target_: cemt.training.interruption.Stopping
   job:
     name: train
     chdir: false

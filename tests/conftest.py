@@ -2,7 +2,6 @@ import logging
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -40,15 +39,6 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
-
-
-def on_disk(folder, matrix, files=3):
-    from cemt.store.random_cache import Rows  # The kernels' tests run without torch.
-
-    rows = Rows(folder, matrix.shape[1])
-    for part in np.array_split(matrix, files):
-        rows.append(part)
-    return rows
 
 
 @pytest.fixture(scope="session")

@@ -10,12 +10,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from test_end_to_end import RECORDS, WORDNET, cli, jsonl
-from test_generate import build
 
 import cemt
 import cemt.example
 from cemt.training.app import settings_of
+from support.runs import RECORDS, WORDNET, cli, jsonl
+from support.translators import build
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/architecture.md"})]

@@ -18,7 +18,7 @@ from cemt.checks.numbers.units import unit_of
 from cemt.checks.numbers.words import has_words, word_for
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import Found, register
-from cemt.files import bytes_of
+from cemt.files.strings import bytes_of
 from cemt.ops.hashing import GOLDEN
 
 _MOST = 5  # findings for one pair

@@ -36,7 +36,7 @@ def compare(
     from cemt.console import progress, say
     from cemt.report import comparison
     from cemt.report.compare import comparison_file, show_comparison
-    from cemt.training.finished import find_runs
+    from cemt.training.finished_runs import find_runs
 
     found = find_runs(runs)
     with progress("Comparing"):

@@ -31,7 +31,7 @@ from cemt.errors import InputError
 
 if TYPE_CHECKING:
     from cemt.evaluation.new_data import Evaluation
-    from cemt.files import File
+    from cemt.files.paths import File
 
 
 def evaluate(
@@ -122,7 +122,8 @@ def _is_file(output: Path) -> bool:
 
 def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> None:
     """Before the work, so that none is lost."""
-    from cemt.files import check_new, real
+    from cemt.files.atomic import check_new
+    from cemt.files.paths import real
 
     if output and _is_file(output):
         format_of(output, "json", "html")
@@ -136,13 +137,13 @@ def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> 
 
 
 def _write(found: "Evaluation", output: Path | None, inputs: list["File"]) -> None:
-    from cemt.files import as_json, whole
+    from cemt.files.atomic import as_json, atomic_path
 
     if output is None or _is_file(output):
         with opened(output, inputs, written := format_of(output, "json", "html")) as out:
             out.write(found.page(output.stem) if output and written == "html" else as_json(found.metrics))
         return
-    with whole(output) as folder:
+    with atomic_path(output) as folder:
         folder.mkdir(parents=True)
         found.write_predictions(folder / "predictions")
         (folder / "report.html").write_bytes(found.page(output.name))

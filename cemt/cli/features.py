@@ -74,7 +74,7 @@ def features(
     from cemt.console import track
     from cemt.corpus import Tokenizer
     from cemt.corpus.judgements import Judgements, read_judged
-    from cemt.features import LEVELS
+    from cemt.levels import LEVELS
     from cemt.models import Model
     from cemt.ops import resolve_device
     from cemt.report.features import write_features

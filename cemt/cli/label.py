@@ -62,7 +62,7 @@ def label(
     from cemt.corpus import Label, Tokenizer
     from cemt.corpus.judgements import Judgements, offered_labels, read_judged
     from cemt.corpus.reading import NO_REFERENCES
-    from cemt.files import name_of
+    from cemt.files.paths import name_of
     from cemt.labels import (
         DEFAULT_SENTENCE_MEASURES,
         DEFAULT_WORD_MEASURES,

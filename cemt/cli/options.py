@@ -14,7 +14,7 @@ from cemt.errors import InputError
 
 if TYPE_CHECKING:
     from cemt.corpus import Files
-    from cemt.files import File
+    from cemt.files.paths import File
 
 Source = Annotated[
     str | None,
@@ -127,7 +127,7 @@ def is_replaceable(output: Path) -> bool:
 
 
 def check_place(output: Path) -> None:
-    from cemt.files import real
+    from cemt.files.paths import real
 
     if output.is_dir() or not real(output).parent.is_dir():
         raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
@@ -135,7 +135,7 @@ def check_place(output: Path) -> None:
 
 def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
     """It must be no input, under whatever name, and no part of a model."""
-    from cemt.files import real
+    from cemt.files.paths import real
     from cemt.saved import check_not_saved
 
     path = real(output)
@@ -155,7 +155,7 @@ def opened(output: Path | None, inputs: Iterable["File"], format: str = "text") 
 
     It is never one of the inputs, or within one, and its ending names no other format than that written.
     """
-    from cemt.files import writing
+    from cemt.files.atomic import atomic_open
 
     if output is None or str(output) == "-":
         if format == "parquet" and sys.stdout.isatty():
@@ -172,6 +172,8 @@ def opened(output: Path | None, inputs: Iterable["File"], format: str = "text") 
 
             check_replaceable_workbook(output)
         with (
-            output.open("ab") if output.exists() and not is_replaceable(output) else writing(output) as stream
+            output.open("ab")
+            if output.exists() and not is_replaceable(output)
+            else atomic_open(output) as stream
         ):
             yield stream

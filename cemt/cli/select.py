@@ -55,7 +55,7 @@ def select(
     from cemt.apps.selection import recombined, recombined_records, selected, selected_records
     from cemt.console import track
     from cemt.estimator import load
-    from cemt.files import as_lines
+    from cemt.files.strings import as_lines
     from cemt.ops.launch import in_turn
     from cemt.report.shown import visible
     from cemt.report.writers import WRITERS

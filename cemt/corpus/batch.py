@@ -21,7 +21,7 @@ from cemt.corpus.lists import Lists, Scores
 from cemt.corpus.pieces import Linker, word_logprobs
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 

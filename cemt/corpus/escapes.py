@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.files import bytes_of
+from cemt.files.strings import bytes_of
 from cemt.ops.hashing import pair
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.ops.strings import holding

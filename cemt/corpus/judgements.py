@@ -21,7 +21,9 @@ from cemt.corpus.reading import Files, Notify, finished, open_hypotheses, read_l
 from cemt.corpus.sentences import check_one_pipe
 from cemt.corpus.tokens import Tokenizer, intern, is_blank
 from cemt.errors import InputError
-from cemt.files import File, name_of, parse_numbers, read_lines
+from cemt.files.paths import File, name_of
+from cemt.files.reading import read_lines
+from cemt.files.strings import parse_numbers
 from cemt.ops.ragged import Ragged, offsets_of
 
 _TAGS = {"OK": 1, "GOOD": 1, "BAD": 0}

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES, Lists
 from cemt.errors import InputError
-from cemt.files import MAX_LINE_CHARACTERS
+from cemt.files.reading import MAX_LINE_CHARACTERS
 from cemt.ops.ragged import Ragged
 
 MAX_WORDS, MAX_CHARACTERS = 10_000, 100_000  # of a sentence

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from cemt.corpus.limits import check_characters, in_file
 from cemt.corpus.subwords import merge, subwords_of
 from cemt.errors import InputError
-from cemt.files import File, name_of, read_lines
+from cemt.files.paths import File, name_of
+from cemt.files.reading import read_lines
 
 T = TypeVar("T")
 

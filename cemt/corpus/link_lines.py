@@ -15,7 +15,7 @@ from cemt.corpus.lines import Lines, out_of_step
 from cemt.corpus.sentences import lines_of
 from cemt.corpus.spacing import SpacedBitext, split_tokens
 from cemt.errors import InputError
-from cemt.files import File
+from cemt.files.paths import File
 from cemt.ops.hashing import distinct, pair
 from cemt.ops.links import Links
 from cemt.ops.ragged import Ragged

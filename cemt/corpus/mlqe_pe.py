@@ -9,7 +9,8 @@ import orjson
 
 from cemt.console import progress
 from cemt.errors import InputError
-from cemt.files import File, writing
+from cemt.files.atomic import atomic_open
+from cemt.files.paths import File
 
 URL = "https://raw.githubusercontent.com/sheffieldnlp/mlqe-pe/2a670a1140416cf80507b5a829659383c878feb8/data/"
 SPLITS = {"train": ("train", "train"), "val": ("dev", "dev"), "test": ("test", "test20")}  # folder, and files
@@ -97,7 +98,7 @@ def _records(files: Mapping[str, list[str]], name: str, pair: str) -> Iterator[d
 def convert(paths: list[Path], split: str, pair: str, output: Path) -> None:
     """Write a split's archives as cemt JSON Lines."""
     members = _members(paths)
-    with writing(output) as out:
+    with atomic_open(output) as out:
         try:
             out.writelines(orjson.dumps(own) + b"\n" for own in _records(members, SPLITS[split][1], pair))
         except (KeyError, IndexError, ValueError) as error:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from cemt.corpus.lists import Lists
 from cemt.corpus.subwords import from_alphabet, from_fallback, merge, restore
 from cemt.corpus.tokens import INVISIBLE, Cut, Tokenizer, intern
-from cemt.files import bytes_of
+from cemt.files.strings import bytes_of
 from cemt.ops.hashing import pair
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, ranges, row_of

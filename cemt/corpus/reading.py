@@ -22,7 +22,7 @@ from cemt.corpus.subwords import SUBWORDS, merge, merge_if_marked, restore, subw
 from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer
 from cemt.errors import InputError
-from cemt.files import File, name_of
+from cemt.files.paths import File, name_of
 
 _PAIRS = 50_000_000  # of words or hypotheses, in a batch
 ROLES = "source", "translation", "reference", "key", "document", "system", "rank", "score", "rating", "tags"

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from cemt.corpus.lines import Lines, merged_in_step
 from cemt.errors import InputError
-from cemt.files import File
+from cemt.files.paths import File
 
 Sentences = File | Sequence[str]  # A string or a path names a file with one sentence a line.
 

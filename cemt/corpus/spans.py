@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cemt.files import bytes_of, strings_of
+from cemt.files.strings import bytes_of, strings_of
 from cemt.ops.ragged import offsets_of, ranges
 
 

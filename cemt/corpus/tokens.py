@@ -19,7 +19,7 @@ from cemt.corpus.escapes import edited, spans_as_written, unescape
 from cemt.corpus.spans import Spans
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.files import bytes_of, strings_of
+from cemt.files.strings import bytes_of, strings_of
 from cemt.ops.launch import kernel, lazy
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 from cemt.ops.strings import join, number_strings, split

@@ -17,7 +17,8 @@ from cemt.estimator import Estimator
 from cemt.evaluation.labelled import Labelled, unseen
 from cemt.evaluation.new_data import evaluation_of
 from cemt.evaluation.recalibration import recalibrated
-from cemt.files import File, writing
+from cemt.files.atomic import atomic_open
+from cemt.files.paths import File
 from cemt.saved import check_not_saved
 
 References = Sequence[str | Sequence[str]]
@@ -50,7 +51,7 @@ def evaluate(
     with _labelled(estimator, sources, hypotheses, references, scores, tags) as labelled:
         found = evaluation_of(estimator, labelled, labelled.data.store.folder)
     if report:
-        with writing(report) as out:
+        with atomic_open(report) as out:
             out.write(found.page(Path(report).stem))
     return found.metrics
 

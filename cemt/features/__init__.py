@@ -6,7 +6,6 @@ from cemt.features.inputs import Inputs
 from cemt.features.registry import (
     FAMILIES,
     GROUPS,
-    LEVELS,
     Family,
     Feature,
     Kind,
@@ -19,7 +18,6 @@ from cemt.features.registry import (
 __all__ = [
     "FAMILIES",
     "GROUPS",
-    "LEVELS",
     "Context",
     "Family",
     "Feature",

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from cemt.corpus import Batch
 from cemt.features.inputs import Inputs
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.ops import Ragged
 from cemt.resources import Resources
 

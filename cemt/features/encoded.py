@@ -3,7 +3,8 @@
 from functools import partial
 
 from cemt.features.context import Context, present, shared
-from cemt.files import Arrays, bytes_of
+from cemt.files.arrays import Arrays
+from cemt.files.strings import bytes_of
 
 
 @shared

@@ -12,7 +12,6 @@ from cemt.errors import InputError
 from cemt.features.context import Context
 from cemt.features.inputs import MEANINGS, SEARCH, SYSTEM_SCORES, Inputs
 
-LEVELS = ("sentence", "word")
 Columns = dict[str, np.ndarray]  # a value for each hypothesis, or for each word, by feature name
 Compute = Callable[[Context], Columns]
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from cemt.corpus.lines import in_step
 from cemt.corpus.sentences import open_all
-from cemt.files import File, as_lines, name_of
+from cemt.files.paths import File, name_of
+from cemt.files.strings import as_lines
 from cemt.generation.translator import Job, Translator
 
 

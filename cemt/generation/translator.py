@@ -12,7 +12,7 @@ import torch
 from cemt.corpus import Hypothesis
 from cemt.corpus.lists import Lists, is_list
 from cemt.errors import InputError
-from cemt.files import File
+from cemt.files.paths import File
 from cemt.generation.decoding import Batch, Decoder
 from cemt.generation.prompts import Ids, Prompter
 from cemt.generation.settings import Settings

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemt.features.registry import Columns
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.ops.hashing import Index
 from cemt.ops.launch import kernel
 

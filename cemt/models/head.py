@@ -9,10 +9,11 @@ import numpy as np
 
 from cemt.checks import Critical
 from cemt.corpus import Batch
-from cemt.features import LEVELS, Feature, Inputs, inputs_used, select
+from cemt.features import Feature, Inputs, inputs_used, select
 from cemt.features.inputs import FROM_SYSTEM, RESOURCES
 from cemt.features.registry import Columns
-from cemt.files import Arrays, prefixed, unprefixed
+from cemt.files.arrays import Arrays, prefixed, unprefixed
+from cemt.levels import LEVELS
 from cemt.models.detectors import doubts
 from cemt.models.pooling import pool
 from cemt.models.predictor import Predictor

@@ -12,7 +12,8 @@ from cemt.checks import Languages
 from cemt.corpus import Batch, Tokenizer
 from cemt.errors import InputError
 from cemt.features import Inputs
-from cemt.files import File, map_arrays, prefixed, save_arrays, unprefixed, writable
+from cemt.files.arrays import map_arrays, prefixed, save_arrays, unprefixed, writable
+from cemt.files.paths import File
 from cemt.labels import NistWeights
 from cemt.models.head import HEADS, Head, choose_heads
 from cemt.models.origin import fingerprints, languages_of

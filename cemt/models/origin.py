@@ -11,7 +11,7 @@ from cemt.checks import Languages
 from cemt.checks.identification.identifier import main_language
 from cemt.corpus import Batch
 from cemt.features.identities import identify, sequences
-from cemt.files import File
+from cemt.files.paths import File
 from cemt.resources import LanguageModel, Resources
 from cemt.resources.kneser_ney import MARKERS
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cemt.features import Feature
 from cemt.features.registry import Columns
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.models.calibration import Calibration, logits_of, rounded, sigmoid
 from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from cemt.features.registry import Columns
-from cemt.files import Arrays, prefixed, unprefixed
+from cemt.files.arrays import Arrays, prefixed, unprefixed
 from cemt.models.bayes import Bayes
 from cemt.models.network import Network, Scaler
 from cemt.models.priors import Prior, input_names

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cemt.errors import InputError
-from cemt.features import LEVELS
+from cemt.levels import LEVELS
 from cemt.metrics import Tally
 from cemt.metrics.summary import Points
 from cemt.report.predictions import are_probabilities, confidence, undefined

@@ -1,6 +1,7 @@
 """Every feature described, from the registry."""
 
-from cemt.features import FAMILIES, GROUPS, LEVELS
+from cemt.features import FAMILIES, GROUPS
+from cemt.levels import LEVELS
 
 
 def describe_features() -> None:

@@ -10,13 +10,14 @@ from cemt.console import say
 from cemt.corpus import Tokenizer
 from cemt.errors import InputError
 from cemt.features import Feature, Inputs, select
-from cemt.files import File, as_column
+from cemt.files.arrays import as_column
+from cemt.files.paths import File
 from cemt.labels import DEFAULT_SENTENCE_MEASURES, DEFAULT_WORD_MEASURES, is_missing
 from cemt.models import Model
 from cemt.report.shown import key_text
 from cemt.report.writers import write_parquet
 from cemt.resources import Resources
-from cemt.store import Dataset, Examples, Plan, Recipes, Shard
+from cemt.store import Dataset, Examples, ResourcePlan, ResourcePlanner, Shard
 
 
 def write_features(
@@ -38,7 +39,7 @@ def write_features(
         if level not in head.predictors:
             raise InputError(f"The model has no {level} level. Choose the other --level.")
         features, inputs = head.predictors[level].features, head.inputs
-        plan = Plan.of(model.resources, len(data))
+        plan = ResourcePlan.of(model.resources, len(data))
     else:
         trainable = bool(bitext) or labelled
         if (lm or wordnet) and not trainable:
@@ -52,8 +53,8 @@ def write_features(
         for reason in dict.fromkeys(selection.left_out.values()):
             names = [name for name, own in selection.left_out.items() if own == reason]
             say(f"Left out, as each {reason}: {', '.join(names)}")
-        recipes = Recipes(data, data.store, tokenizer, bitext, lm, encoding, wordnet)
-        plan = recipes.plan(everything, ~everything) if trainable else Plan.of(Resources(), len(data))
+        recipes = ResourcePlanner(data, data.store, tokenizer, bitext, lm, encoding, wordnet)
+        plan = recipes.plan(everything, ~everything) if trainable else ResourcePlan.of(Resources(), len(data))
     measures = (
         list(DEFAULT_SENTENCE_MEASURES if level == "sentence" else DEFAULT_WORD_MEASURES) if labelled else []
     )

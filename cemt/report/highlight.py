@@ -12,7 +12,9 @@ from cemt.apps.records import check_probability, need_word_probabilities, predic
 from cemt.corpus import Translations
 from cemt.endings import format_of
 from cemt.estimator import Estimator
-from cemt.files import File, as_lines, writing
+from cemt.files.atomic import atomic_open
+from cemt.files.paths import File
+from cemt.files.strings import as_lines
 from cemt.models.notices import Results
 from cemt.ops.ragged import Ragged
 from cemt.report.cells import DASH
@@ -47,7 +49,7 @@ def highlight(
     found = [annotated(call, batch, threshold) for batch in call.batches(sources, hypotheses)]
     if output is not None:
         check_not_saved(output)
-        with writing(output) as out:
+        with atomic_open(output) as out:
             out.writelines(page(call, found))
     return Results((each for records in found for each in highlights_of(records)), call.notices.finish())
 

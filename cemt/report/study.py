@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cemt.console import printable
-from cemt.files import whole
+from cemt.files.atomic import atomic_path
 from cemt.report.cells import cell, interval, title
 from cemt.report.pages import render
 from cemt.report.plots import encode, roc_panels
@@ -25,7 +25,7 @@ def show_study(study: Mapping[str, Any], folder: Path) -> None:
     contents = {f"figures/{name}.{kind}": own[kind] for name, own in files.items() for kind in ("svg", "pdf")}
     contents["report.html"] = render("study", name=folder.resolve().name, study=study, files=files)
     for name, content in contents.items():
-        with whole(folder / name) as temporary:
+        with atomic_path(folder / name) as temporary:
             temporary.write_bytes(content)
     Events(folder / "tensorboard").add_images({f"roc/{name}": own["png"] for name, own in files.items()})
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.files import as_lines
+from cemt.files.strings import as_lines
 from cemt.models import Model
 
 

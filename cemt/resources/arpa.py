@@ -12,7 +12,9 @@ import pyarrow.compute as pc
 
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.files import File, bytes_of, name_of, parse_numbers, read_lines, strings_of
+from cemt.files.paths import File, name_of
+from cemt.files.reading import read_lines
+from cemt.files.strings import bytes_of, parse_numbers, strings_of
 from cemt.ops.launch import in_threads
 from cemt.ops.ngrams import Ngrams, build_ngrams
 from cemt.ops.ragged import Ragged, offsets_of

@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 
 from cemt.corpus.vocabulary import Vocabulary
-from cemt.files import bytes_of
+from cemt.files.strings import bytes_of
 from cemt.ops.hashing import unpair
 from cemt.ops.launch import in_turn, inline, kernel
 from cemt.ops.ngrams import Ngrams

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from cemt.corpus import Bitext, Text, Tokenizer
-from cemt.files import Arrays, prefixed, unprefixed
+from cemt.files.arrays import Arrays, prefixed, unprefixed
 from cemt.resources.dictionary import Dictionary
 from cemt.resources.encoder import Encoder
 from cemt.resources.language_model import LanguageModel

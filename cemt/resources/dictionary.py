@@ -15,7 +15,8 @@ from cemt.corpus.text import Bitext, Text, read_texts
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.files import Arrays, File
+from cemt.files.arrays import Arrays
+from cemt.files.paths import File
 from cemt.ops import Ragged, TranslationTable, train_model1
 from cemt.ops.links import Links
 from cemt.ops.model1 import Pairs, count_cooccurrences, log_likelihood

@@ -14,7 +14,7 @@ import pyarrow as pa
 from cemt.corpus import Tokenizer
 from cemt.corpus.escapes import unescape
 from cemt.errors import InputError
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.resources.pretrained import current_revision, load_pretrained, quiet
 
 _WINDOW = 256  # pieces encoded together; a longer text is cut into several such runs

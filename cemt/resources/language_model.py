@@ -17,7 +17,10 @@ from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.endings import format_of
 from cemt.errors import InputError
-from cemt.files import Arrays, File, bytes_of, name_of, writing
+from cemt.files.arrays import Arrays
+from cemt.files.atomic import atomic_open
+from cemt.files.paths import File, name_of
+from cemt.files.strings import bytes_of
 from cemt.ops.backoff import Automaton, build_automaton
 from cemt.ops.hashing import distinct
 from cemt.ops.launch import in_turn
@@ -101,7 +104,7 @@ class LanguageModel:
     def write_arpa(self, path: File) -> None:
         """The file is compressed if its name says so."""
         format_of(path, "text")
-        with writing(path) as out:
+        with atomic_open(path) as out:
             self.dump_arpa(out)
 
     def dump_arpa(self, out: IO[bytes]) -> None:

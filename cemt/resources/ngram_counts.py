@@ -8,7 +8,7 @@ import numpy as np
 
 from cemt.corpus.text import Text
 from cemt.corpus.vocabulary import Vocabulary
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.ops.hashing import pair
 from cemt.ops.ngrams import Ngrams, count_ngrams
 from cemt.ops.ragged import Ragged

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cemt.errors import InputError
-from cemt.files import File
+from cemt.files.paths import File
 from cemt.ops.devices import NO_GPU, check_device_name, choose_device, first_sentence
 
 _NO_CUDA_BUILD = "no CUDA GPU can be used by this build of torch. Install a CUDA build from pytorch.org"

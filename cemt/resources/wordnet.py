@@ -9,7 +9,8 @@ import numpy as np
 
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.files import Arrays, File
+from cemt.files.arrays import Arrays
+from cemt.files.paths import File
 from cemt.ops.hashing import distinct, pair
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, row_of

@@ -11,7 +11,7 @@ import nltk.data
 from nltk.corpus.reader.wordnet import POS_LIST, WordNetCorpusReader, WordNetError
 
 from cemt.errors import InputError
-from cemt.files import File
+from cemt.files.paths import File
 
 # What NLTK raises on a file that it cannot open or parse. It warns of a synset that is not in its place.
 _DAMAGE = (WordNetError, UserWarning, OSError, ValueError, LookupError, StopIteration, AssertionError)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from cemt.corpus import Batch, Files, Lists, Text, Tokenizer, read_batches
 from cemt.corpus.lists import is_list
 from cemt.errors import InputError
-from cemt.files import name_of
+from cemt.files.paths import name_of
 from cemt.labels import Comparison, Conventions, NistWeights
 from cemt.labels.scripts import Script, scripts_of
 from cemt.labels.surface import bleu_counts, words_13a, words_of

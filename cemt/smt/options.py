@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.ops.ragged import Ragged
 from cemt.smt.scores import OF_ORIENTATIONS, OF_PHRASES
 

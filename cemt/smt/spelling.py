@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.tokens import Cut, Tokenizer
-from cemt.files import Arrays
+from cemt.files.arrays import Arrays
 from cemt.ops.hashing import Index, distinct, pair
 from cemt.ops.ragged import Ragged
 from cemt.resources.kneser_ney import START, UNKNOWN

@@ -12,7 +12,8 @@ from cemt.corpus.sentences import Sentences, blocks_of, read_whole
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.files import File, map_arrays, prefixed, save_arrays, unprefixed, writable
+from cemt.files.arrays import map_arrays, prefixed, save_arrays, unprefixed, writable
+from cemt.files.paths import File
 from cemt.ops.launch import in_turn
 from cemt.resources import Dictionary, LanguageModel
 from cemt.saved import Kind, Saved

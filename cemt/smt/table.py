@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemt.corpus.vocabulary import Vocabulary
-from cemt.files import Arrays, prefixed, unprefixed
+from cemt.files.arrays import Arrays, prefixed, unprefixed
 from cemt.ops.hashing import pair
 from cemt.ops.ngrams import Ngrams
 from cemt.ops.ragged import Ragged, offsets_of, ranges

@@ -3,7 +3,17 @@
 from cemt.store.dataset import Dataset
 from cemt.store.entries import Store
 from cemt.store.examples import Examples, Table
-from cemt.store.recipes import Plan, Recipes
+from cemt.store.resource_plans import ResourcePlan, ResourcePlanner
 from cemt.store.shards import Shard, spool, store_corpus
 
-__all__ = ["Dataset", "Examples", "Plan", "Recipes", "Shard", "Store", "Table", "spool", "store_corpus"]
+__all__ = [
+    "Dataset",
+    "Examples",
+    "ResourcePlan",
+    "ResourcePlanner",
+    "Shard",
+    "Store",
+    "Table",
+    "spool",
+    "store_corpus",
+]

@@ -17,10 +17,12 @@ from filelock import FileLock, Timeout
 from isal import isal_zlib
 
 from cemt.errors import InputError
-from cemt.files import Arrays, arrays_of, file_digest, mapped, save_arrays, whole
+from cemt.files.arrays import Arrays, arrays_of, mapped, save_arrays
+from cemt.files.atomic import atomic_path
+from cemt.files.digests import file_digest
 
 _PACKAGE = Path(__file__).parent.parent
-_MAKERS = ("ops", "corpus", "resources", "labels", "features", "store")
+_MAKERS = ("ops", "corpus", "resources", "labels", "features", "store", "files")
 _NAME = re.compile(r"(?:\.[0-9a-f]{12}-)?([0-9a-f]{32})\.arrow(?:\.lock)?")
 _CHECKSUM_BYTES = 4
 
@@ -38,7 +40,7 @@ def digest(*parts: object) -> str:
 def _code_version() -> str:
     """A hash of the code that makes entries, so that nobody has to remember to raise a number."""
     sources = sorted(path for package in _MAKERS for path in (_PACKAGE / package).rglob("*.py"))
-    return digest(*map(file_digest, [_PACKAGE / "files.py", *sources]))
+    return digest(*map(file_digest, sources))
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def _read(path: Path) -> Arrays | None:
 
 
 def _write(path: Path, arrays: Arrays) -> Arrays:
-    with whole(path, durable=False) as own:  # After a power cut, the checksum tells.
+    with atomic_path(path, durable=False) as own:  # After a power cut, the checksum tells.
         save_arrays(own, arrays)
         body = mapped(own)
         with own.open("ab") as stream:

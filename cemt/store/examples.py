@@ -10,17 +10,18 @@ import numpy as np
 from cemt.checks import Checker, Critical
 from cemt.console import track
 from cemt.corpus import Label
-from cemt.features import LEVELS, Feature, Inputs
+from cemt.features import Feature, Inputs
 from cemt.features.registry import Columns
+from cemt.levels import LEVELS
 from cemt.ops import Ragged
 from cemt.store.dataset import Dataset
 from cemt.store.extraction import Extraction
-from cemt.store.recipes import Plan
+from cemt.store.resource_plans import ResourcePlan
+from cemt.store.shard_range import ShardRange
 from cemt.store.sharing import shared
-from cemt.store.stretch import Stretch
 
 TOP = "top"  # the sample that has each list's first hypothesis alone
-_STRETCH = 150_000  # hypotheses and kept words together, beyond those of one shard
+_RANGE_ROWS = 150_000  # hypotheses and kept words together, beyond those of one shard
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class Examples:
 
     data: Dataset
     inputs: Inputs
-    plan: Plan
+    plan: ResourcePlan
     whole: np.ndarray  # a mask of the lists
     samples: Mapping[str, int] = field(default_factory=lambda: dict.fromkeys(LEVELS, 0))  # beside the first
     seed: int = 0
@@ -81,12 +82,12 @@ class Examples:
         return self.data.sizes if self.cuts is None else self.cuts
 
     @cached_property
-    def stretches(self) -> list[range]:
+    def shard_ranges(self) -> list[range]:
         """Runs of shards, with about as many rows each whatever the depth of the lists."""
         data = self.data
         shares = np.where(self.whole, 1, np.minimum(1 + self.samples["word"], self.sizes) / data.sizes)
         done = np.cumsum(self.sizes + data.words * shares)[[lists.stop - 1 for lists in data.slices]]
-        starts = np.unique(done // _STRETCH, return_index=True)[1].tolist()
+        starts = np.unique(done // _RANGE_ROWS, return_index=True)[1].tolist()
         return [range(*ends) for ends in pairwise([*starts, len(done)])]
 
     def tables(
@@ -114,7 +115,7 @@ class Examples:
                 name: sample_of(hypotheses, count, phases[own]) for name, count in self.samples.items()
             }
             kept = samples[level] | samples["word"] | hypotheses.spread(self.whole[own])
-            stretch = Stretch(self.data, shards, self.sizes[own], kept)
+            stretch = ShardRange(self.data, shards, self.sizes[own], kept)
             samples[TOP] = hypotheses.positions == 0
             wanted = hypotheses.spread(lists[own]) & (samples[sample] if sample else True)
             chosen = np.flatnonzero(wanted & (stretch.labelled(label) if label else True))
@@ -139,7 +140,7 @@ class Examples:
             )
 
         useful = lists & (self.data.labelled[label] > 0) if label else lists
-        wanted = [shards for shards in self.stretches if useful[self.data.lists_of(shards)].any()]
+        wanted = [shards for shards in self.shard_ranges if useful[self.data.lists_of(shards)].any()]
         return track(f"Gathering {level} rows", shared(table, wanted), len(wanted))
 
 

@@ -12,22 +12,23 @@ from cemt.corpus import Batch
 from cemt.features import Context, Family, Feature, Inputs, extract
 from cemt.features.context import present
 from cemt.features.registry import Columns, families_of
-from cemt.files import Arrays, file_digest
+from cemt.files.arrays import Arrays
+from cemt.files.digests import file_digest
 from cemt.ops import Ragged
 from cemt.resources import Resources
 from cemt.store.entries import digest
-from cemt.store.recipes import Plan
+from cemt.store.resource_plans import ResourcePlan
+from cemt.store.shard_range import ShardRange
 from cemt.store.sharing import claim
-from cemt.store.stretch import Stretch
 
 
 @dataclass(frozen=True, eq=False)
 class Extraction:
     """The features of one level, for lists that may each have their own resources."""
 
-    stretch: Stretch
+    stretch: ShardRange
     inputs: Inputs
-    plan: Plan
+    plan: ResourcePlan
 
     def columns(self, features: Sequence[Feature]) -> Columns:
         """A row for each kept hypothesis, or for each of their words."""
@@ -39,7 +40,7 @@ class Extraction:
                 absent = [own for own in keys if own is family or not store.path(keys[own]).exists()]
                 absent = [own for own in absent if own not in parts]
                 for lists, batch, kept in self.stretch.batches():
-                    for own, computed in self._compute(absent, batch, kept, self.plan.recipe_of[lists]):
+                    for own, computed in self._compute(absent, batch, kept, self.plan.resource_set_of[lists]):
                         parts[own].append(computed)
             return _joined(parts.pop(family))
 
@@ -62,18 +63,18 @@ class Extraction:
             parts.append(present(self.plan.encoder).fingerprint)
         if "resources" in family.needs:
             lists = self.stretch.data.lists_of(self.stretch.shards)
-            used, which = np.unique(self.plan.recipe_of[lists], return_inverse=True)
-            recipes = [self.plan.recipes[n] for n in used]
+            used, which = np.unique(self.plan.resource_set_of[lists], return_inverse=True)
+            recipes = [self.plan.resource_sets[n] for n in used]
             parts += [which, [own.key if "wordnet" in family.needs else own.trained_key for own in recipes]]
         return digest(*parts)
 
     def _compute(
-        self, families: Iterable[Family], batch: Batch, kept: np.ndarray, recipe_of: np.ndarray
+        self, families: Iterable[Family], batch: Batch, kept: np.ndarray, resource_set_of: np.ndarray
     ) -> Iterator[tuple[Family, Columns]]:
         """Families that read the same hypotheses and resources share a context."""
         groups: dict[tuple[bool, bool], list[Family]] = defaultdict(list)
         for family in families:
-            own_resources = "resources" in family.needs and np.ptp(recipe_of) > 0
+            own_resources = "resources" in family.needs and np.ptp(resource_set_of) > 0
             groups["list" in family.needs or bool(kept.all()), bool(own_resources)].append(family)
         for (whole, own_resources), group in groups.items():
             features = {family: family.features(self.inputs.score_names) for family in group}
@@ -81,26 +82,26 @@ class Extraction:
                 [feature for own in features.values() for feature in own],
                 batch if whole else batch.filter(kept),
                 kept if whole else kept[kept],
-                recipe_of if own_resources else np.full_like(recipe_of, recipe_of[0]),
+                resource_set_of if own_resources else np.full_like(resource_set_of, resource_set_of[0]),
             )
             for family, own in features.items():
                 yield family, {feature.name: columns[feature.name] for feature in own}
 
     def _extract(
-        self, features: Sequence[Feature], batch: Batch, kept: np.ndarray, recipe_of: np.ndarray
+        self, features: Sequence[Feature], batch: Batch, kept: np.ndarray, resource_set_of: np.ndarray
     ) -> Columns:
         """The lists of one recipe at a time."""
         by_word = features[0].family.level == "word"
         needed = any("resources" in feature.family.needs for feature in features)
         rows = Ragged.numbering(batch.hypotheses.lengths * kept if by_word else kept)
         columns: Columns = {}
-        for n in np.unique(recipe_of):
-            lists = np.flatnonzero(recipe_of == n)
+        for n in np.unique(resource_set_of):
+            lists = np.flatnonzero(resource_set_of == n)
             part, hypotheses = (
                 batch if len(lists) == len(batch) else batch.take(lists),
                 batch.lists.places(lists),
             )
-            resources = self.plan.recipes[n].make() if needed else Resources()
+            resources = self.plan.resource_sets[n].make() if needed else Resources()
             resources = replace(resources, encoder=self.plan.encoder)
             context = Context(part, resources, self.inputs, self.stretch.data.device, self._keep)
             own = np.flatnonzero(kept[hypotheses])

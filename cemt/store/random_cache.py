@@ -11,7 +11,7 @@ import torch
 from isal import isal_zlib
 from torch.utils.data import IterableDataset, get_worker_info
 
-from cemt.files import map_arrays, save_arrays
+from cemt.files.arrays import map_arrays, save_arrays
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import offsets_of
 
@@ -80,7 +80,7 @@ def _ahead(batches: Iterator[np.ndarray]) -> Iterator[torch.Tensor]:
 class RandomCache(IterableDataset[torch.Tensor]):
     """Batches in nearly random order, from data of any size. Each row leaves exactly once an epoch.
 
-    Ranks and workers read disjoint stretches of the rows, and all take the same number of steps.
+    Ranks and workers read disjoint shard_ranges of the rows, and all take the same number of steps.
     """
 
     def __init__(

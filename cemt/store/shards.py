@@ -14,7 +14,8 @@ from cemt.console import say, track
 from cemt.corpus import Batch, Files, Tokenizer
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.errors import InputError
-from cemt.files import Arrays, Pinned, writable
+from cemt.files.arrays import Arrays, writable
+from cemt.files.digests import Pinned
 from cemt.interrupt import temporary
 from cemt.store.entries import Store, digest
 

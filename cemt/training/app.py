@@ -21,8 +21,8 @@ from cemt.console import say, say_error
 from cemt.errors import InputError
 from cemt.training.config import Config
 from cemt.training.folder import claim, is_finished, with_inputs
+from cemt.training.job_names import resolve_job_name
 from cemt.training.label_check import check_labels
-from cemt.training.names import resolve_job_name
 from cemt.training.quoting import check_quotes
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -79,7 +79,7 @@ def _work(settings: DictConfig, folder: Path) -> None:
     _check_ignored(config)
     check_labels(config)
     from cemt.training import ranks
-    from cemt.training.filling import fill_as_job
+    from cemt.training.extraction_jobs import fill_as_job
     from cemt.training.run import run
 
     if config.extraction.only:

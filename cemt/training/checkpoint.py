@@ -6,7 +6,8 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from cemt.files import file_digest, whole
+from cemt.files.atomic import atomic_path
+from cemt.files.digests import file_digest
 from cemt.models import bank, mlp
 from cemt.store.entries import digest
 
@@ -19,7 +20,7 @@ def checkpoint_in(folder: Path, *made_from: object) -> Path:
 def save_checkpoint(module: mlp.BankModule, path: Path) -> None:
     moments = {f"{n}/{name}": value for n, own in module.moments.items() for name, value in own.items()}
     path.parent.mkdir(exist_ok=True)
-    with whole(path) as temporary:
+    with atomic_path(path) as temporary:
         temporary.write_bytes(save(module.state_dict() | moments, {"history": json.dumps(module.history)}))
 
 

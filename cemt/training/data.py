@@ -22,10 +22,10 @@ from cemt.ops import resolve_device
 from cemt.resources import Encoder
 from cemt.resources.languages import check_direction
 from cemt.resources.wordnet import database_files
-from cemt.store import Dataset, Examples, Recipes, Shard, Store, store_corpus
+from cemt.store import Dataset, Examples, ResourcePlanner, Shard, Store, store_corpus
 from cemt.training.config import Config
-from cemt.training.heads import View, check_alike, heads_of_lists, views_of
-from cemt.training.levels import choose_levels
+from cemt.training.heads import HeadInputs, check_alike, heads_of_lists, possible_heads
+from cemt.training.level_choice import choose_levels
 
 _FEW = 0.1  # of the lists
 _WORDS_TO_IDENTIFY = 6_000
@@ -45,15 +45,17 @@ class RunData:
     dataset: Dataset
     inputs: Inputs
     selections: dict[str, Selection]  # for each level that is tested
-    views: list[View]  # for each head. They have the words' level too, if the sentence model pools it.
+    head_inputs: list[
+        HeadInputs
+    ]  # for each head. They have the words' level too, if the sentence model pools it.
     head_of: np.ndarray  # for each list, the place of the view that answers for it
     folds: list[Fold]  # the saved model's is last
     checker: Checker  # with the languages of the training data
 
-    def views_in(self, fold: Fold) -> list[View]:
+    def heads_in(self, fold: Fold) -> list[HeadInputs]:
         """All for the saved model, and for another fold the richest, the plainest and those it tests."""
-        tested = {0, len(self.views) - 1, *self.head_of[fold.split.test].tolist()}
-        return [view for place, view in enumerate(self.views) if not fold.name or place in tested]
+        tested = {0, len(self.head_inputs) - 1, *self.head_of[fold.split.test].tolist()}
+        return [view for place, view in enumerate(self.head_inputs) if not fold.name or place in tested]
 
 
 def prepare(config: Config) -> RunData:
@@ -76,8 +78,8 @@ def prepare(config: Config) -> RunData:
     names = [name for name, own in shards.items() for _ in own]
     roles = np.repeat(names, [lists.stop - lists.start for lists in dataset.slices])
     selections, trained = choose_levels(config, dataset, roles, inputs)
-    views = views_of(trained, inputs)[: None if config.model.heads == "all" else 1]
-    used = views[0].used
+    head_inputs = possible_heads(trained, inputs)[: None if config.model.heads == "all" else 1]
+    used = head_inputs[0].used
     for name in [name for name in shards if name != "train"]:
         check_alike(inputs, used | inputs.present & {"source"}, shards[name], str(files[name].hypotheses))
 
@@ -85,7 +87,7 @@ def prepare(config: Config) -> RunData:
     splits = _splits(
         config, dataset.source_ids, Split(roles == "train", roles == "val", roles == "test"), labelled
     )
-    recipes = Recipes(
+    recipes = ResourcePlanner(
         dataset,
         store,
         tokenizer,
@@ -104,13 +106,13 @@ def prepare(config: Config) -> RunData:
         examples = Examples(dataset, inputs, plan, tested, samples, config.seed)
         return Fold(name, split, examples)
 
-    head_of = heads_of_lists(views, inputs, dataset.shards)
+    head_of = heads_of_lists(head_inputs, inputs, dataset.shards)
     checker = Checker(_languages(config, dataset, splits[""].train), tokenizer=tokenizer)
     data = RunData(
-        dataset, inputs, selections, views, head_of, [fold(*own) for own in splits.items()], checker
+        dataset, inputs, selections, head_inputs, head_of, [fold(*own) for own in splits.items()], checker
     )
     for name in shards if "resources" in used else ():
-        resources = data.folds[-1].examples.plan.recipes[0].make()
+        resources = data.folds[-1].examples.plan.resource_sets[0].make()
         check_direction(shards[name][0].batch(), resources, f"data.{name}")
     for name, (first, *_) in shards.items():
         _check_languages(config, checker.languages, first.batch(), name)

@@ -23,8 +23,8 @@ from cemt.store import Dataset, Examples, Shard, Table
 from cemt.store.entries import digest
 from cemt.training.config import Config, Model
 from cemt.training.data import Fold, RunData
-from cemt.training.design import Design, Material
 from cemt.training.fit import Fitted, fit_all
+from cemt.training.spec import ModelSpec, TrainingData
 from cemt.training.task import Task
 
 _LEAST_SENTENCES, _MOST_WORDS = 50, 20_000  # of the real translations that are learned from
@@ -55,7 +55,7 @@ def fit_detectors(
     wanted = config.planted.share and config.planted.kinds and config.model.kind != "direct"
     if not wanted or "sentence" not in levels:
         return {}
-    features = {level: _usable(data.views[0].features[level]) for level in levels}
+    features = {level: _usable(data.head_inputs[0].features[level]) for level in levels}
     lists = data.dataset.sample(fold.split.train, _MOST_WORDS, config.seed)
     if not features["sentence"]:
         reason = "none of its features compares a translation with its source"
@@ -85,10 +85,10 @@ def _fit(
     fitted: dict[str, Fitted] = {}
     for level in sorted(filter(features.get, features), reverse=True):
         words = fitted["word"].for_pooling if "word" in fitted else None
-        design = Design(
+        spec = ModelSpec(
             Task(planted, level, _MEASURES[level], value=0.5), features[level], "mlp", _HIDDEN[level], words
         )
-        if isinstance(outcome := fit_all(settings, [design], folder)[design], Fitted):
+        if isinstance(outcome := fit_all(settings, [spec], folder)[spec], Fitted):
             fitted[level] = outcome
     kinds = np.array([error.kind for error in errors])
     return {level: _with_threshold(detector, kinds) for level, detector in fitted.items()}
@@ -110,7 +110,7 @@ def _with_threshold(detector: Fitted, kinds: np.ndarray) -> Predictor:
 
     `kinds` has each list's kind of error.
     """
-    rows = Table.join(list(Material([detector.design]).tables(np.ones(len(kinds), bool))))
+    rows = Table.join(list(TrainingData([detector.spec]).tables(np.ones(len(kinds), bool))))
     intact, kinds = detector.predictor(rows.features), kinds[rows.lists]
     real, gross, level = intact[kinds == REAL], intact[np.isin(kinds, _GROSS)], detector.task.level
     wanted = np.quantile(real, _LEAST_ALARMS[level])
@@ -121,7 +121,7 @@ def _with_threshold(detector: Fitted, kinds: np.ndarray) -> Predictor:
 
 def _errors(config: Config, fold: Fold, lists: np.ndarray, language: str | None) -> list[Planted]:
     """The real translations of these lists, and then copies of their first hypotheses with errors."""
-    data, recipes = fold.examples.data, fold.examples.plan.recipe_of[lists]
+    data, recipes = fold.examples.data, fold.examples.plan.resource_set_of[lists]
     sources, texts = data.first_pairs(lists)
     # People's translations are freer than a system's, and show the detectors what is no error either.
     references = chain.from_iterable(batch.first_references for batch in data.batches_of(lists))
@@ -147,7 +147,7 @@ def _as_fold(fold: Fold, lists: np.ndarray, errors: list[Planted], tokenizer: To
     dataset = Dataset(
         [Shard(data.store, key, lambda: _labelled(sources, errors, tokenizer).to_arrays())], data.device
     )
-    plan = replace(plan, recipe_of=plan.recipe_of[lists[[error.row for error in errors]]])
+    plan = replace(plan, resource_set_of=plan.resource_set_of[lists[[error.row for error in errors]]])
     held_out, none = dataset.source_ids % _HELD_OUT == 0, np.zeros(len(errors), bool)
     return Fold(
         fold.name,

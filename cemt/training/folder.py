@@ -8,7 +8,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cemt.errors import InputError
-from cemt.files import File, file_digest, whole
+from cemt.files.atomic import atomic_path
+from cemt.files.digests import file_digest
+from cemt.files.paths import File
 from cemt.interrupt import temporary
 from cemt.store.entries import digest
 
@@ -63,7 +65,7 @@ def claim(folder: Path, config: str) -> Iterator[Path]:
         if not resumed and any((folder / name).exists() for name in (_CONFIG, *_RESULTS)):
             raise InputError(f"{folder} already holds a run. {_REMEDY}")
         _remove(folder, _SCRATCH, *_RESULTS)
-        with whole(folder / _CONFIG) as own:
+        with atomic_path(folder / _CONFIG) as own:
             own.write_bytes(config.encode())
         try:
             with temporary(folder / _SCRATCH):

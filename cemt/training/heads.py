@@ -16,7 +16,7 @@ _OF_ORDER = "list_rank", "rank_frequency_*", "centre_top_distance", "agreement*_
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class HeadInputs:
     """What one head sees of the data."""
 
     name: str
@@ -32,9 +32,9 @@ class View:
         return self.name.startswith("list")
 
 
-def views_of(trained: Mapping[str, Selection], inputs: Inputs) -> list[View]:
+def possible_heads(trained: Mapping[str, Selection], inputs: Inputs) -> list[HeadInputs]:
     """Richest first. A head needs features at each level, and must use what its name says."""
-    views = []
+    head_inputs = []
     for name, absent in HEADS.items():
         unordered = _OF_ORDER if "systems" in inputs.present & absent else ()
         features = {
@@ -43,14 +43,14 @@ def views_of(trained: Mapping[str, Selection], inputs: Inputs) -> list[View]:
             )
             for level, own in trained.items()
         }
-        view = View(name, inputs.without(absent), features)
-        views += [view] if head_name(view.used) == name else []
-    return views[:1] + [view for view in views[1:] if all(view.features.values())]
+        view = HeadInputs(name, inputs.without(absent), features)
+        head_inputs += [view] if head_name(view.used) == name else []
+    return head_inputs[:1] + [view for view in head_inputs[1:] if all(view.features.values())]
 
 
-def heads_of_lists(views: Iterable[View], inputs: Inputs, shards: Sequence[Shard]) -> np.ndarray:
+def heads_of_lists(head_inputs: Iterable[HeadInputs], inputs: Inputs, shards: Sequence[Shard]) -> np.ndarray:
     """The place of the view that scoring would choose for each list, or else of the richest."""
-    uses = {view.name: view.used for view in views}
+    uses = {view.name: view.used for view in head_inputs}
     return np.concatenate([choose_heads(uses, inputs, shard.batch()) for shard in shards]).clip(0)
 
 

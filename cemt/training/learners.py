@@ -23,8 +23,8 @@ from cemt.store import Table
 from cemt.store.random_cache import Rows
 from cemt.training.config import Config
 from cemt.training.cross_priors import CrossPriors
-from cemt.training.design import Design, Material, varying
 from cemt.training.folder import checkpoints, scratch
+from cemt.training.spec import ModelSpec, TrainingData, varying
 from cemt.training.task import Task
 from cemt.training.trainer import count_rows, train_bank
 
@@ -42,7 +42,7 @@ class Learned:
     cross_fitted: Callable[[Table], np.ndarray] | None = None  # the scorer, for rows that it was trained on
 
 
-Outcomes = list[Learned | None]  # for each design; None if none of its features varies
+Outcomes = list[Learned | None]  # for each spec; None if none of its features varies
 
 
 def area(scores: np.ndarray, labels: np.ndarray) -> float:
@@ -65,41 +65,39 @@ def _pace(level: str, sources: int) -> float:
     return 0.4 if level == "sentence" else float(np.clip(0.5 * (sources / 400) ** 0.25, 0.5, 1))
 
 
-def _input_names(design: Design) -> list[str]:
+def _input_names(spec: ModelSpec) -> list[str]:
     names = [
         name
-        for f in design.features
+        for f in spec.features
         for name in ([f.name] if f.family.kind == Kind.NUMBER else input_names(f.name))
     ]
-    return [*names, *(POOLED if design.words else ())]
+    return [*names, *(POOLED if spec.words else ())]
 
 
-def learn_networks(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
-    """Standardise the rows onto disk, and train all the designs on them as one bank."""
-    first, regression = material.task, material.designs[0].kind == "mlp_regressor"
-    priors = CrossPriors.count(first, material.features, material.train_once())
-    offered = list(dict.fromkeys(name for design in material.designs for name in _input_names(design)))
+def learn_networks(config: Config, training_data: TrainingData, folder: Path, logs: Path | None) -> Outcomes:
+    """Standardise the rows onto disk, and train all the specs on them as one bank."""
+    first, regression = training_data.task, training_data.specs[0].kind == "mlp_regressor"
+    priors = CrossPriors.count(first, training_data.features, training_data.train_once())
+    offered = list(dict.fromkeys(name for spec in training_data.specs for name in _input_names(spec)))
     scaler = Scaler.fit(
-        ([columns[name] for name in offered] for columns in map(priors.columns, material.train())),
+        ([columns[name] for name in offered] for columns in map(priors.columns, training_data.train())),
         len(offered),
     )
     names = [name for name, varies in zip(offered, scaler.varying, strict=True) if varies]
     scaler, place = scaler.take(scaler.varying), {name: i for i, name in enumerate(names)}
-    tasks = list(dict.fromkeys(design.task for design in material.designs))
+    tasks = list(dict.fromkeys(spec.task for spec in training_data.specs))
     data = first.fold.examples.data
     sources = len(np.unique(data.source_ids[first.fold.split.train & (data.counts(first.measure) > 0)]))
     decay = config.model.regularisation * _PENALTY[first.level] / sources * (_CURVATURE if regression else 1)
     pooled = [place[name] for name in POOLED if name in place]
     decay *= _POOLED_PENALTY if pooled else 1
     members = {
-        design: Member(
-            seen, len(names) + tasks.index(design.task), design.hidden, decay, design.task.prior, pooled
-        )
-        for design in material.designs
-        if (seen := [place[name] for name in _input_names(design) if name in place])
+        spec: Member(seen, len(names) + tasks.index(spec.task), spec.hidden, decay, spec.task.prior, pooled)
+        for spec in training_data.specs
+        if (seen := [place[name] for name in _input_names(spec) if name in place])
     }
     if not members:
-        return [None] * len(material.designs)
+        return [None] * len(training_data.specs)
 
     def matrices(tables: Iterable[Table], label: Callable[[Task, Table], np.ndarray]) -> Iterator[np.ndarray]:
         for table in tables:
@@ -110,8 +108,8 @@ def learn_networks(config: Config, material: Material, folder: Path, logs: Path 
             yield np.vstack([scaler([columns[name] for name in names]), *labels], dtype=np.float32)
 
     with (
-        _on_disk(folder, len(names) + len(tasks), matrices(material.train(), Task.smoothed)) as train,
-        _on_disk(folder, train.width, matrices(material.val(), Task.labels)) as val,
+        _on_disk(folder, len(names) + len(tasks), matrices(training_data.train(), Task.smoothed)) as train,
+        _on_disk(folder, train.width, matrices(training_data.val(), Task.labels)) as val,
     ):
         bests = train_bank(
             list(members.values()),
@@ -128,19 +126,17 @@ def learn_networks(config: Config, material: Material, folder: Path, logs: Path 
             title=f"Training the {first.level} model" + "s" * (len(members) > 1),
         )
     learned = {}
-    for (design, member), best in zip(members.items(), bests, strict=True):
+    for (spec, member), best in zip(members.items(), bests, strict=True):
         own = [names[i] for i in member.features]
         perceptron = Perceptron(
             own,
             {name: prior for name, prior in priors.learned.items() if {*input_names(name)} & {*own}},
             scaler.take(np.array(member.features)),
-            _rescaled(best.network, *design.task.moments) if regression else best.network,
+            _rescaled(best.network, *spec.task.moments) if regression else best.network,
         )
         start = None if regression else Calibration()
-        learned[design] = Learned(
-            perceptron, start, f"(epoch {best.epoch})", _cross_fitted(perceptron, priors)
-        )
-    return [learned.get(design) for design in material.designs]
+        learned[spec] = Learned(perceptron, start, f"(epoch {best.epoch})", _cross_fitted(perceptron, priors))
+    return [learned.get(spec) for spec in training_data.specs]
 
 
 def _rescaled(network: Network, mean: float, deviation: float) -> Network:
@@ -155,15 +151,17 @@ def _cross_fitted(perceptron: Perceptron, priors: CrossPriors) -> Callable[[Tabl
     return lambda table: bare(priors.columns(table))
 
 
-def learn_naive_bayes(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
-    """Features are counted each on its own, so one pass serves every design."""
-    task, some = material.task, material.some_train
-    if not (features := varying(some.features, material.features)):
-        return [None] * len(material.designs)
+def learn_naive_bayes(
+    config: Config, training_data: TrainingData, folder: Path, logs: Path | None
+) -> Outcomes:
+    """Features are counted each on its own, so one pass serves every spec."""
+    task, some = training_data.task, training_data.some_train
+    if not (features := varying(some.features, training_data.features)):
+        return [None] * len(training_data.specs)
     values = {
         feature.name: np.empty(0, np.int64) for feature in features if feature.family.kind == Kind.IDENTITY
     }
-    for table in material.train() if values else ():
+    for table in training_data.train() if values else ():
         values = {name: np.union1d(own, table.features[name]) for name, own in values.items()}
     coders = {
         name: Coder(values[name])
@@ -173,32 +171,32 @@ def learn_naive_bayes(config: Config, material: Material, folder: Path, logs: Pa
     }
     matrices = (
         np.stack([*(coder(table.features[name]) for name, coder in coders.items()), task.labels(table)])
-        for table in material.train()
+        for table in training_data.train()
     )
     module = NaiveBayes(coders, config.model.discount)
     with _on_disk(folder, len(coders) + 1, matrices) as rows:
         count_rows(module, rows, config.trainer)
     whole = module.estimate()
 
-    def learned(design: Design) -> Learned | None:
-        if not (names := [feature.name for feature in design.features if feature.name in coders]):
+    def learned(spec: ModelSpec) -> Learned | None:
+        if not (names := [feature.name for feature in spec.features if feature.name in coders]):
             return None
         # Features that say the same thing make the odds far too sure, by more than calibration expects.
-        bayes, rows = whole.only(names), material.some_val if task.level == "word" else some
+        bayes, rows = whole.only(names), training_data.some_val if task.level == "word" else some
         return Learned(bayes, platt(bayes(rows.features), task.labels(rows)))
 
-    return list(map(learned, material.designs))
+    return list(map(learned, training_data.specs))
 
 
-def learn_direct(config: Config, material: Material, folder: Path, logs: Path | None) -> Outcomes:
-    """Training data give each feature its sign, and validation data choose among a design's features."""
-    task, train, val = material.task, material.some_train, material.some_val
-    names = [f.name for f in varying(train.features, material.features) if f.family.kind == Kind.NUMBER]
+def learn_direct(config: Config, training_data: TrainingData, folder: Path, logs: Path | None) -> Outcomes:
+    """Training data give each feature its sign, and validation data choose among a spec's features."""
+    task, train, val = training_data.task, training_data.some_train, training_data.some_val
+    names = [f.name for f in varying(train.features, training_data.features) if f.family.kind == Kind.NUMBER]
     signs = {name: 1.0 if area(train.features[name], task.labels(train)) >= 0.5 else -1.0 for name in names}
     areas = {name: area(sign * val.features[name], task.labels(val)) for name, sign in signs.items()}
 
-    def learned(design: Design) -> Learned | None:
-        if not (offered := [feature.name for feature in design.features if feature.name in areas]):
+    def learned(spec: ModelSpec) -> Learned | None:
+        if not (offered := [feature.name for feature in spec.features if feature.name in areas]):
             return None
         name = max(offered, key=areas.__getitem__)
         # Folds may choose different features, whose scores are comparable only if standardised.
@@ -206,7 +204,7 @@ def learn_direct(config: Config, material: Material, folder: Path, logs: Path | 
         mean, deviation = (float(values.mean()), float(values.std())) if len(offered) > 1 else (0.0, 1.0)
         return Learned(Direct([name], signs[name] / deviation, mean), None, f"({name})")
 
-    return list(map(learned, material.designs))
+    return list(map(learned, training_data.specs))
 
 
 LEARNERS = {

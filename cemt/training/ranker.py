@@ -15,8 +15,8 @@ from cemt.models.pooling import POOLED
 from cemt.models.scorers import Perceptron
 from cemt.ops import Ragged
 from cemt.store import Table
-from cemt.training.design import Design, Material
 from cemt.training.ridge import ridge
+from cemt.training.spec import ModelSpec, TrainingData
 from cemt.training.task import Task
 
 _BLOCKS = 5
@@ -28,18 +28,18 @@ def ranking_task(task: Task) -> Task:
     return replace(task, measure=_RANKED_BY.get(task.measure, task.measure))
 
 
-def fit_ranker(design: Design) -> Predictor | None:
+def fit_ranker(spec: ModelSpec) -> Predictor | None:
     """From the sentence model's uncut lists. None if no list has two hypotheses judged differently."""
-    task = ranking_task(design.task)
-    features = tuple(feature for feature in design.features if feature.family.kind == Kind.NUMBER)
-    names = [feature.name for feature in features] + list(POOLED if design.words else ())
+    task = ranking_task(spec.task)
+    features = tuple(feature for feature in spec.features if feature.family.kind == Kind.NUMBER)
+    names = [feature.name for feature in features] + list(POOLED if spec.words else ())
     if not names:
         return None
-    material = Material([replace(design, task=task, features=features)])
-    scaler = Scaler.fit([[material.some_val.features[name] for name in names]], len(names))
+    training_data = TrainingData([replace(spec, task=task, features=features)])
+    scaler = Scaler.fit([[training_data.some_val.features[name] for name in names]], len(names))
     names, scaler = [names[n] for n in np.flatnonzero(scaler.varying)], scaler.take(scaler.varying)
     sums, lists = np.zeros((_BLOCKS, 1 + len(names), 1 + len(names))), 0.0
-    for table in material.tables(task.fold.split.train | task.fold.split.val, material.sample):
+    for table in training_data.tables(task.fold.split.train | task.fold.split.val, training_data.sample):
         if len(table.ranks):
             own, weight = _products(task, table, scaler([table.features[name] for name in names]))
             sums, lists = sums + own, lists + weight

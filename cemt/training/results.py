@@ -13,7 +13,7 @@ from cemt.evaluation.held_out import HeldOut
 from cemt.evaluation.judging import measure, write_predictions
 from cemt.evaluation.planted import PlantedTest
 from cemt.evaluation.samples import choose_samples
-from cemt.files import as_json, whole
+from cemt.files.atomic import as_json, atomic_path
 from cemt.models import Model
 from cemt.report.plots import encode
 from cemt.report.predictions import skill_notices
@@ -47,7 +47,7 @@ def conclude(
     if "sentence" in metrics:
         metrics["sentence"]["planted"] = planted.table()
     with progress("Writing the report"):
-        with whole(folder / "predictions") as temporary:
+        with atomic_path(folder / "predictions") as temporary:
             temporary.mkdir()
             for level, rows in tested.items():
                 write_predictions(temporary / f"{level}.parquet", rows)
@@ -75,7 +75,7 @@ def _with_words(data: RunData, model: Model, tops: Mapping[str, pa.Table]) -> di
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    with whole(path) as temporary:
+    with atomic_path(path) as temporary:
         temporary.write_bytes(as_json(content))
 
 
@@ -99,7 +99,7 @@ def _report(
     page: Path,
 ) -> None:
     features = {level: fitted.predictor.features for level, fitted in final.items()}
-    with whole(page) as temporary:
+    with atomic_path(page) as temporary:
         temporary.write_bytes(
             run_page(page.parent.resolve().name, metrics, plots, features, samples, settings)
         )

@@ -17,17 +17,17 @@ from cemt.models import Head, Model, Predictor
 from cemt.models.origin import fingerprints, system_names
 from cemt.report.study import show_study
 from cemt.resources import Resources
+from cemt.study.experiments import study
 from cemt.training.config import Config
 from cemt.training.data import Fold, RunData, prepare
 from cemt.training.detectors import fit_detectors
-from cemt.training.filling import fill_with_ranks
+from cemt.training.extraction_jobs import fill_with_ranks
 from cemt.training.fit import Fitted, fit_heads
 from cemt.training.folder import scratch
-from cemt.training.heads import View
-from cemt.training.public import with_files
+from cemt.training.heads import HeadInputs
+from cemt.training.public_data import with_files
 from cemt.training.ranker import fit_ranker
 from cemt.training.results import conclude, write_json
-from cemt.training.study import study
 from cemt.training.testing import predictions, validation_of
 
 
@@ -52,7 +52,7 @@ def run(config: Config, folder: Path) -> dict[str, Any]:
 def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, Any]:
     """The config's own model. Each test list is predicted by the head that scoring would choose."""
     examples = data.folds[0].examples
-    ends = [data.dataset.lists_of(shards).stop for shards in examples.stretches]
+    ends = [data.dataset.lists_of(shards).stop for shards in examples.shard_ranges]
     tested = {
         level: HeldOut(data.dataset, examples.whole, ends, scratch(folder) / level)
         for level in data.selections
@@ -60,9 +60,9 @@ def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, 
     planted = PlantedTest()
     for fold in data.folds:
         fitted = _fit_heads(config, data, fold, folder)
-        detectors = fit_detectors(config, data, fold, fitted[data.views[0]], folder)
+        detectors = fit_detectors(config, data, fold, fitted[data.head_inputs[0]], folder)
         model = _assemble(config, data, fold, fitted, detectors)
-        places = [data.views.index(view) for view in fitted]
+        places = [data.head_inputs.index(view) for view in fitted]
         answers = np.where(np.isin(data.head_of, places), data.head_of, 0)
         for place, (view, levels) in zip(places, fitted.items(), strict=True):
             tasks, lists = (
@@ -77,12 +77,14 @@ def _train(config: Config, data: RunData, folder: Path, page: str) -> dict[str, 
             planted.add(Estimator(model, data.dataset.device), data.dataset, sample, config.seed)
     model = _completed(model, data, fitted)
     model.save(folder / "model")
-    return conclude(config, data, fitted[data.views[0]], tested, planted, model, folder / page)
+    return conclude(config, data, fitted[data.head_inputs[0]], tested, planted, model, folder / page)
 
 
-def _fit_heads(config: Config, data: RunData, fold: Fold, folder: Path) -> dict[View, dict[str, Fitted]]:
-    start, richest = time.perf_counter(), data.views[0]
-    heads = fit_heads(config, fold, data.views_in(fold), folder)
+def _fit_heads(
+    config: Config, data: RunData, fold: Fold, folder: Path
+) -> dict[HeadInputs, dict[str, Fitted]]:
+    start, richest = time.perf_counter(), data.head_inputs[0]
+    heads = fit_heads(config, fold, data.heads_in(fold), folder)
     notes = (
         f"{level}s: {len(own.predictor.features)} features {own.learned.note}".strip()
         for level, own in heads[richest].items()
@@ -100,7 +102,7 @@ def _assemble(
     config: Config,
     data: RunData,
     fold: Fold,
-    fitted: Mapping[View, Mapping[str, Fitted]],
+    fitted: Mapping[HeadInputs, Mapping[str, Fitted]],
     detectors: Mapping[str, Predictor],
 ) -> Model:
     """A fold's model, which can score."""
@@ -109,9 +111,9 @@ def _assemble(
         predictors = {level: result.predictor for level, result in levels.items()}
         heads[view.name] = Head(view.inputs, predictors, detectors=detectors)
     used, plan = set().union(*(head.used for head in heads.values())), fold.examples.plan
-    resources = plan.recipes[0].make() if "resources" in used else Resources()
+    resources = plan.resource_sets[0].make() if "resources" in used else Resources()
     resources = replace(resources, encoder=plan.encoder if "encoder" in used else None)
-    correctness = {level: result.correctness for level, result in fitted[data.views[0]].items()}
+    correctness = {level: result.correctness for level, result in fitted[data.head_inputs[0]].items()}
     by_nist = any(definition["measure"] == "nist" for definition in correctness.values())
     sources = np.concatenate([fingerprints(shard.batch()) for shard in data.dataset.shards])
     return Model(
@@ -128,12 +130,12 @@ def _assemble(
     )
 
 
-def _completed(model: Model, data: RunData, fitted: Mapping[View, Mapping[str, Fitted]]) -> Model:
+def _completed(model: Model, data: RunData, fitted: Mapping[HeadInputs, Mapping[str, Fitted]]) -> Model:
     """With what only the saved model needs: each head's ranker, and its held-out sentences."""
     heads = dict(model.heads)
     for view, levels in fitted.items():
         if sentence := levels.get("sentence"):
             validation = validation_of(heads[view.name], data.checker, sentence.task)
-            ranker = fit_ranker(sentence.design) if view.reads_lists else None
+            ranker = fit_ranker(sentence.spec) if view.reads_lists else None
             heads[view.name] = replace(heads[view.name], validation=validation, ranker=ranker)
     return replace(model, heads=heads)

@@ -1,6 +1,5 @@
 """Each kernel against its naive twin, on the CPU and, where there is a GPU, on CUDA."""
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -15,6 +14,7 @@ from cemt.ops import (
     resolve_device,
     train_model1,
 )
+from support import naive
 
 words = st.integers(0, 3)
 lengths = st.integers(0, 6) | st.sampled_from([63, 64, 65, 127, 128, 129])

@@ -4,7 +4,7 @@ import pyarrow as pa
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cemt.files import bytes_of, strings_of
+from cemt.files.strings import bytes_of, strings_of
 from cemt.ops.strings import find_strings, holding, join, number_strings, split, whole_rows
 
 texts = st.lists(st.lists(st.sampled_from(["a", "é", " ", " ", "\0", "abcdefg", "猫"])).map("".join))

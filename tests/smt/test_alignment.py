@@ -5,7 +5,6 @@ import math
 import random
 from collections import Counter
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,6 +17,7 @@ from cemt.ops import Ragged, diagonal, launch
 from cemt.ops.links import symmetrise
 from cemt.ops.model1 import Pairs
 from cemt.smt.alignment import align
+from support import naive
 
 EMPTY = 99
 sentences = st.lists(st.integers(0, 5), max_size=7)

@@ -56,7 +56,7 @@ def sentences(seed):
 @pytest.mark.parametrize("lowercase", [False, True])
 @pytest.mark.parametrize("tokenize", TOKENIZERS)
 def test_equals_sacrebleu(write, monkeypatch, tokenize, lowercase):
-    monkeypatch.setattr("cemt.files.BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr("cemt.files.reading.BLOCK_CHARACTERS", 1000)
     hypotheses, *references = sides = [sentences(seed) for seed in range(3)]
     paths = [write(str(n), "\n".join(side) + "\n") for n, side in enumerate(sides)]
     metric = BLEU(lowercase, True, tokenize)

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from toy import entries
 
 import cemt
 from cemt.ops import launch
 from cemt.smt import Search, System
 from cemt.smt.scores import NAMES
+from support.toy import entries
 
 WAYS = "monotone", "swap", "jump"
 

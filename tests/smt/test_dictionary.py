@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from itertools import pairwise
 
-import naive
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cemt import Dictionary, InputError
 from cemt.cli import main
+from support import naive
 
 ENGLISH = ["That's my car", "That's my brother", "This is my hand"]
 FRENCH = ["C'est ma voiture", "C'est mon frere", "C'est ma main"]

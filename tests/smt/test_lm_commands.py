@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 
-import naive
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -17,6 +16,7 @@ from cemt.corpus import Text, Vocabulary
 from cemt.errors import InputError
 from cemt.ops.backoff import NO_CONTEXT, advance
 from cemt.resources import LanguageModel
+from support import naive
 
 ODD = '<s> </s> <unk> <UNK> <a b="c"> <a\tb="c"> \\data\\ \\end\\ '
 ODD += "# -1.5 é e\u0301 猫 a\rb\x0bc\xa0d &amp;lt; &lt;\n"
@@ -198,7 +198,7 @@ def test_foreign_model_scores_as_kenlm_by_default(lm, kenlm, write, tmp_path):
 
 
 def test_many_blocks_compressed_and_encoded(lm, kenlm, write, tmp_path, monkeypatch):
-    monkeypatch.setattr("cemt.files.BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr("cemt.files.reading.BLOCK_CHARACTERS", 3000)
     monkeypatch.setattr("cemt.resources.arpa_writer._BLOCK", 100)
     text = [own.replace("w1", "é") for own in sentences(1500, 0)]
     path, model = write("text", lines(text).encode("latin-1")), tmp_path / "model.arpa.gz"

@@ -10,13 +10,13 @@ import pytest
 import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import parallel
 
 from cemt.ops import Ragged
 from cemt.smt import System
 from cemt.smt.extraction import Side, consistent_pairs, extract
 from cemt.smt.scores import OF_PHRASES
 from cemt.smt.tuning import log_bleu
+from support.toy import parallel
 
 
 @st.composite

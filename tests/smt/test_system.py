@@ -11,8 +11,6 @@ import pytest
 import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
-from test_end_to_end import cli, read_jsonl
-from toy import parallel
 
 import cemt
 from cemt.corpus import Batch, Files, Tokenizer, read_batches
@@ -21,6 +19,8 @@ from cemt.corpus.subwords import restore
 from cemt.ops.hashing import unpair
 from cemt.smt import Search, System
 from cemt.smt.rules import NumberStyle, Rules
+from support.runs import cli, read_jsonl
+from support.toy import parallel
 
 
 def lines(texts):

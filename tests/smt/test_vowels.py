@@ -2,10 +2,10 @@ import gzip
 from itertools import product
 
 import pytest
-from test_end_to_end import cli
 
 import cemt
 from cemt.smt import VowelRestorer, remove_vowels
+from support.runs import cli
 
 TEXT = [
     "The stock climbed, and Wall Street was still promoting it.",

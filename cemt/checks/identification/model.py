@@ -17,7 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cemt.files import bytes_of, map_arrays, save_arrays, whole
+from cemt.files.arrays import map_arrays, save_arrays
+from cemt.files.atomic import atomic_path
+from cemt.files.strings import bytes_of
 from cemt.ops.launch import kernel
 
 MOST_BYTES = 2000  # of a text that are read
@@ -67,7 +69,7 @@ def load(folder: Path) -> Model:
         arrays = map_arrays(copy)
     except (OSError, pa.ArrowException):
         arrays = _unpack(packed)
-        with suppress(OSError), whole(copy) as unfinished:
+        with suppress(OSError), atomic_path(copy) as unfinished:
             save_arrays(unfinished, arrays)
     return Model(**{**arrays, "classes": np.array(arrays["classes"].to_pylist())})
 

@@ -15,7 +15,7 @@ from cemt.checks.inline.links import LINK_MARK, find_links
 from cemt.checks.inline.pieces import Piece, blanked
 from cemt.checks.inline.placeholders import PLACEHOLDER_MARK, find_placeholders
 from cemt.checks.inline.tags import find_tags
-from cemt.files import bytes_of, strings_of
+from cemt.files.strings import bytes_of, strings_of
 
 # What a text has if `find_inline` finds anything in it, for RE2.
 INLINE_MARK = f"<|&lt;|{PLACEHOLDER_MARK}|{LINK_MARK}"

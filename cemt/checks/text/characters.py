@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.files import bytes_of
+from cemt.files.strings import bytes_of
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of
 

@@ -10,7 +10,7 @@ import regex
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.text.words import TWELFTHS_OF_HAN, TWELFTHS_OF_LETTER, UNSEEN, UNSPACED, composed
 from cemt.corpus.escapes import unescape
-from cemt.files import bytes_of
+from cemt.files.strings import bytes_of
 from cemt.ops.launch import inline, kernel
 from cemt.ops.ragged import Rows
 

@@ -55,7 +55,7 @@ def align(
     from cemt.corpus import Tokenizer
     from cemt.corpus.link_lines import format_links
     from cemt.corpus.spacing import SpacedBitext
-    from cemt.files import as_lines
+    from cemt.files.strings import as_lines
     from cemt.smt.alignment import align_bitext, check_settings
 
     rounds = rounds_of(iterations)

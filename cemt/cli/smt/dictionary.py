@@ -100,7 +100,7 @@ def dictionary(
     """
     from cemt.console import progress, say
     from cemt.corpus.sentences import check_one_pipe
-    from cemt.files import as_lines
+    from cemt.files.strings import as_lines
     from cemt.resources import Dictionary
 
     check_one_pipe(source, target, alignments)

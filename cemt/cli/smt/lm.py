@@ -61,7 +61,7 @@ def score(
     """Give each line's log10 probability, and the perplexity on standard error."""
     from cemt.console import say
     from cemt.corpus.sentences import check_one_pipe
-    from cemt.files import name_of
+    from cemt.files.paths import name_of
     from cemt.resources import LanguageModel
     from cemt.resources.perplexity import Perplexity
 

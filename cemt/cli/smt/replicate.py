@@ -25,8 +25,8 @@ def replicate(
 ) -> None:
     """Train a system on part of a bitext, translate the rest, and run the paper's study on the lists."""
     from cemt.console import say
+    from cemt.study.replication import make_lists, study_arguments
     from cemt.training.app import train
-    from cemt.training.replication import make_lists, study_arguments
 
     arguments = study_arguments(output, overrides or [])
     make_lists([source, target], tune, output, sentences, nbest, encoding)

@@ -32,7 +32,7 @@ def train(
     """Build a translation system from parallel text."""
     from cemt.console import progress, say
     from cemt.corpus.sentences import check_one_pipe, read_whole
-    from cemt.files import check_new
+    from cemt.files.atomic import check_new
     from cemt.smt.system import System
 
     check_new(output)
@@ -71,7 +71,7 @@ def translate(
 ) -> None:
     """Translate, into one line a sentence or into N-best lists."""
     from cemt.console import track
-    from cemt.files import as_lines
+    from cemt.files.strings import as_lines
     from cemt.smt.system import System
 
     loaded, given = System.load(system), {"beam": beam, "window": window}

@@ -11,7 +11,7 @@ from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import in_order
 from cemt.corpus.lists import Lists
 from cemt.corpus.tokens import intern
-from cemt.files import parse_numbers
+from cemt.files.strings import parse_numbers
 from cemt.ops.ragged import Ragged
 
 NUMBER = r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*"

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from cemt.console import warn
 from cemt.corpus.lines import filled_count
 from cemt.errors import InputError
-from cemt.files import File, name_of, read_lines
+from cemt.files.paths import File, name_of
+from cemt.files.reading import read_lines
 
 _HEAD_LINES, _HEAD_BYTES = 1000, 2_000_000
 

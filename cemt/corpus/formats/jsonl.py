@@ -16,7 +16,7 @@ from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import Row, blocks_of
 from cemt.corpus.lists import NO_NUMBER, Hypothesis, Lists, given_for, is_number
 from cemt.errors import InputError
-from cemt.files import as_lines
+from cemt.files.strings import as_lines
 
 Record = dict[str, Any]
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cemt import files
 from cemt.corpus.formats.input import IF_PLAIN, Block, Input, option
 from cemt.corpus.limits import LIST_TOO_LARGE
 from cemt.corpus.lines import mark_last
 from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES
 from cemt.errors import InputError
+from cemt.files import reading
 
 Numbered = tuple[Block, np.ndarray]  # lines, and the id of each
 Row = tuple[Any, int, str]  # an id, where a line stands, and its text
@@ -38,7 +38,7 @@ def blocks_of(rows: Iterable[Row]) -> Iterator[Numbered]:
     held, size = [], 0
     for row, last in mark_last(iter(rows)):
         held.append(row)
-        if (size := size + len(row[2])) >= files.BLOCK_CHARACTERS or last:
+        if (size := size + len(row[2])) >= reading.BLOCK_CHARACTERS or last:
             ids, lines, texts = zip(*held, strict=True)
             yield Block(pa.array(texts, pa.string()), np.array(lines)), np.array(ids)
             held, size = [], 0
@@ -88,7 +88,7 @@ def in_order(
         held, ids, due = Block(held.texts[whole:], held.lines[whole:]), ids[whole:], due + len(offsets) - 1
         if len(ids) > MAX_HYPOTHESES * lines_each:
             raise given.error(held.lines[0], LIST_TOO_LONG)
-        if held.texts.nbytes > files.MAX_LINE_CHARACTERS:
+        if held.texts.nbytes > reading.MAX_LINE_CHARACTERS:
             raise given.error(held.lines[0], LIST_TOO_LARGE)
 
 

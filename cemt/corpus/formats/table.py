@@ -9,7 +9,6 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt import files
 from cemt.corpus.formats.fields import numbers
 from cemt.corpus.formats.input import Input, column_option
 from cemt.corpus.formats.table_header import Header, fits, header_of
@@ -18,6 +17,7 @@ from cemt.corpus.limits import LIST_TOO_LARGE
 from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES, NO_NUMBER, Lists, Scores
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
+from cemt.files import reading
 from cemt.ops.ragged import Ragged, offsets_of
 
 _QUOTED = r'^"[^"]*(""[^"]*)+"$'  # a cell of TSV that can only be a spreadsheet's quoting
@@ -58,10 +58,10 @@ def _blocks(lists: Iterator[Iterable[Row]], given: Input) -> Iterator[list[list[
             size += sum(map(len, row.cells)) + len(row.cells)
             if len(held) > MAX_HYPOTHESES:
                 raise given.error(held[0].line, LIST_TOO_LONG)
-            if size - before > files.MAX_LINE_CHARACTERS:
+            if size - before > reading.MAX_LINE_CHARACTERS:
                 raise given.error(held[0].line, LIST_TOO_LARGE)
         block.append(held)
-        if size >= files.BLOCK_CHARACTERS:
+        if size >= reading.BLOCK_CHARACTERS:
             yield block
             block, size = [], 0
     yield block

@@ -1,0 +1,67 @@
+"""Reading text files in blocks of lines."""
+
+import zlib
+from collections.abc import Iterator
+from lzma import LZMAError
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from isal import isal_zlib
+from xopen import xopen
+
+from cemt.errors import InputError
+from cemt.files.paths import File, name_of
+
+BLOCK_CHARACTERS = 2_000_000
+MAX_LINE_CHARACTERS = 50_000_000
+_NAME_THE_ENCODING = (
+    "Name the file's encoding, such as latin-1 or utf-16, with --encoding (data.encoding in training)."
+)
+
+
+def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
+    """The lines of a file, compressed or not, in blocks.
+
+    LF or CRLF ends a line, or CR in a file without them. `-` is standard input.
+    """
+    name, line = name_of(file), 1
+    try:
+        with xopen(
+            file, "rt", threads=0, encoding=encoding, errors="surrogateescape", newline="\n"
+        ) as stream:
+            while text := stream.read(BLOCK_CHARACTERS):
+                rest = stream.readline(MAX_LINE_CHARACTERS)
+                if len(rest) == MAX_LINE_CHARACTERS:
+                    message = (
+                        f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                        "Put one sentence on a line."
+                    )
+                    raise InputError.at(name, line + text.count("\n"), message)
+                text += rest
+                if line == 1 and "\n" not in text:
+                    text = text.replace("\r", "\n")
+                lines = _split(text, name, line, encoding)
+                line += len(lines)
+                yield lines
+    except UnicodeError:
+        raise InputError(f"{name} is not {encoding} text. {_NAME_THE_ENCODING}") from None
+    except LookupError:
+        raise InputError(f"{encoding!r} is not a known encoding. {_NAME_THE_ENCODING}") from None
+    except (OSError, EOFError, zlib.error, isal_zlib.error, LZMAError) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"Cannot read {name}: {reason}. Check the path.") from None
+        raise InputError(f"{name} is cut off or damaged ({error}). Copy or compress it again.") from None
+
+
+def _split(text: str, name: str, line: int, encoding: str) -> pa.StringArray:
+    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Joined files keep their marks.
+    try:
+        data, bad = text.encode(), text.find("\0")
+    except UnicodeEncodeError as error:  # at a byte that the encoding could not read
+        bad = error.start
+    if bad >= 0:
+        why = ", as it has a NUL" if text[bad] == "\0" else ""
+        message = f"this is not {encoding} text{why}. {_NAME_THE_ENCODING}"
+        raise InputError.at(name, line + text.count("\n", 0, bad), message)
+    lines = pc.split_pattern(pa.array([data.removesuffix(b"\n")], pa.string()), "\n").values
+    return pc.ascii_rtrim(lines, "\r")

@@ -1,0 +1,179 @@
+"""Which resources each list's features use, such that none has seen that list's own reference."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from cemt.console import progress, say
+from cemt.corpus import Bitext, Text, Tokenizer
+from cemt.corpus.splits import blocks
+from cemt.corpus.text import read_texts
+from cemt.errors import InputError
+from cemt.files.arrays import writable
+from cemt.files.digests import Pinned, file_digest
+from cemt.files.paths import File
+from cemt.resources import Encoder, LanguageModel, Resources, WordNet
+from cemt.resources.arpa import read_arpa
+from cemt.resources.wordnet import database_files
+from cemt.store.dataset import Dataset
+from cemt.store.entries import Store, digest
+
+CROSS_FIT_BLOCKS = 10
+_LONG = 15  # words
+_NO_CHANCE = 30  # characters. A sentence this long is not in two corpora by chance.
+
+
+@dataclass(frozen=True)
+class ResourceSet:
+    """Resources that are made only if an entry needs them. Equal keys mean equal resources."""
+
+    key: str
+    trained_key: str  # that of all but WordNet, which few features read
+    make: Callable[[], Resources]
+
+
+@dataclass(frozen=True, eq=False)
+class ResourcePlan:
+    resource_sets: Sequence[ResourceSet]  # The first is for new sentences, and is saved with the model.
+    resource_set_of: np.ndarray  # for each list
+    encoder: Encoder | None = None
+
+    @classmethod
+    def of(cls, resources: Resources, lists: int) -> "ResourcePlan":
+        return cls(
+            [ResourceSet("given", "given", lambda: resources)], np.zeros(lists, np.int64), resources.encoder
+        )
+
+
+class ResourcePlanner:
+    """Makes plans for a data set: from an external bitext if there is one, or else from its references."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        store: Store,
+        tokenizer: Tokenizer,
+        bitext: Sequence[File] = (),
+        lm: File | None = None,
+        encoding: str = "utf-8",
+        wordnet: File | None = None,
+    ) -> None:
+        self.data, self.store, self.tokenizer = data, store, tokenizer
+        self.bitext_files, self.lm_file, self.encoding = bitext, lm, encoding
+        self._pinned_bitext, self._pinned_lm = Pinned(bitext), Pinned([lm] if lm else [])
+        self._settings = digest(tokenizer, encoding, self._pinned_lm.digests)
+        self._bitext_key = digest(self._pinned_bitext.digests)
+        self.wordnet_folder = wordnet
+        self._wordnet_key = digest("wordnet", wordnet and list(map(file_digest, database_files(wordnet))))
+        self._load = lru_cache(CROSS_FIT_BLOCKS + 1)(self._loaded)
+        self._texts: dict[str, Callable[[], Bitext | Text]] = {}
+
+    def plan(self, train: np.ndarray, val: np.ndarray) -> ResourcePlan:
+        """For a model that may learn from the references of these two masks of lists."""
+        resource_set_of = np.zeros(len(train), np.int64)
+        if self.bitext_files:
+            return ResourcePlan([self._from_bitext(train | val)], resource_set_of)
+        resource_set_of[train] = 1 + blocks(self.data.source_ids[train], CROSS_FIT_BLOCKS)
+        seen = [train, *(train & (resource_set_of != 1 + block) for block in range(CROSS_FIT_BLOCKS))]
+        return ResourcePlan([self._from_references(lists) for lists in seen], resource_set_of)
+
+    def _from_references(self, lists: np.ndarray) -> ResourceSet:
+        def text() -> Bitext | Text:
+            rows = np.flatnonzero(lists[self.data.reference_lists])
+            references, sources = self.data.references.take(rows), self.data.sources
+            return (
+                references
+                if sources is None
+                else Bitext(sources.take(self.data.reference_lists[rows]), references)
+            )
+
+        return self._recipe(digest(self.data.key, lists), text)
+
+    def _from_bitext(self, learned_from: np.ndarray) -> ResourceSet:
+        """Drop the pairs with any of the data's sources or references.
+
+        A short test reference may be there by chance. It drops nothing, so that it cannot change the model.
+        """
+
+        def overlap() -> dict[str, np.ndarray]:
+            sources = set(self.data.sources.spellings() if self.data.sources else ())
+            spellings = zip(
+                self.data.references.spellings(), learned_from[self.data.reference_lists], strict=True
+            )
+            references = {text for text, seen in spellings if seen or not sources or len(text) >= _NO_CHANCE}
+            pairs = zip(self._bitext.source.spellings(), self._bitext.target.spellings(), strict=True)
+            return {"kept": np.array([s not in sources and t not in references for s, t in pairs], np.uint8)}
+
+        kept = self.store.entry(
+            digest(self._settings, self._bitext_key, self.data.key, learned_from), overlap
+        )["kept"]
+        names = " and ".join(map(str, self.bitext_files))
+        if not kept.any():
+            raise InputError(
+                f"{names} hold no sentence pair beyond the labelled ones. "
+                "Give other parallel text, or none: resources are then trained on the references."
+            )
+        if not self._texts and not kept.all():
+            say(
+                f"{len(kept) - kept.sum():,} pairs of {names} are labelled sentences, "
+                "and are left out of the resources."
+            )
+        return self._recipe(digest(self._bitext_key, kept), lambda: self._bitext.take(np.flatnonzero(kept)))
+
+    def _recipe(self, text_key: str, text: Callable[[], Bitext | Text]) -> ResourceSet:
+        key = digest("resources", self._settings, text_key)
+        self._texts[key] = text
+        return ResourceSet(digest(key, self._wordnet_key), key, lambda: self._load(key))
+
+    def _loaded(self, key: str) -> Resources:
+        def fit() -> dict[str, np.ndarray]:
+            with progress("Training the dictionaries and language models"):
+                return Resources.fit(
+                    self._texts[key](), self.tokenizer, self._lm, self.data.device
+                ).to_arrays()
+
+        trained = Resources.from_arrays(writable(self.store.entry(key, fit)), self.tokenizer)
+        return replace(trained, wordnet=self._wordnet)
+
+    @cached_property
+    def _wordnet(self) -> WordNet | None:
+        """One entry, which all recipes share."""
+        if not (folder := self.wordnet_folder):
+            return None
+
+        def read() -> dict[str, np.ndarray]:
+            with progress("Reading WordNet"):
+                return WordNet.read(folder).to_arrays()
+
+        return WordNet.from_arrays(writable(self.store.entry(self._wordnet_key, read)))
+
+    @cached_property
+    def _bitext(self) -> Bitext:
+        texts = read_texts(self.bitext_files, self.tokenizer, self.encoding)
+        self._pinned_bitext.check()
+        return Bitext(*texts)
+
+    @cached_property
+    def _lm(self) -> LanguageModel | None:
+        if self.lm_file is None:
+            return None
+        read = read_arpa(self.lm_file, self.encoding)
+        self._pinned_lm.check()
+        model = LanguageModel(*read, self.tokenizer)
+        if _knows_by_heart(model, self.data.references):
+            raise InputError(
+                f"{self.lm_file} was trained on the references, which makes them look easy. "
+                "Give a language model of other text, or none."
+            )
+        return model
+
+
+def _knows_by_heart(model: LanguageModel, references: Text) -> bool:
+    """Whether it has every trigram of nearly all long references, which no other text gives."""
+    long = references.take(np.flatnonzero(references.sentences.lengths >= _LONG)[:1000])
+    if len(long) < 10:
+        return False
+    unknown = model.predict(long).orders < np.minimum(long.sentences.positions + 1, 3)
+    return bool(np.mean(long.sentences.sum(unknown) == 0) > 0.9)

@@ -1,0 +1,1 @@
+"""The paper's tables and figures, and their replication from parallel text."""

@@ -1,0 +1,107 @@
+import gzip
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.utils.data import DataLoader
+
+from cemt import example
+from cemt.corpus import Files, Tokenizer
+from cemt.features import select
+from cemt.levels import LEVELS
+from cemt.ops.launch import in_turn
+from cemt.store import Store, Table, store_corpus
+from cemt.store.random_cache import RandomCache
+from support.rows import on_disk
+from support.store import examples_of
+
+
+def test_an_entry_is_made_once_and_again_if_cut_off(tmp_path):
+    store, made = Store(tmp_path), []
+
+    def get(_=None):
+        return store.entry("key", lambda: made.append(1) or {"values": np.arange(3)})["values"].tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(get, range(8))) == [[0, 1, 2]] * 8
+    assert len(made) == 1
+    store.path("key").write_bytes(store.path("key").read_bytes()[:-20])
+    assert get() == [0, 1, 2] and len(made) == 2
+
+
+def test_a_changed_file_is_read_again(tmp_path, write):
+    for text in "a b", "a c":
+        files = Files(write("hypotheses", text), references=(write("references", "a"),))
+        [shard] = store_corpus(Store(tmp_path / "store"), files, Tokenizer())
+        assert shard.batch().texts.to_pylist() == [text]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_sample_has_the_rows_that_whole_lists_have(tmp_path, write, monkeypatch, level):
+    """Families that need no list see the sample alone, and several shards are stored as one."""
+    monkeypatch.setattr("cemt.files.reading.BLOCK_CHARACTERS", 100_000)
+    files = Files(
+        write("lists.jsonl", b"\n".join(gzip.decompress(example.NBEST.read_bytes()).split(b"\n")[:60]))
+    )
+    found = []
+    for whole in False, True:
+        examples, every = examples_of(tmp_path, files, whole, 2)
+        features, measures = (
+            select(level, examples.inputs).features,
+            ["nist" if level == "sentence" else "wer"],
+        )
+        found.append(Table.join(list(examples.tables(level, features, measures, every, sample="word"))))
+        assert len(examples.shard_ranges) < len(examples.data.shards)
+    own = sum(len(t.ranks) for t in examples.tables("sentence", [], [], every, sample=level))
+    assert own == 60 * (3 if level == "word" else 4)
+    assert len(set(zip(found[0].lists, found[0].ranks, strict=True))) == 3 * 60
+    for name, values in (found[1].features | found[1].labels).items():
+        assert (found[0].features | found[0].labels)[name] == pytest.approx(values, abs=1e-5), name
+
+
+def test_the_rows_in_hand_do_not_grow_with_the_lists(tmp_path, write, monkeypatch):
+    monkeypatch.setattr("cemt.files.reading.BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr("cemt.store.examples._RANGE_ROWS", 1000)
+    for count, depth in (40, 10), (40, 100), (400, 10):
+        lists = "".join(f"{n} ||| a b{rank}\n" for n in range(count) for rank in range(depth))
+        files = Files(write("lists", lists), references=(write("references", "a\n" * count),))
+        for whole, each in (False, 5), (True, depth):
+            examples, every = examples_of(tmp_path, files, whole, 4)
+            sizes = [
+                len(t.ranks)
+                for t in examples.tables("word", [], ["per"], every, sample=None if whole else "word")
+            ]
+            assert sum(sizes) == 2 * count * each and max(sizes) < 1200
+
+
+@given(
+    size=st.integers(0, 200), batch=st.integers(1, 40), capacity=st.integers(1, 90), ranks=st.integers(1, 3)
+)
+def test_the_cache_gives_each_row_once_in_equal_steps(tmp_path_factory, size, batch, capacity, ranks):
+    rows = on_disk(tmp_path_factory.mktemp("rows"), np.arange(2.0 * size).reshape(size, 2))
+    epochs = [list(RandomCache(rows, batch, capacity, 0, rank, ranks)) for rank in range(ranks)]
+    assert len(set(map(len, epochs))) == 1
+    assert all(len(own) <= batch for epoch in epochs for own in epoch)
+    seen = sorted(row for epoch in epochs for own in epoch for row in own.tolist())
+    assert seen == [[2 * n, 2 * n + 1] for n in range(size)]
+
+
+def test_the_order_follows_the_seed_and_the_epoch_also_in_workers(tmp_path):
+    cache = RandomCache(on_disk(tmp_path, np.arange(500.0)[:, None]), 16, 100, seed=1)
+    first, again = (torch.cat(list(cache)).flatten().tolist() for _ in range(2))
+    cache.epoch = 1
+    assert first == again != torch.cat(list(cache)).flatten().tolist()
+    assert max(first[:16]) < 100  # Rows enter in file order.
+    assert sorted(torch.cat(list(DataLoader(cache, None, num_workers=2))).flatten().tolist()) == list(
+        range(500)
+    )
+
+
+def test_work_ahead_keeps_its_order_and_does_not_run_away():
+    started = []
+    results = in_turn(lambda n: started.append(n) or n * n, range(50))
+    assert [next(results), next(results)] == [0, 1] and len(started) <= 5
+    assert list(results) == [n * n for n in range(2, 50)]

@@ -1,0 +1,21 @@
+"""Small files with people's labels."""
+
+import random
+
+GOOD, BAD = ["the", "a", "cat", "dog", "sees", "likes", "house", "tree"], ["blorp", "zzz"]
+
+
+def lines(items):
+    return "".join(f"{own}\n" for own in items)
+
+
+def judged(count, seed=0):
+    """Source, translation, post-edit, tags and rating. Two of the words are always wrong."""
+    rng, rows = random.Random(seed), []
+    for n in range(count):
+        edit = rng.choices(GOOD, k=rng.randint(4, 9))
+        words = [rng.choice(BAD) if rng.random() < 0.2 else word for word in edit]
+        tags = " ".join("BAD" if word in BAD else "OK" for word in words)
+        rating = round(rng.gauss(0, 0.1) - 4 * tags.count("BAD") / len(words), 3)
+        rows.append((f"{' '.join(edit).upper()} s{seed}x{n}", " ".join(words), " ".join(edit), tags, rating))
+    return rows

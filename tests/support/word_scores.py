@@ -1,0 +1,16 @@
+"""Lists whose words have given probabilities."""
+
+import cemt
+from cemt.corpus import Batch, Lists, Tokenizer
+
+HOSTILE = "</script><script>document.title='x'</script><!-- =SUM(A1) \x1b[2J\x9b1m\u202e 😀 end"
+SHOWN = "</script><script>document.title='x'</script><!-- =SUM(A1) ␛[2J�1m� 😀 end"
+
+
+def batch_of(*lists):
+    return Batch.of(Lists.given(None, lists), Tokenizer())
+
+
+def given_in(records):
+    lists = [[cemt.Hypothesis(**own) for own in record["hypotheses"]] for record in records]
+    return [record["source"] for record in records], lists
