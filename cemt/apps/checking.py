@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from cemt import plugins
 from cemt.checks import Checked, Checker, Finding, Languages
 from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.tags import code_of
@@ -37,6 +38,7 @@ def check(
     """
     if not (is_list(translations) and all(isinstance(text, str) for text in translations)) or sources is None:
         raise InputError('Give the sources and their translations as lists of strings, as in ["il"], ["he"].')
+    plugins.load()
     run = CheckRun(Checker.named(source_language, target_language, ignore))
     found = [run.findings(run.met(lists))[1] for lists in Lists.runs(sources, translations).values()]
     return Results((findings for checked in found for findings in checked.to_lists()), run.notices)

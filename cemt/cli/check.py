@@ -12,6 +12,7 @@ from cemt.cli.options import (
     Ignore,
     Nbest,
     Output,
+    Plugins,
     Source,
     SourceLanguage,
     Subwords,
@@ -39,6 +40,7 @@ def check(
     subwords: Subwords = None,
     nbest: Nbest = None,
     encoding: Encoding = "utf-8",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Find broken translations by rule, with no model. The exit status is 3 if a finding is critical."""

@@ -15,6 +15,7 @@ from cemt.cli.options import (
     Hypotheses,
     Ignore,
     Nbest,
+    Plugins,
     References,
     Source,
     SourceLanguage,
@@ -61,6 +62,7 @@ def evaluate(
     encoding: Encoding = "utf-8",
     top: Top = None,
     device: Device = "auto",
+    plugins: Plugins = None,
     output: Annotated[
         Path | None,
         Option(

@@ -16,6 +16,7 @@ from cemt.cli.options import (
     Ignore,
     Nbest,
     Output,
+    Plugins,
     Source,
     SourceLanguage,
     Subwords,
@@ -64,6 +65,7 @@ def filter(
     encoding: Encoding = "utf-8",
     top: Top = None,
     device: Device = "auto",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Accept each translation, or send it to a person: the records of `score`, with "accept"."""

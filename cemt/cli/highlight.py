@@ -16,6 +16,7 @@ from cemt.cli.options import (
     Ignore,
     Nbest,
     Output,
+    Plugins,
     Source,
     SourceLanguage,
     Subwords,
@@ -50,6 +51,7 @@ def highlight(
     encoding: Encoding = "utf-8",
     top: Top = None,
     device: Device = "auto",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Mark the doubtful words, in the terminal or, with --output page.html, in a page for a post-editor."""

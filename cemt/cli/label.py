@@ -14,6 +14,7 @@ from cemt.cli.options import (
     Lowercase,
     Nbest,
     Output,
+    Plugins,
     References,
     Source,
     Subwords,
@@ -54,6 +55,7 @@ def label(
     lowercase: Lowercase = True,
     top: Top = None,
     device: Device = "auto",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Compare hypotheses with references: scores and word tags."""

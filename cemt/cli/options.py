@@ -11,11 +11,28 @@ from typer import Option
 
 from cemt.endings import format_of
 from cemt.errors import InputError
+from cemt.plugins import load as load_plugins
 
 if TYPE_CHECKING:
     from cemt.corpus import Files
     from cemt.files.paths import File
 
+
+def _loaded(modules: list[str] | None) -> list[str] | None:
+    load_plugins(modules or ())
+    return modules
+
+
+# A command only declares it. The named and the installed plug-ins are loaded as its options are parsed.
+Plugins = Annotated[
+    list[str] | None,
+    Option(
+        "--plugin",
+        metavar="MODULE",
+        callback=_loaded,
+        help="Import this module, for its features, formats, checks or networks. Repeat it for several.",
+    ),
+]
 Source = Annotated[
     str | None,
     Option(metavar="FILE", help="The source, one sentence a line. The hypotheses' file may hold it."),

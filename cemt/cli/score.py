@@ -15,6 +15,7 @@ from cemt.cli.options import (
     Ignore,
     Nbest,
     Output,
+    Plugins,
     Source,
     SourceLanguage,
     Subwords,
@@ -45,6 +46,7 @@ def score(
     encoding: Encoding = "utf-8",
     top: Top = None,
     device: Device = "auto",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""

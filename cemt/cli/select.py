@@ -16,6 +16,7 @@ from cemt.cli.options import (
     Ignore,
     Nbest,
     Output,
+    Plugins,
     Source,
     SourceLanguage,
     Subwords,
@@ -46,6 +47,7 @@ def select(
     encoding: Encoding = "utf-8",
     top: Top = None,
     device: Device = "auto",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Pick the best hypothesis of each list, or of several systems: a line a source, or --output's format."""
