@@ -6,7 +6,8 @@ from cemt.checks.findings import Finding
 from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import register, run_checks
-from cemt.checks.results import Checked, Critical
+from cemt.checks.results import Checked
+from cemt.checks.critical import Critical
 from cemt.checks.checker import Checker
 
 __all__ = ["Checked", "Checker", "Critical", "Finding", "Languages", "Pairs", "register", "run_checks"]

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from cemt.checks.critical import Critical
 from cemt.checks.identification.tags import code_of, english
 from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import CHECKS, run_checks
-from cemt.checks.results import Checked, Critical
+from cemt.checks.results import Checked
 from cemt.corpus import Batch, Tokenizer
 from cemt.errors import InputError
 
@@ -51,4 +52,4 @@ class Checker:
         lists, source_of = np.unique(batch.lists.rows[hypotheses], return_inverse=True)
         sources = None if batch.source_texts is None else batch.source_texts.take(lists)
         checked = self.of_texts(sources, batch.texts.take(hypotheses), source_of)
-        return checked, checked.critical(self.tokenizer, batch.hypotheses.lengths[hypotheses])
+        return checked, Critical.of(checked, batch, hypotheses, self.tokenizer)
