@@ -51,7 +51,7 @@ __all__ = [
     "smt",
 ]
 
-_HOMES = {
+_MODULES = {
     "Alignment": "corpus",
     "Alternative": "apps.highlighting",
     "Completer": "apps.completion",
@@ -82,8 +82,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in ("ops", "smt"):
         return import_module(f"cemt.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"cemt.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"cemt.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'cemt' has no attribute {name!r}")
 
 

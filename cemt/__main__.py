@@ -4,6 +4,7 @@ from cemt.interrupt import stop_at_ctrl_c
 
 
 def run(arguments: list[str] | None = None) -> None:
+    """Run a command. Ctrl-C is handled first, so that it also ends the imports cleanly."""
     stop_at_ctrl_c()
     from cemt.cli import main
 

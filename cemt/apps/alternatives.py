@@ -1,4 +1,4 @@
-"""What a list offers in place of the words of its first hypothesis."""
+"""The phrases that the other hypotheses of an N-best list have in place of those of its first."""
 
 import numpy as np
 import pyarrow as pa
@@ -8,11 +8,11 @@ from cemt.corpus import Batch, Tokenizer
 from cemt.corpus.spans import Spans
 from cemt.ops.ragged import offsets_of, ranges
 
-EACH = 5  # alternatives that a word is sure to keep
+_PER_WORD = 5  # Each word keeps at least this many of its alternatives.
 
 
 def alternatives(batch: Batch, tokenizer: Tokenizer) -> pa.Array:
-    """For each list, records with the fields of `Alternative`.
+    """Return, for each list, records with the fields of `Alternative`.
 
     The commonest come first, and among equals those of the better hypotheses.
     """
@@ -21,10 +21,10 @@ def alternatives(batch: Batch, tokenizer: Tokenizer) -> pa.Array:
     edits = Edits.of(batch, batch.list_offsets[:-1])
     edits = edits.take(edits.old.ends > edits.old.starts)
     texts = in_characters(edits.new, batch, words).read(batch.texts)
-    numbers, first = edits.kinds(texts)
-    counts = np.bincount(numbers)
+    groups, first = edits.group_equal(texts)
+    counts = np.bincount(groups)
     order = np.lexsort((-counts, edits.old.rows[first]))
-    order = order[_leading(edits.old.take(first[order]), batch)]
+    order = order[_first_for_some_word(edits.old.take(first[order]), batch)]
     old = in_characters(edits.old.take(first[order]), batch, words)
     lists = batch.lists.rows[old.rows]
     fields = {
@@ -37,10 +37,10 @@ def alternatives(batch: Batch, tokenizer: Tokenizer) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields.values(), list(fields)))
 
 
-def _leading(runs: Spans, batch: Batch) -> np.ndarray:
-    """The runs that are among the first few to cover some word."""
+def _first_for_some_word(runs: Spans, batch: Batch) -> np.ndarray:
+    """Return the indices of the runs of words that are among the first few to cover some word."""
     sizes = runs.ends - runs.starts
     covered = ranges(batch.hypotheses.offsets[runs.rows] + runs.starts, sizes)
     order = covered.argsort(kind="stable")
-    ahead = np.arange(len(order)) - covered[order].searchsorted(covered[order])
-    return np.unique(np.arange(len(sizes)).repeat(sizes)[order[ahead < EACH]])
+    rank_for_word = np.arange(len(order)) - covered[order].searchsorted(covered[order])
+    return np.unique(np.arange(len(sizes)).repeat(sizes)[order[rank_for_word < _PER_WORD]])

@@ -1,4 +1,4 @@
-"""The findings alone, with no model."""
+"""Running the checks alone, with no model."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt import plugins
+from cemt.apps.records import critical_kinds
 from cemt.checks import Checked, Checker, Finding, Languages
 from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.tags import code_of
@@ -17,7 +18,6 @@ from cemt.corpus.limits import check_lists
 from cemt.corpus.lists import is_list
 from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
-from cemt.features.context import present
 from cemt.models.notices import Results
 from cemt.ops.launch import in_turn
 from cemt.ops.ragged import Ragged
@@ -31,7 +31,7 @@ def check(
     target_language: str | None = None,
     ignore: Iterable[str] = (),
 ) -> Results[list[Finding]]:
-    """For each translation, what rules find wrong with it, the critical findings first.
+    """Return what the rules find wrong with each translation, the critical findings first.
 
     The languages are BCP 47 tags. One that is not given is identified from all the text, as the list's
     `notices` then say. The checks that `ignore` names, such as `number`, are not run.
@@ -40,23 +40,26 @@ def check(
         raise InputError('Give the sources and their translations as lists of strings, as in ["il"], ["he"].')
     plugins.load()
     run = CheckRun(Checker.named(source_language, target_language, ignore))
-    found = [run.findings(run.met(lists))[1] for lists in Lists.runs(sources, translations).values()]
-    return Results((findings for checked in found for findings in checked.to_lists()), run.notices)
+    blocks = [run.findings(run.admit(lists))[1] for lists in Lists.runs(sources, translations).values()]
+    return Results((findings for checked in blocks for findings in checked.to_lists()), run.notices)
 
 
 class CheckRun:
-    """Checks a stream of lists: their first hypotheses, or `all`. Its counts grow as it goes."""
+    """Checks a stream of lists: their first hypotheses, or `all`. `str` gives the counts so far."""
 
     def __init__(self, checker: Checker, all: bool = False) -> None:
         preload()
-        self.checker, self.all = checker, all
+        self.checker = checker
+        self.all = all
         self.notices: list[str] = []
-        self.translations = self.hinted = 0  # the latter have hints alone
+        self.translations = 0
+        self.hinted = 0  # translations with findings, of which none is critical
         self.critical: Counter[str] = Counter()  # translations, by the kind of their first finding
-        self._sources = self._blank = 0
+        self._sources = 0
+        self._blank = 0
 
-    def met(self, lists: Lists) -> Lists:
-        """The same lists. The first of an input tell the languages that were not given."""
+    def admit(self, lists: Lists) -> Lists:
+        """Validate, count and return a block of lists. The first block tells any language not yet named."""
         check_lists(lists)
         if lists.sources is None:
             raise InputError(f"{lists.file} has no source text to check against. Give it with --source.")
@@ -67,59 +70,62 @@ class CheckRun:
         return lists
 
     def _learn_languages(self, sources: pa.Array, texts: pa.Array) -> None:
-        given = self.checker.languages
-        found = identified(given, sources, texts)
-        if found.source and found.target and code_of(found.source) == code_of(found.target):
-            # Unless it is given, one language on both sides more likely shows that nothing was translated.
-            found = Languages(given.source if given.target else found.source, given.target)
-        self.checker = replace(self.checker, languages=found)
+        named = self.checker.languages
+        languages = identified(named, sources, texts)
+        if languages.source and languages.target and code_of(languages.source) == code_of(languages.target):
+            # Unless it is named, one language on both sides more likely shows that nothing was translated.
+            languages = Languages(named.source if named.target else languages.source, named.target)
+        self.checker = replace(self.checker, languages=languages)
         try:
             check_languages(
-                given, sources, texts, "the input", "Are the files swapped, or --{side}-language wrong?"
+                named, sources, texts, "the input", "Are the files swapped, or --{side}-language wrong?"
             )
         except InputError as error:
             self.notices.append(str(error))
-        if not (given.source and given.target):
-            unchecked = "" if found.target else ", so another language goes unnoticed"
+        if not (named.source and named.target):
+            unchecked = "" if languages.target else ", so another language goes unnoticed"
             self.notices.append(
-                f"By its start, the text is taken for {in_words(found)}{unchecked}. "
+                f"By its start, the text is taken for {in_words(languages)}{unchecked}. "
                 "To be sure, give --source-language and --target-language."
             )
 
     def findings(self, lists: Lists) -> tuple[Ragged, Checked]:
-        """The hypotheses that are checked in each list, and their findings."""
-        shown = Ragged.numbering(np.diff(lists.offsets))
-        if not (self.all or lists.systems):  # Of a table's systems none is first.
-            shown = shown.filter(shown.positions == 0)
-        return shown, self.checker.of_texts(lists.sources, lists.texts.take(shown.tokens), shown.rows)
+        """Return the indices of the hypotheses that are checked in each list, and their findings."""
+        indices = Ragged.numbering(np.diff(lists.offsets))
+        if not (self.all or lists.systems):  # Among a table's systems, none ranks first.
+            indices = indices.filter(indices.positions == 0)
+        return indices, self.checker.of_texts(lists.sources, lists.texts.take(indices.tokens), indices.rows)
 
     def records(self, blocks: Iterable[Lists]) -> Iterator[pa.RecordBatch]:
-        """`id`, `key`, `text` and `findings`, with `source` and any `cells` as `with_input` gives them."""
-        first = 0
-        for lists, shown, checked in in_turn(
-            lambda lists: (lists, *self.findings(lists)), map(self.met, blocks)
+        """Yield records of `id`, `key`, `text` and `findings`, and the columns that `with_input` adds."""
+        first_id = 0
+        for lists, indices, checked in in_turn(
+            lambda lists: (lists, *self.findings(lists)), map(self.admit, blocks)
         ):
+            assert lists.sources is not None  # `admit` has seen to it.
             keys = pa.nulls(len(lists), pa.string()) if lists.keys is None else lists.keys
-            columns = {"id": first + shown.rows, "key": keys.take(shown.rows)}
+            columns = {"id": first_id + indices.rows, "key": keys.take(indices.rows)}
             if self.all or lists.systems:
-                columns["rank"] = shown.positions
+                columns["rank"] = indices.positions
             if lists.systems:
-                columns["system"] = lists.systems.take(shown.tokens)
+                columns["system"] = lists.systems.take(indices.tokens)
             columns |= {
                 "text": checked.texts,
                 "findings": checked.to_arrow(),
-                "source": present(lists.sources).take(shown.rows),
+                "source": lists.sources.take(indices.rows),
             }
             if lists.cells is not None:
-                columns["cells"] = lists.cells.take(shown.tokens).to_struct_array()
-            first += len(lists)
-            self._count(checked)
-            yield pa.record_batch(columns)
+                columns["cells"] = lists.cells.take(indices.tokens).to_struct_array()
+            first_id += len(lists)
+            records = pa.record_batch(columns)
+            self._count(records)
+            yield records
 
-    def _count(self, checked: Checked) -> None:
-        self.translations += len(checked.texts)
-        self.critical.update(first.kind for first, *_ in checked.findings.values() if first.critical)
-        self.hinted += len(checked.findings) - int(checked.is_critical.sum())
+    def _count(self, records: pa.RecordBatch) -> None:
+        _, kinds = critical_kinds(records)
+        self.translations += len(records)
+        self.critical.update(kinds)
+        self.hinted += int(np.count_nonzero(records["findings"].value_lengths())) - len(kinds)
 
     def __str__(self) -> str:
         critical = critical_in_words(self.critical) if self.critical else "None has a critical finding."
@@ -129,6 +135,6 @@ class CheckRun:
 
 
 def critical_in_words(kinds: Counter[str]) -> str:
-    """As in `3 have a critical finding (number 2, markup 1).`"""
-    each = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
-    return f"{kinds.total():,} {'has' if kinds.total() == 1 else 'have'} a critical finding ({each})."
+    """Describe counts by kind, as in `3 have a critical finding (number 2, markup 1).`"""
+    counts = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
+    return f"{kinds.total():,} {'has' if kinds.total() == 1 else 'have'} a critical finding ({counts})."

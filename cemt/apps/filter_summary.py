@@ -9,11 +9,11 @@ from cemt.apps.precision import RISK
 
 @dataclass
 class Summary:
-    """What a filter did. `str` gives it in words."""
+    """The counts of a filter's decisions, and its bound on precision. `str` gives them in words."""
 
     definition: str  # of a correct sentence
-    precision: float | None = None  # the one asked for
-    thresholds: dict[str, float | None] = field(default_factory=dict)  # for it, by head; None accepts nothing
+    precision: float | None = None  # that the user asked for
+    thresholds: dict[str, float | None] = field(default_factory=dict)  # by head; None accepts nothing
     sentences: int = 0
     accepted: int = 0
     critical: Counter[str] = field(default_factory=Counter)  # translations with such a finding, by its kind
@@ -24,11 +24,13 @@ class Summary:
     seen: int = 0  # how many others are accepted: those whose sources the model was trained on
 
     def __str__(self) -> str:
-        accepted, errors, rest = self.accepted, self.expected_errors, self.sentences - self.accepted
+        accepted = self.accepted
+        errors = self.expected_errors
         share = accepted / max(self.sentences, 1)
+        rejected = self.sentences - accepted
         lines = [
             self.definition,
-            f"Accepted {accepted:,} of {self.sentences:,} ({share:.1%}); {rest:,} to review.",
+            f"Accepted {accepted:,} of {self.sentences:,} ({share:.1%}); {rejected:,} to review.",
         ]
         if self.critical:
             lines.append(f"Of those, {critical_in_words(self.critical)}")
@@ -37,13 +39,17 @@ class Summary:
         return "\n".join([*lines, *self._promise()])
 
     def _promise(self) -> list[str]:
-        cuts = ", ".join(f"{cut:.3f} for {head}" for head, cut in self.thresholds.items() if cut is not None)
-        if not (self.precision and cuts):
+        """Return the lines that state the bound on precision; none under another rule."""
+        thresholds = ", ".join(
+            f"{value:.3f} for {head}" for head, value in self.thresholds.items() if value is not None
+        )
+        if not (self.precision and thresholds):
             return []
         new = self.accepted - self.seen
         lines = [
-            f"The threshold is {cuts}. With {1 - RISK:.0%} confidence, it gives a precision of at least "
-            f"{100 * self.precision:g}% in the long run, over distinct new sentences like the held-out ones."
+            f"The threshold is {thresholds}. With {1 - RISK:.0%} confidence, it gives a precision of "
+            f"at least {100 * self.precision:g}% in the long run, over distinct new sentences like the "
+            "held-out ones."
         ]
         if self.promised is not None:
             counted = f"{new:,} accepted whose sources were not in training" if self.seen else "accepted"

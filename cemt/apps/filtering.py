@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.filter_summary import Summary
-from cemt.apps.precision import fewest, highest_precision, least_share, threshold_for
+from cemt.apps.precision import highest_precision, least_share, sentences_needed, threshold_for
 from cemt.apps.records import check_probability, critical_kinds, fields_of, predictor_of, scored
 from cemt.apps.shortlist import shortlisted
 from cemt.corpus import Batch, Translations
@@ -22,6 +22,7 @@ from cemt.models.notices import Results
 from cemt.models.origin import fingerprints
 from cemt.models.skill import lack_of_skill
 
+_CRITICAL = -np.inf  # the confidence in a translation that has a critical finding
 _FIRST_ONLY = (
     "The bound on precision holds for first hypotheses alone, not for --all or several systems. "
     "Choose one a source with `cemt select`, recalibrate on such choices, and filter those."
@@ -68,7 +69,8 @@ def filter(
             That holds in the long run. The summary says what can be promised of these sentences.
         least: accept all but this many, the least confident of different sources.
     """
-    rule = Filter(estimator := estimator.for_new_call(), threshold, precision, least, all)
+    estimator = estimator.for_new_call()
+    rule = Filter(estimator, threshold, precision, least, all)
     decisions = [
         Decision(**fields_of(result), accept=accept)
         for records in rule.decide(estimator.batches(sources, hypotheses))
@@ -78,7 +80,7 @@ def filter(
 
 
 class Filter:
-    """One of the rules of `filter`, over a stream. Its summary grows as it goes."""
+    """Applies one of the rules of `filter` to a stream of batches, and keeps their `summary`."""
 
     def __init__(
         self,
@@ -95,75 +97,83 @@ class Filter:
             raise InputError(
                 "The bound on precision is for all the checks. Leave out --ignore, or give --threshold."
             )
-        self.estimator, self.predictor, self.least, self.all = estimator, predictor, least, all
+        self.estimator = estimator
+        self.predictor = predictor
+        self.least = least
+        self.all = all
         self.held_out = {
             name: head.validation for name, head in estimator.model.heads.items() if head.validation
         }
         self.thresholds = {
-            name: threshold_for(own.confidence, own.correct, precision) if precision else threshold
-            for name, own in self.held_out.items()
+            name: threshold_for(held_out.confidence, held_out.correct, precision) if precision else threshold
+            for name, held_out in self.held_out.items()
         }
         self.summary = Summary(estimator.model.correctness["sentence"]["definition"], precision)
-        self._heads: set[str] = set()  # those in use
+        self._heads_in_use: set[str] = set()
 
     def decide(self, batches: Iterable[Batch]) -> Iterator[pa.RecordBatch]:
-        """The `scored` records, with `accept`. The summary is whole when they end."""
+        """Yield the `scored` records with an `accept` column. The summary is complete when they end."""
         if self.least is None:
             judged = self._by_threshold(batches)
         else:
-            found = map(self._scored, batches)
-            judged = shortlisted(((records, self._confidence(records)) for records in found), self.least)
+            blocks = ((records, _confidence(records)) for records in map(self._score, batches))
+            judged = shortlisted(blocks, self.least)
         for records, review in judged:
-            probabilities = self._probabilities(records)
+            confidence = _confidence(records)
             # A translation with no source has no figure, and a person must look at it.
-            review = review | (np.isnan(probabilities) & ~is_blank(records["text"]))
-            critical, kinds = critical_kinds(records)
-            review |= critical
-            self.summary.critical.update(kinds)
-            self.summary.sentences += len(review)
-            self.summary.accepted += int(np.sum(~review))
-            self.summary.expected_errors += float(np.nansum(1 - probabilities[~review]))
-            yield records.append_column("accept", pa.array(~review))
+            unjudged = np.isnan(confidence) & ~is_blank(records["text"])
+            accepted = ~(review | unjudged | (confidence == _CRITICAL))
+            self.summary.sentences += len(accepted)
+            self.summary.accepted += int(accepted.sum())
+            self.summary.expected_errors += float(np.nansum(1 - self._probabilities(records)[accepted]))
+            yield records.drop_columns("confidence").append_column("accept", pa.array(accepted))
 
-    def _scored(self, batch: Batch) -> pa.RecordBatch:
+    def _score(self, batch: Batch) -> pa.RecordBatch:
+        """Return the `scored` records with a `confidence` column, and count their critical findings.
+
+        Higher is better. It is NaN where there is nothing to judge, and `_CRITICAL` with such a finding.
+        """
         records = scored(self.estimator, batch, self.all)
-        new = [head for head in _by_head(records) if head not in self._heads]
-        self._heads.update(new)
-        for head in new:
+        new_heads = [head for head in _by_head(records) if head not in self._heads_in_use]
+        self._heads_in_use.update(new_heads)
+        for head in new_heads:
             if message := lack_of_skill(self.estimator.model.heads[head], head):
                 self.estimator.notices.add(message, "skill")
         if self.summary.precision:
             if batch.compares_systems:
                 raise InputError(_FIRST_ONLY)
-            self._meet(new, self.summary.precision)
-        return records
-
-    def _confidence(self, records: pa.RecordBatch) -> np.ndarray:
-        """NaN where there is nothing to judge, and below every threshold with a critical finding."""
+            self._report_thresholds(new_heads, self.summary.precision)
+        is_critical, kinds = critical_kinds(records)
+        self.summary.critical.update(kinds)
         outputs = records[self.predictor.output].to_numpy(zero_copy_only=False)
-        return np.where(critical_kinds(records)[0], -np.inf, self.predictor.confidence(outputs))
+        confidence = np.where(is_critical, _CRITICAL, self.predictor.confidence(outputs))
+        return records.append_column("confidence", pa.array(confidence))
 
     def _by_threshold(self, batches: Iterable[Batch]) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
-        """The records, each block with a mask of those to review."""
-        promised = [np.empty(0, np.int64)]
+        """Yield each batch's records, with a mask of those that do not reach their head's threshold."""
+        new_sources = [np.empty(0, np.int64)]  # hashes of the accepted sources that were not in training
         for batch in batches:
-            records = self._scored(batch)
-            confidence, accepted = self._confidence(records), np.zeros(len(records), bool)
+            records = self._score(batch)
+            confidence = _confidence(records)
+            accepted = np.zeros(len(records), bool)
             for head, rows in _by_head(records).items():
                 if (threshold := self.thresholds[head]) is not None:
                     accepted[rows] = confidence[rows] >= threshold
             if self.summary.precision:
                 seen = self.estimator.model.has_seen(batch)
-                promised.append(fingerprints(batch)[accepted & ~seen])
+                new_sources.append(fingerprints(batch)[accepted & ~seen])
                 self.summary.seen += int(np.sum(accepted & seen))
             yield records, ~accepted
-        _, repeats = np.unique(np.concatenate(promised), return_counts=True)
+        _, repeats = np.unique(np.concatenate(new_sources), return_counts=True)
         if self.summary.precision and len(repeats):
             self.summary.distinct = len(repeats)
             self.summary.promised = least_share(repeats, self.summary.precision)
 
-    def _meet(self, heads: list[str], precision: float) -> None:
-        """A head that cannot show the precision accepts nothing. If none in use can, that is an error."""
+    def _report_thresholds(self, heads: list[str], precision: float) -> None:
+        """Put these heads' thresholds in the summary, and say which of them cannot show the precision.
+
+        Such a head accepts nothing. If no head in use can show it, that is an error.
+        """
         for head in heads:
             threshold = self.thresholds[head]
             self.summary.thresholds[head] = threshold and float(
@@ -180,8 +190,8 @@ class Filter:
             self.estimator.notices.add(f"{why} All that such a head judges goes to review. {_MORE_DATA}")
 
     def _probabilities(self, records: pa.RecordBatch) -> np.ndarray:
-        """A score has none, and gets that of held-out sentences with such a score."""
-        values = self._confidence(records)
+        """Return each record's probability of being correct. A score is calibrated on held-out sentences."""
+        values = _confidence(records).copy()
         for head, rows in _by_head(records).items() if self.predictor.output == "score" else ():
             if len((held_out := self.held_out[head]).correct):
                 spread = held_out.confidence.std() or 1
@@ -191,16 +201,22 @@ class Filter:
         return values
 
 
+def _confidence(records: pa.RecordBatch) -> np.ndarray:
+    return np.asarray(records["confidence"])
+
+
 def _by_head(records: pa.RecordBatch) -> dict[str, np.ndarray]:
+    """Return a mask of the records of each head that has any."""
     heads = records["head"]
     return {head.as_py(): np.asarray(pc.equal(heads, head)) for head in heads.unique()}
 
 
 def _shortfall(head: str, held_out: Validation, precision: float) -> str:
+    """Say why a head cannot show the precision, and which it can."""
     best = highest_precision(held_out.confidence, held_out.correct, precision)
     return (
         f"The {len(held_out.correct):,} held-out sentences of the head {head} cannot show a precision of "
-        f"{precision:g}, which takes at least {fewest(precision):,} accepted without an error. "
+        f"{precision:g}, which takes at least {sentences_needed(precision):,} accepted without an error. "
         + (f"They support up to {best:g}." if best else "They support none.")
     )
 

@@ -31,11 +31,12 @@ class Highlight(Result):
     alternatives: list[Alternative]
 
     def alternatives_to(self, word: Word) -> list[Alternative]:
-        return [own for own in self.alternatives if own.start <= word.start < own.end]
+        """Return the alternatives that would replace this word, alone or with its neighbours."""
+        return [other for other in self.alternatives if other.start <= word.start < other.end]
 
 
 def with_thresholds(estimator: Estimator, batch: Batch, threshold: float | None) -> pa.RecordBatch:
-    """The records of the first hypotheses, each with the `threshold` below which its words are doubtful.
+    """Return the records of first hypotheses, each with the `threshold` below which a word is doubtful.
 
     If none is given it is that of the record's head, so that the doubtful words are those that are not `ok`.
     """
@@ -53,12 +54,13 @@ def with_thresholds(estimator: Estimator, batch: Batch, threshold: float | None)
 
 
 def annotated(estimator: Estimator, batch: Batch, threshold: float | None) -> pa.RecordBatch:
-    """As `with_thresholds`, with `source` and `alternatives`."""
+    """Return the records of `with_thresholds`, with the columns `source` and `alternatives` too."""
     records = with_input(with_thresholds(estimator, batch, threshold), batch)
     return records.append_column("alternatives", alternatives(batch, estimator.model.tokenizer))
 
 
 def highlights_of(records: pa.RecordBatch) -> list[Highlight]:
+    """Convert `annotated` records to objects."""
     columns = (records[name].to_pylist() for name in ("source", "threshold", "alternatives"))
     return [
         Highlight(

@@ -14,21 +14,23 @@ import math
 import numpy as np
 
 RISK = 0.1
-_STARTS = 4  # at most
-_BAD_LUCK, _DRAWS = RISK / 2, 10_000  # the share of simulated files that may fall below `least_share`
+_STARTS = 4  # the most runs of tests that share the risk
+_DRAWS = 10_000  # files that `least_share` simulates
+_BAD_LUCK = RISK / 2  # the share of them that may fall below it
 
 
-def fewest(precision: float, risk: float = RISK) -> int:
-    """How many sentences it takes to show the precision, if none is wrong."""
+def sentences_needed(precision: float, risk: float = RISK) -> int:
+    """Return how many sentences it takes to show the precision, if none is wrong."""
     return math.ceil(math.log(risk) / math.log(precision))
 
 
 def binomial_tails(wrong: np.ndarray, precision: float) -> np.ndarray:
-    """For each k from 1, the chance at this precision of no more errors than the first k sentences have.
+    """Return, for each k from 1, the chance at this precision of no more errors than the first k have.
 
     Each differs from the one before by a single binomial term, so all take O(n).
     """
-    before, errors = np.arange(len(wrong)), np.cumsum(wrong)
+    before = np.arange(len(wrong))
+    errors = np.cumsum(wrong)
     log_factorials = np.append(0, np.cumsum(np.log(before + 1)))
     ways = log_factorials[before] - log_factorials[errors] - log_factorials[before - errors]
     log_terms = ways + errors * math.log1p(-precision) + (before - errors) * math.log(precision)
@@ -37,17 +39,18 @@ def binomial_tails(wrong: np.ndarray, precision: float) -> np.ndarray:
 
 
 def threshold_for(confidence: np.ndarray, correct: np.ndarray, precision: float) -> float | None:
-    """The least confidence to accept, given held-out sentences. None if they cannot show the precision."""
-    if (total := len(correct)) < fewest(precision):
+    """Return the lowest confidence to accept, or None if held-out sentences cannot show the precision."""
+    if (total := len(correct)) < sentences_needed(precision):
         return None
     order = np.argsort(-confidence)
     ranked = confidence[order]
     sizes = np.append(np.flatnonzero(np.diff(ranked)) + 1, total)  # Equals are accepted together.
     tails = binomial_tails(correct[order] == 0, precision)[sizes - 1]
-    count = min(_STARTS, 1 + int(math.log2(total / fewest(precision))))
-    starts = np.geomspace(min(fewest(precision, RISK / count), total), total, count).round()
+    count = min(_STARTS, 1 + int(math.log2(total / sentences_needed(precision))))
+    starts = np.geomspace(min(sentences_needed(precision, RISK / count), total), total, count).round()
     shares = np.bincount(sizes.searchsorted(starts), minlength=len(sizes)) * RISK / count
-    accepted, risk = 0, 0.0
+    accepted = 0
+    risk = 0.0
     for size, tail, share in zip(sizes.tolist(), tails.tolist(), shares.tolist(), strict=True):
         if tail <= (risk := risk + share) and risk:
             accepted = size
@@ -60,20 +63,19 @@ def threshold_for(confidence: np.ndarray, correct: np.ndarray, precision: float)
 
 
 def highest_precision(confidence: np.ndarray, correct: np.ndarray, below: float) -> float | None:
-    """The highest whole percentage under `below` that these sentences can show."""
+    """Return the highest whole percentage under `below` that these sentences can show."""
     lower = (percent / 100 for percent in range(99, 0, -1) if percent / 100 < below)
-    return next((own for own in lower if threshold_for(confidence, correct, own) is not None), None)
+    return next((share for share in lower if threshold_for(confidence, correct, share) is not None), None)
 
 
 def least_share(repeats: np.ndarray, precision: float) -> float:
-    """The share of correct rows that can be promised, as a whole percentage, of sentences at this precision.
+    """Return the share of a file's rows that can be promised correct, rounded down to a whole percentage.
 
     `repeats` says how many rows each distinct sentence has. They are right or wrong together.
     """
-    rng, correct = np.random.default_rng(0), np.zeros(_DRAWS)
+    rng = np.random.default_rng(0)
+    correct = np.zeros(_DRAWS)
     for rows, sentences in zip(*np.unique(repeats, return_counts=True), strict=True):
         correct += rows * rng.binomial(sentences, precision, _DRAWS)
-    return (
-        math.floor(100 * min(np.quantile(correct, _BAD_LUCK, method="lower") / repeats.sum(), precision))
-        / 100
-    )
+    unlucky_share = np.quantile(correct, _BAD_LUCK, method="lower") / repeats.sum()
+    return math.floor(100 * min(unlucky_share, precision)) / 100

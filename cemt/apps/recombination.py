@@ -1,7 +1,8 @@
 """A new sentence from the most confident words of a list's aligned hypotheses.
 
-The backbone takes each edit whose words are likelier than its own, the best first. Edits are whole runs of
-words with the spacing and case of their hypothesis, so no rule of any language is needed to join them.
+The selected hypothesis, the backbone, takes each edit whose words are likelier than those that it replaces,
+the best first. Edits are runs of words with the spacing and case of their hypothesis, so no rule of any
+language is needed to join them.
 """
 
 import numpy as np
@@ -20,24 +21,26 @@ _COST = 0.2  # of changing a word; chosen on validation sentences
 
 
 def combined(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa.Array:
-    """A sentence for each list, given the records of all hypotheses and each list's selected one."""
-    words, edits = word_spans(records), Edits.of(batch, backbones)
+    """Return a new sentence for each list, given the records of all hypotheses and each list's backbone."""
+    words = word_spans(records)
+    edits = Edits.of(batch, backbones)
     old, new = edits.old, edits.new
-    # Numbered through the batch: the gaps between the backbones' words, and at their ends.
-    lists, gaps = batch.lists.rows[old.rows], offsets_of(batch.hypotheses.lengths[backbones] + 1)
+    lists = batch.lists.rows[old.rows]
+    # The gaps before, between and after the backbones' words are numbered through the batch.
+    gaps = offsets_of(batch.hypotheses.lengths[backbones] + 1)
     first, last = gaps[lists] + old.starts, gaps[lists] + old.ends
-    numbers, _ = edits.kinds(pc.utf8_lower(in_characters(new, batch, words).read(batch.texts)))
+    groups, _ = edits.group_equal(pc.utf8_lower(in_characters(new, batch, words).read(batch.texts)))
     size = batch.lists.lengths[lists]
     changing = np.sort(first).searchsorted(last, "right") - np.sort(last).searchsorted(first)
-    votes = (np.bincount(numbers)[numbers] - np.maximum(size - changing, 0)) / size
+    # The share of the list that makes this edit, less the share that leaves the span as it is.
+    votes = (np.bincount(groups)[groups] - np.maximum(size - changing, 0)) / size
 
     p = word_field(records, "p_correct")
     gains = _surplus(new, batch, p * _is_added(batch, backbones)) - _surplus(old, batch, p) + votes
     gains -= _COST * np.maximum(old.ends - old.starts, new.ends - new.starts)
     chosen = np.zeros(len(gains), bool)
-    _choose(
-        np.argsort(-gains, kind="stable")[: np.sum(gains > 0)], first, last, np.zeros(gaps[-1], bool), chosen
-    )
+    best_first = np.argsort(-gains, kind="stable")[: np.sum(gains > 0)]
+    _choose(best_first, first, last, np.zeros(gaps[-1], bool), chosen)
 
     order = np.flatnonzero(chosen)[first[chosen].argsort()]
     added = _with_next_word(new.take(order), batch, words).read(batch.texts)
@@ -45,7 +48,7 @@ def combined(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa
 
 
 def _is_added(batch: Batch, backbones: np.ndarray) -> np.ndarray:
-    """Whether a word is commoner in its hypothesis than in the backbone. If not, it has only moved."""
+    """Mask the words that are commoner in their hypothesis than in the backbone. Others have only moved."""
     words = batch.hypotheses
     numbers, first = distinct(keys := pair(words.rows, words.tokens))
     counts = np.append(np.bincount(numbers), 0)
@@ -54,7 +57,7 @@ def _is_added(batch: Batch, backbones: np.ndarray) -> np.ndarray:
 
 
 def _surplus(runs: Spans, batch: Batch, p: np.ndarray) -> np.ndarray:
-    """Over each run, how far the words' probabilities are above a half."""
+    """Sum, over each run of words, how far their probabilities are above a half."""
     sizes = runs.ends - runs.starts
     return Ragged.numbering(sizes).sum(
         p[ranges(batch.hypotheses.offsets[runs.rows] + runs.starts, sizes)] - 0.5
@@ -65,7 +68,7 @@ def _surplus(runs: Spans, batch: Batch, p: np.ndarray) -> np.ndarray:
 def _choose(
     order: np.ndarray, first: np.ndarray, last: np.ndarray, used: np.ndarray, chosen: np.ndarray
 ) -> None:
-    """Take edits in order, but none that touches one taken."""
+    """Mark edits as `chosen` in the given order, but none that shares a gap with one already chosen."""
     for edit in order:
         free = True
         for gap in range(first[edit], last[edit] + 1):
@@ -76,9 +79,13 @@ def _choose(
 
 
 def _with_next_word(runs: Spans, batch: Batch, words: Spans) -> Spans:
-    """In characters, from the end of the word before to the end of the word after, whose case may change."""
+    """Return each run's characters, from the end of the word before it to the end of the word after it.
+
+    The word after is included because an edit may change its case.
+    """
     after = np.minimum(runs.ends + 1, batch.hypotheses.lengths[runs.rows])
     starts, ends = (
-        in_characters(Spans(runs.rows, 0 * own, own), batch, words).ends for own in (runs.starts, after)
+        in_characters(Spans(runs.rows, 0 * positions, positions), batch, words).ends
+        for positions in (runs.starts, after)
     )
     return Spans(runs.rows, starts, ends)

@@ -1,4 +1,4 @@
-"""What the applications ask of an estimator and of its records."""
+"""Helpers that the applications share, for an estimator and for its Arrow records."""
 
 from dataclasses import fields
 from typing import Any
@@ -12,25 +12,32 @@ from cemt.errors import InputError
 from cemt.estimator import Estimator, Result
 from cemt.models.predictor import Predictor
 
+# The columns of a table whose records have findings, but no figure from a model.
+UNSCORED_COLUMNS = ["id", "key", "source", "text", "critical", "findings"]
+
 
 def predictor_of(estimator: Estimator, level: str) -> Predictor | None:
-    """One head's. All have the same levels, and the same kind of output."""
+    """Return the richest head's predictor for a level, if any. All heads have the same levels and outputs."""
     return estimator.model.richest.predictors.get(level)
 
 
 def need_word_probabilities(estimator: Estimator) -> None:
+    """Refuse a model that gives the words of a translation no `p_correct`."""
     predictor = predictor_of(estimator, "word")
     if not predictor or predictor.output != "p_correct":
-        raise InputError("This model gives words no probability. Train one with level=both and model=mlp.")
+        raise InputError(
+            "This model gives a translation's words no probability. Train one with level=both and model=mlp."
+        )
 
 
 def check_probability(value: float, name: str) -> None:
+    """Refuse a value outside [0, 1], which the message calls by its `name`."""
     if not 0 <= value <= 1:
         raise InputError(f"The {name} must lie between 0 and 1, as in 0.8, and not be {value}.")
 
 
 def with_input(records: pa.RecordBatch, batch: Batch) -> pa.RecordBatch:
-    """With a `source` column, which is null if the input has none, and as `cells` each row of a table."""
+    """Add a `source` column, null if the input has none, and for a table its rows as a `cells` column."""
     lists = batch.ids.searchsorted(np.asarray(records["id"]))
     sources = pa.nulls(len(batch), pa.string()) if batch.source_texts is None else batch.source_texts
     records = records.append_column("source", sources.take(lists))
@@ -41,23 +48,24 @@ def with_input(records: pa.RecordBatch, batch: Batch) -> pa.RecordBatch:
 
 
 def scored(estimator: Estimator, batch: Batch, all: bool) -> pa.RecordBatch:
-    """The records of `cemt score`, `with_input`. Of a table's systems none is first, so all are scored."""
+    """Return the records of `cemt score`. Among a table's systems none ranks first, so all are scored."""
     return with_input(estimator.records(batch, all=all or batch.compares_systems), batch)
 
 
 def table_columns(estimator: Estimator, *added: str) -> list[str]:
-    """Those that `scored` gives a table, with any that an application has `added`."""
+    """Return the columns of a table of `scored` records, with any that an application has `added`."""
     predictor = predictor_of(estimator, "sentence")
     output = predictor.output if predictor else "p_correct"
     return ["id", "key", "rank", "source", "text", "head", output, *added, "findings"]
 
 
 def fields_of(result: Result) -> dict[str, Any]:
+    """Return a result's fields by name. Unlike `asdict`, it leaves words and findings as objects."""
     return {field.name: getattr(result, field.name) for field in fields(result)}
 
 
 def critical_kinds(records: pa.RecordBatch) -> tuple[np.ndarray, list[str]]:
-    """A mask of the records that have a critical finding, and the kind of each one's first."""
+    """Return a mask of the records that have a critical finding, and the kind of each one's first."""
     findings = records["findings"]
     mask = np.asarray(findings.value_lengths()) > 0
     firsts = findings.values.take(np.asarray(findings.offsets)[:-1][mask])
@@ -66,11 +74,11 @@ def critical_kinds(records: pa.RecordBatch) -> tuple[np.ndarray, list[str]]:
 
 
 def word_field(records: pa.RecordBatch, name: str) -> np.ndarray:
-    """A field of every word of the records. A null number is NaN."""
+    """Return one field of every word of the records. A null number is NaN."""
     return records["words"].flatten().field(name).to_numpy(zero_copy_only=False)
 
 
 def word_spans(records: pa.RecordBatch) -> Spans:
-    """Where every word of the records stands in its text."""
+    """Return the span of every word of the records in its text."""
     rows = np.asarray(records["words"].value_parent_indices())
     return Spans(rows, word_field(records, "start"), word_field(records, "end"))

@@ -9,27 +9,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.recombination import combined
-from cemt.apps.records import critical_kinds, need_word_probabilities, with_input
+from cemt.apps.records import critical_kinds, need_word_probabilities, predictor_of, with_input
 from cemt.checks import Checked, Critical
 from cemt.corpus import Batch, Translations
+from cemt.errors import InputError
 from cemt.estimator import Estimator, Result, results_of
 from cemt.models.notices import Results
 
 
 def best_of(batch: Batch, merits: np.ndarray) -> np.ndarray:
-    """Each list's hypothesis of the highest merit; the first on a tie."""
+    """Return the index of each list's hypothesis of the highest merit; the first on a tie."""
     return np.lexsort((-merits, batch.lists.rows))[batch.list_offsets[:-1]]
 
 
+def require_ranking(estimator: Estimator) -> None:
+    """Refuse a model that can rank hypotheses neither as sentences nor by their words."""
+    if not (predictor_of(estimator, "sentence") or predictor_of(estimator, "word")):
+        raise InputError(
+            "This model judges source words alone, and cannot rank translations. Train one with level=all."
+        )
+
+
 def selected(estimator: Estimator, batch: Batch) -> pa.Array:
-    """Each list's best text. The others are checked only where the model's choice has a critical finding."""
-    unchecked = Critical.nothing(batch.hypotheses.lengths)
-    merits = estimator.outputs(batch, estimator.model.choose(batch, whole=True), unchecked, ranked=True)[
-        "merit"
-    ]
+    """Return each list's best text. The others are checked only where that one has a critical finding."""
+    heads = estimator.model.choose(batch, whole=True)
+    merits = estimator.outputs(batch, heads, Critical.nothing_in(batch), ranked=True)["merit"]
     best = best_of(batch, merits)
-    if len(lists := np.flatnonzero(estimator.checker.of_batch(batch, best)[1].sentences)):
-        _, critical = estimator.checker.of_batch(batch, rivals := batch.lists.places(lists))
+    _, critical = estimator.checker.of_batch(batch, best)
+    if len(lists := np.flatnonzero(critical.sentences)):
+        rivals = batch.lists.places(lists)
+        _, critical = estimator.checker.of_batch(batch, rivals)
         merits[rivals] = critical.demoted(merits[rivals])
         best = best_of(batch, merits)
         estimator.notices.of_choices(critical.sentences[rivals.searchsorted(best[lists])])
@@ -37,7 +46,7 @@ def selected(estimator: Estimator, batch: Batch) -> pa.Array:
 
 
 def selected_records(estimator: Estimator, batch: Batch) -> pa.RecordBatch:
-    """The record of each list's best hypothesis, `with_input`."""
+    """Return the record of each list's best hypothesis, with the columns that `with_input` adds."""
     records = estimator.records(batch, all=True, ranked=True)
     records = records.take(best_of(batch, np.asarray(records["merit"]))).drop_columns("merit")
     estimator.notices.of_choices(critical_kinds(records)[0])
@@ -45,35 +54,37 @@ def selected_records(estimator: Estimator, batch: Batch) -> pa.RecordBatch:
 
 
 def recombined_records(estimator: Estimator, batch: Batch) -> pa.RecordBatch:
-    """Each list's `id`, `key`, `source`, new `text` and `findings`. It is no row of the input."""
-    checked = _recombined(estimator, batch)
-    found = batch.identify(batch.list_offsets[:-1]) | {"text": checked.texts, "findings": checked.to_arrow()}
-    records = pa.record_batch(
-        {name: found[name] for name in ("id", "key", "text", "findings") if name in found}
-    )
+    """Return each list's `id`, `key`, `source`, new `text` and `findings`.
+
+    A new sentence belongs to no row of an input table, so there are no `cells`.
+    """
+    checked = _recombine_and_check(estimator, batch)
+    identifiers = batch.identify(batch.list_offsets[:-1])
+    columns = {name: identifiers[name] for name in ("id", "key") if name in identifiers}
+    records = pa.record_batch(columns | {"text": checked.texts, "findings": checked.to_arrow()})
     return with_input(records, replace(batch, cells=None))
 
 
 def recombined(estimator: Estimator, batch: Batch) -> pa.Array:
-    """Each list's best text, with the likelier words of the others."""
-    return _recombined(estimator, batch).texts
+    """Return each list's best text, with the likelier words of the others put in."""
+    return _recombine_and_check(estimator, batch).texts
 
 
-def _recombined(estimator: Estimator, batch: Batch) -> Checked:
-    """Where the new sentence would have a critical finding, the selected hypothesis stays as it is."""
-    checked = partial(estimator.checker.of_texts, batch.source_texts)
-    need_word_probabilities(estimator)
+def _recombine_and_check(estimator: Estimator, batch: Batch) -> Checked:
+    """Return the new sentences with their findings. One with a critical finding gives way to its backbone."""
+    check = partial(estimator.checker.of_texts, batch.source_texts)
     records = estimator.records(batch, all=True, ranked=True)
     best = best_of(batch, np.asarray(records["merit"]))
-    new = checked(combined(batch, records, best))
-    if new.is_critical.any():
-        new = checked(pc.if_else(new.is_critical, batch.texts.take(best), new.texts))
-    estimator.notices.of_choices(new.is_critical)
-    return new
+    checked = check(combined(batch, records, best))
+    if checked.is_critical.any():
+        checked = check(pc.if_else(checked.is_critical, batch.texts.take(best), checked.texts))
+    estimator.notices.of_choices(checked.is_critical)
+    return checked
 
 
 def recombine(estimator: Estimator, sources: Sequence[str] | None, hypotheses: Translations) -> Results[str]:
-    """For each source, a sentence made of the most confident words of its aligned hypotheses."""
+    """Return, for each source, a sentence made of the most confident words of its aligned hypotheses."""
+    need_word_probabilities(estimator)
     call = estimator.for_new_call()
     texts = [
         text for batch in call.batches(sources, hypotheses) for text in recombined(call, batch).to_pylist()
@@ -82,10 +93,11 @@ def recombine(estimator: Estimator, sources: Sequence[str] | None, hypotheses: T
 
 
 def select(estimator: Estimator, sources: Sequence[str] | None, hypotheses: Translations) -> Results[Result]:
-    """For each source, the result of the hypothesis that the model's ranker prefers. Its `rank` says which.
+    """Return, for each source, the result of the hypothesis that the model prefers. Its `rank` says which.
 
     One with a critical finding is chosen only if all have one. The arguments are those of `Estimator.score`.
     """
+    require_ranking(estimator)
     call = estimator.for_new_call()
-    found = [selected_records(call, batch) for batch in call.batches(sources, hypotheses)]
-    return Results((result for records in found for result in results_of(records)), call.notices.finish())
+    blocks = [selected_records(call, batch) for batch in call.batches(sources, hypotheses)]
+    return Results((result for records in blocks for result in results_of(records)), call.notices.finish())

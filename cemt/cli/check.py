@@ -18,8 +18,8 @@ from cemt.cli.options import (
     Subwords,
     TargetLanguage,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened
 from cemt.endings import format_of
 
 _CRITICAL = 3  # the exit status; 1 is for bad input, and 2 for bad options
@@ -45,6 +45,7 @@ def check(
 ) -> None:
     """Find broken translations by rule, with no model. The exit status is 3 if a finding is critical."""
     from cemt.apps.checking import CheckRun
+    from cemt.apps.records import UNSCORED_COLUMNS
     from cemt.checks import Checker
     from cemt.console import say, track
     from cemt.corpus.reading import read_lists
@@ -52,16 +53,16 @@ def check(
     from cemt.report.writers import WRITERS
 
     files = files_of(hypotheses, source, None, format, encoding, None, nbest, columns, subwords)
-    written = format_of(output, *WRITERS)
+    output_format = format_of(output, *WRITERS)
     run = CheckRun(
         Checker.named(source_language, target_language, ignore or ()), all or bool(files.other_systems)
     )
-    with opened(output, files.paths, written) as out:
+    with opened(output, files.paths, output_format) as out:
         if out.isatty():
             out.writelines(map(listing, run.records(read_lists(files))))
         else:
-            found = run.records(track("Checking", read_lists(files)))
-            WRITERS[written](found, out, ["id", "key", "source", "text", "critical", "findings"])
+            records = run.records(track("Checking", read_lists(files)))
+            WRITERS[output_format](records, out, UNSCORED_COLUMNS)
     for notice in run.notices:
         say(notice, "yellow")
     say(str(run))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.options import opened
+from cemt.cli.output import opened
 from cemt.errors import InputError
 
 _FORMATS = ("html", "svg", "png", "pdf")
@@ -38,13 +38,13 @@ def compare(
     from cemt.report.compare import comparison_file, show_comparison
     from cemt.training.finished_runs import find_runs
 
-    found = find_runs(runs)
+    finished = find_runs(runs)
     with progress("Comparing"):
-        levels = comparison.compare(found, top)
+        levels = comparison.compare(finished, top)
     show_comparison(levels, top)
     if output is None:
         output = Path("outputs", f"compare_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.html")
         output.parent.mkdir(exist_ok=True)
-    with opened(output, [run.folder / "report.html" for run in found], format) as out:
-        out.write(comparison_file(found, levels, top, format))
+    with opened(output, [run.folder / "report.html" for run in finished], format) as out:
+        out.write(comparison_file(finished, levels, top, format))
     say(f"The ROC figure is in {output}")

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from cemt.cli.options import (
     Columns,
@@ -14,6 +14,7 @@ from cemt.cli.options import (
     Head,
     Hypotheses,
     Ignore,
+    ModelFolder,
     Nbest,
     Plugins,
     References,
@@ -23,10 +24,10 @@ from cemt.cli.options import (
     SwapCheck,
     TargetLanguage,
     Top,
-    check_place,
+    estimator_of,
     files_of,
-    opened,
 )
+from cemt.cli.output import check_output_path, opened
 from cemt.endings import format_named, format_of
 from cemt.errors import InputError
 
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The `model` folder of a run.")],
+    model: ModelFolder,
     source: Source = None,
     hypotheses: Hypotheses = None,
     references: References = None,
@@ -73,10 +74,11 @@ def evaluate(
     """Measure a model on new labelled data: a table on a terminal, and else the metrics as JSON."""
     from cemt.console import say, track
     from cemt.corpus.judgements import Judgements, offered_labels, read_judged
-    from cemt.estimator import Estimator, load
+    from cemt.estimator import Estimator
     from cemt.evaluation.labelled import check_labels, unseen
     from cemt.evaluation.new_data import evaluation_of
     from cemt.evaluation.recalibration import recalibrated
+    from cemt.levels import LEVELS
     from cemt.report.predictions import notices_of
     from cemt.report.terminal import show_metrics
 
@@ -84,14 +86,7 @@ def evaluate(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
     judgements = Judgements(tuple(scores or ()), tuple(tags or ()))
-    estimator = load(
-        model,
-        device,
-        head,
-        source_language=source_language,
-        target_language=target_language,
-        ignore=ignore or (),
-    )
+    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
     # Its notices come with the figures.
     estimator = Estimator(estimator.model, estimator.device, checker=estimator.checker, quiet=True)
     output = None if str(output) == "-" else output
@@ -101,20 +96,21 @@ def evaluate(
         estimator.checked(files), judgements, estimator.model.tokenizer, estimator.notices.add
     )
     with unseen(estimator, track("Reading", batches)) as labelled:
-        found = evaluation_of(estimator, labelled, labelled.data.store.folder)
-        new = recalibrated(estimator, labelled) if recalibrate else None
+        evaluation = evaluation_of(estimator, labelled, labelled.data.store.folder)
+        new_model = recalibrated(estimator, labelled) if recalibrate else None
         if output or not sys.stdout.isatty():
-            _write(found, output, [model, *files.paths, *judgements.paths])
+            _write(evaluation, output, [model, *files.paths, *judgements.paths])
         if output or sys.stdout.isatty():
-            show_metrics(found.metrics)
+            show_metrics(evaluation.metrics)
         else:
-            for notice in notices_of(found.metrics):
+            for notice in notices_of(evaluation.metrics):
                 say(notice, "yellow")
-    if new and recalibrate:
-        new.save(recalibrate)
+    if new_model and recalibrate:
+        new_model.save(recalibrate)
+        levels = " and ".join(f"{LEVELS[level].noun}s" for level in labelled.levels)
         say(
             f"The figures are those of {model}. The new model is {recalibrate}, with the heads "
-            f"{', '.join(new.heads)}, fitted to these data for {'s and '.join(labelled.levels)}s."
+            f"{', '.join(new_model.heads)}, fitted to these data for {levels}."
         )
 
 
@@ -123,13 +119,13 @@ def _is_file(output: Path) -> bool:
 
 
 def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> None:
-    """Before the work, so that none is lost."""
+    """Refuse outputs that cannot be written, before any work is done."""
     from cemt.files.atomic import check_new
     from cemt.files.paths import real
 
     if output and _is_file(output):
         format_of(output, "json", "html")
-        check_place(output)
+        check_output_path(output)
     if output and new_model and real(output).is_relative_to(real(new_model)):
         raise InputError(f"{output} would be in the new model. Give --output a place of its own.")
     for folder in filter(None, [new_model, None if output and _is_file(output) else output]):
@@ -138,15 +134,21 @@ def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> 
             raise InputError(f"{folder} is in the model. Choose a folder beside it.")
 
 
-def _write(found: "Evaluation", output: Path | None, inputs: list["File"]) -> None:
+def _write(evaluation: "Evaluation", output: Path | None, inputs: list["File"]) -> None:
+    """Write the metrics or the page to a file or standard output, or all results to a new folder."""
     from cemt.files.atomic import as_json, atomic_path
 
     if output is None or _is_file(output):
-        with opened(output, inputs, written := format_of(output, "json", "html")) as out:
-            out.write(found.page(output.stem) if output and written == "html" else as_json(found.metrics))
+        output_format = format_of(output, "json", "html")
+        with opened(output, inputs, output_format) as out:
+            out.write(
+                evaluation.page(output.stem)
+                if output and output_format == "html"
+                else as_json(evaluation.metrics)
+            )
         return
     with atomic_path(output) as folder:
         folder.mkdir(parents=True)
-        found.write_predictions(folder / "predictions")
-        (folder / "report.html").write_bytes(found.page(output.name))
-        (folder / "metrics.json").write_bytes(as_json(found.metrics))
+        evaluation.write_predictions(folder / "predictions")
+        (folder / "report.html").write_bytes(evaluation.page(output.name))
+        (folder / "metrics.json").write_bytes(as_json(evaluation.metrics))

@@ -22,8 +22,8 @@ from cemt.cli.options import (
     Tokenize,
     Top,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened
 from cemt.errors import InputError
 
 

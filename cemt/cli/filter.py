@@ -1,10 +1,9 @@
 """`cemt filter`."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from cemt.cli.options import (
     Columns,
@@ -14,6 +13,7 @@ from cemt.cli.options import (
     Head,
     Hypotheses,
     Ignore,
+    ModelFolder,
     Nbest,
     Output,
     Plugins,
@@ -22,19 +22,22 @@ from cemt.cli.options import (
     Subwords,
     TargetLanguage,
     Top,
+    estimator_of,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 
 
 class Table(StrEnum):
+    """The choices of `--table`."""
+
     csv = "csv"
     tsv = "tsv"
 
 
 def filter(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The `model` folder of a run.")],
+    model: ModelFolder,
     source: Source = None,
     hypotheses: Hypotheses = None,
     threshold: Annotated[
@@ -71,24 +74,15 @@ def filter(
     """Accept each translation, or send it to a person: the records of `score`, with "accept"."""
     from cemt.apps.filtering import Filter
     from cemt.apps.records import table_columns
-    from cemt.console import say, track
-    from cemt.estimator import load
+    from cemt.console import say
     from cemt.report.writers import WRITERS
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
-    written = format_of(output, *([table.value] if table else WRITERS))
-    estimator = load(
-        model,
-        device,
-        head,
-        source_language=source_language,
-        target_language=target_language,
-        ignore=ignore or (),
-    )
+    output_format = format_of(output, *([table.value] if table else WRITERS))
+    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
-    with opened(output, [model, *files.paths], written) as out:
-        batches = estimator.read(files)
-        decided = rule.decide(batches if out.isatty() else track("Scoring", batches))
-        WRITERS[written](decided, out, table_columns(estimator, "accept"))
+    with opened(output, [model, *files.paths], output_format) as out:
+        decided = rule.decide(with_progress("Scoring", estimator.read(files), out))
+        WRITERS[output_format](decided, out, table_columns(estimator, "accept"))
     estimator.notices.finish()
     say(str(rule.summary))

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.options import Device, Encoding, Output, References, is_replaceable, opened
+from cemt.cli.options import Device, Encoding, Output, References
+from cemt.cli.output import is_replaceable, opened, with_progress
 from cemt.endings import format_of
 
 if TYPE_CHECKING:
@@ -89,33 +90,33 @@ def generate(
 
 
 def _write(sentences: "Sentences", translator: "Translator", output: Path | None, inputs: list[str]) -> None:
-    from cemt.console import say, track
+    """Translate and write the lists, with a journal beside a file from which a killed run can go on."""
+    from cemt.console import say
     from cemt.generation.journal import journal
     from cemt.generation.records import json_windows, run_name
     from cemt.generation.translator import CUT_OFF, warn_cut_off
 
-    mark, cut, done = f'"{CUT_OFF}":1'.encode(), 0, 0
-    # The journal goes only once the output is whole.
-    with ExitStack() as last, opened(output, inputs, "jsonl") as out:
+    mark = f'"{CUT_OFF}":1'.encode()
+    cut_off = 0  # hypotheses that reached the length limit
+    done = 0  # sentences that an earlier run translated
+    # The journal is deleted only once the output is complete.
+    with ExitStack() as cleanup, opened(output, inputs, "jsonl") as out:
         streams = [out]
         if output and is_replaceable(output):
-            kept, done = last.enter_context(
+            journal_file, done = cleanup.enter_context(
                 journal(output, run_name(sentences, translator), translator.window)
             )
             if done:
                 say(f"Going on after sentence {done:,} of {len(sentences):,}.")
-            kept.seek(0)
-            for line in kept:
+            journal_file.seek(0)
+            for line in journal_file:
                 out.write(line)
-                cut += line.count(mark)
-            streams.append(kept)
-        windows, count = (
-            json_windows(sentences, translator, done),
-            -((done - len(sentences)) // translator.window),
-        )
-        for lines in windows if out.isatty() else track("Translating", windows, count):
-            cut += lines.count(mark)
+                cut_off += line.count(mark)
+            streams.append(journal_file)
+        count = len(range(done, len(sentences), translator.window))
+        for lines in with_progress("Translating", json_windows(sentences, translator, done), out, count):
+            cut_off += lines.count(mark)
             for stream in streams:
                 stream.write(lines)
             streams[-1].flush()
-    warn_cut_off(cut)
+    warn_cut_off(cut_off)

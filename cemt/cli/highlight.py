@@ -1,10 +1,9 @@
 """`cemt highlight`."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from cemt.cli.options import (
     Columns,
@@ -14,6 +13,7 @@ from cemt.cli.options import (
     Head,
     Hypotheses,
     Ignore,
+    ModelFolder,
     Nbest,
     Output,
     Plugins,
@@ -22,14 +22,15 @@ from cemt.cli.options import (
     Subwords,
     TargetLanguage,
     Top,
+    estimator_of,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 
 
 def highlight(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The `model` folder of a run.")],
+    model: ModelFolder,
     source: Source = None,
     hypotheses: Hypotheses = None,
     threshold: Annotated[
@@ -56,24 +57,16 @@ def highlight(
 ) -> None:
     """Mark the doubtful words, in the terminal or, with --output page.html, in a page for a post-editor."""
     from cemt.apps.highlighting import annotated, with_thresholds
-    from cemt.console import say, track
-    from cemt.estimator import load
+    from cemt.console import say
     from cemt.report.highlight import check_highlight, legend, marked_lines, page
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
-    written = format_of(output, "text", "html")
-    estimator = load(
-        model,
-        device,
-        head,
-        source_language=source_language,
-        target_language=target_language,
-        ignore=ignore or (),
-    )
+    output_format = format_of(output, "text", "html")
+    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
     check_highlight(estimator, threshold)
-    with opened(output, [model, *files.paths], written) as out:
-        batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
-        if written == "html":
+    with opened(output, [model, *files.paths], output_format) as out:
+        batches = with_progress("Scoring", estimator.read(files), out)
+        if output_format == "html":
             out.writelines(page(estimator, (annotated(estimator, batch, threshold) for batch in batches)))
             return
         if color is None:

@@ -22,8 +22,8 @@ from cemt.cli.options import (
     Tokenize,
     Top,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 from cemt.errors import InputError
 
@@ -83,26 +83,27 @@ def label(
     files = files_of(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
-    written, device = format_of(output, *WRITERS), resolve_device(device)
+    output_format = format_of(output, *WRITERS)
+    device = resolve_device(device)
     tokenizer = Tokenizer(tokenize, lowercase)
     unreferenced = InputError(f"{name_of(files.hypotheses)} has no reference. {NO_REFERENCES}")
     if Label.REFERENCE not in offered_labels(files, Judgements()):
         raise unreferenced
     batches = track("Reading", read_judged(files, Judgements(), tokenizer))
-    with opened(output, files.paths, written) as out, spool(batches) as shards:
+    with opened(output, files.paths, output_format) as out, spool(batches) as shards:
 
         def records() -> Iterator["pa.RecordBatch"]:
             data = Dataset(shards, device, conventions=Conventions.of(tokenizer))
             if not (referenced := data.labelled[data.label_of("werg")].sum()):
                 raise unreferenced
-            for shard in shards if out.isatty() else track("Labelling", shards, len(shards)):
+            for shard in with_progress("Labelling", shards, out, len(shards)):
                 batch = shard.batch()
-                found = label_records(data.compare(batch), measures)
-                yield found if batch.cells is None else with_input(found, batch)
+                labels = label_records(data.compare(batch), measures)
+                yield labels if batch.cells is None else with_input(labels, batch)
             if referenced < (total := data.sizes.sum()):
                 say(f"{total - referenced:,} of {total:,} hypotheses have no reference, and get no labels.")
 
         names = dict.fromkeys(
             ["id", "key", "rank", *DEFAULT_SENTENCE_MEASURES, *measures, *DEFAULT_WORD_MEASURES]
         )
-        WRITERS[written](records() if shards else (), out, list(names))
+        WRITERS[output_format](records() if shards else (), out, list(names))

@@ -1,25 +1,21 @@
 """The options that commands share."""
 
-import os
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from cemt.endings import format_of
+from cemt import plugins
+from cemt.cli.output import opened as opened
 from cemt.errors import InputError
-from cemt.plugins import load as load_plugins
 
 if TYPE_CHECKING:
     from cemt.corpus import Files
-    from cemt.files.paths import File
+    from cemt.estimator import Estimator
 
 
-def _loaded(modules: list[str] | None) -> list[str] | None:
-    load_plugins(modules or ())
+def _load_plugins(modules: list[str] | None) -> list[str] | None:
+    plugins.load(modules or ())
     return modules
 
 
@@ -29,10 +25,11 @@ Plugins = Annotated[
     Option(
         "--plugin",
         metavar="MODULE",
-        callback=_loaded,
+        callback=_load_plugins,
         help="Import this module, for its features, formats, checks or networks. Repeat it for several.",
     ),
 ]
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The `model` folder of a run.")]
 Source = Annotated[
     str | None,
     Option(metavar="FILE", help="The source, one sentence a line. The hypotheses' file may hold it."),
@@ -123,74 +120,37 @@ def files_of(
     subwords: str | None = None,
     swap_check: bool = True,
 ) -> "Files":
+    """Gather the options that say what to read, and how."""
     from cemt.corpus import Files
 
     if not hypotheses:
         raise InputError("Give a file of translations with --hypotheses.")
     first, *others = hypotheses
-    named: dict[str, list[str]] = {}
+    names_by_role: dict[str, list[str]] = {}
     for role, equals, name in (column.partition("=") for column in columns or ()):
         if not equals:
             raise InputError(f"--column takes a role and a name, as in translation=German, not {role!r}.")
-        named.setdefault(role, []).append(name)
-    reading = format, encoding, top, nbest, tuple(others), named, subwords, swap_check
+        names_by_role.setdefault(role, []).append(name)
+    reading = format, encoding, top, nbest, tuple(others), names_by_role, subwords, swap_check
     return Files(first, source, tuple(references or ()), *reading)
 
 
-def is_replaceable(output: Path) -> bool:
-    """Whether it is a plain file, or will be one. A pipe or a device can only be written to."""
-    special = str(output) == "-" or output.parent in (Path("/dev"), Path("/dev/fd"))
-    return not special and (output.is_file() or not output.exists())
+def estimator_of(
+    model: Path,
+    device: str,
+    head: str | None,
+    source_language: str | None,
+    target_language: str | None,
+    ignore: list[str] | None,
+) -> "Estimator":
+    """Load the model with the options that every scoring command has."""
+    from cemt.estimator import load
 
-
-def check_place(output: Path) -> None:
-    from cemt.files.paths import real
-
-    if output.is_dir() or not real(output).parent.is_dir():
-        raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
-
-
-def _check_harmless(output: Path, inputs: Iterable["File"]) -> None:
-    """It must be no input, under whatever name, and no part of a model."""
-    from cemt.files.paths import real
-    from cemt.saved import check_not_saved
-
-    path = real(output)
-    for file in inputs:
-        with suppress(OSError):
-            status = os.fstat(sys.stdin.fileno()) if file == "-" else Path(file).stat()
-            if any(os.path.samestat(status, own.stat()) for own in (path, *path.parents) if own.exists()):
-                raise InputError(
-                    f"{output} is an input of this command, or in the model. Choose another --output."
-                )
-    check_not_saved(output)
-
-
-@contextmanager
-def opened(output: Path | None, inputs: Iterable["File"], format: str = "text") -> Iterator[IO[bytes]]:
-    """Standard output, or a file that is compressed if its name says so.
-
-    It is never one of the inputs, or within one, and its ending names no other format than that written.
-    """
-    from cemt.files.atomic import atomic_open
-
-    if output is None or str(output) == "-":
-        if format == "parquet" and sys.stdout.isatty():
-            raise InputError("Parquet is not for a terminal. Name a file with --output.")
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    else:
-        check_place(output)
-        if output.is_file() or not output.exists():
-            _check_harmless(output, inputs)
-        format_of(output, format)
-        if format == "xlsx" and output.is_file():
-            from cemt.report.spreadsheets import check_replaceable_workbook
-
-            check_replaceable_workbook(output)
-        with (
-            output.open("ab")
-            if output.exists() and not is_replaceable(output)
-            else atomic_open(output) as stream
-        ):
-            yield stream
+    return load(
+        model,
+        device,
+        head,
+        source_language=source_language,
+        target_language=target_language,
+        ignore=ignore or (),
+    )

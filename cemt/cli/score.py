@@ -1,9 +1,8 @@
 """`cemt score`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from cemt.cli.options import (
     Columns,
@@ -13,6 +12,7 @@ from cemt.cli.options import (
     Head,
     Hypotheses,
     Ignore,
+    ModelFolder,
     Nbest,
     Output,
     Plugins,
@@ -21,14 +21,15 @@ from cemt.cli.options import (
     Subwords,
     TargetLanguage,
     Top,
+    estimator_of,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 
 
 def score(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The `model` folder of a run.")],
+    model: ModelFolder,
     source: Source = None,
     hypotheses: Hypotheses = None,
     all: Annotated[
@@ -51,31 +52,24 @@ def score(
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
     from cemt.apps.records import need_word_probabilities, scored, table_columns
-    from cemt.console import track
-    from cemt.estimator import load
     from cemt.ops.launch import in_turn
     from cemt.report.writers import WRITERS
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
-    written = format_of(output, *WRITERS, *([] if all else ["html"]))  # The page shows first hypotheses.
-    estimator = load(
-        model,
-        device,
-        head,
-        source_language=source_language,
-        target_language=target_language,
-        ignore=ignore or (),
-    )
-    with opened(output, [model, *files.paths], written) as out:
-        batches = estimator.read(files) if out.isatty() else track("Scoring", estimator.read(files))
-        if written == "html":
+    output_format = format_of(
+        output, *WRITERS, *([] if all else ["html"])
+    )  # The page shows first hypotheses.
+    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
+    with opened(output, [model, *files.paths], output_format) as out:
+        batches = with_progress("Scoring", estimator.read(files), out)
+        if output_format == "html":
             from cemt.apps.highlighting import annotated
             from cemt.report.highlight import page
 
             need_word_probabilities(estimator)
             out.writelines(page(estimator, (annotated(estimator, batch, None) for batch in batches)))
         else:
-            found = in_turn(lambda batch: scored(estimator, batch, all), batches)
-            WRITERS[written](found, out, table_columns(estimator))
+            records = in_turn(lambda batch: scored(estimator, batch, all), batches)
+            WRITERS[output_format](records, out, table_columns(estimator))
     estimator.notices.finish()

@@ -1,10 +1,9 @@
 """`cemt select`."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from cemt.cli.options import (
     Columns,
@@ -14,6 +13,7 @@ from cemt.cli.options import (
     Head,
     Hypotheses,
     Ignore,
+    ModelFolder,
     Nbest,
     Output,
     Plugins,
@@ -22,14 +22,15 @@ from cemt.cli.options import (
     Subwords,
     TargetLanguage,
     Top,
+    estimator_of,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 
 
 def select(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The `model` folder of a run.")],
+    model: ModelFolder,
     source: Source = None,
     hypotheses: Hypotheses = None,
     recombine: Annotated[
@@ -53,40 +54,34 @@ def select(
     """Pick the best hypothesis of each list, or of several systems: a line a source, or --output's format."""
     import pyarrow.compute as pc
 
-    from cemt.apps.records import table_columns
-    from cemt.apps.selection import recombined, recombined_records, selected, selected_records
-    from cemt.console import track
-    from cemt.estimator import load
+    from cemt.apps.records import UNSCORED_COLUMNS, need_word_probabilities, table_columns
+    from cemt.apps.selection import (
+        recombined,
+        recombined_records,
+        require_ranking,
+        selected,
+        selected_records,
+    )
     from cemt.files.strings import as_lines
     from cemt.ops.launch import in_turn
     from cemt.report.shown import visible
     from cemt.report.writers import WRITERS
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
-    written = format_of(output, "text", *WRITERS)
-    estimator = load(
-        model,
-        device,
-        head,
-        source_language=source_language,
-        target_language=target_language,
-        ignore=ignore or (),
-    )
-    with opened(output, [model, *files.paths], written) as out:
-        batches = estimator.read(files) if out.isatty() else track("Selecting", estimator.read(files))
-        if written == "text":
+    output_format = format_of(output, "text", *WRITERS)
+    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
+    if recombine:
+        need_word_probabilities(estimator)
+    require_ranking(estimator)
+    with opened(output, [model, *files.paths], output_format) as out:
+        batches = with_progress("Selecting", estimator.read(files), out)
+        if output_format == "text":
             for texts in in_turn(partial(recombined if recombine else selected, estimator), batches):
                 lines = pc.replace_substring_regex(texts, r"[\r\n]+", " ")
                 out.write(as_lines(visible(lines) if out.isatty() else lines))
         else:
-            found = in_turn(
+            records = in_turn(
                 partial(recombined_records if recombine else selected_records, estimator), batches
             )
-            WRITERS[written](
-                found,
-                out,
-                ["id", "key", "source", "text", "critical", "findings"]
-                if recombine
-                else table_columns(estimator),
-            )
+            WRITERS[output_format](records, out, UNSCORED_COLUMNS if recombine else table_columns(estimator))
     estimator.notices.finish()
