@@ -1,5 +1,6 @@
 """Whole N-best lists as flat arrays: what features and labels are computed from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from enum import IntFlag
 from typing import Any
@@ -18,17 +19,22 @@ from cemt.corpus.limits import (
     check_most,
 )
 from cemt.corpus.lists import Lists, Scores
-from cemt.corpus.pieces import Linker, word_logprobs
+from cemt.corpus.pieces import Linker, scores_of_words, word_logprobs
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.files.arrays import Arrays
 from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 
-_OF_PEOPLE = "labelled", "ratings", "hter"
-_BY_HYPOTHESIS = "hypotheses", "texts", "totals", "scores", "end_logprobs", "systems", "cells", *_OF_PEOPLE
-_OF_PIECES = "logprobs", "least_logprobs", "first_logprobs", "piece_counts"
-_BY_WORD = "capitals", *_OF_PIECES, "alignment", "phrases", "rules", "tags"
+# The fields that have a row for each hypothesis, and those that have one for each word.
+_BY_HYPOTHESIS = (
+    *("hypotheses", "texts", "has_eos", "totals", "scores", "end_logprobs", "systems", "cells"),
+    *("labelled", "ratings", "hter"),
+)
+_BY_WORD = (
+    *("capitals", "logprobs", "least_logprobs", "first_logprobs", "piece_counts", "word_scores"),
+    *("alignment", "phrases", "rules", "tags"),
+)
 
 
 class Label(IntFlag):
@@ -38,6 +44,7 @@ class Label(IntFlag):
     RATING = 2
     TAGS = 4
     HTER = 8  # a post-edit, or the distance to one as someone else measured it
+    SOURCE_TAGS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +83,11 @@ class Batch:
     label_errors: pa.Array | None = None  # for each `Label`, why the file's cannot be read, or null
     systems: pa.Array | None = None  # each hypothesis' system, as a table names it
     cells: pa.RecordBatch | None = None  # each hypothesis' whole row of a table
+    # For each hypothesis, 1 for each word of its source that a person tagged OK
+    source_tags: np.ndarray | None = None
+    word_scores: np.ndarray | None = None  # [words, names] in float32: the user's numbers for each word
+    word_score_names: tuple[str, ...] = ()  # sorted
+    has_eos: np.ndarray | None = None  # for each hypothesis, whether WMT's `<EOS>` was taken off its end
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -137,13 +149,16 @@ class Batch:
         cut = tokenizer.cut(texts)
         hypotheses = cut.encode(vocabulary)
         given: dict[str, Any] = {
-            name: getattr(lists, name) for name in ("keys", "totals", "scores", "systems", "cells")
+            name: getattr(lists, name) for name in ("keys", "totals", "scores", "systems", "cells", "has_eos")
         }
         check_most(hypotheses.lengths, MAX_WORDS, "the hypothesis has {} words", lists.error)
         words = np.diff(hypotheses.offsets[lists.offsets])
         check_most(words, MAX_LIST_WORDS, "the list has {} words", by_list(lists), SHORTER_LISTS)
         if lists.logprobs is not None:
             given |= word_logprobs(lists, cut)
+        if lists.word_scores is not None:
+            given["word_scores"] = scores_of_words(lists, cut)
+            given["word_score_names"] = lists.word_score_names
         if lists.sources is not None:
             given["source_texts"] = lists.sources
             source_cut = tokenizer.cut(given["source_texts"])
@@ -216,16 +231,27 @@ class Batch:
         return replace(replace(self, **carried), hypotheses=words, texts=texts, capitals=cut.capitals())
 
     def _with_hypotheses(self, lists: Ragged) -> "Batch":
-        rows, words = lists.tokens, self.hypotheses.places(lists.tokens)
-        places = dict.fromkeys(_BY_HYPOTHESIS, rows) | dict.fromkeys(_BY_WORD, words)
-        taken = {
-            name: own.take(at) for name, at in places.items() if (own := getattr(self, name)) is not None
-        }
+        rows = lists.tokens
+        words = self.hypotheses.places(rows)
+        taken = {name: values.take(rows) for name, values in self._filled_fields(_BY_HYPOTHESIS)}
+        taken |= {name: values.take(words, axis=0) for name, values in self._filled_fields(_BY_WORD)}
+        if self.source_tags is not None and self.source is not None:
+            offsets = offsets_of(self.lists.spread(self.source.lengths))
+            taken["source_tags"] = Ragged(self.source_tags, offsets).take(rows).tokens
         return replace(self, list_offsets=lists.offsets, **taken)
 
+    def _filled_fields(self, names: Iterable[str]) -> list[tuple[str, Any]]:
+        """The names and values of those of these fields that are not None."""
+        return [(name, values) for name in names if (values := getattr(self, name)) is not None]
+
     def to_arrays(self) -> Arrays:
+        """The batch as named flat arrays, for the store."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays["vocabulary"] = self.vocabulary.to_arrow()
+        arrays["word_score_names"] = None
+        if self.word_scores is not None:
+            arrays["word_scores"] = self.word_scores.ravel()
+            arrays["word_score_names"] = pa.array(self.word_score_names, pa.string())
         if scores := self.scores:
             arrays |= {
                 "scores": scores.ids,
@@ -252,6 +278,9 @@ class Batch:
         if "scores" in given:
             names = Vocabulary.from_arrow(given.pop("score_names"))
             given["scores"] = Scores(names, given["scores"], given.pop("score_values"))
+        if "word_scores" in given:
+            given["word_score_names"] = tuple(given["word_score_names"].to_pylist())
+            given["word_scores"] = given["word_scores"].reshape(-1, len(given["word_score_names"]))
         if "cells" in given:
             header = given["cells"].to_pylist()
             given["cells"] = pa.record_batch([arrays[f"cells.{n}"] for n in range(len(header))], header)

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from cemt.corpus.escapes import Edit
+from cemt.corpus.spans import Spans
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.ops.ragged import Ragged, offsets_of
@@ -54,6 +55,7 @@ class Hypothesis:
         token_logprobs: a natural log-probability for each piece, and perhaps one more for the end.
         features: any other numbers, by name.
         alignment: where its words came from.
+        word_scores: any other numbers for its words: by name, one for each space-separated token of the text.
     """
 
     text: str
@@ -62,6 +64,7 @@ class Hypothesis:
     token_logprobs: Sequence[float] | None = None
     features: Mapping[str, float] | None = None
     alignment: Alignment | None = None
+    word_scores: Mapping[str, Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
@@ -89,6 +92,8 @@ class Hypothesis:
                     f"there are {len(self.token_logprobs)} `token_logprobs` for {len(self.pieces)} tokens. "
                     "Give the system's pieces as `tokens`, with one log-probability each."
                 )
+        if self.word_scores is not None:
+            _check_word_scores(self.word_scores, len(self.text.split()))
 
     @property
     def pieces(self) -> list[str]:
@@ -101,22 +106,38 @@ class Hypothesis:
         )
 
     @property
-    def given(self) -> tuple[bool, ...]:
-        return self.score is not None, self.token_logprobs is not None, self.alignment is not None
+    def optional_fields(self) -> tuple[str, ...]:
+        """The names of what it has, among the fields that a list must have throughout or not at all."""
+        names = [name for name in ("score", "token_logprobs", "alignment") if getattr(self, name) is not None]
+        return *names, *(f"word_scores.{name}" for name in sorted(self.word_scores or ()))
+
+
+def _check_word_scores(word_scores: Any, token_count: int) -> None:
+    if not isinstance(word_scores, Mapping) or not all(
+        isinstance(name, str) and is_list(values) and all(map(is_number, values))
+        for name, values in word_scores.items()
+    ):
+        raise InputError(
+            '`word_scores` must map names to lists of finite numbers, as in {"mine": [0.9, 0.2]}.'
+        )
+    for name, values in word_scores.items():
+        if len(values) != token_count:
+            raise InputError(
+                f"there are {len(values)} `word_scores` named {name[:40]!r} for {token_count} tokens. "
+                "Give one for each space-separated token of the text."
+            )
 
 
 # For each source: its translation, or a list of them with the best first.
 Translations = Sequence[str | Hypothesis | Sequence[str | Hypothesis]]
 
 
-def given_for(hypotheses: Sequence[Hypothesis]) -> tuple[bool, ...]:
-    """Which of the optional fields some hypotheses all have. Lists that are alike in this share a block."""
-    first, *others = {hypothesis.given for hypothesis in hypotheses}
-    for name, *has in zip(("score", "token_logprobs", "alignment"), first, *others, strict=True):
-        if any(has) != all(has):
-            raise InputError(
-                f"some hypotheses have `{name}` and others do not. Give it for all, or for none."
-            )
+def shared_fields(hypotheses: Sequence[Hypothesis]) -> tuple[str, ...]:
+    """The optional fields of a list's hypotheses, which must agree. Lists with the same ones share a block."""
+    first, *others = dict.fromkeys(hypothesis.optional_fields for hypothesis in hypotheses)
+    if others:
+        name = next(name for name in first + others[0] if (name in first) != (name in others[0]))
+        raise InputError(f"some hypotheses have `{name}` and others do not. Give it for all, or for none.")
     return first
 
 
@@ -141,6 +162,13 @@ class Scores:
         row, size = Vocabulary(names).lookup(self.names).astype(np.int64)[self.ids.tokens] + 1, len(self.ids)
         cells = np.bincount(row * size + self.ids.rows, self.values, (len(names) + 1) * size)
         return cells.reshape(-1, size)[1:]
+
+
+class ErrorSpans(NamedTuple):
+    """The characters that people marked as errors. The row of a span is its hypothesis."""
+
+    spans: Spans
+    known: np.ndarray  # a mask of the hypotheses whose errors were marked, if only as none
 
 
 @dataclass(eq=False)
@@ -171,7 +199,13 @@ class Lists:
     ratings: np.ndarray | None = None  # a person's, for each hypothesis, or NaN
     hter: np.ndarray | None = None  # as someone else measured it against the post-edit, or NaN
     tags: pa.Array | None = None  # a person's word tags, as a string for each hypothesis, or null
-    # Why the file's `references`, `ratings` or `tags` cannot be read. It is an error only if they are used.
+    source_tags: pa.Array | None = None  # the same for the words of each hypothesis' source
+    error_spans: ErrorSpans | None = None  # in the texts; they give the word tags if there are no `tags`
+    omission_spans: ErrorSpans | None = None  # the same in the sources
+    word_scores: np.ndarray | None = None  # [space-separated tokens, names]
+    word_score_names: tuple[str, ...] = ()
+    has_eos: np.ndarray | None = None  # for each hypothesis, whether WMT's `<EOS>` was taken off its end
+    # Why a field of labels cannot be read from the file. It is an error only if those labels are used.
     label_errors: dict[str, str] = field(default_factory=dict)
     systems: pa.Array | None = None  # each hypothesis' system, as a table names it
     cells: pa.RecordBatch | None = None  # each hypothesis' whole row of a table
@@ -227,7 +261,7 @@ class Lists:
         lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in own] for own in listed]
         runs, first = {}, 0
         try:
-            for _, alike in groupby(lists, given_for):
+            for _, alike in groupby(lists, shared_fields):
                 last = first + len(own := list(alike))
                 runs[first] = cls.of(own, "the input", range(first + 1, last + 1))
                 runs[first].sources = None if sources is None else pa.array(sources[first:last], pa.string())
@@ -256,6 +290,11 @@ class Lists:
             result.scores = Scores(
                 names, ids, np.array([v for own in features for v in own.values()], np.float64)
             )
+        if flat[0].word_scores:
+            result.word_score_names = tuple(sorted(flat[0].word_scores))
+            by_name = [hypothesis.word_scores or {} for hypothesis in flat]
+            columns = [np.concatenate([row[name] for row in by_name]) for name in result.word_score_names]
+            result.word_scores = np.column_stack(columns).astype(np.float64)
         if alignments := [hypothesis.alignment for hypothesis in flat if hypothesis.alignment]:
             result.linked = alignments[0].tokenize
             result.links = _spans([own.links for own in alignments], [0, 0, 1, 1])

@@ -170,6 +170,23 @@ def word_logprobs(lists: Lists, hypotheses: Cut) -> dict[str, np.ndarray]:
     }
 
 
+def scores_of_words(lists: Lists, hypotheses: Cut) -> np.ndarray:
+    """Carry the user's numbers for space-separated tokens onto the words, as [words, names].
+
+    A word takes the number of its token, or the mean by bytes where it is made of several.
+    """
+    assert lists.word_scores is not None
+    if hypotheses.tokenizer.mode == "none" and lists.tokenised is None:
+        return lists.word_scores.astype(np.float32)
+    words = hypotheses.sizes()
+    split = pa.array([text.split() for text in _tokenised(lists).to_pylist()], pa.list_(pa.string()))
+    tokens = piece_sizes(split, words.sum(words.tokens))
+    sizes = tokens.tokens.astype(np.float64)
+    weights = np.maximum(_followed(tokens, words, sizes).sums, 1e-9)
+    means = [_followed(tokens, words, sizes * column).sums / weights for column in lists.word_scores.T]
+    return np.column_stack(means).astype(np.float32)
+
+
 class Linker:
     """Carries links between the system's pieces onto words. Links are as `Lists.links`."""
 

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from cemt.console import warn
 from cemt.corpus.batch import Batch
-from cemt.corpus.formats import DECODERS, FORMATS, TABLES, recognise
+from cemt.corpus.formats import FORMATS, recognise
+from cemt.corpus.formats.format import Format
 from cemt.corpus.formats.input import IF_PLAIN, Input, option
 from cemt.corpus.formats.jsonl import plain_advice
 from cemt.corpus.formats.plain import plain_lists
@@ -25,7 +26,10 @@ from cemt.errors import InputError
 from cemt.files.paths import File, name_of
 
 _PAIRS = 50_000_000  # of words or hypotheses, in a batch
-ROLES = "source", "translation", "reference", "key", "document", "system", "rank", "score", "rating", "tags"
+ROLES = (
+    *("source", "translation", "reference", "key", "document", "system", "rank", "score"),
+    *("rating", "tags", "source_tags"),
+)
 
 Notify = Callable[[str], None]  # takes what a reader has to say of a file
 
@@ -94,11 +98,11 @@ def read_batches(
             raise InputError(lists.label_errors["references"])
         elif bare >= 0:
             raise lists.error(lists.offsets[bare], f"this has no reference. {NO_REFERENCES}")
-        yield from finished(Batch.of(lists, tokenizer, sentences), files)
+        yield from check_and_split(Batch.of(lists, tokenizer, sentences), files)
         sentences += len(lists)
 
 
-def finished(batch: Batch, files: Files) -> list[Batch]:
+def check_and_split(batch: Batch, files: Files) -> list[Batch]:
     """Checked, cut to its top, and in parts where its sentences or lists are long.
 
     Features compare each word with each source word and each hypothesis with each other, a batch at a time.
@@ -112,43 +116,44 @@ def finished(batch: Batch, files: Files) -> list[Batch]:
     return list(map(batch.take, np.split(np.arange(len(batch)), cuts))) if len(cuts) else [batch]
 
 
-def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], str]:
-    """The file of each system, and their format."""
+def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], Format]:
+    """Open the file of each system. Return them, and their format."""
     inputs = [
         Input(file, files.encoding, files.beside, files.nbest, files.columns, notify)
         for file in files.systems
     ]
-    kinds = [files.format or recognise(given) for given in inputs]
-    for given, kind in zip(inputs, kinds, strict=True):
-        if files.other_systems and kind != "plain":
+    formats = [FORMATS[files.format] if files.format else recognise(file) for file in inputs]
+    for file, format in zip(inputs, formats, strict=True):
+        if files.other_systems and not format.one_a_line:
             raise InputError(
-                f"{given.name} is in the format {kind}, which must be given alone.{plain_advice(given)}"
+                f"{file.name} is in the format {format.name}, which must be given alone.{plain_advice(file)}"
             )
-        if files.columns and kind not in TABLES:
-            raise InputError(f"{given.name} is in the format {kind}, which has no columns to choose.")
-    return inputs, kinds[0]
+        if files.columns and not format.has_columns:
+            raise InputError(f"{file.name} is in the format {format.name}, which has no columns to choose.")
+    return inputs, formats[0]
 
 
 def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
-    """Blocks of whole lists as text, in order, with their sources and references.
+    """Read blocks of whole lists as text, in order, with their sources and references.
 
     The text is as the files have it, unless it is a decoder's or `files.subwords` names its pieces.
     """
-    inputs, kind = open_hypotheses(files, notify)
+    inputs, format = open_hypotheses(files, notify)
     beside = [Input(file, files.encoding, files.systems) for file in files.beside]
-    if kind == "plain" and not files.format:
-        for given in beside:
-            _check_plain(given, inputs[0].name)
-    as_given = kind not in DECODERS and not files.subwords
-    for given in [*(inputs if kind == "plain" else ()), *beside] if as_given else ():
-        _check_no_pieces(pa.array(given.head, pa.string()), given.name)
-    others = [Lines(given.blocks, given.name) for given in beside]
-    if kind == "plain" and (files.other_systems or (files.nbest or 1) == 1):
-        joined = _plain(inputs, others)
+    if format.one_a_line and not files.format:
+        for file in beside:
+            _check_plain(file, inputs[0].name)
+    keeps_text = not format.preprocessed and not files.subwords
+    if keeps_text:
+        for file in [*inputs, *beside] if format.one_a_line else beside:
+            _check_no_pieces(pa.array(file.head, pa.string()), file.name)
+    others = [Lines(file.blocks, file.name) for file in beside]
+    if format.one_a_line and (files.other_systems or (files.nbest or 1) == 1):
+        joined = _join_plain(inputs, others)
     else:
-        joined = _listed(FORMATS[kind][0](inputs[0]), inputs[0].name, others)
-    for block, (lists, columns) in enumerate(joined):
-        if as_given and kind != "plain" and not block:
+        joined = _join_lists(format.read(inputs[0]), inputs[0].name, others)
+    for index, (lists, columns) in enumerate(joined):
+        if keeps_text and not format.one_a_line and index == 0:
             for texts in lists.texts, lists.sources, lists.references and lists.references.flatten():
                 _check_no_pieces(texts, lists.file)
         if files.source:
@@ -156,13 +161,17 @@ def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
         if columns:
             lists.references = interleave(columns)
             lists.label_errors.pop("references", None)
-        if kind in DECODERS and lists.linked and not files.subwords:
-            lists.texts = restore(lists.texts)  # The links count cemt's words in the source as it stands.
-        elif kind in DECODERS:
-            lists.merge(partial(restore, kind=files.subwords))
-        elif files.subwords:
-            lists.merge(partial(merge, kind=files.subwords), partial(merge_if_marked, kind=files.subwords))
+        _merge_pieces(lists, format, files.subwords)
         yield lists
+
+
+def _merge_pieces(lists: Lists, format: Format, subwords: str | None) -> None:
+    if format.preprocessed and lists.linked and not subwords:
+        lists.texts = restore(lists.texts)  # The links count cemt's words in the source as it stands.
+    elif format.preprocessed:
+        lists.merge(partial(restore, kind=subwords))
+    elif subwords:
+        lists.merge(partial(merge, kind=subwords), partial(merge_if_marked, kind=subwords))
 
 
 def _check_no_pieces(texts: pa.Array | None, name: str) -> None:
@@ -175,12 +184,12 @@ def _check_no_pieces(texts: pa.Array | None, name: str) -> None:
 
 def _check_plain(given: Input, hypotheses: str) -> None:
     """A source or references beside plain hypotheses must not be a system's output."""
-    kind = "plain"
+    format = FORMATS["plain"]
     with suppress(InputError):
-        kind = recognise(given)
-    if kind != "plain":
+        format = recognise(given)
+    if not format.one_a_line:
         raise InputError(
-            f"{given.name} is in the format {kind}, and {hypotheses} has one sentence a line. "
+            f"{given.name} is in the format {format.name}, and {hypotheses} has one sentence a line. "
             f"Are they swapped? {IF_PLAIN}"
         )
 
@@ -188,7 +197,7 @@ def _check_plain(given: Input, hypotheses: str) -> None:
 Joined = Iterator[tuple[Lists, list[pa.Array]]]
 
 
-def _plain(systems: list[Input], others: list[Lines]) -> Joined:
+def _join_plain(systems: list[Input], others: list[Lines]) -> Joined:
     """Plain hypotheses are more one-a-line files, and may end in empty lines as the others may.
 
     In a file that is given alone, such a line may be an empty translation, and is kept.
@@ -199,7 +208,7 @@ def _plain(systems: list[Input], others: list[Lines]) -> Joined:
         line += len(columns[0])
 
 
-def _listed(blocks: Iterator[Lists], name: str, others: list[Lines]) -> Joined:
+def _join_lists(blocks: Iterator[Lists], name: str, others: list[Lines]) -> Joined:
     sentences = 0
     for lists in blocks:
         columns = [other.take(len(lists)) for other in others]

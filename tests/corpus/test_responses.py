@@ -171,7 +171,7 @@ def snake_case(value):
 
 
 def format_of(write, text):
-    return recognise(Input(write("responses", text), "utf-8", (), None))
+    return recognise(Input(write("responses", text), "utf-8", (), None)).name
 
 
 def rows_of(write, text):

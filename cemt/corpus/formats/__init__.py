@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 
 from cemt.corpus.formats.ctranslate2 import is_ctranslate2, read_ctranslate2
 from cemt.corpus.formats.fairseq import is_fairseq, read_fairseq
+from cemt.corpus.formats.format import Format, no_label
 from cemt.corpus.formats.input import IF_PLAIN, Input
 from cemt.corpus.formats.jsonl import is_json, read_jsonl
 from cemt.corpus.formats.marian import is_marian, read_marian
@@ -13,16 +15,14 @@ from cemt.corpus.formats.moses import is_moses, read_moses
 from cemt.corpus.formats.nematus import is_nematus, read_nematus
 from cemt.corpus.formats.opennmt import is_opennmt, read_opennmt
 from cemt.corpus.formats.plain import read_plain
+from cemt.corpus.formats.plugin import LineReader, LineTest, plugin_format
 from cemt.corpus.formats.responses import anthropic, deepl, gemini, google, ollama, openai
 from cemt.corpus.formats.responses.choice import STREAMED
 from cemt.corpus.formats.responses.reader import read_batch, read_responses
 from cemt.corpus.formats.sockeye import read_sockeye
-from cemt.corpus.formats.table import read_table
+from cemt.corpus.formats.table import read_table, table_labels
 from cemt.corpus.formats.table_header import is_table
-from cemt.corpus.lists import Lists
-
-Reader = Callable[[Input], Iterator[Lists]]
-Test = Callable[[Input], bool]
+from cemt.errors import InputError
 
 _OBJECT = re.compile(r'\s*\{\s*("|$)')
 _RECORD = re.compile(r'\s*(\{\s*"|\d+\s*\|\|\|)')
@@ -30,7 +30,7 @@ _EVENT = re.compile(r'data: ?\{"')  # of a server's stream
 _PYTHON_DICT = re.compile(r"\[?\{'\w+': ")
 
 
-def _json_with(*patterns: str) -> Test:
+def _json_with(*patterns: str) -> Callable[[Input], bool]:
     """A test for JSON objects whose first lines hold all the patterns."""
 
     def test(given: Input) -> bool:
@@ -42,53 +42,85 @@ def _json_with(*patterns: str) -> Test:
     return test
 
 
-def _batch(vendor: str, *patterns: str) -> tuple[Reader, Test]:
-    return partial(read_batch, in_file_order=vendor), _json_with(*patterns)
+def _batch_format(vendor: str, *patterns: str) -> Format:
+    return Format(f"{vendor}-batch", partial(read_batch, in_file_order=vendor), _json_with(*patterns))
 
 
-# Each format's reader, and the test that recognises it. The first test to pass counts.
-FORMATS: dict[str, tuple[Reader, Test | None]] = {
-    "jsonl": (read_jsonl, _json_with(r'"hypotheses"\s*:')),
-    "anthropic-batch": _batch("anthropic", openai.BATCH_PATTERN, anthropic.BATCH_PATTERN),
-    "openai-batch": _batch("openai", openai.BATCH_PATTERN),
-    "openai": (read_responses, _json_with(openai.PATTERN)),
-    "sockeye": (read_sockeye, _json_with(r'"sentence_id"\s*:', r'"translation(s"\s*:\s*\[\s*"|"\s*:)')),
-    "anthropic": (read_responses, _json_with(anthropic.PATTERN)),
-    "gemini-batch": _batch("gemini", gemini.PATTERN, *gemini.BATCH_PATTERNS),
-    "gemini": (read_responses, _json_with(gemini.PATTERN)),
-    "ollama": (read_responses, _json_with(ollama.PATTERN)),
-    "google-translate": (read_responses, _json_with(google.PATTERN)),
-    "deepl": (read_responses, _json_with(deepl.PATTERN)),
-    "fairseq": (read_fairseq, is_fairseq),
-    "fairseq-0.9": (partial(read_fairseq, scale=1.0), None),
-    "marian": (read_marian, is_marian),
-    "nematus": (read_nematus, is_nematus),
-    "ctranslate2": (read_ctranslate2, is_ctranslate2),
-    "opennmt-py": (read_opennmt, is_opennmt),
-    "moses": (read_moses, is_moses),
-    "cdec": (read_moses, None),
-    "joshua": (read_moses, None),
-    "table": (read_table, is_table),
-    "csv": (read_table, None),
-    "tsv": (read_table, None),
-    "plain": (read_plain, None),
+_decoder_format = partial(Format, labels=no_label, preprocessed=True)
+_table_format = partial(Format, read=read_table, labels=table_labels, has_columns=True, generic=True)
+_is_sockeye = _json_with(r'"sentence_id"\s*:', r'"translation(s"\s*:\s*\[\s*"|"\s*:)')
+
+# The first format that recognises a file counts, but the generic ones are tried last.
+FORMATS = {
+    format.name: format
+    for format in (
+        Format("jsonl", read_jsonl, _json_with(r'"hypotheses"\s*:')),
+        _batch_format("anthropic", openai.BATCH_PATTERN, anthropic.BATCH_PATTERN),
+        _batch_format("openai", openai.BATCH_PATTERN),
+        Format("openai", read_responses, _json_with(openai.PATTERN)),
+        Format("sockeye", read_sockeye, _is_sockeye, preprocessed=True),
+        Format("anthropic", read_responses, _json_with(anthropic.PATTERN)),
+        _batch_format("gemini", gemini.PATTERN, *gemini.BATCH_PATTERNS),
+        Format("gemini", read_responses, _json_with(gemini.PATTERN)),
+        Format("ollama", read_responses, _json_with(ollama.PATTERN)),
+        Format("google-translate", read_responses, _json_with(google.PATTERN)),
+        Format("deepl", read_responses, _json_with(deepl.PATTERN)),
+        Format("fairseq", read_fairseq, is_fairseq, preprocessed=True),
+        Format("fairseq-0.9", partial(read_fairseq, scale=1.0), preprocessed=True),
+        _decoder_format("marian", read_marian, is_marian),
+        _decoder_format("nematus", read_nematus, is_nematus),
+        _decoder_format("ctranslate2", read_ctranslate2, is_ctranslate2),
+        _decoder_format("opennmt-py", read_opennmt, is_opennmt),
+        _decoder_format("moses", read_moses, is_moses),
+        _decoder_format("cdec", read_moses),
+        _decoder_format("joshua", read_moses),
+        _table_format("table", recognises=is_table),
+        _table_format("csv"),
+        _table_format("tsv"),
+        Format("plain", read_plain, labels=no_label, one_a_line=True, generic=True),
+    )
 }
-TABLES = {"table", "csv", "tsv"}
-# A decoder writes text as it was preprocessed, with subword pieces and Moses' escapes.
-DECODERS = {
-    *("moses", "cdec", "joshua", "marian", "nematus", "sockeye"),
-    *("fairseq", "fairseq-0.9", "ctranslate2", "opennmt-py"),
-}
 
 
-def recognise(given: Input) -> str:
+def register_format(
+    name: str, *, recognise: LineTest | None = None, preprocessed: bool = False
+) -> Callable[[LineReader], LineReader]:
+    """Decorate a function that reads a format of your own, to make it known as `--format NAME`.
+
+    The function takes an iterator over the file's lines, decoded and without their line ends. For each
+    source it yields `(source, hypotheses)`: a string or None, and a list of strings or `Hypothesis`, best
+    first. To give references, a key or labels too, it yields a dictionary with the keys of cemt's JSON
+    Lines. An InputError, ValueError or LookupError that it raises is reported with the file and the line.
+
+    Args:
+        name: lower-case letters, digits, `.`, `_` and `-`.
+        recognise: says from a list of a file's first lines whether it is in this format. It is asked after
+            cemt's specific formats, and before `table` and `plain`. Without it, the format must be named.
+        preprocessed: whether the text has subword pieces and Moses' escapes to undo, as a decoder's has.
+    """
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name):
+        raise InputError(f'A format needs a lower-case name, as in @register_format("mine"), not {name!r}.')
+
+    def register(read: LineReader) -> LineReader:
+        if name in FORMATS:  # Only a module that is loaded again may replace its format.
+            modules = [function.__module__ for function in FORMATS[name].plugin_functions[:1]]
+            if modules != [read.__module__]:
+                raise InputError(f"There is already a format named {name}. Choose another name.")
+        FORMATS[name] = plugin_format(name, read, recognise, preprocessed)
+        return read
+
+    return register
+
+
+def recognise(given: Input) -> Format:
     """The format that the start of a file shows."""
-    if name := next((name for name, (_, test) in FORMATS.items() if test and test(given)), None):
-        return name
+    for format in sorted(FORMATS.values(), key=attrgetter("generic")):
+        if format.recognises and format.recognises(given):
+            return format
     filled = [(line, text) for line, text in enumerate(given.head, 1) if text.strip()]
     line, first = filled[0] if filled else (1, "")
     if _OBJECT.match(first) or is_json(given):
-        return "jsonl"  # Its reader says what JSON is read.
+        return FORMATS["jsonl"]  # Its reader says what JSON is read.
     if first.startswith("```") and any(_OBJECT.match(text.lstrip("[")) for _, text in filled[1:2]):
         raise given.error(line, "this is a Markdown fence around JSON. Delete it, and the one at the end.")
     if first.startswith(("data:", "event:", ":")) and any(_EVENT.match(text) for _, text in filled[:10]):
@@ -100,4 +132,4 @@ def recognise(given: Input) -> str:
         raise given.error(line, f"this is not a record, as most lines are. Delete it.{advice}")
     if 2 * sum("|||" in text for _, text in filled) > len(filled) and "|||" in first:
         raise given.error(line, f"this has `|||`, but in no known layout. {IF_PLAIN}")
-    return "plain"
+    return FORMATS["plain"]

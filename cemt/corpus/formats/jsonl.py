@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import Row, blocks_of
-from cemt.corpus.lists import NO_NUMBER, Hypothesis, Lists, given_for, is_number
+from cemt.corpus.lists import NO_NUMBER, Hypothesis, Lists, is_number, shared_fields
 from cemt.errors import InputError
 from cemt.files.strings import as_lines
 
@@ -25,6 +25,8 @@ KNOWN_JSON = (
     "and whole responses of OpenAI, Anthropic, Gemini, Ollama, DeepL and Google Translate."
 )
 _FIELDS = [field.name for field in fields(Hypothesis) if field.name != "alignment"]
+_LABEL_FIELDS = {"rating": "ratings", "hter": "hter", "tags": "tags", "source_tags": "source_tags"}  # by key
+_TAG_FIELDS = "tags", "source_tags"
 _MAX_WHOLE = 500_000_000
 _BETWEEN = re.compile(r"[][,\s]*")
 _STRING = r'"(?:[^"\\]++|\\.)*+'  # without its closing quote
@@ -112,18 +114,38 @@ def read_many_records(
     blocks: Iterator[Block], given: Input, convert: Callable[[Record, int], Iterable[Record]], shape: str
 ) -> Iterator[Lists]:
     """As `read_records`, where a line's object may hold any number of records."""
-    first = None
+    collector = RecordCollector(given.name)
     for block in blocks:
-        records = []
         for text, line in zip(block.texts.to_pylist(), block.lines.tolist(), strict=True):
             with errors_at(given, line, shape):
-                for record in map(_checked, convert(parse(text, shape), line)):
-                    first = first or record
-                    _check_like(record, first)
-                    records.append((record, line))
-        for _, alike in groupby(records, lambda pair: pair[0]["given"]):
-            run, lines = zip(*alike, strict=True)
-            yield _lists(list(run), given.name, np.array(lines))
+                for record in convert(parse(text, shape), line):
+                    collector.add(record, line)
+        yield from collector.flush()
+
+
+class RecordCollector:
+    """Checks the records of one file, and turns them into blocks of lists."""
+
+    def __init__(self, file_name: str) -> None:
+        self._file_name = file_name
+        self._has_sources: bool | None = None  # The first record decides.
+        self._pending: list[tuple[Record, int]] = []
+
+    def add(self, record: Any, line: int) -> None:
+        """Check a record, and hold it until the next `flush`."""
+        record = _checked(record)
+        has_source = record.get("source") is not None
+        if self._has_sources not in (None, has_source):
+            raise InputError("some lines have `source` and others do not. Give it for all, or for none.")
+        self._has_sources = has_source
+        self._pending.append((record, line))
+
+    def flush(self) -> Iterator[Lists]:
+        """The records added so far: a block for each run of them that has the same optional fields."""
+        pending, self._pending = self._pending, []
+        for _, run in groupby(pending, lambda pair: pair[0]["optional_fields"]):
+            records, lines = zip(*run, strict=True)
+            yield _lists(list(records), self._file_name, np.array(lines))
 
 
 class _NotARecord(InputError):
@@ -169,44 +191,43 @@ def _checked(record: Any) -> Record:
     references = record["references"] = record.get("references") or None
     if references and not (isinstance(references, list) and all(isinstance(r, str) for r in references)):
         raise InputError("`references` must be a list of strings.")
-    record["labels"] = [_labels(h) if isinstance(h, dict) else (None, None, None) for h in hypotheses]
+    record["labels"] = [_labels(h) if isinstance(h, dict) else {} for h in hypotheses]
     record["hypotheses"] = [_hypothesis(h) for h in hypotheses]
-    record["given"] = given_for(record["hypotheses"])
+    record["optional_fields"] = shared_fields(record["hypotheses"])
     return record
 
 
-def _labels(given: Record) -> tuple[float | None, float | None, str | None]:
-    rating, hter, tags = (
-        None if isinstance(value, str) and value and NO_NUMBER.match(value) else value
-        for value in map(given.get, ("rating", "hter", "tags"))
-    )
-    for name, value in ("rating", rating), ("hter", hter):
-        if not (value is None or is_number(value) or value != value):
-            raise InputError(f"`{name}` must be a number, not {value!r:.40}.")
-    if not isinstance(tags, str | list | None):
-        raise InputError('`tags` must be a string such as "OK BAD", or a list.')
-    return rating, hter, " ".join(map(str, tags)) if isinstance(tags, list) else tags
+def _labels(hypothesis: Record) -> Record:
+    """The labels in a hypothesis' object, by their field of `Lists`."""
+    labels = {}
+    for key, field in _LABEL_FIELDS.items():
+        value = hypothesis.get(key)
+        if value is None or (isinstance(value, str) and value and NO_NUMBER.match(value)):
+            continue
+        if field in _TAG_FIELDS:
+            if not isinstance(value, str | list):
+                raise InputError(f'`{key}` must be a string such as "OK BAD", or a list.')
+            value = " ".join(map(str, value)) if isinstance(value, list) else value
+        elif not (is_number(value) or value != value):
+            raise InputError(f"`{key}` must be a number, not {value!r:.40}.")
+        labels[field] = value
+    return labels
 
 
-def _hypothesis(given: Any) -> Hypothesis:
-    values = [given.get(name) for name in _FIELDS] if isinstance(given, dict) else [given]
-    return Hypothesis(*cast(list[Any], values))
-
-
-def _check_like(record: Record, first: Record) -> None:
-    if (record.get("source") is None) != (first.get("source") is None):
-        raise InputError("some lines have `source` and others do not. Give it for all, or for none.")
+def _hypothesis(value: Any) -> Hypothesis:
+    if isinstance(value, dict):
+        return Hypothesis(**cast(Record, {name: value.get(name) for name in _FIELDS}))
+    return value if isinstance(value, Hypothesis) else Hypothesis(value)
 
 
 def _lists(records: list[Record], file: str, lines: np.ndarray) -> Lists:
     lists = Lists.of([record["hypotheses"] for record in records], file, lines)
-    ratings, hter, tags = zip(*(labels for record in records for labels in record["labels"]), strict=True)
-    if ratings.count(None) < len(ratings):
-        lists.ratings = np.array(ratings, np.float64)
-    if hter.count(None) < len(hter):
-        lists.hter = np.array(hter, np.float64)
-    if tags.count(None) < len(tags):
-        lists.tags = pa.array(tags, pa.string())
+    labels = [labels for record in records for labels in record["labels"]]
+    for field in set().union(*labels):
+        values = [row.get(field) for row in labels]
+        setattr(
+            lists, field, pa.array(values, pa.string()) if field in _TAG_FIELDS else np.array(values, float)
+        )
     if records[0].get("source") is not None:
         lists.sources = pa.array([record["source"] for record in records], pa.string())
     lists.references = pa.array([record["references"] or [] for record in records], pa.list_(pa.string()))

@@ -9,6 +9,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.batch import Label
 from cemt.corpus.formats.fields import numbers
 from cemt.corpus.formats.input import Input, column_option
 from cemt.corpus.formats.table_header import Header, fits, header_of
@@ -22,6 +23,12 @@ from cemt.ops.ragged import Ragged, offsets_of
 
 _QUOTED = r'^"[^"]*(""[^"]*)+"$'  # a cell of TSV that can only be a spreadsheet's quoting
 _RESULTS = r"\t(cemt_)*(head\t(cemt_)*(p_correct|score)|critical\t(cemt_)*findings)"  # cemt's TSV is quoted.
+_LABELS = {
+    "reference": Label.REFERENCE | Label.HTER,
+    "rating": Label.RATING,
+    "tags": Label.TAGS,
+    "source_tags": Label.SOURCE_TAGS,
+}
 _NO_TEXT = r"(?i)^\s*(#?n/a)?\s*$"
 
 
@@ -46,6 +53,11 @@ def read_table(given: Input) -> Iterator[Lists]:
         _check_lists(block, header, given)
         for scored, run in groupby(block, lambda rows: _has_totals(rows, header)):
             yield _lists(list(run), header, quoted, scored, given)
+
+
+def table_labels(given: Input) -> Label:
+    """The labels that a table has columns for."""
+    return Label(sum(_LABELS.get(role, 0) for role in header_of(given).roles))
 
 
 def _blocks(lists: Iterator[Iterable[Row]], given: Input) -> Iterator[list[list[Row]]]:
@@ -162,3 +174,5 @@ def _add_labels(lists: Lists, header: Header, columns: list[pa.Array], given: In
             lists.label_errors["ratings"] = str(error)
     if places := header.roles.get("tags"):
         lists.tags = filled(places[0])
+    if places := header.roles.get("source_tags"):
+        lists.source_tags = filled(places[0])

@@ -26,6 +26,7 @@ _NAMES = {
     "rank": r"rank",
     "rating": r"rating",
     "tags": r"tags",
+    "source_tags": r"(source|src)tags",
 }
 _TARGET, _ID = r"target|tgt|targettext", r"id|seg(ment)?id|sent(ence)?id"
 _POST_EDIT = r"pe|postedit(s|ed|ing)?(text|translation|mt)?"

@@ -1,0 +1,47 @@
+"""What cemt needs to know about a format of hypothesis files."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from cemt.corpus.batch import Label
+from cemt.corpus.formats.input import Input
+from cemt.corpus.lists import Lists
+
+ANY_LABEL = ~Label(0)
+
+
+def any_label(file: Input) -> Label:
+    """For a format in which any record may bring labels, so that the first lines rule none out."""
+    return ANY_LABEL
+
+
+def no_label(file: Input) -> Label:
+    """For a format that has no place for labels."""
+    return Label(0)
+
+
+@dataclass(frozen=True)
+class Format:
+    """How one kind of file is recognised and read.
+
+    Attributes:
+        name: as in `--format` and `data.format`.
+        read: turns a file into blocks of whole N-best lists.
+        recognises: says from a file's first lines whether it is in this format. None if it must be named.
+        labels: gives the labels that a file may hold, as far as its first lines show.
+        has_columns: whether `--column` applies.
+        preprocessed: whether the text is as a decoder writes it, with subword pieces and Moses' escapes.
+        one_a_line: whether a line is just a translation, so that several systems' files can make lists.
+        generic: whether many kinds of file pass its test, so that all other formats are tried first.
+        plugin_functions: the functions that a plug-in registered. A cached corpus depends on their code.
+    """
+
+    name: str
+    read: Callable[[Input], Iterator[Lists]]
+    recognises: Callable[[Input], bool] | None = None
+    labels: Callable[[Input], Label] = any_label
+    has_columns: bool = False
+    preprocessed: bool = False
+    one_a_line: bool = False
+    generic: bool = False
+    plugin_functions: tuple[Callable, ...] = ()
