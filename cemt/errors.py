@@ -6,10 +6,10 @@ class InputError(ValueError):
 
     @classmethod
     def at(cls, file: object, line: int, message: str) -> "InputError":
-        """An error on a line of a file, counting from 1."""
+        """Return an error that names a file and a line, counted from 1."""
         return cls(f"{file}, line {line}: {message}")
 
     @classmethod
     def not_unicode(cls, error: UnicodeEncodeError) -> "InputError":
-        """For a caller's string with a lone surrogate."""
+        """Return the error for a Python string that cannot be encoded, because it has a lone surrogate."""
         return cls(f"{error.object[:80]!r} is not valid Unicode. Decode it with its own encoding.")

@@ -1,6 +1,6 @@
-"""Ctrl-C: the process removes what is unfinished, and ends at once.
+"""Handling Ctrl-C: the process removes its unfinished files and ends at once.
 
-A KeyboardInterrupt would wait for kernels and threads, and libraries catch it or print it.
+A KeyboardInterrupt would wait for kernels and threads to finish, and libraries catch it or print it.
 """
 
 import ctypes
@@ -19,7 +19,7 @@ last_acts: list[Callable[[], object]] = []  # called on Ctrl-C, from another thr
 
 @contextmanager
 def temporary(path: Path) -> Iterator[Path]:
-    """A file or folder here goes at the end of the block, or on Ctrl-C."""
+    """Yield the path, and delete the file or folder there at the end of the block or on Ctrl-C."""
     _unfinished.append(path)
     try:
         yield path
@@ -29,20 +29,23 @@ def temporary(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    """Delete a file or a folder, if it can be."""
+    """Delete a file or a folder, ignoring errors."""
     shutil.rmtree(path, ignore_errors=True)
     with suppress(OSError):
         path.unlink()
 
 
 def stop_at_ctrl_c() -> None:
-    """For a program's main thread. Python's handlers wait for a kernel to return, so a thread watches."""
+    """Install the handling of Ctrl-C. Call it from the program's main thread.
+
+    Python runs a signal handler only after a running kernel has returned, so a thread watches for the signal.
+    """
     if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         return
-    signals, wakeup = os.pipe()
-    os.set_blocking(wakeup, False)
-    signal.set_wakeup_fd(wakeup)
-    watcher = Thread(target=_watch, args=[signals], daemon=True)
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    signal.set_wakeup_fd(write_end)
+    watcher = Thread(target=_watch, args=[read_end], daemon=True)
     watcher.start()
     signal.signal(signal.SIGINT, lambda *_: watcher.join())
     if hasattr(os, "register_at_fork"):
@@ -54,15 +57,16 @@ def _restore_default() -> None:
 
 
 def _watch(signals: int) -> None:
+    """Wait for SIGINT on the pipe `signals`, then clean up and end the process."""
     while os.read(signals, 1)[0] != signal.SIGINT:
         pass
     _restore_default()
     if os.isatty(2):
         os.write(2, _SHOW_CURSOR)
-    for act in last_acts:
+    for callback in last_acts:
         with suppress(OSError):
-            act()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Other threads are about to miss their files.
+            callback()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Hide other threads' errors about the deleted files.
     for path in _unfinished[::-1]:
         remove(path)
-    signal.raise_signal(signal.SIGINT)  # To die of it stops a shell's loop too.
+    signal.raise_signal(signal.SIGINT)  # Ending by the signal also stops a loop in the shell.

@@ -4,70 +4,69 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-import orjson
 from xopen import xopen
 
 from cemt.errors import InputError
-from cemt.files.paths import File, real
+from cemt.files.json import as_json as as_json  # moved; here until its callers have changed
+from cemt.files.paths import File, real_path
 from cemt.interrupt import remove, temporary
 
 
 @contextmanager
 def atomic_path(path: File, *, durable: bool = True) -> Iterator[Path]:
-    """A temporary path to write a file or folder at. It becomes `path` if the block ends well.
+    """Yield a temporary path for a new file or folder, and rename it to `path` if the block succeeds.
 
-    If `durable`, the data reach the disk first: a full disk may show only then, and so may a power cut.
-    What a killed run left unfinished for the same path is then removed, too.
+    If `durable`, the data is flushed to disk before the rename, so that a full disk is noticed and a power
+    cut leaves no partial file. Whatever a killed run left unfinished for the same path is removed, too.
     """
-    path = real(path)
-    own = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
-    with _marked_as_live(own, path) if durable else nullcontext(), temporary(own):
-        yield own
-        for file in filter(Path.is_file, [own, *own.rglob("*")] if durable else []):
+    path = real_path(path)
+    unfinished = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
+    with _locked(unfinished, path) if durable else nullcontext(), temporary(unfinished):
+        yield unfinished
+        for file in filter(Path.is_file, [unfinished, *unfinished.rglob("*")] if durable else []):
             with file.open("r+b") as stream:
                 os.fsync(stream.fileno())
         if path.is_file():
-            shutil.copymode(path, own)
-        own.replace(path)
+            shutil.copymode(path, unfinished)
+        unfinished.replace(path)
 
 
 @contextmanager
-def _marked_as_live(unfinished: Path, path: Path) -> Iterator[None]:
-    """Hold a lock beside an unfinished file, and remove those of the same path that nobody has locked."""
+def _locked(unfinished: Path, path: Path) -> Iterator[None]:
+    """Hold a lock beside an unfinished file, to show that it is still being written.
+
+    First remove the unfinished files of the same `path` that nobody has locked: their writers were killed.
+    """
     from filelock import FileLock
 
     pattern = f".{'[0-9a-f]' * 12}-{glob.escape(path.name)}"
     locks = {
         *path.parent.glob(f"{pattern}.lock"),
-        *(Path(f"{left}.lock") for left in path.parent.glob(pattern)),
+        *(Path(f"{leftover}.lock") for leftover in path.parent.glob(pattern)),
     }
     for lock in locks:
         with suppress(OSError, NotImplementedError), FileLock(lock, blocking=False):
             remove(lock.with_suffix(""))
             remove(lock)
-    with temporary(Path(f"{unfinished}.lock")) as lock, ExitStack() as held:
+    with temporary(Path(f"{unfinished}.lock")) as lock, ExitStack() as stack:
         with suppress(NotImplementedError):  # Some clusters' file systems have no locks.
-            held.enter_context(FileLock(lock))
+            stack.enter_context(FileLock(lock))
         yield
 
 
 @contextmanager
 def atomic_open(path: File) -> Iterator[IO[bytes]]:
-    """A file that appears only when whole, and is compressed if its name says so."""
-    with atomic_path(path) as own, xopen(own, "wb", threads=0) as stream:
+    """Open a binary file that appears only when complete. An ending such as `.gz` compresses it."""
+    with atomic_path(path) as unfinished, xopen(unfinished, "wb", threads=0) as stream:
         yield stream
 
 
-def as_json(content: Mapping[str, Any]) -> bytes:
-    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    return orjson.dumps(content, option=options)
-
-
 def check_new(folder: File) -> None:
+    """Raise InputError unless the folder is absent or empty."""
     if (path := Path(folder)).exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{folder} exists already, and is kept as it is. Give a new folder.")

@@ -10,6 +10,7 @@ from cemt.files.paths import File
 
 
 def file_digest(file: File) -> str:
+    """Return the SHA-256 of a file, in hexadecimal. A pipe is refused, since hashing it would use it up."""
     if file == "-" or (Path(file).exists() and not Path(file).is_file()):
         raise InputError(f"{file} is not a regular file, and is read more than once. Give a saved file.")
     try:
@@ -20,21 +21,25 @@ def file_digest(file: File) -> str:
 
 
 class Pinned:
-    """Files that are known by their content now, and read later."""
+    """The digests of files that will be read later, with a check that the files did not change meanwhile."""
 
     def __init__(self, files: Iterable[File]) -> None:
         files = list(files)
-        self._stamps = {file: _stamp(file) for file in files}
+        self._statuses = {file: _status(file) for file in files}
         self.digests = list(map(file_digest, files))
 
     def check(self) -> None:
-        """Call it after reading: what came from a file that has changed must not go by its digest."""
-        for file, stamp in self._stamps.items():
-            if _stamp(file) != stamp:
+        """Raise InputError if a file has changed since it was hashed.
+
+        Call it after reading, so that results from the new content are not cached under the old digest.
+        """
+        for file, status in self._statuses.items():
+            if _status(file) != status:
                 raise InputError(f"{file} changed during this run. Run again when it is whole.")
 
 
-def _stamp(file: File) -> tuple[int, ...] | None:
+def _status(file: File) -> tuple[int, ...] | None:
+    """Return the file's inode, size and times of change, or None if they cannot be read."""
     with suppress(OSError):
         status = Path(file).stat()
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

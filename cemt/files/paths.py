@@ -7,9 +7,13 @@ File = str | os.PathLike[str]
 
 
 def name_of(file: File) -> str:
+    """Return what a message calls the file: its path, or "standard input" for `-`."""
     return "standard input" if file == "-" else str(file)
 
 
-def real(path: File) -> Path:
-    """With its links followed. Unlike `Path.resolve`, this does not fail on a loop."""
+def real_path(path: File) -> Path:
+    """Return the absolute path with all links followed. Unlike `Path.resolve`, it does not fail on a loop."""
     return Path(os.path.realpath(path))
+
+
+real = real_path  # the old name, until its callers have changed

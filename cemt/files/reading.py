@@ -20,11 +20,13 @@ _NAME_THE_ENCODING = (
 
 
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
-    """The lines of a file, compressed or not, in blocks.
+    """Yield the lines of a text file in blocks, without their line ends.
 
-    LF or CRLF ends a line, or CR in a file without them. `-` is standard input.
+    The file may be compressed, and `-` is standard input. LF or CRLF ends a line, or CR in a file that has
+    neither.
     """
-    name, line = name_of(file), 1
+    name = name_of(file)
+    line_number = 1
     try:
         with xopen(
             file, "rt", threads=0, encoding=encoding, errors="surrogateescape", newline="\n"
@@ -36,12 +38,12 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
                         f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
                         "Put one sentence on a line."
                     )
-                    raise InputError.at(name, line + text.count("\n"), message)
+                    raise InputError.at(name, line_number + text.count("\n"), message)
                 text += rest
-                if line == 1 and "\n" not in text:
+                if line_number == 1 and "\n" not in text:
                     text = text.replace("\r", "\n")
-                lines = _split(text, name, line, encoding)
-                line += len(lines)
+                lines = _split_lines(text, name, line_number, encoding)
+                line_number += len(lines)
                 yield lines
     except UnicodeError:
         raise InputError(f"{name} is not {encoding} text. {_NAME_THE_ENCODING}") from None
@@ -53,15 +55,17 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
         raise InputError(f"{name} is cut off or damaged ({error}). Copy or compress it again.") from None
 
 
-def _split(text: str, name: str, line: int, encoding: str) -> pa.StringArray:
-    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Joined files keep their marks.
+def _split_lines(text: str, name: str, first_line: int, encoding: str) -> pa.StringArray:
+    """Split a block into lines and drop byte order marks. A NUL or an undecodable byte is an InputError."""
+    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Files joined by `cat` have several.
     try:
-        data, bad = text.encode(), text.find("\0")
+        data = text.encode()
+        bad_position = text.find("\0")
     except UnicodeEncodeError as error:  # at a byte that the encoding could not read
-        bad = error.start
-    if bad >= 0:
-        why = ", as it has a NUL" if text[bad] == "\0" else ""
-        message = f"this is not {encoding} text{why}. {_NAME_THE_ENCODING}"
-        raise InputError.at(name, line + text.count("\n", 0, bad), message)
+        bad_position = error.start
+    if bad_position >= 0:
+        reason = ", as it has a NUL" if text[bad_position] == "\0" else ""
+        message = f"this is not {encoding} text{reason}. {_NAME_THE_ENCODING}"
+        raise InputError.at(name, first_line + text.count("\n", 0, bad_position), message)
     lines = pc.split_pattern(pa.array([data.removesuffix(b"\n")], pa.string()), "\n").values
     return pc.ascii_rtrim(lines, "\r")

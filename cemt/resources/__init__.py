@@ -1,4 +1,4 @@
-"""What features know of the two languages."""
+"""What features know of the two languages: dictionaries, language models, WordNet and the encoder."""
 
 from cemt.resources.bundle import Resources
 from cemt.resources.dictionary import Dictionary

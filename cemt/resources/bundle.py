@@ -11,23 +11,23 @@ from cemt.resources.language_model import LanguageModel
 from cemt.resources.ngram_counts import NgramCounts
 from cemt.resources.wordnet import WordNet
 
-FLOOR = 1e-4  # Features tell no translation probability under this from 0, so such pairs are not kept.
-_SEGMENT = 300  # words. EM pays for each pair of words, so it takes a paragraph in parts.
+FLOOR = 1e-4  # Features treat all lower translation probabilities alike, so dictionaries drop them.
+_MAX_SEGMENT_WORDS = 300  # EM's time grows with the square of the length, so it splits longer text.
 
 T = TypeVar("T", Dictionary, LanguageModel)
 
 
 @dataclass(frozen=True, eq=False)
 class Resources:
-    """Each is None where there was no text to train it on."""
+    """The resources of one language pair. Each is None if there was no text to train it on."""
 
     target_lm: LanguageModel | None = None
     source_lm: LanguageModel | None = None
     forward: Dictionary | None = None  # P(target word | source word)
     backward: Dictionary | None = None  # P(source word | target word)
     source_counts: NgramCounts | None = None
-    wordnet: WordNet | None = None  # of the target language; it is given, not trained
-    encoder: Encoder | None = None  # It too is given, and is not among the arrays.
+    wordnet: WordNet | None = None  # of the target language; supplied by the user
+    encoder: Encoder | None = None  # pretrained; `to_arrays` leaves it out
 
     @classmethod
     def fit(
@@ -40,7 +40,7 @@ class Resources:
         """Train on parallel text, or on target text alone. A `target_lm` is used instead of training one."""
         if isinstance(text, Text):
             return cls(target_lm or LanguageModel.fit(text, tokenizer))
-        pairs = text.segmented(_SEGMENT)
+        pairs = text.segmented(_MAX_SEGMENT_WORDS)
         return cls(
             target_lm or LanguageModel.fit(text.target, tokenizer),
             LanguageModel.fit(text.source, tokenizer),
@@ -50,14 +50,17 @@ class Resources:
         )
 
     def to_arrays(self) -> Arrays:
+        """Return all the resources but the encoder as named arrays, for saving."""
         parts = vars(self) | {"encoder": None}
         return prefixed({name: part.to_arrays() for name, part in parts.items() if part})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, tokenizer: Tokenizer) -> "Resources":
+        """Rebuild the resources from the result of `to_arrays`."""
+
         def part(name: str, kind: type[T]) -> T | None:
-            own = unprefixed(arrays, name)
-            return kind.from_arrays(own, tokenizer) if own else None
+            part_arrays = unprefixed(arrays, name)
+            return kind.from_arrays(part_arrays, tokenizer) if part_arrays else None
 
         models = part("target_lm", LanguageModel), part("source_lm", LanguageModel)
         dictionaries = part("forward", Dictionary), part("backward", Dictionary)

@@ -25,9 +25,9 @@ from cemt.ops.ragged import offsets_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dictionary:
-    """P(target word | source word).
+    """Word translation probabilities, P(target word | source word).
 
-    Text is a file with one sentence a line, named by a string or a path, or a list of sentences.
+    Methods take a text as the path of a file with one sentence a line, or as a list of sentences.
     """
 
     source: Vocabulary
@@ -49,9 +49,9 @@ class Dictionary:
         encoding: str = "utf-8",
         device: str = "cpu",
     ) -> "Dictionary":
-        """Run EM so many times or, with `iterations=None`, until nothing moves.
+        """Train IBM Model 1 by EM, for so many iterations or, with `iterations=None`, until it converges.
 
-        By default every source sentence has an empty word and EM starts uniform, as in Brown et al.
+        By default every source sentence has an empty (NULL) word and EM starts uniform, as in Brown et al.
         With `empty_word=False` it starts uniform over the words that each source word is seen with.
         """
         tokenizer = Tokenizer(tokenize, lowercase)
@@ -69,7 +69,7 @@ class Dictionary:
         empty_word: bool = True,
         device: str = "cpu",
     ) -> "Dictionary":
-        """As `train`, on text that `tokenizer` has already cut."""
+        """Train as `train` does, on text that `tokenizer` has already split into words."""
         empty = len(source.vocabulary) if empty_word else None
         table = train_model1(source.sentences, target.sentences, iterations, empty_word=empty, device=device)
         return cls(source.vocabulary, target.vocabulary, table, tokenizer)
@@ -84,7 +84,7 @@ class Dictionary:
         lowercase: bool = True,
         encoding: str = "utf-8",
     ) -> "Dictionary":
-        """Count every word of a source sentence once with every word of its translation."""
+        """Estimate by counting each word of a source sentence once with each word of its translation."""
         tokenizer = Tokenizer(tokenize, lowercase)
         bitext = Bitext(*read_texts([source, target], tokenizer, encoding))
         pairs = Pairs.of(bitext.source.sentences, bitext.target.sentences)
@@ -101,10 +101,11 @@ class Dictionary:
         lowercase: bool = True,
         encoding: str = "utf-8",
     ) -> "Dictionary":
-        """Count the links of known alignments, whose positions count space-separated tokens from 0.
+        """Estimate by counting the links of known word alignments.
 
-        Each pair has a list of (source position, target position), or a line such as `0-0 1-2`, in a list or
-        a file. In a line, `1-2:0.9` is an uncertain link, which counts for 0.9.
+        Each sentence pair has a list of (source position, target position), or a line such as `0-0 1-2`, in a
+        list or a file. Positions count space-separated tokens from 0. In a line, `1-2:0.9` is an uncertain
+        link, which counts for 0.9.
         """
         tokenizer = Tokenizer(tokenize, lowercase)
         text = SpacedBitext.read(source, target, tokenizer, encoding)
@@ -122,7 +123,10 @@ class Dictionary:
         lowercase: bool = True,
         encoding: str = "utf-8",
     ) -> "Dictionary":
-        """Each pair has a list of (alignment, probability), and each link counts for that probability."""
+        """Estimate from several possible alignments of each sentence pair.
+
+        Each pair has a list of (alignment, probability), and a link counts for its alignment's probability.
+        """
         lines = [choices_as_line(choices, line) for line, choices in enumerate(alignments, 1)]
         return cls.from_alignments(
             source, target, lines, tokenize=tokenize, lowercase=lowercase, encoding=encoding
@@ -132,14 +136,17 @@ class Dictionary:
     def from_links(
         cls, bitext: Bitext, links: Links, tokenizer: Tokenizer, probabilities: np.ndarray | None = None
     ) -> "Dictionary":
-        """Count links between words. What a target word lacks of one whole link goes to the empty word."""
+        """Estimate by counting links between the words of a bitext, each weighted by its probability.
+
+        If the links of a target word add up to less than 1, the rest is counted for the empty word.
+        """
         source, target = bitext.source.sentences, bitext.target.sentences
         counts = np.ones(len(links.source)) if probabilities is None else probabilities
-        places = target.offsets[links.rows] + links.target
-        unlinked = np.maximum(1 - np.bincount(places, counts, len(target.tokens)), 0).round(9)
+        linked_tokens = target.offsets[links.rows] + links.target
+        unlinked = np.maximum(1 - np.bincount(linked_tokens, counts, len(target.tokens)), 0).round(9)
         empty = np.full_like(target.tokens, len(bitext.source.vocabulary))
         table = TranslationTable.of(
-            np.concatenate([target.tokens[places], target.tokens]),
+            np.concatenate([target.tokens[linked_tokens], target.tokens]),
             np.concatenate([source.tokens[source.offsets[links.rows] + links.source], empty]),
             np.concatenate([counts, unlinked]),
         )
@@ -156,19 +163,23 @@ class Dictionary:
     def of(
         cls, entries: Mapping[str, Mapping[str, float]], *, tokenize: str = "unicode", lowercase: bool = True
     ) -> "Dictionary":
-        """From `{source word: {target word: probability}}`. The probabilities are taken as they are."""
+        """Make a dictionary from `{source word: {target word: probability}}`, without normalising it."""
         tokenizer = Tokenizer(tokenize, lowercase)
         cells: dict[tuple[str, str], float] = {}
-        for given, translations in entries.items():
+        for source_word, translations in entries.items():
             for word, probability in translations.items():
-                cell = tokenizer.fold(given), tokenizer.fold(word)
+                cell = tokenizer.fold(source_word), tokenizer.fold(word)
                 if not isinstance(probability, Real) or not 0 <= probability <= 1:
-                    raise InputError(f"P({word} | {given}) is {probability!r}. Give a number from 0 to 1.")
+                    raise InputError(
+                        f"P({word} | {source_word}) is {probability!r}. Give a number from 0 to 1."
+                    )
                 if cell in cells:
-                    raise InputError(f"P({word} | {given}) is given twice. Drop one, or set lowercase=False.")
+                    raise InputError(
+                        f"P({word} | {source_word}) is given twice. Drop one, or set lowercase=False."
+                    )
                 cells[cell] = probability
         source, target = Vocabulary(), Vocabulary()
-        ids = target.add(word for _, word in cells), source.add(given for given, _ in cells)
+        ids = target.add(word for _, word in cells), source.add(source_word for source_word, _ in cells)
         return cls(source, target, TranslationTable.of(*ids, np.fromiter(cells.values(), float)), tokenizer)
 
     def __repr__(self) -> str:
@@ -176,7 +187,7 @@ class Dictionary:
 
     @property
     def empty_word(self) -> int:
-        """Its id, after those of the source words."""
+        """The id of the empty word, which follows the ids of the source words."""
         return len(self.source)
 
     def _source_ids(self, words: Sequence[str | None]) -> np.ndarray:
@@ -185,22 +196,22 @@ class Dictionary:
         return ids
 
     def probability(self, word: str, given: str | None) -> float:
-        """P(target `word` | source word `given`), or 0 if they were never seen together.
+        """Return P(target `word` | source word `given`), or 0 if they were never seen together.
 
-        None is the empty word.
+        `given=None` is the empty word.
         """
         target = self.target.lookup([self.tokenizer.fold(word)])
         return float(self.table.lookup(target, self._source_ids([given]))[0])
 
     def count(self, word: str, given: str | None) -> float:
-        """How often target `word` was counted with source word `given`: the numerator of its probability."""
+        """Return how often the target `word` was counted with the source word `given`."""
         if self.totals is None:
             raise InputError("This dictionary holds no counts. Make one from co-occurrences or alignments.")
         return round(self.probability(word, given) * float(self.totals[self._source_ids([given])[0]]), 6)
 
     @cached_property
-    def _ranked(self) -> Ragged:
-        """Each source id's cells above 0, best first. A last row is empty, for the id -1."""
+    def _ranked_cells(self) -> Ragged:
+        """A row for each source id, with its nonzero table cells, likeliest first. Row -1 is empty."""
         cells = np.flatnonzero(self.table.probabilities > 0)
         sources = self.table.cells.tokens[cells]
         order = np.lexsort([-self.table.probabilities[cells], sources])
@@ -211,14 +222,16 @@ class Dictionary:
         return self.target.to_arrow()
 
     def entries(self, words: Sequence[str | None] | None = None, top: int | None = None) -> pa.Table:
-        """The columns `source`, `target` and `probability`, by source word and best first.
+        """Return a table of `source`, `target` and `probability`, by source word and likeliest first.
 
-        Without `words` it has all source words in order, but not the empty word, which is None.
+        Args:
+            words: the source words, where None is the empty word. By default all but that one, sorted.
+            top: how many translations to give for each word. By default all.
         """
         if top is not None and top < 0:
             raise InputError(f"top is {top}. Ask for 0 or more translations, or for all with None.")
         words = sorted(self.source) if words is None else words
-        cells = self._ranked.take(self._source_ids(words) % len(self._ranked))
+        cells = self._ranked_cells.take(self._source_ids(words) % len(self._ranked_cells))
         if top is not None:
             cells = cells.filter(cells.positions < top)
         names = pa.array([word and self.tokenizer.fold(word) for word in words], pa.string())
@@ -231,14 +244,14 @@ class Dictionary:
         )
 
     def translations(self, word: str | None, top: int | None = None) -> list[tuple[str, float]]:
-        """A source word's (translation, probability) pairs, best first. An unknown word has none."""
+        """Return a source word's (translation, probability) pairs, best first. An unknown word has none."""
         _, targets, probabilities = self.entries([word], top).to_pydict().values()
         return list(zip(targets, probabilities, strict=True))
 
     def log_likelihood(
         self, source: Sentences, target: Sentences, *, floor: float = 0.0, encoding: str = "utf-8"
     ) -> float:
-        """ln P(target | source) under Model 1, given the lengths, summed over the sentence pairs.
+        """Return ln P(target | source) under Model 1, given the lengths, summed over the sentence pairs.
 
         A word that nothing in its source translates makes it -inf, unless probabilities have a `floor`.
         """
@@ -254,10 +267,11 @@ class Dictionary:
         return log_likelihood(pairs, np.maximum(probabilities, floor))
 
     def pruned(self, floor: float) -> "Dictionary":
-        """Without the pairs whose probability is under `floor`."""
+        """Return the dictionary without the word pairs whose probability is under `floor`."""
         return replace(self, table=self.table.pruned(floor))
 
     def to_arrays(self) -> Arrays:
+        """Return the dictionary as named arrays, for saving."""
         return {
             "source": self.source.to_arrow(),
             "target": self.target.to_arrow(),
@@ -268,6 +282,7 @@ class Dictionary:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, tokenizer: Tokenizer) -> "Dictionary":
+        """Rebuild a dictionary from the result of `to_arrays`."""
         table = TranslationTable(Ragged.checked(arrays["cells"], arrays["offsets"]), arrays["probabilities"])
         return cls(
             Vocabulary.from_arrow(arrays["source"]), Vocabulary.from_arrow(arrays["target"]), table, tokenizer

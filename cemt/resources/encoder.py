@@ -1,4 +1,7 @@
-"""A frozen multilingual encoder, and what it says of a translation beside its source."""
+"""A frozen multilingual encoder, which measures how similar a translation is to its source.
+
+A piece is one of the encoder's subword tokens.
+"""
 
 import hashlib
 from collections.abc import Iterator
@@ -17,19 +20,22 @@ from cemt.errors import InputError
 from cemt.files.arrays import Arrays
 from cemt.resources.pretrained import current_revision, load_pretrained, quiet
 
-_WINDOW = 256  # pieces encoded together; a longer text is cut into several such runs
-_BATCH_PIECES, _HYPOTHESES = 1024, 512  # at a time
+_MAX_CHUNK_PIECES = 256  # encoded together; a longer text is split into several chunks
+_BATCH_PIECES = 1024  # in one forward pass
+_BLOCK_HYPOTHESES = 512  # whose states are in memory at once
 SIMILARITIES = "cosine", "precision", "recall", "precision_least", "recall_least"
-DEPTHS = {"middle": 2 / 3, "last": 1.0}
+DEPTHS = {"middle": 2 / 3, "last": 1.0}  # the layers that are used, as shares of the encoder's depth
 
 
 class _States(NamedTuple):
-    pieces: np.ndarray  # [depths, pieces, width], each of length 1
+    """The encoder's hidden states for one text."""
+
+    pieces: np.ndarray  # [depths, pieces, width], as unit vectors
     mean: np.ndarray  # [depths, width]
     ends: np.ndarray  # where each piece ends in the text
 
 
-class _Run(NamedTuple):
+class _Chunk(NamedTuple):
     """Pieces that are encoded together, with the special ones that the tokenizer puts around a text."""
 
     ids: list[int]
@@ -37,7 +43,7 @@ class _Run(NamedTuple):
     ends: list[int]  # where each piece ends in the text
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def _normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
@@ -45,7 +51,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 class Encoder:
     """A pretrained encoder that is loaded when first used, and computes in float32 on every device.
 
-    A model saves not its weights but its name, its `revision`, and a `fingerprint` to know the weights by.
+    A saved model does not hold its weights, only its name, its `revision` and a `fingerprint` of the weights.
     """
 
     name: str  # on the Hugging Face hub, or a folder
@@ -65,12 +71,12 @@ class Encoder:
         return encoder
 
     def describe(self) -> dict[str, Any]:
-        """What a saved model records of its encoder."""
+        """Return what a saved model records of its encoder."""
         return {"name": self.name, "revision": self.revision, "fingerprint": self.fingerprint}
 
     @classmethod
     def restore(cls, saved: dict[str, Any], tokenizer: Tokenizer, device: str) -> "Encoder":
-        """The encoder that `describe` recorded. Models of cemt 0.1 have no revision."""
+        """Return the encoder that `describe` recorded. Models of cemt 0.1 have no revision."""
         return cls(saved["name"], tokenizer, device, saved["fingerprint"], saved.get("revision"))
 
     @cached_property
@@ -81,59 +87,68 @@ class Encoder:
         trained so has the fingerprint of the rounded weights, and gets those on every device.
         """
         for dtype in "float32", "auto":
-            model, pieces = load_pretrained(self.name, self.device, revision=self.revision, dtype=dtype)
-            if model.config.is_encoder_decoder or not pieces.is_fast or pieces.pad_token is None:
+            model, piece_tokenizer = load_pretrained(
+                self.name, self.device, revision=self.revision, dtype=dtype
+            )
+            if (
+                model.config.is_encoder_decoder
+                or not piece_tokenizer.is_fast
+                or piece_tokenizer.pad_token is None
+            ):
                 raise InputError(f"{self.name} is no text encoder. Give a multilingual one of BERT's kind.")
             fingerprint = _fingerprint(model)
             if self.fingerprint in (None, fingerprint):
-                return model.float(), pieces, fingerprint
+                return model.float(), piece_tokenizer, fingerprint
             del model  # to make room for the next
         raise InputError(
             f"{self.name} is not the encoder that the model was trained with. Restore it, or train again."
         )
 
     def _encode(self, texts: list[str]) -> list[_States]:
-        """Runs of pieces go through the model in order of length, so that little is padding."""
+        """Return each text's hidden states. Chunks are batched by length, so that there is little padding."""
         import torch
 
         model, tokenizer, _ = self._loaded
-        most = min(
-            _WINDOW,
+        max_pieces = min(
+            _MAX_CHUNK_PIECES,
             tokenizer.model_max_length,
-            getattr(model.config, "max_position_embeddings", _WINDOW + 2) - 2,
+            getattr(model.config, "max_position_embeddings", _MAX_CHUNK_PIECES + 2) - 2,
         )
-        runs_by_text = _tokenize(tokenizer, texts, most)
-        runs = [run for text_runs in runs_by_text for run in text_runs]
+        chunks_by_text = _tokenize(tokenizer, texts, max_pieces)
+        chunks = [chunk for text_chunks in chunks_by_text for chunk in text_chunks]
         layers = [round(depth * model.config.num_hidden_layers) for depth in DEPTHS.values()]
-        lengths = np.array([len(run.ids) for run in runs])
-        found: dict[int, np.ndarray] = {}
+        lengths = np.array([len(chunk.ids) for chunk in chunks])
+        chunk_states: dict[int, np.ndarray] = {}
         for rows in _batches(lengths):
             inputs = tokenizer.pad(
-                {"input_ids": [runs[row].ids for row in rows]}, padding_side="right", return_tensors="pt"
+                {"input_ids": [chunks[row].ids for row in rows]}, padding_side="right", return_tensors="pt"
             )
             with torch.inference_mode():
                 hidden = model(**inputs.to(model.device), output_hidden_states=True).hidden_states
             states = torch.stack([hidden[layer] for layer in layers], 1).cpu().numpy()
-            found |= {row: padded[:, : lengths[row]] for row, padded in zip(rows, states, strict=True)}
-        encoded, in_order = [], (found[row] for row in range(len(runs)))
-        for text_runs in runs_by_text:
-            states = np.concatenate([next(in_order) for _ in text_runs], axis=1)
-            in_text = np.concatenate([run.special for run in text_runs]) == 0
-            ends = np.concatenate([run.ends for run in text_runs])
-            encoded.append(_States(_unit(states[:, in_text]), states.mean(1), ends[in_text]))
+            chunk_states |= {row: padded[:, : lengths[row]] for row, padded in zip(rows, states, strict=True)}
+        in_order = (chunk_states[row] for row in range(len(chunks)))
+        encoded = []
+        for text_chunks in chunks_by_text:
+            states = np.concatenate([next(in_order) for _ in text_chunks], axis=1)
+            in_text = np.concatenate([chunk.special for chunk in text_chunks]) == 0
+            ends = np.concatenate([chunk.ends for chunk in text_chunks])
+            encoded.append(_States(_normalised(states[:, in_text]), states.mean(1), ends[in_text]))
         return encoded
 
     def compare(self, sources: pa.Array, hypotheses: pa.Array) -> Arrays:
-        """Each hypothesis beside its source.
+        """Compare each hypothesis with its source.
 
-        Gives `sentences` [hypotheses, depths × SIMILARITIES], `words` [words, depths] with each word's mean
-        similarity to the likest source pieces, and `vectors` [hypotheses, many].
+        Returns:
+            `sentences` [hypotheses, depths × SIMILARITIES]: how similar the two texts are.
+            `words` [words, depths]: the mean similarity of each word's pieces to their nearest source pieces.
+            `vectors` [hypotheses, 2 × width]: the mean states of the hypothesis and of the source.
         """
         starts, _ = self.tokenizer.cut(hypotheses).unescaped_spans()
         sources, hypotheses = unescape(sources), unescape(hypotheses)
         rows: list[tuple[np.ndarray, ...]] = []
-        for first in range(0, len(hypotheses), _HYPOTHESES):
-            sides = [own[first : first + _HYPOTHESES].to_pylist() for own in (sources, hypotheses)]
+        for first in range(0, len(hypotheses), _BLOCK_HYPOTHESES):
+            sides = [side[first : first + _BLOCK_HYPOTHESES].to_pylist() for side in (sources, hypotheses)]
             texts = list(dict.fromkeys(sides[0] + sides[1]))
             with self._lock, quiet():
                 states = dict(zip(texts, self._encode(texts), strict=True))
@@ -156,36 +171,37 @@ def _fingerprint(model: Any) -> str:
     return state.hexdigest()
 
 
-def _tokenize(tokenizer: Any, texts: list[str], most: int) -> list[list[_Run]]:
-    """Cut each text into runs of at most `most` pieces, special ones included.
+def _tokenize(tokenizer: Any, texts: list[str], max_pieces: int) -> list[list[_Chunk]]:
+    """Split each text into chunks of at most `max_pieces` pieces, special ones included.
 
     The tokenizer's `return_overflowing_tokens` is meant to do this, but some releases silently lose pieces.
     """
-    found = tokenizer(texts, truncation=False, return_offsets_mapping=True, return_special_tokens_mask=True)
-    columns = found["input_ids"], found["special_tokens_mask"], found["offset_mapping"]
+    encoded = tokenizer(texts, truncation=False, return_offsets_mapping=True, return_special_tokens_mask=True)
+    columns = encoded["input_ids"], encoded["special_tokens_mask"], encoded["offset_mapping"]
     return [
-        _split(_Run(ids, special, [end for _, end in offsets]), most, tokenizer.truncation_side)
+        _split(_Chunk(ids, special, [end for _, end in offsets]), max_pieces, tokenizer.truncation_side)
         for ids, special, offsets in zip(*columns, strict=True)
     ]
 
 
-def _split(whole: _Run, most: int, side: str) -> list[_Run]:
-    """Cut a text's pieces into runs that each repeat its special pieces. The short run is on that `side`."""
-    if len(whole.ids) <= most:
-        return [whole]
-    first, last = whole.special.index(0), len(whole.ids) - whole.special[::-1].index(0)
-    size = most - (len(whole.ids) - (last - first))
+def _split(text: _Chunk, max_pieces: int, side: str) -> list[_Chunk]:
+    """Split a text's pieces into chunks, each with the special pieces. The short chunk is on that `side`."""
+    if len(text.ids) <= max_pieces:
+        return [text]
+    first, last = text.special.index(0), len(text.ids) - text.special[::-1].index(0)
+    size = max_pieces - (len(text.ids) - (last - first))
     if side == "left":
         spans = [(max(stop - size, first), stop) for stop in range(last, first, -size)]
     else:
         spans = [(start, min(start + size, last)) for start in range(first, last, size)]
     return [
-        _Run(*(column[:first] + column[start:stop] + column[last:] for column in whole))
+        _Chunk(*(column[:first] + column[start:stop] + column[last:] for column in text))
         for start, stop in spans
     ]
 
 
 def _batches(lengths: np.ndarray) -> Iterator[list[int]]:
+    """Yield the indices of the chunks in batches of about `_BATCH_PIECES` pieces, longest first."""
     order = np.argsort(-lengths, kind="stable").tolist()
     while order:
         size = max(_BATCH_PIECES // max(lengths[order[0]], 1), 1)
@@ -193,18 +209,23 @@ def _batches(lengths: np.ndarray) -> Iterator[list[int]]:
         order = order[size:]
 
 
-def _compare(source: _States, own: _States, starts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Pieces are matched greedily (Zhang et al., 2020). A piece belongs to the word that it ends in."""
-    cosines = own.pieces @ source.pieces.mT
+def _compare(source: _States, hypothesis: _States, starts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return one hypothesis' part of each array of `Encoder.compare`. `starts` are those of its words.
+
+    Pieces are matched greedily (Zhang et al., 2020). A piece belongs to the word that it ends in.
+    """
+    cosines = hypothesis.pieces @ source.pieces.mT
     precisions, recalls = cosines.max(2, initial=0), cosines.max(1, initial=0)
     means = [best.sum(1) / max(best.shape[1], 1) for best in (precisions, recalls)]
-    least = [best.min(1, initial=1) * bool(best.size) for best in (precisions, recalls)]
-    holds = starts.searchsorted(own.ends) - 1 == np.arange(len(starts))[:, None]  # [words, pieces]
+    minima = [best.min(1, initial=1) * bool(best.size) for best in (precisions, recalls)]
+    in_word = starts.searchsorted(hypothesis.ends) - 1 == np.arange(len(starts))[:, None]  # [words, pieces]
     words = np.where(
-        holds.any(1, keepdims=True),
-        holds @ precisions.T / np.maximum(holds.sum(1, keepdims=True), 1),
+        in_word.any(1, keepdims=True),
+        in_word @ precisions.T / np.maximum(in_word.sum(1, keepdims=True), 1),
         means[0],
     )
-    vector = np.concatenate([own.mean[0], source.mean[0]])
-    sentence = np.stack([(_unit(own.mean) * _unit(source.mean)).sum(1), *means, *least], 1).ravel()
+    vector = np.concatenate([hypothesis.mean[0], source.mean[0]])
+    sentence = np.stack(
+        [(_normalised(hypothesis.mean) * _normalised(source.mean)).sum(1), *means, *minima], 1
+    ).ravel()
     return sentence.astype(np.float32), words.astype(np.float32), vector.astype(np.float16)

@@ -30,16 +30,16 @@ from cemt.ops.ragged import Ragged
 from cemt.ops.strings import StringTable, find_strings, number_strings, whole_rows
 from cemt.resources.arpa import arpa_lines, parse_arpa
 from cemt.resources.arpa_writer import write_arpa
-from cemt.resources.kneser_ney import END, MARKERS, START, UNKNOWN, estimate, marked
+from cemt.resources.kneser_ney import END, MARKERS, START, UNKNOWN, estimate, normalise_unknown
 from cemt.resources.perplexity import Perplexity
 
 MAX_ORDER = 10
-_NOTE = "# cemt: tokenize={} lowercase={}"  # the first line of our ARPA files, which KenLM skips
+_TOKENIZER_COMMENT = "# cemt: tokenize={} lowercase={}"  # our files' first line, which KenLM skips
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """What a model says of some sentences. Probabilities are log10."""
+    """A language model's log10 probabilities for the words of some sentences."""
 
     words: np.ndarray  # each word's probability in its context
     ends: np.ndarray  # that of the end of each sentence
@@ -49,7 +49,7 @@ class Predictions:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LanguageModel:
-    """N-grams with log10 probabilities and back-off weights, as an ARPA file has them."""
+    """An n-gram language model: log10 probabilities and back-off weights, as in an ARPA file."""
 
     vocabulary: Vocabulary
     ngrams: Ngrams
@@ -73,11 +73,12 @@ class LanguageModel:
 
     @classmethod
     def fit(cls, text: Text, tokenizer: Tokenizer, order: int = 3) -> "LanguageModel":
-        """As `train`, on text that `tokenizer` has already cut."""
+        """Train as `train` does, on text that `tokenizer` has already split into words."""
         if not 1 <= order <= MAX_ORDER:
             raise InputError(f"A language model's order must be 1 to {MAX_ORDER}, not {order}.")
-        vocabulary, words = Vocabulary(MARKERS), marked(text.vocabulary.to_arrow()).to_pylist()
-        sentences = text.sentences.renamed(_as_text(vocabulary.add(words)))
+        vocabulary = Vocabulary(MARKERS)
+        words = normalise_unknown(text.vocabulary.to_arrow()).to_pylist()
+        sentences = text.sentences.renamed(_markers_as_unknown(vocabulary.add(words)))
         return cls(vocabulary, *estimate(sentences, len(vocabulary), order), tokenizer)
 
     @classmethod
@@ -89,59 +90,64 @@ class LanguageModel:
         lowercase: bool | None = None,
         encoding: str = "utf-8",
     ) -> "LanguageModel":
-        """Load an ARPA file. `tokenize` and `lowercase` say how the text to be scored is cut.
+        """Load an ARPA file. `tokenize` and `lowercase` say how the text to be scored is split into words.
 
-        By default it is cut as the model's own text was. Another toolkit's file does not say how that was:
-        then the spaces are trusted, as KenLM trusts them, and case is kept if the model has any.
+        By default it is split as the training text was. Another toolkit's file does not record that: then
+        text is split at spaces, as in KenLM, and case is kept if the model has any capitals.
         """
         lines = arpa_lines(path, encoding)
         tables = parse_arpa(lines, name_of(path))
-        own = _tokenizer_of(lines[0].as_py(), tables[0])
+        default = _tokenizer_of(lines[0].as_py(), tables[0])
         return cls(
-            *tables, Tokenizer(tokenize or own.mode, own.lowercase if lowercase is None else lowercase)
+            *tables,
+            Tokenizer(tokenize or default.mode, default.lowercase if lowercase is None else lowercase),
         )
 
     def write_arpa(self, path: File) -> None:
-        """The file is compressed if its name says so."""
+        """Save the model as an ARPA file. An ending such as `.gz` compresses it."""
         format_of(path, "text")
         with atomic_open(path) as out:
             self.dump_arpa(out)
 
     def dump_arpa(self, out: IO[bytes]) -> None:
-        out.write(f"{_NOTE.format(self.tokenizer.mode, self.tokenizer.lowercase)}\n".encode())
+        """Write the ARPA format to a binary stream, after a comment that records the tokenizer."""
+        out.write(f"{_TOKENIZER_COMMENT.format(self.tokenizer.mode, self.tokenizer.lowercase)}\n".encode())
         write_arpa(out, self.vocabulary, self.ngrams, self.logprobs, self.backoffs)
 
     def probability(self, word: str, given: str = "") -> float:
-        """P(word | the words before it). `given` may start with `<s>`, and the word may be `</s>`."""
+        """Return P(`word` | the words `given`). `given` may start with `<s>`, and `word` may be `</s>`."""
         context = given.lstrip().removeprefix(MARKERS[START])
-        before, own = (self._encode(pa.array([text], pa.string())).tokens for text in (context, word))
-        if len(own) != 1:
-            raise InputError(f"{word!r} is {len(own)} words to this model. Give one, or use `score`.")
-        last = [END] if word.strip() == MARKERS[END] else own
-        words = self._predict(Ragged.of([[*before, *last]]), from_start=context != given.lstrip())[0]
-        return 10 ** float(words[-1])
+        context_ids, word_ids = (
+            self._encode(pa.array([text], pa.string())).tokens for text in (context, word)
+        )
+        if len(word_ids) != 1:
+            raise InputError(f"{word!r} is {len(word_ids)} words to this model. Give one, or use `score`.")
+        last = [END] if word.strip() == MARKERS[END] else word_ids
+        logprobs = self._predict(Ragged.of([[*context_ids, *last]]), from_start=context != given.lstrip())[0]
+        return 10 ** float(logprobs[-1])
 
     def score(self, sentences: Sequence[str]) -> np.ndarray:
-        """The log10 probability of each sentence, its end included."""
+        """Return the log10 probability of each sentence, including that of its end."""
         if isinstance(sentences, str):
             raise InputError("Give a list of sentences, not one string. `score_file` takes a path.")
         return self.score_file(sentences)
 
     def score_file(self, text: Sentences, encoding: str = "utf-8") -> np.ndarray:
-        """As `score`, for each line of a file."""
+        """Return the log10 probability of each line of a file, as `score` does for a list."""
         return np.concatenate([np.empty(0), *(scores for scores, _ in self.score_blocks(text, encoding))])
 
     def score_blocks(
         self, text: Sentences, encoding: str = "utf-8"
     ) -> Iterator[tuple[np.ndarray, Perplexity]]:
-        """The scores of the sentences and their totals, a block at a time."""
+        """Yield the sentences' log10 probabilities and their perplexity totals, a block at a time."""
         return in_turn(self._score, blocks_of(text, encoding, exact=False)[0])
 
     def perplexity(self, text: Sentences, encoding: str = "utf-8") -> Perplexity:
-        """That of a file or a list of sentences, with and without the unknown words."""
+        """Return the perplexity of a file or a list of sentences, with and without the unknown words."""
         return sum((totals for _, totals in self.score_blocks(text, encoding)), Perplexity())
 
     def predict(self, text: Text) -> Predictions:
+        """Return the probability of each word of a text that is already split into words."""
         sentences = text.sentences.renamed(self.ids(text.vocabulary))
         words, ends, orders = self._predict(sentences)
         orders[sentences.tokens == UNKNOWN] = 0
@@ -155,39 +161,43 @@ class LanguageModel:
 
     def _score(self, texts: pa.Array) -> tuple[np.ndarray, Perplexity]:
         sentences = self._encode(texts)
-        words, ends, _ = self._predict(sentences)
-        scores, unknown = sentences.sum(words) + ends, words[sentences.tokens == UNKNOWN]
+        logprobs, ends, _ = self._predict(sentences)
+        scores = sentences.sum(logprobs) + ends
+        unknown = logprobs[sentences.tokens == UNKNOWN]
         totals = float(scores.sum()), float(unknown.sum(dtype=np.float64))
-        return scores, Perplexity(len(scores), len(words), len(unknown), *totals)
+        return scores, Perplexity(len(scores), len(logprobs), len(unknown), *totals)
 
     def ids(self, words: Iterable[str]) -> np.ndarray:
-        """The model's ids for words that the tokenizer has folded; `UNKNOWN` for those that it lacks."""
+        """Return the model's id for each word, or `UNKNOWN`. The words must be folded by `tokenizer.fold`."""
         return self._ids(pa.array(list(words), pa.string()))
 
     def _ids(self, words: pa.Array) -> np.ndarray:
-        forms, ids = self._forms
+        forms, ids = self._folded_words
         return ids[find_strings(forms, whole_rows(bytes_of(words)))]
 
     @cached_property
     def automaton(self) -> Automaton:
+        """The model as a finite automaton, with which the decoder scores one word at a time."""
         return build_automaton(self.ngrams, self.logprobs, self.backoffs)
 
     @cached_property
-    def _forms(self) -> tuple[StringTable, np.ndarray]:
-        """The words as text is compared, and their ids, with that of unknown words last.
+    def _folded_words(self) -> tuple[StringTable, np.ndarray]:
+        """A lookup table of the folded words, and their ids, with `UNKNOWN` last for a failed lookup.
 
-        Someone else's model may keep case or escapes. Each form then stands for its likeliest spelling.
+        Another toolkit's model may keep case or escapes. A folded word then maps to its likeliest spelling.
         """
         likeliest = np.argsort(-self.logprobs[: len(self.vocabulary)], kind="stable")
         words = self.vocabulary.to_arrow().take(likeliest)
-        plain = unescape(words)
-        escaped = np.asarray(pc.not_equal(plain, words))  # Text that was escaped twice has these as they are.
-        folded = self.tokenizer.fold_all(pa.concat_arrays([plain, words.filter(escaped)]))
+        unescaped = unescape(words)
+        # Escaped words also stay under their escaped spelling, for text that was escaped twice.
+        escaped = np.asarray(pc.not_equal(unescaped, words))
+        folded = self.tokenizer.fold_all(pa.concat_arrays([unescaped, words.filter(escaped)]))
         numbers, forms = number_strings(whole_rows(bytes_of(folded)))
         ids = np.append(likeliest, likeliest[escaped])[distinct(numbers)[1]]
-        return forms, _as_text(np.append(ids, UNKNOWN))
+        return forms, _markers_as_unknown(np.append(ids, UNKNOWN))
 
     def to_arrays(self) -> Arrays:
+        """Return the model as named arrays, for saving."""
         return {
             "words": self.vocabulary.to_arrow(),
             "keys": self.ngrams.keys,
@@ -198,6 +208,7 @@ class LanguageModel:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, tokenizer: Tokenizer) -> "LanguageModel":
+        """Rebuild a model from the result of `to_arrays`."""
         ngrams = Ngrams(arrays["keys"], arrays["orders"])
         return cls(
             Vocabulary.from_arrow(arrays["words"]), ngrams, arrays["logprobs"], arrays["backoffs"], tokenizer
@@ -205,12 +216,13 @@ class LanguageModel:
 
 
 def _tokenizer_of(first_line: str, vocabulary: Vocabulary) -> Tokenizer:
-    if note := re.fullmatch(_NOTE.format("(unicode|none)", "(True|False)"), first_line):
-        return Tokenizer(note[1], note[2] == "True")
+    """Return the tokenizer that an ARPA file's first line records, or else one that suits its words."""
+    if match := re.fullmatch(_TOKENIZER_COMMENT.format("(unicode|none)", "(True|False)"), first_line):
+        return Tokenizer(match[1], match[2] == "True")
     words = " ".join(vocabulary)
     return Tokenizer("none", words == words.lower())
 
 
-def _as_text(ids: np.ndarray) -> np.ndarray:
-    """A `<s>` or `</s>` within a sentence is markup, and no boundary: it counts as an unknown word."""
+def _markers_as_unknown(ids: np.ndarray) -> np.ndarray:
+    """Replace `<s>` and `</s>` with `UNKNOWN`. Within a sentence they are markup, not boundaries."""
     return np.where(ids < len(MARKERS), UNKNOWN, ids).astype(np.int32)

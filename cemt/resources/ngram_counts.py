@@ -1,4 +1,4 @@
-"""How often each n-gram stands in a text."""
+"""How often each n-gram occurs in a text."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,9 +17,9 @@ ORDER = 3
 
 
 def _quartiles(counts: np.ndarray) -> np.ndarray:
-    """The counts at which the rarest n-grams reach a quarter and three quarters of all occurrences.
+    """Return the counts at which the rarest n-grams add up to 25% and 75% of all occurrences.
 
-    Quartiles of the distinct n-grams would all be 1, as most stand only once.
+    Quartiles of the distinct n-grams would all be 1, as most occur only once.
     """
     mass = np.bincount(counts, counts, minlength=1).cumsum()
     return np.searchsorted(mass, mass[-1] * np.array([0.25, 0.75]))
@@ -27,22 +27,28 @@ def _quartiles(counts: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NgramCounts:
+    """The n-grams of a text as a trie, and the count of each."""
+
     vocabulary: Vocabulary
     ngrams: Ngrams
     counts: np.ndarray  # for each node
 
     @classmethod
     def fit(cls, text: Text, order: int = ORDER) -> Self:
+        """Count the text's n-grams, up to this order."""
         ngrams, counts, _ = count_ngrams(text.sentences, len(text.vocabulary), order)
         return cls(text.vocabulary, ngrams, counts.astype(np.int32))
 
     @cached_property
     def quartiles(self) -> list[np.ndarray]:
-        """For each order, the first and the third."""
+        """The first and third quartile of the counts, for each order."""
         return [_quartiles(self.counts[self.ngrams.nodes(n + 1)]) for n in range(self.ngrams.order)]
 
     def nodes(self, text: Text) -> list[np.ndarray]:
-        """For each order, the node that starts at each token, or -1. It may run past its sentence."""
+        """For each order, return the trie node of the n-gram that starts at each token, or -1.
+
+        An n-gram may run past the end of its sentence.
+        """
         words = self.vocabulary.lookup(text.vocabulary)[text.sentences.tokens]
         nodes = [words]
         for n in range(1, self.ngrams.order):
@@ -51,13 +57,17 @@ class NgramCounts:
         return nodes
 
     def lookup(self, text: Text) -> list[Ragged]:
-        """For each order, the counts of each sentence's n-grams."""
+        """For each order, return the counts of each sentence's n-grams."""
         words, nodes = text.sentences, np.stack(self.nodes(text))
         counts = np.zeros_like(nodes)
         counts[nodes >= 0] = self.counts[nodes[nodes >= 0]]
-        return [Ragged(own, words.offsets).filter(words.room > n) for n, own in enumerate(counts)]
+        return [
+            Ragged(order_counts, words.offsets).filter(words.room > n)
+            for n, order_counts in enumerate(counts)
+        ]
 
     def to_arrays(self) -> Arrays:
+        """Return the counts as named arrays, for saving."""
         return {
             "words": self.vocabulary.to_arrow(),
             "keys": self.ngrams.keys,
@@ -67,5 +77,7 @@ class NgramCounts:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        vocabulary, ngrams = Vocabulary.from_arrow(arrays["words"]), Ngrams(arrays["keys"], arrays["orders"])
+        """Rebuild the counts from the result of `to_arrays`."""
+        vocabulary = Vocabulary.from_arrow(arrays["words"])
+        ngrams = Ngrams(arrays["keys"], arrays["orders"])
         return cls(vocabulary, ngrams, arrays["counts"])

@@ -53,7 +53,7 @@ def torch_gpu_problem(count: int = 1) -> str | None:
 
 
 def _has_code_for(major: int, minor: int, architectures: list[str]) -> bool:
-    """Whether a build of torch, for architectures such as `sm_75` and `compute_120`, can run on a GPU.
+    """Return whether a build of torch, for architectures such as `sm_75` and `compute_120`, runs on a GPU.
 
     Machine code (`sm`) runs on later GPUs of the same major version, and PTX (`compute`) on all later ones.
     A build that lists neither, as for AMD's GPUs, is trusted.
@@ -83,7 +83,7 @@ def _trial_problem() -> str | None:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Within this, the libraries print no warning and no progress bar."""
+    """Silence Python's warnings, and the logs and progress bars of Hugging Face's libraries, in a block."""
     from transformers.utils import logging as bars
 
     with warnings.catch_warnings(action="ignore"), ExitStack() as undo:
@@ -98,7 +98,7 @@ def quiet() -> Iterator[None]:
 
 @contextmanager
 def _loading(name: File, revision: str | None = None) -> Iterator[Any]:
-    """Give the transformers module, kept quiet, and turn a failure to load the model into an InputError."""
+    """Yield the transformers module, silenced, and turn a failure to load the model into an InputError."""
     if find_spec("transformers") is None:
         raise InputError(f"{name} needs transformers. Run `pip install '.[hf]'` in cemt's folder.")
     import transformers
@@ -108,7 +108,7 @@ def _loading(name: File, revision: str | None = None) -> Iterator[Any]:
             yield transformers
     except InputError:
         raise
-    except Exception as error:  # Each library and file format has its own.
+    except Exception as error:  # Each library and file format raises a different type.
         remedy = (
             f"It is needed at revision {revision}, which `hf download {name} --revision {revision}` fetches"
             if revision
@@ -128,25 +128,24 @@ def current_revision(name: str) -> str | None:
     if Path(name).is_dir():
         return None
     with _loading(name) as transformers:
-        config_file = transformers.utils.cached_file(
-            name, "config.json"
-        )  # .../snapshots/<commit>/config.json
+        # The file is cached as .../snapshots/<commit>/config.json.
+        config_file = transformers.utils.cached_file(name, "config.json")
         return Path(config_file).parent.name
 
 
 def load_pretrained(
     name: File,
     device: str = "auto",
-    kind: Callable[[Any], str] = lambda config: "AutoModel",
+    choose_class: Callable[[Any], str] = lambda config: "AutoModel",
     *,
     revision: str | None = None,
     dtype: str | None = None,
 ) -> tuple[Any, Any]:
-    """A frozen model on its device, and its tokenizer. No code that comes with them is run.
+    """Load a frozen model onto a device, and return it with its tokenizer. No code that comes with it is run.
 
     Args:
         name: a name on the hub, or a folder.
-        kind: from the model's config, the name of the class of transformers that loads it.
+        choose_class: takes the model's config, and returns the name of the transformers class that loads it.
         revision: the commit on the hub that all the files come from; by default the latest.
         dtype: that of the weights; by default float32 on the CPU, and the model's ("auto") on a GPU.
     """
@@ -155,7 +154,7 @@ def load_pretrained(
         device = torch_device(device)
         config = transformers.AutoConfig.from_pretrained(name, **source)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
-        model, report = getattr(transformers, kind(config)).from_pretrained(
+        model, report = getattr(transformers, choose_class(config)).from_pretrained(
             name,
             dtype=dtype or ("auto" if device == "cuda" else "float32"),
             output_loading_info=True,

@@ -16,10 +16,10 @@ from cemt.files.arrays import map_arrays, prefixed, save_arrays, unprefixed, wri
 from cemt.files.paths import File
 from cemt.ops.launch import in_turn
 from cemt.resources import Dictionary, LanguageModel
-from cemt.saved import Kind, Saved
+from cemt.saved import FolderKind, SavedFolder
 from cemt.smt.building import Corpus, phrase_table, word_table
-from cemt.smt.checks import check_parts
 from cemt.smt.decoder import Search, decode
+from cemt.smt.integrity import check_parts
 from cemt.smt.rules import NumberStyle, Rules
 from cemt.smt.scores import SOURCE_CHANNEL, UNTUNED, Weights, check_weights
 from cemt.smt.sources import Sources, blocks, check_lengths, target_ids
@@ -28,7 +28,7 @@ from cemt.smt.table import PhraseTable
 from cemt.smt.translations import Translations
 from cemt.smt.tuning import LIST_SIZE, Found, tune
 
-SYSTEM = Kind("system", 1, "the folder that `cemt smt train` wrote", editable=("weights", "search"))
+SYSTEM = FolderKind("system", 1, "the folder that `cemt smt train` wrote", editable=("weights", "search"))
 MAX_PHRASE = 10
 _BLOCK_CHARACTERS, _BLOCK_OUTPUT = 8_000, 600_000  # of source text at a time; the second for all hypotheses
 
@@ -167,7 +167,7 @@ class System:
     def load(cls, folder: File) -> "System":
         """Open a saved system. It is data alone: no code in the folder is run."""
 
-        def read(saved: Saved) -> "System":
+        def read(saved: SavedFolder) -> "System":
             arrays, own = writable(map_arrays(saved.checked("tables.arrow"))), saved.description
             styles = (NumberStyle(**own["rules"][side]) for side in ("source", "target"))
             system = cls(

@@ -121,7 +121,7 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, write, capsys, name):
 
 ENDLESS = """
 import sys, numba, numpy
-from cemt.files import writing
+from cemt.files.atomic import atomic_open
 from cemt.interrupt import stop_at_ctrl_c
 
 @numba.njit("void(int64[:])", nogil=True)
@@ -131,7 +131,7 @@ def endless(count):
         count[0] = count[0] * 3 % 7
 
 stop_at_ctrl_c()
-with writing(sys.argv[1]) as out:
+with atomic_open(sys.argv[1]) as out:
     out.write(b"later")
     endless(numpy.ones(1, numpy.int64))
 """

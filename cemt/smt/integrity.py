@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.resources import LanguageModel
-from cemt.resources.checks import (
+from cemt.resources.integrity import (
     check_array,
     check_ids,
     check_language_model,
