@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cemt.errors import InputError
     from cemt.estimator import Estimator, Result, Word, load
     from cemt.evaluation.api import evaluate, recalibrate
+    from cemt.evaluation.feature_api import feature_table
     from cemt.generation import generate
     from cemt.report.highlight import highlight
     from cemt.resources import Dictionary, LanguageModel
@@ -40,6 +41,7 @@ __all__ = [
     "check",
     "complete",
     "evaluate",
+    "feature_table",
     "filter",
     "generate",
     "highlight",
@@ -69,6 +71,7 @@ _MODULES = {
     "check": "apps.checking",
     "complete": "apps.completion",
     "evaluate": "evaluation.api",
+    "feature_table": "evaluation.feature_api",
     "filter": "apps.filtering",
     "generate": "generation",
     "highlight": "report.highlight",

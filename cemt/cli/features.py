@@ -32,7 +32,7 @@ def features(
     hypotheses: Hypotheses = None,
     references: References = None,
     level: Annotated[
-        str, Option(metavar="NAME", help="sentence or word: what a row stands for.")
+        str, Option(metavar="NAME", help="sentence, word or source_word: what a row stands for.")
     ] = "sentence",
     bitext: Annotated[
         tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="Parallel text to train resources on.")
@@ -76,19 +76,20 @@ def features(
     from cemt.console import track
     from cemt.corpus import Tokenizer
     from cemt.corpus.judgements import Judgements, read_judged
-    from cemt.levels import LEVELS
+    from cemt.evaluation.feature_api import check_level
+    from cemt.evaluation.feature_table import feature_batches
     from cemt.models import Model
     from cemt.ops import resolve_device
-    from cemt.report.features import write_features
+    from cemt.report.writers import write_parquet
     from cemt.store import Dataset, spool
 
-    if level not in LEVELS:
-        raise InputError(f"--level must be sentence or word, not {level!r}.")
+    check_level(level)
     if model and (bitext or lm or wordnet):
         raise InputError(
             "A model has its own resources. Give either --model, or --bitext, --lm and --wordnet."
         )
-    saved, device = Model.load(model, device) if model else None, resolve_device(device)
+    saved = Model.load(model, device) if model else None
+    device = resolve_device(device)
     tokenizer = saved.tokenizer if saved else Tokenizer(tokenize, lowercase)
     top = top or (saved.top if saved else None)
     files = files_of(
@@ -100,4 +101,7 @@ def features(
         if not shards:
             raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
         data = Dataset(shards, device)
-        write_features(out, data, level, saved, tokenizer, bitext or (), lm, encoding, wordnet)
+        rows = feature_batches(
+            data, level, tokenizer, model=saved, bitext=bitext or (), lm=lm, encoding=encoding, wordnet=wordnet
+        )
+        write_parquet(rows, out)

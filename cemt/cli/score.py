@@ -1,6 +1,9 @@
 """`cemt score`."""
 
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -26,6 +29,14 @@ from cemt.cli.options import (
 )
 from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
+from cemt.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from cemt.report.submission import Submission
+
+_ONE_TRANSLATION = "A submission has one translation a source. Give one system's output, and leave out --all."
 
 
 def score(
@@ -36,6 +47,14 @@ def score(
         bool,
         Option("--all", help="Score every hypothesis, not only each list's first. Several systems imply it."),
     ] = False,
+    submission: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Write a new folder in the layouts of WMT's quality estimation task. Records then go only "
+            "to --output.",
+        ),
+    ] = None,
     source_language: SourceLanguage = None,
     target_language: TargetLanguage = None,
     ignore: Ignore = None,
@@ -52,24 +71,69 @@ def score(
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
     from cemt.apps.records import need_word_probabilities, scored, table_columns
+    from cemt.console import say, track
     from cemt.ops.launch import in_turn
     from cemt.report.writers import WRITERS
 
     files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
-    output_format = format_of(
-        output, *WRITERS, *([] if all else ["html"])
-    )  # The page shows first hypotheses.
+    # The page shows only first hypotheses.
+    output_format = format_of(output, *WRITERS, *([] if all else ["html"]))
+    if submission:
+        _check_submission(submission, output, all)
     estimator = estimator_of(model, device, head, source_language, target_language, ignore)
-    with opened(output, [model, *files.paths], output_format) as out:
-        batches = with_progress("Scoring", estimator.read(files), out)
-        if output_format == "html":
-            from cemt.apps.highlighting import annotated
-            from cemt.report.highlight import page
+    batches = estimator.read(files)
+    records: Iterable[pa.RecordBatch]
+    if output_format == "html":
+        from cemt.apps.highlighting import annotated
+        from cemt.report.highlight import page
 
-            need_word_probabilities(estimator)
-            out.writelines(page(estimator, (annotated(estimator, batch, None) for batch in batches)))
+        need_word_probabilities(estimator)
+        records = (annotated(estimator, batch, None) for batch in batches)
+    else:
+        records = in_turn(lambda batch: scored(estimator, batch, all), batches)
+    with ExitStack() as stack:
+        if submission:
+            from cemt.report.submission import open_submission, pair_name
+
+            pair = pair_name(estimator.languages)
+            writer = stack.enter_context(open_submission(submission, estimator.model, model))
+            records = _submitting(records, writer, pair)
+        if submission and output is None:
+            for _ in track("Scoring", records):
+                pass
         else:
-            records = in_turn(lambda batch: scored(estimator, batch, all), batches)
-            WRITERS[output_format](records, out, table_columns(estimator))
+            out = stack.enter_context(opened(output, [model, *files.paths], output_format))
+            records = with_progress("Scoring", records, out)
+            if output_format == "html":
+                out.writelines(page(estimator, records))
+            else:
+                WRITERS[output_format](records, out, table_columns(estimator))
     estimator.notices.finish()
+    if submission:
+        say(f"The submission for {pair} is in {submission}")
+
+
+def _check_submission(folder: Path, output: Path | None, all: bool) -> None:
+    """Refuse a submission that cannot be written, before any work is done."""
+    from cemt.files.atomic import check_new
+    from cemt.files.paths import real
+    from cemt.saved import check_not_saved
+
+    if all:
+        raise InputError(_ONE_TRANSLATION)
+    check_new(folder)
+    check_not_saved(folder)
+    if output and real(output).is_relative_to(real(folder)):
+        raise InputError(f"{output} would be in the submission. Give --output a place beside it.")
+
+
+def _submitting(
+    blocks: Iterable["pa.RecordBatch"], submission: "Submission", pair: str
+) -> Iterator["pa.RecordBatch"]:
+    """Add each block of records to the submission, and pass it on."""
+    for records in blocks:
+        if "system" in records.schema.names and any(records["rank"].to_pylist()):
+            raise InputError(_ONE_TRANSLATION)
+        submission.add(records, pair)
+        yield records

@@ -1,0 +1,72 @@
+"""`cemt.feature_table`: the table of `cemt features`, from Python."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from cemt import plugins
+from cemt.corpus import Batch, Lists, Tokenizer, Translations
+from cemt.errors import InputError
+from cemt.estimator import Estimator, load
+from cemt.evaluation.feature_table import feature_batches
+from cemt.files.paths import File
+from cemt.levels import LEVELS
+from cemt.ops import Ragged
+from cemt.store import Dataset, spool
+
+
+def feature_table(
+    sources: Sequence[str] | None,
+    hypotheses: Translations,
+    level: str = "sentence",
+    *,
+    model: Estimator | File | None = None,
+) -> pa.Table:
+    """Return the features of translations, with a row for each hypothesis, word or source word.
+
+    The first columns are `id` (the source's index), `rank`, `position` (for words) and the row's `text`.
+
+    Args:
+        sources, hypotheses: as for `Estimator.score`.
+        level: sentence, word or source_word.
+        model: an estimator, or a model's folder, whose features, resources and tokeniser are used. Without
+            one, the features are all those that need no resources, such as a dictionary.
+    """
+    plugins.load()
+    check_level(level)
+    estimator = model if isinstance(model, Estimator | None) else load(model)
+    if estimator:
+        tokenizer = estimator.model.tokenizer
+        batches = estimator.for_new_call().batches(sources, hypotheses)
+    else:
+        tokenizer = Tokenizer()
+        batches = [Batch.of(lists, tokenizer, first) for first, lists in Lists.runs(sources, hypotheses).items()]
+    if not batches:
+        raise InputError("There are no translations. Give at least one.")
+    texts = pa.concat_arrays([_ROW_TEXTS[level](batch, tokenizer) for batch in batches])
+    with spool(batches) as shards:
+        data = Dataset(shards, estimator.device if estimator else "cpu")
+        rows = feature_batches(data, level, tokenizer, model=estimator.model if estimator else None)
+        table = pa.Table.from_batches(rows)
+    last_key = "position" if LEVELS[level].has_tags else "rank"
+    return table.add_column(table.column_names.index(last_key) + 1, "text", texts)
+
+
+def check_level(level: str) -> None:
+    """Refuse a name that is no level's."""
+    if level not in LEVELS:
+        raise InputError(f"The level must be one of {', '.join(LEVELS)}, not {level!r}.")
+
+
+def _source_words(batch: Batch, tokenizer: Tokenizer) -> pa.Array:
+    """Return the words of each hypothesis' source, as they are written."""
+    if batch.source_texts is None:
+        raise InputError("There are no source words without the sources. Give them, or choose another level.")
+    return tokenizer.cut(batch.source_texts.take(batch.lists.rows)).words().dictionary_decode()
+
+
+_ROW_TEXTS = {
+    "sentence": lambda batch, tokenizer: batch.texts,
+    "word": lambda batch, tokenizer: tokenizer.cut(batch.texts).words().dictionary_decode(),
+    "source_word": _source_words,
+}
