@@ -102,6 +102,13 @@ def features(
             raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
         data = Dataset(shards, device)
         rows = feature_batches(
-            data, level, tokenizer, model=saved, bitext=bitext or (), lm=lm, encoding=encoding, wordnet=wordnet
+            data,
+            level,
+            tokenizer,
+            model=saved,
+            bitext=bitext or (),
+            lm=lm,
+            encoding=encoding,
+            wordnet=wordnet,
         )
         write_parquet(rows, out)

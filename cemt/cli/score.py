@@ -80,7 +80,7 @@ def score(
     # The page shows only first hypotheses.
     output_format = format_of(output, *WRITERS, *([] if all else ["html"]))
     if submission:
-        _check_submission(submission, output, all)
+        _check_submission(submission, model, output, all)
     estimator = estimator_of(model, device, head, source_language, target_language, ignore)
     batches = estimator.read(files)
     records: Iterable[pa.RecordBatch]
@@ -114,16 +114,16 @@ def score(
         say(f"The submission for {pair} is in {submission}")
 
 
-def _check_submission(folder: Path, output: Path | None, all: bool) -> None:
+def _check_submission(folder: Path, model: Path, output: Path | None, all: bool) -> None:
     """Refuse a submission that cannot be written, before any work is done."""
     from cemt.files.atomic import check_new
     from cemt.files.paths import real
-    from cemt.saved import check_not_saved
 
     if all:
         raise InputError(_ONE_TRANSLATION)
     check_new(folder)
-    check_not_saved(folder)
+    if real(folder).is_relative_to(real(model)):
+        raise InputError(f"{folder} is in the model. Choose a folder beside it.")
     if output and real(output).is_relative_to(real(folder)):
         raise InputError(f"{output} would be in the submission. Give --output a place beside it.")
 
@@ -133,7 +133,7 @@ def _submitting(
 ) -> Iterator["pa.RecordBatch"]:
     """Add each block of records to the submission, and pass it on."""
     for records in blocks:
-        if "system" in records.schema.names and any(records["rank"].to_pylist()):
+        if any(records["rank"].to_pylist()):  # A table has turned out to hold several systems.
             raise InputError(_ONE_TRANSLATION)
         submission.add(records, pair)
         yield records

@@ -11,7 +11,6 @@ from cemt.estimator import Estimator, load
 from cemt.evaluation.feature_table import feature_batches
 from cemt.files.paths import File
 from cemt.levels import LEVELS
-from cemt.ops import Ragged
 from cemt.store import Dataset, spool
 
 
@@ -40,7 +39,9 @@ def feature_table(
         batches = estimator.for_new_call().batches(sources, hypotheses)
     else:
         tokenizer = Tokenizer()
-        batches = [Batch.of(lists, tokenizer, first) for first, lists in Lists.runs(sources, hypotheses).items()]
+        batches = [
+            Batch.of(lists, tokenizer, first) for first, lists in Lists.runs(sources, hypotheses).items()
+        ]
     if not batches:
         raise InputError("There are no translations. Give at least one.")
     texts = pa.concat_arrays([_ROW_TEXTS[level](batch, tokenizer) for batch in batches])

@@ -63,9 +63,9 @@ def test_the_command_gives_records_and_its_status(files, capsys, languages):
 
 
 def test_python_gives_the_same():
-    found = cemt.check(SOURCES, TEXTS, source_language="en", target_language="de-DE")
-    assert list(map(critical, found)) == KINDS and found[0] == [Finding(**NUMBER)] and not found.notices
-    assert cemt.check(SOURCES, TEXTS) == found and cemt.check([], []) == []
+    results = cemt.check(SOURCES, TEXTS, source_language="en", target_language="de-DE")
+    assert list(map(critical, results)) == KINDS and results[0] == [Finding(**NUMBER)] and not results.notices
+    assert cemt.check(SOURCES, TEXTS) == results and cemt.check([], []) == []
 
 
 def test_hints_alone_and_an_empty_file_pass(write, capsys):
@@ -95,8 +95,8 @@ def test_lists_and_keys(tmp_path):
             "hypotheses": [{"text": "100 Euro kostet die Karte."}, {"text": TEXTS[0]}],
         }
     ]
-    given = "--hypotheses", jsonl(tmp_path / "in", lists), *GERMAN, "-o", tmp_path / "out"
-    assert cli("check", *given) == 0 and cli("check", *given, "--all") == 3
+    arguments = "--hypotheses", jsonl(tmp_path / "in", lists), *GERMAN, "-o", tmp_path / "out"
+    assert cli("check", *arguments) == 0 and cli("check", *arguments, "--all") == 3
     assert [(r["key"], r["rank"], r["findings"]) for r in read_jsonl(tmp_path / "out")] == [
         ("price", 0, []),
         ("price", 1, [NUMBER]),
@@ -105,17 +105,17 @@ def test_lists_and_keys(tmp_path):
 
 def test_ids_count_on_through_a_long_file(write, tmp_path):
     rows = PAIRS * 9000
-    given = [write(name, "\n".join(side)) for name, side in zip("st", zip(*rows, strict=True), strict=True)]
-    assert cli("check", "--source", given[0], "--hypotheses", given[1], "-o", tmp_path / "out.parquet") == 3
+    paths = [write(name, "\n".join(side)) for name, side in zip("st", zip(*rows, strict=True), strict=True)]
+    assert cli("check", "--source", paths[0], "--hypotheses", paths[1], "-o", tmp_path / "out.parquet") == 3
     table = pq.read_table(tmp_path / "out.parquet").to_pydict()
     assert table["id"] == list(range(len(rows)))
-    assert [[finding["kind"] for finding in found] for found in table["findings"]] == KINDS * 9000
+    assert [[finding["kind"] for finding in findings] for findings in table["findings"]] == KINDS * 9000
 
 
 def test_a_table_keeps_its_columns_and_gains_the_reasons(write, tmp_path):
     table = write("in.tsv", "note\tsource\ttranslation\n" + "".join(f"x\t{s}\t{t}\n" for s, t in PAIRS))
-    for given, name in (table, "once.tsv"), (tmp_path / "once.tsv", "twice.tsv"):
-        assert cli("check", "--hypotheses", given, "-o", tmp_path / name) == 3
+    for path, name in (table, "once.tsv"), (tmp_path / "once.tsv", "twice.tsv"):
+        assert cli("check", "--hypotheses", path, "-o", tmp_path / name) == 3
         with (tmp_path / name).open(encoding="utf-8-sig", newline="") as stream:
             header, first, second, *_ = csv.reader(stream, delimiter="\t")
         assert header == ["note", "source", "translation", "critical", "findings"]
@@ -151,8 +151,8 @@ def test_a_check_can_be_ignored(files):
 
 
 def test_swapped_files_are_named_as_the_likely_cause():
-    found = cemt.check(TEXTS * 2, SOURCES * 2, source_language="en", target_language="de")
-    assert "swapped" in found.notices[0]
+    results = cemt.check(TEXTS * 2, SOURCES * 2, source_language="en", target_language="de")
+    assert "swapped" in results.notices[0]
 
 
 def test_bad_input_is_an_error_and_no_finding(files, capsys):

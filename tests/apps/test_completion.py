@@ -55,8 +55,10 @@ def test_it_goes_on_after_a_chinese_character_that_the_list_lacks(estimator):
 
 
 def test_one_translation_is_proposed_while_its_words_are_together_likely_enough(estimator):
-    source, text = RECORDS[0]["source"], RECORDS[0]["hypotheses"][0]["text"]
-    words, completer = estimator.score([source], [[text]])[0].words, cemt.Completer(estimator, source, [text])
+    source = RECORDS[0]["source"]
+    text = RECORDS[0]["hypotheses"][0]["text"]
+    words = estimator.score([source], [[text]])[0].words
+    completer = cemt.Completer(estimator, source, [text])
     for word, confidence in zip(words, np.cumprod([word.p_correct for word in words]), strict=True):
         assert completer.complete("", threshold=confidence * (1 - 1e-9)) == text[: word.end]
         assert completer.complete("", threshold=confidence * (1 + 1e-9)) == text[: word.start].rstrip()
@@ -66,18 +68,19 @@ def test_one_translation_is_proposed_while_its_words_are_together_likely_enough(
 
 def test_a_higher_threshold_only_cuts_the_proposal_short(estimator):
     [source], [hypotheses] = given_in(RECORDS[3:4])
-    completer, reference = cemt.Completer(estimator, source, hypotheses), RECORDS[3]["references"][0]
-    found = [
-        [completer.complete(reference[:n], threshold=own).casefold() for own in (0, 0.3, 1)]
+    completer = cemt.Completer(estimator, source, hypotheses)
+    reference = RECORDS[3]["references"][0]
+    proposals = [
+        [completer.complete(reference[:n], threshold=threshold).casefold() for threshold in (0, 0.3, 1)]
         for n in range(len(reference))
     ]
-    assert all(whole.startswith(part) and not nothing for whole, part, nothing in found)
-    assert any(0 < len(part) < len(whole) for whole, part, _ in found)
+    assert all(whole.startswith(part) and not nothing for whole, part, nothing in proposals)
+    assert any(0 < len(part) < len(whole) for whole, part, _ in proposals)
 
 
 def test_distances_are_those_of_each_prefix(estimator):
     texts = ["abcab", "", "cc", "babcbac"]
-    completer = cemt.Completer(estimator, "", [" ".join(own) for own in texts])
+    completer = cemt.Completer(estimator, "", [" ".join(text) for text in texts])
     table = completer._distances(completer._vocabulary.lookup("bxcab"))
     for row, text in zip(table.tolist(), texts, strict=True):
         assert row[: len(text) + 1] == [Levenshtein.distance("bxcab", text[:n]) for n in range(len(text) + 1)]

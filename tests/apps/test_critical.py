@@ -10,7 +10,8 @@ from cemt.checks import Languages
 from support.paths import FIXTURES
 from support.runs import RECORDS, TEST, TRAIN, cli, jsonl, metrics, predictions, read_jsonl, train
 
-SOURCE, GOOD = "Le billet pour le musée coûte 100 euros.", "The ticket for the museum costs 100 euros."
+SOURCE = "Le billet pour le musée coûte 100 euros."
+GOOD = "The ticket for the museum costs 100 euros."
 BROKEN = {
     "number": GOOD.replace("100", "900"),
     "untranslated": SOURCE,
@@ -31,12 +32,12 @@ GERMAN = [
 
 
 def plain(records, broken=()):
-    """With first hypotheses alone. At some places, both that and the reference copy the source."""
+    """With first hypotheses alone. At the `broken` indices, both that and the reference copy the source."""
     return [
         record | {"hypotheses": [{"text": record["source"]}], "references": [record["source"]]}
-        if place in broken
+        if index in broken
         else record | {"hypotheses": [{"text": record["hypotheses"][0]["text"]}]}
-        for place, record in enumerate(records)
+        for index, record in enumerate(records)
     ]
 
 
@@ -71,13 +72,15 @@ def test_no_rule_accepts_one(example_model, rule):
 
 
 def test_selection_prefers_a_hypothesis_without_one(example_model, tmp_path, capsys):
-    estimator, poor = cemt.load(example_model), "Note of the gallery is 100 euros costly."
+    estimator = cemt.load(example_model)
+    poor = "Note of the gallery is 100 euros costly."
     lists = [[text] * 4 + [poor] for text in BROKEN.values()] + [["", BROKEN["number"]]]
-    sources, expected = [SOURCE] * len(lists), [poor] * len(BROKEN) + [BROKEN["number"]]
+    sources = [SOURCE] * len(lists)
+    expected = [poor] * len(BROKEN) + [BROKEN["number"]]
     assert [result.text for result in cemt.select(estimator, sources, lists)] == expected
     recombined = cemt.recombine(estimator, sources, lists)
-    found = cemt.check(sources, list(recombined), source_language="fr", target_language="en")
-    assert [any(finding.critical for finding in findings) for findings in found] == [False] * len(BROKEN) + [
+    checked = cemt.check(sources, list(recombined), source_language="fr", target_language="en")
+    assert [any(finding.critical for finding in findings) for findings in checked] == [False] * len(BROKEN) + [
         True
     ]
     records = [{"source": SOURCE, "hypotheses": [{"text": text} for text in texts]} for texts in lists]
@@ -87,7 +90,8 @@ def test_selection_prefers_a_hypothesis_without_one(example_model, tmp_path, cap
 
 
 def test_selection_rescues_lists_that_start_in_another_language_or_with_another_line(example_model):
-    estimator, sources = cemt.load(example_model), [record["source"] for record in TEST]
+    estimator = cemt.load(example_model)
+    sources = [record["source"] for record in TEST]
     texts = [record["hypotheses"][0]["text"] for record in TEST]
     chosen = cemt.select(estimator, sources[:6], list(zip(GERMAN, texts, strict=False)))
     assert [result.text for result in chosen] == texts[:6]
@@ -117,13 +121,15 @@ def test_a_regressor_gives_a_score_of_its_worst_tenth(tmp_path):
 def test_a_runs_figures_and_its_bound_are_of_the_whole_rule(tmp_path):
     """By their references the copies are correct, so only the checks can reject them."""
     long = [record for record in RECORDS[200:] if len(record["source"].split()) > 6]
-    val, test = plain(long[:60], range(0, 60, 6)), plain(long[60:120], range(0, 60, 5))
+    val = plain(long[:60], range(0, 60, 6))
+    test = plain(long[60:120], range(0, 60, 5))
     assert (
         train(tmp_path, f"data.val.hypotheses={jsonl(tmp_path / 'val', val)}", learn=plain(TRAIN), test=test)
         == 0
     )
-    model, given = tmp_path / "run/model", ("--hypotheses", tmp_path / "test.jsonl")
-    assert cli("score", model, *given, "-o", tmp_path / "out") == 0
+    model = tmp_path / "run/model"
+    arguments = ("--hypotheses", tmp_path / "test.jsonl")
+    assert cli("score", model, *arguments, "-o", tmp_path / "out") == 0
     records, rows, words = (
         read_jsonl(tmp_path / "out"),
         *(predictions(tmp_path, level) for level in ("sentence", "word")),
@@ -132,7 +138,7 @@ def test_a_runs_figures_and_its_bound_are_of_the_whole_rule(tmp_path):
     assert max(rows["p_correct"][::5]) <= 0.05 and not any(rows["accepted"][::5]) and all(rows["label"][::5])
     for name in "p_correct", "ok":
         assert words[name] == [word[name] for record in records for word in record["words"]]
-    assert cli("evaluate", model, *given, "-o", tmp_path / "again.json") == 0
+    assert cli("evaluate", model, *arguments, "-o", tmp_path / "again.json") == 0
     again = json.loads((tmp_path / "again.json").read_text())["sentence"]
     assert all(
         again[name] == metrics(tmp_path)["sentence"][name] for name in ("iroc", "nce", "cer", "planted")
@@ -167,7 +173,8 @@ def test_training_refuses_other_languages_than_those_named(tmp_path, capsys):
 
 @pytest.mark.parametrize("command", ["score", "select", "highlight", "filter --least 1"])
 def test_a_file_in_other_languages_stops(example_model, write, capsys, command):
-    french, german = write("fr", "\n".join(r["source"] for r in TEST[:6])), write("de", "\n".join(GERMAN))
+    french = write("fr", "\n".join(r["source"] for r in TEST[:6]))
+    german = write("de", "\n".join(GERMAN))
     english = write("en", "\n".join(record["references"][0] for record in TEST[:6]))
     for side, files in ("target", (french, german)), ("source", (german, english)):
         arguments = *command.split(), example_model, "--source", files[0], "--hypotheses", files[1]

@@ -73,7 +73,8 @@ def test_equals_are_accepted_together():
     ],
 )
 def test_the_bound_fails_in_at_most_a_tenth_of_draws(chance, useful, size):
-    random, values = np.random.default_rng(size), np.linspace(1, 0, len(chance))
+    random = np.random.default_rng(size)
+    values = np.linspace(1, 0, len(chance))
     failures, accepted = 0, []
     for drawn in random.integers(len(chance), size=(500, size)):
         threshold = threshold_for(values[drawn], random.random(size) < chance[drawn], 0.95)
@@ -87,8 +88,10 @@ def test_the_bound_fails_in_at_most_a_tenth_of_draws(chance, useful, size):
 
 def test_the_shortlist_is_that_of_one_sort():
     random = np.random.default_rng(0)
-    sources, confidence = [str(n or "") for n in random.integers(40, size=200)], random.integers(30, size=200)
-    records, first = pa.record_batch({"source": sources, "text": [" "] * 200}), {}
+    sources = [str(n or "") for n in random.integers(40, size=200)]
+    confidence = random.integers(30, size=200)
+    records = pa.record_batch({"source": sources, "text": [" "] * 200})
+    first = {}
     for n in np.argsort(confidence, kind="stable"):
         first.setdefault(sources[n], n)
     del first[""]
@@ -101,24 +104,27 @@ def test_the_shortlist_is_that_of_one_sort():
 
 @pytest.mark.parametrize("rule", [{"threshold": 0.6}, {"precision": 0.35}, {"least": 7}])
 def test_the_command_and_python_agree_with_score(example_model, estimator, tmp_path, capsys, rule):
-    file, [(name, value)] = jsonl(tmp_path / "in", RECORDS[:50]), rule.items()
+    file = jsonl(tmp_path / "in", RECORDS[:50])
+    [(name, value)] = rule.items()
     assert cli("score", example_model, "--hypotheses", file, "-o", tmp_path / "scored") == 0
     assert cli("filter", example_model, "--hypotheses", file, f"--{name}", value, "-o", tmp_path / "out") == 0
-    records, found = read_jsonl(tmp_path / "out"), cemt.filter(estimator, *given_in(RECORDS[:50]), **rule)
-    accepted, p = np.array([own.pop("accept") for own in records]), np.array([own.p_correct for own in found])
-    assert records == read_jsonl(tmp_path / "scored") and accepted.tolist() == [own.accept for own in found]
+    records = read_jsonl(tmp_path / "out")
+    decisions = cemt.filter(estimator, *given_in(RECORDS[:50]), **rule)
+    accepted = np.array([record.pop("accept") for record in records])
+    p = np.array([decision.p_correct for decision in decisions])
+    assert records == read_jsonl(tmp_path / "scored") and accepted.tolist() == [decision.accept for decision in decisions]
     assert p[accepted].min() > p[~accepted].max()
-    assert found.summary.expected_errors == pytest.approx(np.sum(1 - p[accepted]))
-    assert capsys.readouterr().err == f"{found.summary}\n"
-    assert "A sentence is correct if" in str(found.summary) and f"{accepted.sum()} of 50" in str(
-        found.summary
+    assert decisions.summary.expected_errors == pytest.approx(np.sum(1 - p[accepted]))
+    assert capsys.readouterr().err == f"{decisions.summary}\n"
+    assert "A sentence is correct if" in str(decisions.summary) and f"{accepted.sum()} of 50" in str(
+        decisions.summary
     )
     if name == "least":
         assert np.sum(~accepted) == 7
     else:
-        assert (accepted == (p >= found.summary.thresholds.get("list+scores", value))).all()
-        alone = [cemt.filter(estimator, *given_in([own]), **rule)[0] for own in RECORDS[:5]]
-        assert alone == [replace(own, id=0) for own in found[:5]]
+        assert (accepted == (p >= decisions.summary.thresholds.get("list+scores", value))).all()
+        alone = [cemt.filter(estimator, *given_in([record]), **rule)[0] for record in RECORDS[:5]]
+        assert alone == [replace(decision, id=0) for decision in decisions[:5]]
 
 
 def test_each_head_has_its_own_threshold(estimator, caplog):
@@ -127,11 +133,11 @@ def test_each_head_has_its_own_threshold(estimator, caplog):
         estimator,
         lambda name, head: replace(head, validation=Validation(*held_out(*sizes.get(name, (20, 0))))),
     )
-    texts = [[own["text"] for own in record["hypotheses"]] for record in RECORDS[:20]]
+    texts = [[hypothesis["text"] for hypothesis in record["hypotheses"]] for record in RECORDS[:20]]
     sources = [record["source"] for record in RECORDS[:20]]
-    found = cemt.filter(changed, sources * 2, texts + [own[:1] for own in texts], precision=0.95)
-    assert found.summary.thresholds == {"list": pytest.approx(19 / 79), "single": None}
-    assert [own.accept for own in found] == [own.head == "list" and own.p_correct > 19 / 79 for own in found]
+    decisions = cemt.filter(changed, sources * 2, texts + [hypotheses[:1] for hypotheses in texts], precision=0.95)
+    assert decisions.summary.thresholds == {"list": pytest.approx(19 / 79), "single": None}
+    assert [decision.accept for decision in decisions] == [decision.head == "list" and decision.p_correct > 19 / 79 for decision in decisions]
     assert "head single cannot show a precision of 0.95" in caplog.text and "up to 0.89" in caplog.text
 
 
@@ -145,14 +151,15 @@ def test_a_score_has_no_threshold_but_the_other_rules_hold(estimator):
             validation=Validation(4 * confidence - 2, correct),
         )
 
-    changed, lists = with_heads(estimator, regressor), given_in(RECORDS[:30])
+    changed = with_heads(estimator, regressor)
+    lists = given_in(RECORDS[:30])
     with pytest.raises(cemt.InputError, match="no probability"):
         cemt.filter(changed, *lists, threshold=0.5)
-    found = cemt.filter(changed, *lists, least=1)
-    assert [own.score for own in found if not own.accept] == [max(own.score for own in found)]
-    found = cemt.filter(changed, *lists, precision=0.85)
-    assert [own.accept for own in found] == [own.score <= found.summary.thresholds[own.head] for own in found]
-    assert 0 < found.summary.expected_errors < 0.3 * found.summary.accepted
+    decisions = cemt.filter(changed, *lists, least=1)
+    assert [decision.score for decision in decisions if not decision.accept] == [max(decision.score for decision in decisions)]
+    decisions = cemt.filter(changed, *lists, precision=0.85)
+    assert [decision.accept for decision in decisions] == [decision.score <= decisions.summary.thresholds[decision.head] for decision in decisions]
+    assert 0 < decisions.summary.expected_errors < 0.3 * decisions.summary.accepted
 
 
 @pytest.mark.parametrize(
@@ -179,17 +186,17 @@ def test_a_table_holds_text_and_no_formula(example_model, tmp_path, name, delimi
     same = ['été, "là"\tet\nça', "我认为", "a = b - c", ""]
     formulas = ["=SUM(A1)", "+1", "-1+1", "@x", "\t=1", " =1"]
     cells = (
-        {own: own for own in same} | {own: f"'{own}" for own in formulas} | {"a;=1": "a;'=1", HOSTILE: SHOWN}
+        {text: text for text in same} | {text: f"'{text}" for text in formulas} | {"a;=1": "a;'=1", HOSTILE: SHOWN}
     )
     file = jsonl(
-        tmp_path / "in", [{"key": own, "source": own or "x", "hypotheses": [{"text": own}]} for own in cells]
+        tmp_path / "in", [{"key": text, "source": text or "x", "hypotheses": [{"text": text}]} for text in cells]
     )
     assert cli("filter", example_model, "--hypotheses", file, "--threshold", 0, "-o", tmp_path / name) == 0
     assert (tmp_path / name).read_bytes().startswith(b"\xef\xbb\xbfid")
     with (tmp_path / name).open(encoding="utf-8-sig", newline="") as stream:
         rows = list(csv.DictReader(stream, delimiter=delimiter))
     assert [(row["key"], row["source"], row["text"]) for row in rows] == [
-        (own, own or "x", own) for own in cells.values()
+        (text, text or "x", text) for text in cells.values()
     ]
     assert all(0 < float(row["p_correct"]) < 1 for row in rows)
     assert all((row["accept"] == "false") == row["findings"].startswith("Critical") for row in rows)

@@ -44,25 +44,29 @@ def test_spans_are_python_slices(rows):
     texts, spans, expected = [text for text, _ in rows], [], []
     for row, (text, cuts) in enumerate(rows):
         cuts = sorted(min(cut, len(text)) for cut in cuts)
-        spans += (own := [(row, *pair) for pair in zip(cuts[::2], cuts[1::2], strict=False)])
-        for _, start, end in reversed(own):
+        row_spans = [(row, *pair) for pair in zip(cuts[::2], cuts[1::2], strict=False)]
+        spans += row_spans
+        for _, start, end in reversed(row_spans):
             text = text[:start] + "ß" * start + text[end:]
         expected.append(text)
-    found, array = Spans(*np.array(spans, int).reshape(-1, 3).T), pa.array(texts, pa.string())
-    assert found.read(array).to_pylist() == [texts[row][start:end] for row, start, end in spans]
+    all_spans = Spans(*np.array(spans, int).reshape(-1, 3).T)
+    array = pa.array(texts, pa.string())
+    assert all_spans.read(array).to_pylist() == [texts[row][start:end] for row, start, end in spans]
     assert (
-        found.replace(array, pa.array(["ß" * own[1] for own in spans], pa.string())).to_pylist() == expected
+        all_spans.replace(array, pa.array(["ß" * span[1] for span in spans], pa.string())).to_pylist() == expected
     )
 
 
 @given(st.lists(st.lists(st.text("abc", max_size=7), min_size=1, max_size=4), min_size=1, max_size=3))
 def test_edits_turn_the_backbone_into_each_hypothesis_at_the_least_cost(lists):
-    batch, flat = batch_of(*([" ".join(own) for own in texts] for texts in lists)), sum(lists, [])  # noqa: RUF017
+    batch, flat = batch_of(*([" ".join(text) for text in texts] for texts in lists)), sum(lists, [])  # noqa: RUF017
     backbones = batch.list_offsets[1:] - 1
     edits = Edits.of(batch, backbones)
     for row, backbone in enumerate(batch.lists.spread(backbones)):
-        own, text, cost = edits.take(edits.new.rows == row), flat[backbone], 0
-        for _, start, end, _, first, last in reversed(list(zip(*own.old, *own.new, strict=True))):
+        row_edits = edits.take(edits.new.rows == row)
+        text = flat[backbone]
+        cost = 0
+        for _, start, end, _, first, last in reversed(list(zip(*row_edits.old, *row_edits.new, strict=True))):
             text, cost = (
                 text[:start] + flat[row][first:last] + text[end:],
                 cost + max(end - start, last - first),
@@ -79,11 +83,11 @@ def test_alternatives_are_whole_phrases_and_the_commonest_comes_first():
         ["", "something"],
         ["a b", *(f"a {n}" for n in range(9))],
     )
-    found = [
-        [(texts[0][own["start"] : own["end"]], own["text"], own["share"]) for own in offered]
+    actual = [
+        [(texts[0][offer["start"] : offer["end"]], offer["text"], offer["share"]) for offer in offered]
         for texts, offered in zip(lists, alternatives(batch_of(*lists), Tokenizer()).to_pylist(), strict=True)
     ]
-    assert found == [
+    assert actual == [
         [("was", "is", 0.25), ("was", "has been", 0.25), ("was very", "has been", 0.25)],
         [("认为", "觉得", 0.5)],
         [("b", "x", 0.5), ("b", "", 0.25)],
@@ -94,22 +98,23 @@ def test_alternatives_are_whole_phrases_and_the_commonest_comes_first():
 
 
 def test_the_terminal_and_python_mark_the_same_words(example_model, estimator, tmp_path, capsys):
-    file, found = jsonl(tmp_path / "in", RECORDS[:30]), cemt.highlight(estimator, *given_in(RECORDS[:30]))
-    assert found[7].alternatives == cemt.highlight(estimator, *given_in(RECORDS[7:8]))[0].alternatives != []
+    file = jsonl(tmp_path / "in", RECORDS[:30])
+    results = cemt.highlight(estimator, *given_in(RECORDS[:30]))
+    assert results[7].alternatives == cemt.highlight(estimator, *given_in(RECORDS[7:8]))[0].alternatives != []
     assert cli("highlight", example_model, "--hypotheses", file) == 0
     out, err = capsys.readouterr()
     threshold = estimator.model.richest.predictors["word"].ok_above
-    assert all(own.doubtful == [word for word in own.words if not word.ok] for own in found)
+    assert all(result.doubtful == [word for word in result.words if not word.ok] for result in results)
     assert "A word is correct if" in err and "[[" in out and "\x1b" not in out
-    for line, own in zip(out.splitlines(), found, strict=True):
+    for line, result in zip(out.splitlines(), results, strict=True):
         line, _, reasons = line.partition("  ← ")
         assert reasons == " ".join(
-            f"{'Critical' if f.critical else 'Hint'} ({f.kind}): {f.message}" for f in own.findings
+            f"{'Critical' if f.critical else 'Hint'} ({f.kind}): {f.message}" for f in result.findings
         )
-        assert re.sub(r"[][]", "", line) == f"{own.p_correct:.2f}  {own.text}"
-        assert re.findall(r"\[+(.+?)\]+", line) == [word.text for word in own.doubtful]
+        assert re.sub(r"[][]", "", line) == f"{result.p_correct:.2f}  {result.text}"
+        assert re.findall(r"\[+(.+?)\]+", line) == [word.text for word in result.doubtful]
         assert re.findall(r"\[\[(.+?)\]\]", line) == [
-            word.text for word in own.words if word.p_correct < threshold / 2
+            word.text for word in result.words if word.p_correct < threshold / 2
         ]
     assert cli("highlight", example_model, "--hypotheses", file, "-o", tmp_path / "command.HTML") == 0
     cemt.highlight(estimator, *given_in(RECORDS[:30]), output=tmp_path / "python.html")
@@ -157,15 +162,15 @@ def visit(browser, tmp_path):
 
 
 def test_the_page_sorts_marks_and_offers(estimator, visit, tmp_path):
-    found = cemt.highlight(estimator, *given_in(RECORDS[:40]), output=tmp_path / "page.html")
+    results = cemt.highlight(estimator, *given_in(RECORDS[:40]), output=tmp_path / "page.html")
     page = visit()
     marks, offers = page.locator("#rows [role=button]"), page.locator("#offers ins")
     assert "A sentence is correct if" in page.inner_text("body")
-    assert page.locator("#rows td:nth-child(2)").all_text_contents() == [own.source for own in found]
-    assert marks.all_text_contents() == [word.text for own in found for word in own.doubtful]
+    assert page.locator("#rows td:nth-child(2)").all_text_contents() == [result.source for result in results]
+    assert marks.all_text_contents() == [word.text for result in results for word in result.doubtful]
 
     offered = [
-        [a.text for a in own.alternatives_to(word) if a.text] for own in found for word in own.doubtful
+        [a.text for a in result.alternatives_to(word) if a.text] for result in results for word in result.doubtful
     ]
     n = next(n for n in range(len(offered)) if all(offered[n : n + 2]))
     marks.nth(n).tap()
@@ -178,15 +183,16 @@ def test_the_page_sorts_marks_and_offers(estimator, visit, tmp_path):
 
     page.fill("#threshold", "0.8")
     assert marks.all_text_contents() == [
-        word.text for own in found for word in own.words if word.p_correct < 0.8
+        word.text for result in results for word in result.words if word.p_correct < 0.8
     ]
     page.select_option("#order", label="Least confident first")
-    ordered = sorted(found, key=lambda own: own.p_correct)
-    assert page.locator(".translation").all_text_contents() == [own.text for own in ordered]
+    ordered = sorted(results, key=lambda result: result.p_correct)
+    assert page.locator(".translation").all_text_contents() == [result.text for result in ordered]
 
 
 def test_the_page_gives_the_reasons_and_marks_their_source(estimator, visit, tmp_path):
-    sources, texts = ["😀 Il a 43 ans.", "Il pleut."], ["😀 He is 42 years <i>old.", "It is raining."]
+    sources = ["😀 Il a 43 ans.", "Il pleut."]
+    texts = ["😀 He is 42 years <i>old.", "It is raining."]
     [first, _] = cemt.highlight(estimator, sources, texts, output=tmp_path / "page.html")
     page = visit()
     reasons = [f"Critical ({finding.kind}): {finding.message}" for finding in first.findings]
@@ -204,9 +210,9 @@ def test_the_page_shows_any_text_as_it_is_written(estimator, visit, tmp_path):
     cemt.highlight(estimator, [HOSTILE, "a", "b", ""], lists, threshold=1, output=tmp_path / "page.html")
     page = visit()
     cells = page.locator(".translation")
-    assert cells.all_text_contents() == [SHOWN, *(own[0].text for own in lists[1:])]
+    assert cells.all_text_contents() == [SHOWN, *(hypotheses[0].text for hypotheses in lists[1:])]
     assert page.text_content("#rows td:nth-child(2)") == SHOWN and page.title() == "Translations to review"
-    arabic = [own.bounding_box()["x"] for own in cells.nth(1).get_by_role("button").all()]
+    arabic = [button.bounding_box()["x"] for button in cells.nth(1).get_by_role("button").all()]
     assert arabic == sorted(arabic, reverse=True)
     for word, offer in ("为", "觉得"), ("end", "<img src=x>"):
         page.get_by_role("button", name=word, exact=True).click()
@@ -218,7 +224,7 @@ def test_ten_thousand_sentences_are_all_within_reach_of_a_small_page(estimator, 
     keys = [pa.array([json.dumps(f"s{block}-{n}") for n in range(50)]) for block in range(200)]
     records = annotated(estimator, batch, 0.5)
     (tmp_path / "page.html").write_bytes(
-        b"".join(page_of(estimator, (records.append_column("key", own) for own in keys)))
+        b"".join(page_of(estimator, (records.append_column("key", block_keys) for block_keys in keys)))
     )
     page = visit()
     page.click("#next")

@@ -43,11 +43,11 @@ def recombined(cases):
             {
                 "start": start,
                 "end": end,
-                "p_correct": 0.05 if text[start:end] in cases[own][1].split() else 0.9,
+                "p_correct": 0.05 if text[start:end] in cases[case][1].split() else 0.9,
             }
             for start, end in zip(starts[row].tolist(), ends[row].tolist(), strict=True)
         ]
-        for row, (text, own) in enumerate(zip(batch.texts.to_pylist(), batch.lists.rows, strict=True))
+        for row, (text, case) in enumerate(zip(batch.texts.to_pylist(), batch.lists.rows, strict=True))
     ]
     kind = pa.large_list(pa.struct({"start": pa.int64(), "end": pa.int64(), "p_correct": pa.float64()}))
     return combined(
@@ -67,9 +67,9 @@ def test_lists_together_give_what_they_give_alone():
 def test_a_model_takes_words_from_the_list_alone(example_model):
     estimator = cemt.load(example_model)
     [batch] = estimator.batches(*given_in(RECORDS[:60]))
-    found = combined(batch, estimator.records(batch, all=True), batch.list_offsets[1:] - 1).to_pylist()
-    lists = [[own["text"] for own in record["hypotheses"]] for record in RECORDS[:60]]
-    assert any(text not in own for text, own in zip(found, lists, strict=True))
-    for text, own in zip(found, lists, strict=True):
-        words, *others = (set(batch_of(texts).vocabulary) for texts in ([text], own))
+    new_texts = combined(batch, estimator.records(batch, all=True), batch.list_offsets[1:] - 1).to_pylist()
+    lists = [[hypothesis["text"] for hypothesis in record["hypotheses"]] for record in RECORDS[:60]]
+    assert any(text not in hypotheses for text, hypotheses in zip(new_texts, lists, strict=True))
+    for text, hypotheses in zip(new_texts, lists, strict=True):
+        words, *others = (set(batch_of(texts).vocabulary) for texts in ([text], hypotheses))
         assert words <= others[0] and "  " not in text

@@ -1,4 +1,4 @@
-"""Lists whose words have given probabilities."""
+"""Inputs for the tests of the applications."""
 
 import cemt
 from cemt.corpus import Batch, Lists, Tokenizer
@@ -12,5 +12,6 @@ def batch_of(*lists):
 
 
 def given_in(records):
-    lists = [[cemt.Hypothesis(**own) for own in record["hypotheses"]] for record in records]
+    """The sources and the lists of JSON Lines records, as Python callers give them."""
+    lists = [[cemt.Hypothesis(**fields) for fields in record["hypotheses"]] for record in records]
     return [record["source"] for record in records], lists
