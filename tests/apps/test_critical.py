@@ -80,9 +80,9 @@ def test_selection_prefers_a_hypothesis_without_one(example_model, tmp_path, cap
     assert [result.text for result in cemt.select(estimator, sources, lists)] == expected
     recombined = cemt.recombine(estimator, sources, lists)
     checked = cemt.check(sources, list(recombined), source_language="fr", target_language="en")
-    assert [any(finding.critical for finding in findings) for findings in checked] == [False] * len(BROKEN) + [
-        True
-    ]
+    assert [any(finding.critical for finding in findings) for findings in checked] == [False] * len(
+        BROKEN
+    ) + [True]
     records = [{"source": SOURCE, "hypotheses": [{"text": text} for text in texts]} for texts in lists]
     assert cli("select", example_model, "--hypotheses", jsonl(tmp_path / "in", records)) == 0
     assert capsys.readouterr().out.splitlines() == expected

@@ -112,7 +112,9 @@ def test_the_command_and_python_agree_with_score(example_model, estimator, tmp_p
     decisions = cemt.filter(estimator, *given_in(RECORDS[:50]), **rule)
     accepted = np.array([record.pop("accept") for record in records])
     p = np.array([decision.p_correct for decision in decisions])
-    assert records == read_jsonl(tmp_path / "scored") and accepted.tolist() == [decision.accept for decision in decisions]
+    assert records == read_jsonl(tmp_path / "scored") and accepted.tolist() == [
+        decision.accept for decision in decisions
+    ]
     assert p[accepted].min() > p[~accepted].max()
     assert decisions.summary.expected_errors == pytest.approx(np.sum(1 - p[accepted]))
     assert capsys.readouterr().err == f"{decisions.summary}\n"
@@ -135,9 +137,13 @@ def test_each_head_has_its_own_threshold(estimator, caplog):
     )
     texts = [[hypothesis["text"] for hypothesis in record["hypotheses"]] for record in RECORDS[:20]]
     sources = [record["source"] for record in RECORDS[:20]]
-    decisions = cemt.filter(changed, sources * 2, texts + [hypotheses[:1] for hypotheses in texts], precision=0.95)
+    decisions = cemt.filter(
+        changed, sources * 2, texts + [hypotheses[:1] for hypotheses in texts], precision=0.95
+    )
     assert decisions.summary.thresholds == {"list": pytest.approx(19 / 79), "single": None}
-    assert [decision.accept for decision in decisions] == [decision.head == "list" and decision.p_correct > 19 / 79 for decision in decisions]
+    assert [decision.accept for decision in decisions] == [
+        decision.head == "list" and decision.p_correct > 19 / 79 for decision in decisions
+    ]
     assert "head single cannot show a precision of 0.95" in caplog.text and "up to 0.89" in caplog.text
 
 
@@ -156,9 +162,13 @@ def test_a_score_has_no_threshold_but_the_other_rules_hold(estimator):
     with pytest.raises(cemt.InputError, match="no probability"):
         cemt.filter(changed, *lists, threshold=0.5)
     decisions = cemt.filter(changed, *lists, least=1)
-    assert [decision.score for decision in decisions if not decision.accept] == [max(decision.score for decision in decisions)]
+    assert [decision.score for decision in decisions if not decision.accept] == [
+        max(decision.score for decision in decisions)
+    ]
     decisions = cemt.filter(changed, *lists, precision=0.85)
-    assert [decision.accept for decision in decisions] == [decision.score <= decisions.summary.thresholds[decision.head] for decision in decisions]
+    assert [decision.accept for decision in decisions] == [
+        decision.score <= decisions.summary.thresholds[decision.head] for decision in decisions
+    ]
     assert 0 < decisions.summary.expected_errors < 0.3 * decisions.summary.accepted
 
 
@@ -186,10 +196,13 @@ def test_a_table_holds_text_and_no_formula(example_model, tmp_path, name, delimi
     same = ['été, "là"\tet\nça', "我认为", "a = b - c", ""]
     formulas = ["=SUM(A1)", "+1", "-1+1", "@x", "\t=1", " =1"]
     cells = (
-        {text: text for text in same} | {text: f"'{text}" for text in formulas} | {"a;=1": "a;'=1", HOSTILE: SHOWN}
+        {text: text for text in same}
+        | {text: f"'{text}" for text in formulas}
+        | {"a;=1": "a;'=1", HOSTILE: SHOWN}
     )
     file = jsonl(
-        tmp_path / "in", [{"key": text, "source": text or "x", "hypotheses": [{"text": text}]} for text in cells]
+        tmp_path / "in",
+        [{"key": text, "source": text or "x", "hypotheses": [{"text": text}]} for text in cells],
     )
     assert cli("filter", example_model, "--hypotheses", file, "--threshold", 0, "-o", tmp_path / name) == 0
     assert (tmp_path / name).read_bytes().startswith(b"\xef\xbb\xbfid")

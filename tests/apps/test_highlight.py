@@ -53,7 +53,8 @@ def test_spans_are_python_slices(rows):
     array = pa.array(texts, pa.string())
     assert all_spans.read(array).to_pylist() == [texts[row][start:end] for row, start, end in spans]
     assert (
-        all_spans.replace(array, pa.array(["ß" * span[1] for span in spans], pa.string())).to_pylist() == expected
+        all_spans.replace(array, pa.array(["ß" * span[1] for span in spans], pa.string())).to_pylist()
+        == expected
     )
 
 
@@ -170,7 +171,9 @@ def test_the_page_sorts_marks_and_offers(estimator, visit, tmp_path):
     assert marks.all_text_contents() == [word.text for result in results for word in result.doubtful]
 
     offered = [
-        [a.text for a in result.alternatives_to(word) if a.text] for result in results for word in result.doubtful
+        [a.text for a in result.alternatives_to(word) if a.text]
+        for result in results
+        for word in result.doubtful
     ]
     n = next(n for n in range(len(offered)) if all(offered[n : n + 2]))
     marks.nth(n).tap()

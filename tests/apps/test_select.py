@@ -24,7 +24,8 @@ def systems(tmp_path_factory):
     rng = random.Random(0)
     references = [record["references"][0] for record in RECORDS[:450]]
     texts = {
-        f"s{n}": [damaged(rng, reference, rate) for reference in references] for n, rate in enumerate((0.3, 0.15, 0.25))
+        f"s{n}": [damaged(rng, reference, rate) for reference in references]
+        for n, rate in enumerate((0.3, 0.15, 0.25))
     }
     texts |= {"source": [record["source"] for record in RECORDS[:450]], "references": references}
     for name, lines in texts.items():
@@ -40,7 +41,15 @@ def test_selection_beats_the_best_system_and_is_the_same_from_python(systems):
     folder, new = systems
     arguments = [part for n in range(3) for part in ("--hypotheses", folder / f"new-s{n}")]
     assert (
-        cli("select", folder / "run/model", "--source", folder / "new-source", *arguments, "-o", folder / "out")
+        cli(
+            "select",
+            folder / "run/model",
+            "--source",
+            folder / "new-source",
+            *arguments,
+            "-o",
+            folder / "out",
+        )
         == 0
     )
     lines = (folder / "out").read_text().splitlines()
@@ -50,7 +59,9 @@ def test_selection_beats_the_best_system_and_is_the_same_from_python(systems):
     lists = list(zip(new["s0"], new["s1"], new["s2"], strict=True))
     results = cemt.select(estimator, new["source"], lists)
     assert (
-        [result.text for result in results] == lines == [texts[r.rank] for texts, r in zip(lists, results, strict=True)]
+        [result.text for result in results]
+        == lines
+        == [texts[r.rank] for texts, r in zip(lists, results, strict=True)]
     )
     assert {result.head for result in results} == {"list+scores"}
     assert cemt.select(estimator, new["source"][7:8], lists[7:8])[0].text == lines[7]
@@ -92,9 +103,9 @@ def test_nothing_is_never_the_best_and_a_long_list_competes_whole(example_model)
     estimator, records = cemt.load(example_model), RECORDS[:30]
     sources = [r["source"] for r in records]
     firsts = [r["hypotheses"][0]["text"] for r in records]
-    assert [result.rank for result in cemt.select(estimator, sources, [["", ".", text] for text in firsts])] == [
-        2
-    ] * 30
+    assert [
+        result.rank for result in cemt.select(estimator, sources, [["", ".", text] for text in firsts])
+    ] == [2] * 30
     assert {result.p_correct for result in estimator.score(sources, [["."]] * 30)} <= {0.001}
     [best] = cemt.select(estimator, sources[:1], [[f"zz {n}" for n in range(25)] + firsts[:1] * 80])
     assert best.text == firsts[0]
@@ -128,7 +139,9 @@ def test_the_features_of_systems_on_a_worked_example():
     lists.scores = system_scores(lists.offsets, ["system_1", "system_2", "system_3"])
     batch = Batch.of(lists, Tokenizer())
     context = Context(batch, Resources(), Inputs.of([batch]))
-    columns = extract(context, select("sentence", context.inputs, include=["precision.*", "recall.*"]).features)
+    columns = extract(
+        context, select("sentence", context.inputs, include=["precision.*", "recall.*"]).features
+    )
     assert columns["precision.system_2"] == pytest.approx([(2 / 3 + 1 / 2) / 4, 0, 1 / 4])
     assert columns["recall.system_1"] == pytest.approx([0, (2 / 3 + 1 / 2) / 4, 1 / 3 / 4])
     columns = extract(context, select("word", context.inputs, include=["*_in.*"]).features)
