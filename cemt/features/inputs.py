@@ -71,6 +71,7 @@ class Inputs:
     always: Sequence[str] = ()  # the scores that every list has
     sparse: bool = False  # whether other scores come and go
     longest: int = 1  # list
+    word_score_names: Sequence[str] = ()  # the user's numbers for each word
 
     @classmethod
     def of(cls, batches: Iterable[Batch]) -> "Inputs":

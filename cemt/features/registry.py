@@ -36,6 +36,17 @@ class Family:
     descriptions: dict[str, str]  # by name, in which `*` stands for each of the system's scores
     compute: Compute
     kind: Kind = Kind.NUMBER
+    version: int = 1  # Its author raises this when the values change, and saved models then refuse it.
+
+    @property
+    def module(self) -> str:
+        """The name of the module that defines it."""
+        return self.compute.__module__
+
+    @property
+    def is_plugin(self) -> bool:
+        """Whether it is defined outside cemt."""
+        return self.module.partition(".")[0] != "cemt"
 
     @property
     def name(self) -> str:
@@ -97,12 +108,13 @@ def family(
     uses: Iterable[str] = (),
     *,
     kind: Kind = Kind.NUMBER,
+    version: int = 1,
 ) -> Callable[[Compute], Compute]:
     """Register a function that computes the named features. One that looks at the source needs it."""
 
     def register(compute: Compute) -> Compute:
         needed = {*needs, *(["source"] if side != "target" else [])}
-        FAMILIES.append(Family(level, side, frozenset(needed), frozenset(uses), features, compute, kind))
+        FAMILIES.append(Family(level, side, frozenset(needed), frozenset(uses), features, compute, kind, version))
         return compute
 
     return register

@@ -1,17 +1,22 @@
-"""Sentence scores and word tags, from references."""
+"""Sentence scores, and tags of words and source words, from references or from people."""
 
+from cemt.labels.aligner import Aligner
 from cemt.labels.comparison import Comparison, Conventions
-from cemt.labels.labelling import can_judge, is_correct, is_missing, label, needed_by
+from cemt.labels.labelling import MEASURES, can_judge, is_correct, is_missing, label, level_of, measure_named, needed_by, needs_aligner
 from cemt.labels.nist import NistWeights
 from cemt.labels.records import label_records
 from cemt.labels.sentence import DEFAULT_SENTENCE_MEASURES, SENTENCE_MEASURES, Threshold
+from cemt.labels.source_word import SOURCE_WORD_MEASURES
 from cemt.labels.word import DEFAULT_WORD_MEASURES, WORD_MEASURES
 
 __all__ = [
     "DEFAULT_SENTENCE_MEASURES",
     "DEFAULT_WORD_MEASURES",
+    "MEASURES",
     "SENTENCE_MEASURES",
+    "SOURCE_WORD_MEASURES",
     "WORD_MEASURES",
+    "Aligner",
     "Comparison",
     "Conventions",
     "NistWeights",
@@ -21,5 +26,8 @@ __all__ = [
     "is_missing",
     "label",
     "label_records",
+    "level_of",
+    "measure_named",
     "needed_by",
+    "needs_aligner",
 ]

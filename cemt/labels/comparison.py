@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.corpus import Batch, Tokenizer
+from cemt.labels.aligner import Aligner
 from cemt.labels.nist import NistWeights
 from cemt.labels.scripts import Script, scripts_of
 from cemt.ops import Alignments, Ragged, align
+from cemt.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Comparison:
     device: str = "cpu"
     post_edited: bool = True  # Otherwise HTER comes from the ratings.
     conventions: Conventions = field(default_factory=Conventions)
+    aligner: Callable[[], Aligner] = field(default=lambda: Aligner.of(Resources()))  # of source words
 
     @property
     def ratings(self) -> np.ndarray:
@@ -77,8 +80,8 @@ class Comparison:
     def alignments(self) -> list[Alignments]:
         """One for each row of `choices`."""
         hypotheses = self.batch.hypotheses
-        own = np.arange(len(hypotheses))
+        indices = np.arange(len(hypotheses))
         return [
-            align(hypotheses, self.references, np.stack([own, choice]), self.device)
+            align(hypotheses, self.references, np.stack([indices, choice]), self.device)
             for choice in self.choices
         ]

@@ -8,7 +8,9 @@ import numpy as np
 from cemt.corpus import Label
 from cemt.labels.comparison import Comparison
 from cemt.ops.launch import in_parallel, kernel
-from cemt.ops.ragged import Rows, row_of
+from cemt.ops.ragged import Ragged, Rows, row_of
+
+TagsAndDistances = tuple[np.ndarray, np.ndarray]  # a tag for each word, and a distance for each sentence
 
 
 @kernel
@@ -23,28 +25,49 @@ def _match(
     tags: Rows,
     distances: np.ndarray,
 ) -> None:
-    """`unused` counts the reference's words that no hypothesis word has claimed yet, and is left as zeros."""
+    """Tag the words that the chosen reference has, `anywhere` or at the same position.
+
+    `unused` counts the reference's words that no hypothesis word has claimed yet, and is left as zeros.
+    """
     for h in range(start, stop):
-        words, reference, own = row_of(hypotheses, h), row_of(references, choice[h]), row_of(tags, h)
+        words, reference, correct = row_of(hypotheses, h), row_of(references, choice[h]), row_of(tags, h)
         if anywhere:
             for word in reference:
                 unused[np.uint32(word)] += 1
             for i in range(len(words)):
-                own[i] = unused[np.uint32(words[i])] > 0
-                unused[np.uint32(words[i])] -= own[i]
+                correct[i] = unused[np.uint32(words[i])] > 0
+                unused[np.uint32(words[i])] -= correct[i]
             for word in reference:
                 unused[np.uint32(word)] = 0
         else:
             for i in range(min(len(words), len(reference))):
-                own[i] = words[i] == reference[i]
+                correct[i] = words[i] == reference[i]
         distance = max(len(words), len(reference))
-        for i in range(len(own)):
-            distance -= own[i]
+        for i in range(len(correct)):
+            distance -= correct[i]
         distances[h] = distance
 
 
-def _nearest(comparison: Comparison, candidates: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """From tags and distances for each reference, the tags at the least distance."""
+def bag_matches(
+    sentences: Ragged, others: Ragged, choice: np.ndarray, vocabulary_size: int, anywhere: bool = True
+) -> TagsAndDistances:
+    """Tag the words of sentence n that `others[choice[n]]` has too, counting occurrences from the left.
+
+    With `anywhere=False` a word must stand at the same position.
+    """
+    tags, distances = np.zeros(len(sentences.tokens), np.int8), np.empty(len(sentences), np.int64)
+    sides, tag_rows = (sentences.arrays, others.arrays), (tags, sentences.offsets)
+
+    def part(start: int, stop: int) -> None:
+        unused = np.zeros(vocabulary_size, np.int32)
+        _match(start, stop, *sides, choice, anywhere, unused, tag_rows, distances)
+
+    in_parallel(part, 3 * sentences.lengths)
+    return tags, distances
+
+
+def _nearest(comparison: Comparison, candidates: list[TagsAndDistances]) -> np.ndarray:
+    """Return each hypothesis' tags against the reference at the least distance."""
     tags, least = candidates[0]
     for other, distances in candidates[1:]:
         tags = np.where(comparison.batch.hypotheses.spread(distances < least), other, tags)
@@ -53,44 +76,43 @@ def _nearest(comparison: Comparison, candidates: list[tuple[np.ndarray, np.ndarr
 
 
 def _matched(comparison: Comparison, anywhere: bool) -> np.ndarray:
-    hypotheses, words = comparison.batch.hypotheses, len(comparison.batch.vocabulary)
-    sentences = hypotheses.arrays, comparison.references.arrays
-
-    def against(choice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        tags, distances = np.zeros(len(hypotheses.tokens), np.int8), np.empty(len(hypotheses), np.int64)
-
-        def part(start: int, stop: int) -> None:
-            unused = np.zeros(words, np.int32)
-            _match(start, stop, *sentences, choice, anywhere, unused, (tags, hypotheses.offsets), distances)
-
-        in_parallel(part, 3 * hypotheses.lengths)
-        return tags, distances
-
-    return _nearest(comparison, [against(choice) for choice in comparison.choices])
+    batch = comparison.batch
+    candidates = [
+        bag_matches(batch.hypotheses, comparison.references, choice, len(batch.vocabulary), anywhere)
+        for choice in comparison.choices
+    ]
+    return _nearest(comparison, candidates)
 
 
 def pos(comparison: Comparison) -> np.ndarray:
+    """Tag the words that stand at the same position in the reference."""
     return _matched(comparison, anywhere=False)
 
 
 def wer(comparison: Comparison) -> np.ndarray:
+    """Tag the words that a least-cost alignment with the reference matches."""
     return _nearest(comparison, [(a.matched.tokens, a.distance) for a in comparison.alignments])
 
 
 def per(comparison: Comparison) -> np.ndarray:
+    """Tag the words that are anywhere in the reference, counting occurrences."""
     return _matched(comparison, anywhere=True)
 
 
 def tags(comparison: Comparison) -> np.ndarray:
+    """Return the tags that people gave the words, or zeros if the batch has none."""
     batch = comparison.batch
     return np.zeros(len(batch.hypotheses.tokens), np.int8) if batch.tags is None else batch.tags
 
 
 @dataclass(frozen=True)
 class WordMeasure:
+    """A way to tag the words of a hypothesis, or those of its source."""
+
     tag: Callable[[Comparison], np.ndarray]
     definition: str  # completes "A word is correct if …"
     needs: Label = Label.REFERENCE
+    aligns: bool = False  # whether it uses `Comparison.aligner`, whose dictionaries a model must then save
 
 
 WORD_MEASURES = {

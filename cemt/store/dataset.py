@@ -1,15 +1,17 @@
 """Shards as one data set, with what only the whole can say: its sources, references and NIST's weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from cemt.corpus import Batch, Label, Text, Vocabulary
+from cemt.corpus import Batch, Bitext, Label, Text, Tokenizer, Vocabulary
 from cemt.errors import InputError
-from cemt.labels import Comparison, Conventions, NistWeights, needed_by
+from cemt.labels import Aligner, Comparison, Conventions, NistWeights, needed_by
+from cemt.levels import LEVELS
 from cemt.ops.ragged import Ragged, offsets_of
+from cemt.resources import Resources
 from cemt.store.entries import digest
 from cemt.store.shards import Shard
 
@@ -25,6 +27,8 @@ class Dataset:
 
     Args:
         nist_weights: a saved model's, in place of those of these references.
+        resources: a saved model's, whose dictionaries then align references with their sources. Without them,
+            dictionaries are trained on these sentences if a measure needs them.
     """
 
     def __init__(
@@ -33,8 +37,10 @@ class Dataset:
         device: str = "cpu",
         nist_weights: NistWeights | None = None,
         conventions: Conventions | None = None,
+        resources: Resources | None = None,
     ) -> None:
-        self._nist_weights, self.conventions = nist_weights, conventions or Conventions()
+        self._nist_weights, self._resources = nist_weights, resources
+        self.conventions = conventions or Conventions()
         self._label_errors: dict[Label, str] = {}
         self.shards, self.store, self.device = shards, shards[0].store, device
         self.key = digest([shard.key for shard in shards])
@@ -96,12 +102,35 @@ class Dataset:
 
     @cached_property
     def nist_weights(self) -> NistWeights:
-        """Those of the true references, without the hypotheses that stand in for missing ones."""
-        true = self.labelled[Label.REFERENCE][self.reference_lists] > 0
-        return self._nist_weights or NistWeights.count(self.references.take(np.flatnonzero(true)))
+        """NIST's information weights: the saved model's, or else those of these references."""
+        return self._nist_weights or NistWeights.count(self.references.take(self._true_references))
 
-    def compare(self, batch: Batch) -> Comparison:
-        return Comparison(batch, lambda: self.nist_weights, self.device, self.post_edited, self.conventions)
+    @cached_property
+    def aligner(self) -> Aligner:
+        """The aligner of the saved model, or else one that is trained on these sources and references."""
+        if self._resources:
+            return Aligner.of(self._resources)
+        if self.sources is None:
+            raise InputError("Source words have no labels without the source. Give --source.")
+        rows = self._true_references
+        pairs = Bitext(self.sources.take(self.reference_lists[rows]), self.references.take(rows))
+        return Aligner.of(Resources.fit(pairs, Tokenizer(), device=self.device))  # The text is cut already.
+
+    @property
+    def _true_references(self) -> np.ndarray:
+        """The indices of the references, without the hypotheses that stand in for missing ones."""
+        return np.flatnonzero(self.labelled[Label.REFERENCE][self.reference_lists] > 0)
+
+    def compare(self, batch: Batch, aligner: Callable[[], Aligner] | None = None) -> Comparison:
+        """Prepare a batch of this data set for labelling. An `aligner` takes the place of the data set's."""
+        return Comparison(
+            batch,
+            lambda: self.nist_weights,
+            self.device,
+            self.post_edited,
+            self.conventions,
+            aligner or (lambda: self.aligner),
+        )
 
     @cached_property
     def post_edited(self) -> bool:
@@ -126,5 +155,5 @@ class Dataset:
         """A notice of the `unlabelled` hypotheses, if there are any."""
         if not (count := self.unlabelled(measure)):
             return None
-        lack = f"{level} label" + " or no source" * bool(self.sourceless.any())
+        lack = f"{LEVELS[level].noun} label" + " or no source" * bool(self.sourceless.any())
         return f"{count:,} of {self.sizes.sum():,} hypotheses have no {lack}, and are left out."

@@ -12,7 +12,7 @@ from cemt.console import track
 from cemt.corpus import Label
 from cemt.features import Feature, Inputs
 from cemt.features.registry import Columns
-from cemt.levels import LEVELS
+from cemt.levels import LEVELS, WORD
 from cemt.ops import Ragged
 from cemt.store.dataset import Dataset
 from cemt.store.extraction import Extraction
@@ -85,7 +85,7 @@ class Examples:
     def shard_ranges(self) -> list[range]:
         """Runs of shards, with about as many rows each whatever the depth of the lists."""
         data = self.data
-        shares = np.where(self.whole, 1, np.minimum(1 + self.samples["word"], self.sizes) / data.sizes)
+        shares = np.where(self.whole, 1, np.minimum(1 + self.samples[WORD.sample], self.sizes) / data.sizes)
         done = np.cumsum(self.sizes + data.words * shares)[[lists.stop - 1 for lists in data.slices]]
         starts = np.unique(done // _RANGE_ROWS, return_index=True)[1].tolist()
         return [range(*ends) for ends in pairwise([*starts, len(done)])]
@@ -101,50 +101,58 @@ class Examples:
         label: Label | None = None,
         checker: Checker | None = None,
     ) -> Iterator[Table]:
-        """The rows of a mask of lists, or of a level's `sample` of them, that have the `label` and a source.
+        """Yield a level's rows for a mask of lists, as one table for each range of shards.
 
-        All lists have sentence scores. With a `checker`, a table also has its critical findings.
+        Scores can be asked of any list. Features and tags exist only for the hypotheses that are stored.
+
+        Args:
+            sample: takes only the hypotheses in the sample of this level, or the `TOP` ones.
+            label: takes only the hypotheses that have this kind of label, and a source that is not blank.
+            checker: adds the critical findings to each table.
         """
         lists = lists & ~self.data.sourceless if label else lists
         phases = np.random.default_rng(self.seed).random(len(self.data))
+        has_tags = LEVELS[level].has_tags
 
         def table(shards: range) -> Table:
-            own = self.data.lists_of(shards)
-            hypotheses = Ragged.numbering(self.sizes[own])
-            samples = {
-                name: sample_of(hypotheses, count, phases[own]) for name, count in self.samples.items()
-            }
-            kept = samples[level] | samples["word"] | hypotheses.spread(self.whole[own])
-            stretch = ShardRange(self.data, shards, self.sizes[own], kept)
-            samples[TOP] = hypotheses.positions == 0
-            wanted = hypotheses.spread(lists[own]) & (samples[sample] if sample else True)
-            chosen = np.flatnonzero(wanted & (stretch.labelled(label) if label else True))
-            rows = stretch.rows(level).take(chosen) if features or level == "word" else _each(chosen)
-            columns = Extraction(stretch, self.inputs, self.plan).columns(features)
+            in_range = self.data.lists_of(shards)
+            hypotheses = Ragged.numbering(self.sizes[in_range])
+
+            def sampled(name: str) -> np.ndarray:
+                count = 0 if name == TOP else self.samples[LEVELS[name].sample]
+                return sample_of(hypotheses, count, phases[in_range])
+
+            stored = sampled(level) | sampled(WORD.name) | hypotheses.spread(self.whole[in_range])
+            shard_range = ShardRange(self.data, shards, self.sizes[in_range], stored)
+            wanted = hypotheses.spread(lists[in_range]) & (sampled(sample) if sample else True)
+            chosen = np.flatnonzero(wanted & (shard_range.labelled(label) if label else True))
+            rows = shard_range.rows(LEVELS[level]).take(chosen) if features or has_tags else _one_row_each(chosen)
+            columns = Extraction(shard_range, self.inputs, self.plan).columns(features)
+
+            def labels(measure: str) -> np.ndarray:
+                if has_tags:
+                    return shard_range.tags(measure, self.plan.resource_sets[0]).take(rows.tokens)
+                return shard_range.scores(measure)[chosen]
+
             return Table(
-                rows.spread(own.start + hypotheses.rows[chosen]),
+                rows.spread(in_range.start + hypotheses.rows[chosen]),
                 rows.spread(hypotheses.positions[chosen]),
                 rows.positions,
                 {
                     name: values if len(values) == len(rows.tokens) else values.take(rows.tokens, 0)
                     for name, values in columns.items()
                 },
-                {
-                    name: stretch.tags(name).take(rows.tokens)
-                    if level == "word"
-                    else stretch.scores(name)[chosen]
-                    for name in measures
-                },
+                {measure: labels(measure) for measure in measures},
                 rows.lengths,
-                stretch.critical(checker, chosen) if checker else None,
+                shard_range.critical(checker, chosen) if checker else None,
             )
 
         useful = lists & (self.data.labelled[label] > 0) if label else lists
-        wanted = [shards for shards in self.shard_ranges if useful[self.data.lists_of(shards)].any()]
-        return track(f"Gathering {level} rows", shared(table, wanted), len(wanted))
+        ranges = [shards for shards in self.shard_ranges if useful[self.data.lists_of(shards)].any()]
+        return track(f"Gathering {LEVELS[level].noun} rows", shared(table, ranges), len(ranges))
 
 
-def _each(hypotheses: np.ndarray) -> Ragged:
+def _one_row_each(hypotheses: np.ndarray) -> Ragged:
     return Ragged(hypotheses, np.arange(len(hypotheses) + 1))
 
 

@@ -14,6 +14,7 @@ from cemt.features.context import present
 from cemt.features.registry import Columns, families_of
 from cemt.files.arrays import Arrays
 from cemt.files.digests import file_digest
+from cemt.levels import LEVELS
 from cemt.ops import Ragged
 from cemt.resources import Resources
 from cemt.store.entries import digest
@@ -26,35 +27,35 @@ from cemt.store.sharing import claim
 class Extraction:
     """The features of one level, for lists that may each have their own resources."""
 
-    stretch: ShardRange
+    shard_range: ShardRange
     inputs: Inputs
     plan: ResourcePlan
 
     def columns(self, features: Sequence[Feature]) -> Columns:
         """A row for each kept hypothesis, or for each of their words."""
-        store, keys = self.stretch.data.store, {family: self._key(family) for family in families_of(features)}
+        store, keys = self.shard_range.data.store, {family: self._key(family) for family in families_of(features)}
         parts: dict[Family, list[Columns]] = defaultdict(list)
 
         def make(family: Family) -> Arrays:
             if family not in parts:  # Families share much of their work, so all that are absent are made.
                 absent = [own for own in keys if own is family or not store.path(keys[own]).exists()]
                 absent = [own for own in absent if own not in parts]
-                for lists, batch, kept in self.stretch.batches():
+                for lists, batch, kept in self.shard_range.batches():
                     for own, computed in self._compute(absent, batch, kept, self.plan.resource_set_of[lists]):
                         parts[own].append(computed)
             return _joined(parts.pop(family))
 
         columns: Columns = {}
-        with claim(store, (self.stretch.kept_key, {family.level for family in keys}), keys.values()):
+        with claim(store, (self.shard_range.stored_key, {family.level for family in keys}), keys.values()):
             for family, key in keys.items():
                 columns |= store.entry(key, partial(make, family))
         return {feature.name: columns[feature.name] for feature in features}
 
     def _keep(self, key: Sequence[object], make: Callable[[], Arrays]) -> Arrays:
-        return self.stretch.data.store.entry(digest(*key), make)
+        return self.shard_range.data.store.entry(digest(*key), make)
 
     def _key(self, family: Family) -> str:
-        parts: list[object] = [self.stretch.kept_key, family.name, _source_digest(family)]
+        parts: list[object] = [self.shard_range.stored_key, family.name, _source_digest(family)]
         parts += [
             sorted(family.uses & self.inputs.present),
             bool(family.needs & {"scores", "search", "systems"}) and self.inputs.score_names,
@@ -62,7 +63,7 @@ class Extraction:
         if "encoder" in family.needs:
             parts.append(present(self.plan.encoder).fingerprint)
         if "resources" in family.needs:
-            lists = self.stretch.data.lists_of(self.stretch.shards)
+            lists = self.shard_range.data.lists_of(self.shard_range.shards)
             used, which = np.unique(self.plan.resource_set_of[lists], return_inverse=True)
             recipes = [self.plan.resource_sets[n] for n in used]
             parts += [which, [own.key if "wordnet" in family.needs else own.trained_key for own in recipes]]
@@ -91,9 +92,9 @@ class Extraction:
         self, features: Sequence[Feature], batch: Batch, kept: np.ndarray, resource_set_of: np.ndarray
     ) -> Columns:
         """The lists of one recipe at a time."""
-        by_word = features[0].family.level == "word"
+        level = LEVELS[features[0].family.level]
         needed = any("resources" in feature.family.needs for feature in features)
-        rows = Ragged.numbering(batch.hypotheses.lengths * kept if by_word else kept)
+        rows = Ragged.numbering(level.rows(batch).lengths * kept)
         columns: Columns = {}
         for n in np.unique(resource_set_of):
             lists = np.flatnonzero(resource_set_of == n)
@@ -103,9 +104,9 @@ class Extraction:
             )
             resources = self.plan.resource_sets[n].make() if needed else Resources()
             resources = replace(resources, encoder=self.plan.encoder)
-            context = Context(part, resources, self.inputs, self.stretch.data.device, self._keep)
+            context = Context(part, resources, self.inputs, self.shard_range.data.device, self._keep)
             own = np.flatnonzero(kept[hypotheses])
-            wanted = None if kept.all() else part.hypotheses.places(own) if by_word else own
+            wanted = None if kept.all() else level.rows(part).places(own)
             if part is batch:
                 return extract(context, features, wanted)
             places = rows.places(hypotheses)
