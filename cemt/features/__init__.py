@@ -1,23 +1,15 @@
-"""The features of sentences and words. Importing a family's module registers it."""
+"""The features of sentences, words and source words. Importing a family's module registers it."""
 
-from cemt.features import sentence, word
-from cemt.features.context import Context
+from cemt.features import sentence, source_word, word
+from cemt.features.context import Context, shared
+from cemt.features.families import Columns, Family, Feature, Kind, extract
 from cemt.features.inputs import Inputs
-from cemt.features.registry import (
-    FAMILIES,
-    GROUPS,
-    Family,
-    Feature,
-    Kind,
-    Selection,
-    extract,
-    inputs_used,
-    select,
-)
+from cemt.features.registry import FAMILIES, GROUPS, Selection, family, inputs_used, select
 
 __all__ = [
     "FAMILIES",
     "GROUPS",
+    "Columns",
     "Context",
     "Family",
     "Feature",
@@ -25,8 +17,11 @@ __all__ = [
     "Kind",
     "Selection",
     "extract",
+    "family",
     "inputs_used",
     "select",
     "sentence",
+    "shared",
+    "source_word",
     "word",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 
 from cemt.corpus import Vocabulary
-from cemt.features.context import Context, remembered, shared
+from cemt.features.context import Context, cached_by_word, shared
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
@@ -53,7 +53,7 @@ def _meaning(mark: str) -> tuple[str, int, bool]:
     return _SIDE.sub("", unicodedata.name(plain, plain)), role, plain in "「」『』"
 
 
-@remembered
+@cached_by_word
 def _marks_of(word: str) -> list[str]:
     if bracket := _TREEBANK.get(word.strip("-").lower()):
         return [bracket]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemt.corpus import Batch
-from cemt.features.context import Context, present, shared
+from cemt.features.context import Context, required, shared
 from cemt.ops.hashing import number, pair
 from cemt.ops.launch import kernel, lazy
 from cemt.ops.ragged import Ragged, Rows, row_of
@@ -108,7 +108,7 @@ def competing(context: Context) -> np.ndarray:
 @shared
 def gaps(context: Context) -> np.ndarray:
     """How far each total is below the best of those that compete in its list."""
-    totals, lists = present(context.batch.totals), context.batch.lists
+    totals, lists = required(context.batch.totals), context.batch.lists
     best = lists.max(np.where(competing(context), totals, totals.min(initial=0)))
     return np.maximum(lists.spread(best) - totals, 0)
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from cemt.corpus import Batch
 from cemt.features.inputs import Inputs
 from cemt.files.arrays import Arrays
+from cemt.labels.plugin_calls import as_strings
 from cemt.ops import Ragged
 from cemt.resources import Resources
 
@@ -16,36 +17,65 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Context:
+    """A batch of whole N-best lists, with all else that its features may read.
+
+    `texts`, `words`, `sources` and `source_words` give the text as strings, with an item for each hypothesis.
+    `batch` has it as arrays of ids, which is faster.
+    """
+
     batch: Batch
     resources: Resources
     inputs: Inputs  # those of the training data: what a batch has beyond them goes unused
     device: str = "cpu"
-    # Makes the arrays of a key, or finds them in a store.
-    keep: Callable[[Sequence[object], Callable[[], Arrays]], Arrays] = field(default=lambda key, make: make())
-    done: dict[Callable[..., Any], Any] = field(default_factory=dict)
+    # Takes a key and a function that makes arrays, and returns those, from the store if it has them.
+    stored: Callable[[Sequence[object], Callable[[], Arrays]], Arrays] = field(default=lambda key, make: make())
+    shared_results: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     @property
     def source(self) -> Ragged:
-        return present(self.batch.source)
+        """Each list's source, as word ids."""
+        return required(self.batch.source)
+
+    @property
+    def texts(self) -> list[str]:
+        """Each hypothesis as it was given."""
+        return self.batch.texts.to_pylist()
+
+    @property
+    def words(self) -> list[list[str]]:
+        """Each hypothesis' words, as cemt compares them: by default in lower case."""
+        return as_strings(self.batch.hypotheses, self.batch.vocabulary)
+
+    @property
+    def sources(self) -> list[str]:
+        """Each hypothesis' source as it was given."""
+        return required(self.batch.source_texts).take(self.batch.lists.rows).to_pylist()
+
+    @property
+    def source_words(self) -> list[list[str]]:
+        """The words of each hypothesis' source."""
+        return as_strings(self.source.take(self.batch.lists.rows), self.batch.vocabulary)
 
 
-def present(value: T | None) -> T:
-    """An input that the family has declared among its needs."""
-    assert value is not None, "a feature uses an input that it does not declare"
+def required(value: T | None) -> T:
+    """Return an optional input that must be there, because the family names it among its needs."""
+    assert value is not None, "a feature uses an input that is not among its needs"
     return value
 
 
-# Marks work on one word, which is done once for the common words of all batches.
-remembered = lru_cache(1 << 16)
+present = required
+
+# Decorates a function of one word, so that it runs once for the common words of all batches.
+cached_by_word = lru_cache(1 << 16)
 
 
 def shared(function: Callable[[Context], T]) -> Callable[[Context], T]:
-    """Mark work that several families use, so that it is done once for each batch."""
+    """Decorate work that several families use, so that it is done once for each batch."""
 
     @wraps(function)
     def once(context: Context) -> T:
-        if function not in context.done:
-            context.done[function] = function(context)
-        return context.done[function]
+        if function not in context.shared_results:
+            context.shared_results[function] = function(context)
+        return context.shared_results[function]
 
     return once

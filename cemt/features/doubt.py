@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cemt.features.context import Context, present, shared
+from cemt.features.context import Context, required, shared
 
 NO_WORD = -2.5  # the doubt of a word past either end of the sentence: that of an easy one
 
@@ -14,11 +14,11 @@ def doubt(logprobs: np.ndarray) -> np.ndarray:
 
 @shared
 def doubts(context: Context) -> np.ndarray:
-    return doubt(present(context.batch.logprobs))
+    return doubt(required(context.batch.logprobs))
 
 
 @shared
 def logprob_deviation(context: Context) -> np.ndarray:
     """For each hypothesis, the standard deviation of its words' log-probabilities."""
-    words, values = context.batch.hypotheses, present(context.batch.logprobs)
+    words, values = context.batch.hypotheses, required(context.batch.logprobs)
     return np.sqrt(words.mean((values - words.spread(words.mean(values))) ** 2))

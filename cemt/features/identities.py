@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from cemt.features.context import Context, present, remembered, shared
+from cemt.features.context import Context, required, cached_by_word, shared
 from cemt.ops import Ragged
 from cemt.ops.hashing import unpair
 from cemt.ops.ragged import offsets_of, ranges
@@ -18,7 +18,7 @@ def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first ^ first >> 29) * _MIX + second
 
 
-@remembered
+@cached_by_word
 def _digest(string: str) -> bytes:
     return blake2b(string.encode(), digest_size=8).digest()
 
@@ -47,7 +47,7 @@ def sequences(rows: Ragged, identities: np.ndarray) -> np.ndarray:
 @shared
 def phrases(context: Context) -> Ragged:
     """Each phrase's words. They are the runs of a hypothesis that have one source span."""
-    words, spans = context.batch.hypotheses, present(context.batch.phrases)
+    words, spans = context.batch.hypotheses, required(context.batch.phrases)
     starts = np.flatnonzero((spans != words.previous(spans, -2)) | (spans < 0))
     return Ragged(words.tokens, np.append(starts, len(spans)))
 
@@ -56,7 +56,7 @@ def phrases(context: Context) -> Ragged:
 def phrase_identities(context: Context) -> np.ndarray:
     """For each phrase, the identity of its source words and its words together."""
     batch, own = context.batch, phrases(context)
-    first, last = unpair(present(batch.phrases)[own.offsets[:-1]])
+    first, last = unpair(required(batch.phrases)[own.offsets[:-1]])
     lengths = np.where(first < 0, 0, last - first + 1)
     places = ranges(context.source.offsets[batch.list_words.rows[own.offsets[:-1]]] + first, lengths)
     source = Ragged(context.source.tokens[places], offsets_of(lengths))

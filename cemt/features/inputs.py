@@ -13,12 +13,14 @@ from cemt.errors import InputError
 _RARE = 0.01  # A sparse score on fewer of the hypotheses than this is no feature.
 _ALWAYS = 0.95  # A score in this many of the lists is one that the system always writes, failures aside.
 
+# All that a family can need, as messages describe it.
 MEANINGS = {
     "list": "several hypotheses for a source",
     "source": "the source text",
     "scores": "the system's scores",
     "total": "the system's total score",
     "logprobs": "token log-probabilities",
+    "word_scores": "scores for each word",
     "alignment": "the system's alignment",
     "phrases": "the system's phrases",
     "search": "the system's search statistics",
@@ -28,32 +30,35 @@ MEANINGS = {
     "encoder": "a pretrained encoder",
 }
 RESOURCES = frozenset({"resources", "wordnet", "encoder"})  # what the model brings, and the input does not
-SEARCH = "search_"  # A score whose name starts so is a statistic of the search, and no model's score.
-SYSTEM_SCORES = frozenset({"scores", "total", "logprobs"})
-FROM_SYSTEM = SYSTEM_SCORES | {
-    "search",
-    "alignment",
-    "phrases",
-    "systems",
-}  # all that a system gives beside its text
-_NAMED = frozenset({"scores", "search", "systems"})
-_SYSTEM = re.compile(r"system(_\d+|=.*)", re.DOTALL)  # by its file's place, or by its name in a table
-_FIELDS = {
+SYSTEM_SCORES = frozenset({"scores", "total", "logprobs", "word_scores"})
+FROM_SYSTEM = SYSTEM_SCORES | {"search", "alignment", "phrases", "systems"}  # all that comes beside the text
+NAMED_SCORES = frozenset({"scores", "search", "systems"})  # the inputs that come as a hypothesis' named scores
+_SEARCH_PREFIX = "search_"  # With it, users mark a score as a statistic of the search (docs/inputs.md).
+_SYSTEM = re.compile(r"system(_\d+|=.*)", re.DOTALL)  # by its file's position, or by its name in a table
+_BATCH_FIELDS = {
     "source": "source",
     "total": "totals",
     "logprobs": "logprobs",
+    "word_scores": "word_scores",
     "alignment": "alignment",
     "phrases": "phrases",
 }
 
 
 def fields_of(batch: Batch) -> set[str]:
-    """The inputs that all lists of the batch have alike."""
-    return {name for name, field in _FIELDS.items() if getattr(batch, field) is not None}
+    """Return the inputs that a batch has as fields, and so for all its lists alike."""
+    return {name for name, field in _BATCH_FIELDS.items() if getattr(batch, field) is not None}
+
+
+def split_scores(names: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    """Return the names of the system's scores, and those of its search statistics by their short names."""
+    names = list(names)
+    statistics = {name.removeprefix(_SEARCH_PREFIX): name for name in names if name.startswith(_SEARCH_PREFIX)}
+    return [name for name in names if not name.startswith(_SEARCH_PREFIX)], statistics
 
 
 def _scores_by_list(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair of a list and a score that it has, once."""
+    """Return each pair of a list and a score that it has, once, as two arrays."""
     assert batch.scores
     ids, names = batch.scores.ids, len(batch.scores.names)
     lists = np.repeat(np.arange(len(batch)), np.diff(ids.offsets[batch.list_offsets]))
@@ -64,41 +69,43 @@ def _scores_by_list(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Inputs:
-    """A summary of some batches."""
+    """A summary of what some batches offer. A model saves that of its training data."""
 
     present: frozenset[str]  # keys of MEANINGS
     score_names: Sequence[str] = ()  # those that are common enough to be features
     always: Sequence[str] = ()  # the scores that every list has
     sparse: bool = False  # whether other scores come and go
-    longest: int = 1  # list
-    word_score_names: Sequence[str] = ()  # the user's numbers for each word
+    longest: int = 1  # the most hypotheses in a list
+    word_score_names: Sequence[str] = ()  # of the user's numbers for each word
 
     @classmethod
     def of(cls, batches: Iterable[Batch]) -> "Inputs":
+        """Summarise batches, which must all have the same fields and the same scores for words."""
         present: set[str] = set()
+        word_score_names: list[str] = []
         by_hypothesis: Counter[str] = Counter()
         by_list: Counter[str] = Counter()
         hypotheses, lists, longest = 0, 0, 1
         for batch in batches:
-            if lists and (differing := present ^ fields_of(batch)):
-                raise InputError(
-                    f"Some lists have {meaning(differing)} and others do not, from id {batch.ids[0]} on. "
-                    "Give it for all, or for none."
-                )
+            if lists:
+                _check_same_inputs(batch, present, word_score_names)
             present = fields_of(batch)
+            word_score_names = sorted(batch.word_score_names)
             if batch.scores:
                 by_hypothesis.update(batch.scores.counts())
                 counts = np.bincount(_scores_by_list(batch)[1]).tolist()
                 by_list.update(dict(zip(batch.scores.names, counts, strict=False)))
-            hypotheses, lists = hypotheses + len(batch.texts), lists + len(batch)
+            hypotheses += len(batch.texts)
+            lists += len(batch)
             longest = max(longest, int(batch.lists.lengths.max()))
         names = [name for name, count in by_hypothesis.items() if count >= _RARE * hypotheses]
         always = [name for name in by_hypothesis if by_list[name] >= _ALWAYS * lists]
-        present |= {"search" if name.startswith(SEARCH) else "scores" for name in names}
-        present |= {"list"} if longest > 1 else set()
-        systems = len(names) > 1 and all(map(_SYSTEM.fullmatch, names))
-        present |= {"systems"} if systems and longest > 1 else set()
-        return cls(frozenset(present), names, always, len(always) < len(by_hypothesis), longest)
+        scores, statistics = split_scores(names)
+        systems = longest > 1 and len(names) > 1 and all(map(_SYSTEM.fullmatch, names))
+        others = {"scores": scores, "search": statistics, "list": longest > 1, "systems": systems}
+        present |= {name for name, is_there in others.items() if is_there}
+        sparse = len(always) < len(by_hypothesis)
+        return cls(frozenset(present), names, always, sparse, longest, word_score_names)
 
     @property
     def longest_read(self) -> int:
@@ -106,47 +113,73 @@ class Inputs:
         return 2 * self.longest
 
     def without(self, inputs: Set[str]) -> "Inputs":
+        """Return the same summary, as if these inputs were absent."""
         return replace(self, present=self.present - inputs)
 
     def offered(self, batch: Batch, used: Set[str]) -> np.ndarray:
-        """A mask of the lists that have what a model uses of these inputs, which are those of training.
+        """Return a mask of the lists that have all that a model has `used` of these, its training inputs.
 
-        Each list is judged alone. Its scores count if their names and number match.
+        Each list is judged alone. Its scores count only if their names and number match those of training.
         """
-        if used & _FIELDS.keys() - fields_of(batch) or (used & _NAMED and not batch.scores):
+        if self._lack_of_fields(batch, used) or (used & NAMED_SCORES and not batch.scores):
             return np.zeros(len(batch), bool)
-        if not used & _NAMED:
+        if not used & NAMED_SCORES:
             return np.ones(len(batch), bool)
         assert batch.scores
-        (lists, ids), names = _scores_by_list(batch), batch.scores.names
+        lists, ids = _scores_by_list(batch)
+        names = batch.scores.names
 
         def count(mask: np.ndarray) -> np.ndarray:
             return np.bincount(lists, mask[ids], len(batch))
 
-        always, known = (Vocabulary(own).lookup(names) >= 0 for own in (self.always, self.score_names))
+        always = Vocabulary(self.always).lookup(names) >= 0
+        known = Vocabulary(self.score_names).lookup(names) >= 0
         # A system with sparse scores may well write a new one, but it names it.
-        foreign = ~(always | known) & np.array([not self.sparse or own.isdigit() for own in names], bool)
+        foreign = ~(always | known) & np.array([not self.sparse or name.isdigit() for name in names], bool)
         return (count(always) == len(self.always)) & (count(known) > 0) & (count(foreign) == 0)
 
     def lack(self, batch: Batch, used: Set[str], lists: np.ndarray | bool = True) -> str:
-        """Why the first of a mask of lists that is not `offered` is not."""
-        if lacking := used & _FIELDS.keys() - fields_of(batch):
+        """Say what is wrong with the first of a mask of lists that is not `offered`, to follow "It"."""
+        if reason := self._lack_of_fields(batch, used):
+            return reason
+        first = int((lists & ~self.offered(batch, used)).argmax())
+        scores = batch.take(np.array([first])).scores
+        names = f"the scores {_listed(list(scores.counts()))}" if scores and scores.counts() else "no scores"
+        return f"has {names} at id {batch.ids[first]}, where training had {_listed(self.score_names)}"
+
+    def _lack_of_fields(self, batch: Batch, used: Set[str]) -> str:
+        """Say what the batch as a whole lacks, if anything."""
+        if lacking := used & _BATCH_FIELDS.keys() - fields_of(batch):
             return f"lacks {meaning(lacking)}"
-        at = int((lists & ~self.offered(batch, used)).argmax())
-        scores = batch.take(np.array([at])).scores
-        found = f"the scores {_some(list(scores.counts()))}" if scores and scores.counts() else "no scores"
-        return f"has {found} at id {batch.ids[at]}, where training had {_some(self.score_names)}"
+        if "word_scores" in used and set(batch.word_score_names) != set(self.word_score_names):
+            names = _listed(batch.word_score_names)
+            return f"has the word scores {names}, where training had {_listed(self.word_score_names)}"
+        return ""
+
+
+def _check_same_inputs(batch: Batch, fields: Set[str], word_score_names: Sequence[str]) -> None:
+    """Refuse a batch whose fields, or scores for words, differ from those of the batches before it."""
+    if differing := fields ^ fields_of(batch):
+        what = meaning(differing)
+    elif differing := set(word_score_names) ^ set(batch.word_score_names):
+        what = f"the word score {min(differing)}"
+    else:
+        return
+    raise InputError(
+        f"Some lists have {what} and others do not, from id {batch.ids[0]} on. Give it for all, or for none."
+    )
 
 
 def meaning(inputs: Set[str]) -> str:
+    """Describe some keys of `MEANINGS` in words."""
     return " and ".join(MEANINGS[name] for name in sorted(inputs))
 
 
 def has_system_inputs(batch: Batch) -> bool:
-    """Beside which of several systems each hypothesis is from."""
+    """Tell whether a batch has anything from the system, besides which system each hypothesis is from."""
     named = batch.scores and not all(map(_SYSTEM.fullmatch, batch.scores.names))
     return bool(named or fields_of(batch) & FROM_SYSTEM)
 
 
-def _some(names: Sequence[str]) -> str:
+def _listed(names: Sequence[str]) -> str:
     return ", ".join(names[:30]) + (", …" if len(names) > 30 else "")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cemt.features.consensus import same_word
-from cemt.features.context import Context, present, shared
+from cemt.features.context import Context, required, shared
 from cemt.features.surface import source_predictions, target_predictions
 from cemt.ops import TranslationTable
 from cemt.ops.hashing import probe
@@ -54,7 +54,7 @@ def _look_up(
 @shared
 def tables(context: Context) -> Tables:
     batch, types = context.batch, same_word(context).first
-    forward, backward = present(context.resources.forward), present(context.resources.backward)
+    forward, backward = required(context.resources.forward), required(context.resources.backward)
     # Both dictionaries come from one bitext, so one's source ids are the other's target ids.
     targets = types.renamed(batch.hypotheses.tokens).renamed(forward.target.lookup(batch.vocabulary))
     sources = context.source.renamed(forward.source.lookup(batch.vocabulary))
@@ -96,16 +96,20 @@ def _rarities(predictions: Predictions) -> np.ndarray:
     return np.exp(np.float32(-np.log(10)) * predictions.unigrams) * (predictions.orders > 0)
 
 
-@shared
-def support(context: Context) -> np.ndarray:
-    """For each word, the log of how much likelier the source makes it than it is anyway. 0 if it is unknown.
+def support_of(logprobs: np.ndarray, predictions: Predictions, words: np.ndarray | slice) -> np.ndarray:
+    """Return the log of how much likelier Model 1 makes each word than it is anyway, or 0 if it is unknown.
 
     Unlike Model 1's probability, this is as high for a rare word that is right as for a common one.
+    `words` says which of the language model's `predictions` belong to the `logprobs`.
     """
-    rarities = _rarities(target_predictions(context))
-    return np.log(_BY_CHANCE + (1 - _BY_CHANCE) * np.exp(forward_logprobs(context)) * rarities) * (
-        rarities > 0
-    )
+    rarities = _rarities(predictions)[words]
+    return np.log(_BY_CHANCE + (1 - _BY_CHANCE) * np.exp(logprobs) * rarities) * (rarities > 0)
+
+
+@shared
+def support(context: Context) -> np.ndarray:
+    """Return for each word the log of how much likelier the source makes it than it is anyway."""
+    return support_of(forward_logprobs(context), target_predictions(context), slice(None))
 
 
 @kernel
@@ -175,7 +179,7 @@ def _nearest(types: Rows, candidates: Rows, source_lengths: np.ndarray, out: np.
 def alignment(context: Context) -> np.ndarray:
     """Each word's source position, or -1: the system's, or Model 1's best, with ties to the diagonal."""
     if "alignment" in context.inputs.present:
-        return present(context.batch.alignment)
+        return required(context.batch.alignment)
     own, types = tables(context), same_word(context).ids
     needed = np.where(own.best >= np.maximum(own.forward_empty, FLOOR / 2), own.best, np.inf)
     found = np.flatnonzero(own.cells.tokens >= own.cells.spread(needed.astype(np.float32)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cemt.corpus import Text
 from cemt.features.consensus import same_word
-from cemt.features.context import Context, present, shared
+from cemt.features.context import Context, required, shared
 from cemt.ops.hashing import Index, distinct, pair
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, row_of
@@ -81,13 +81,13 @@ def _floored(predictions: Predictions) -> Predictions:
 @shared
 def target_predictions(context: Context) -> Predictions:
     text = Text(context.batch.vocabulary, context.batch.hypotheses)
-    return _floored(present(context.resources.target_lm).predict(text))
+    return _floored(required(context.resources.target_lm).predict(text))
 
 
 @shared
 def source_predictions(context: Context) -> Predictions:
     return _floored(
-        present(context.resources.source_lm).predict(Text(context.batch.vocabulary, context.source))
+        required(context.resources.source_lm).predict(Text(context.batch.vocabulary, context.source))
     )
 
 

@@ -3,18 +3,18 @@
 import numpy as np
 
 from cemt.features.agreement import rivals, same_source
-from cemt.features.context import Context, present, shared
+from cemt.features.context import Context, required, shared
 
 
 @shared
 def _forms(context: Context) -> np.ndarray:
-    return present(context.resources.wordnet).lookup(context.batch.vocabulary)
+    return required(context.resources.wordnet).lookup(context.batch.vocabulary)
 
 
 @shared
 def polysemies(context: Context) -> list[np.ndarray]:
     """For each word, log(1 + its senses) and log(1 + its tagged senses)."""
-    counts = present(context.resources.wordnet).polysemy(_forms(context))
+    counts = required(context.resources.wordnet).polysemy(_forms(context))
     return [own.take(context.batch.hypotheses.tokens) for own in np.log1p(counts).astype(np.float32)]
 
 
@@ -27,7 +27,7 @@ def similarities(context: Context) -> np.ndarray:
     links, pairs = same_source(context), rivals(context)
     forms = _forms(context)[context.batch.hypotheses.tokens[links.first.tokens]]
     values, differ = np.ones(len(pairs.own), np.float32), pairs.own != pairs.others.tokens
-    values[differ] = present(context.resources.wordnet).similarity(
+    values[differ] = required(context.resources.wordnet).similarity(
         forms[pairs.own[differ]], forms[pairs.others.tokens[differ]]
     )
     return links.each(pairs.mean_best(values))

@@ -4,6 +4,7 @@ from cemt.labels.aligner import Aligner
 from cemt.labels.comparison import Comparison, Conventions
 from cemt.labels.labelling import MEASURES, can_judge, is_correct, is_missing, label, level_of, measure_named, needed_by, needs_aligner
 from cemt.labels.nist import NistWeights
+from cemt.labels.plugin_measures import Segment, register_sentence_measure, register_word_measure
 from cemt.labels.records import label_records
 from cemt.labels.sentence import DEFAULT_SENTENCE_MEASURES, SENTENCE_MEASURES, Threshold
 from cemt.labels.source_word import SOURCE_WORD_MEASURES
@@ -20,6 +21,7 @@ __all__ = [
     "Comparison",
     "Conventions",
     "NistWeights",
+    "Segment",
     "Threshold",
     "can_judge",
     "is_correct",
@@ -30,4 +32,6 @@ __all__ = [
     "measure_named",
     "needed_by",
     "needs_aligner",
+    "register_sentence_measure",
+    "register_word_measure",
 ]

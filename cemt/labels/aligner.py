@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.corpus import Batch
+from cemt.corpus import Batch, Vocabulary
 from cemt.errors import InputError
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged
@@ -17,6 +17,7 @@ _ONE_UNKNOWN = 0.005
 _DIAGONAL_PULL = 4.0  # how fast the score falls with the distance between the relative positions
 _LEAST_SCORE = 0.002  # of a link
 _SECOND_LINK = 0.05  # the least score of a link to a source word that has one already
+_PAIRS_AT_ONCE = 2_000_000  # of words, which bounds the memory
 
 
 @kernel
@@ -59,10 +60,16 @@ class Aligner:
         """Return the source position of each word of the batch's references, or -1 where it has none."""
         assert batch.source is not None and batch.references is not None
         assert batch.reference_offsets is not None
-        references = batch.references
         sources = batch.source.take(Ragged.numbering(np.diff(batch.reference_offsets)).rows)
+        parts = np.cumsum(batch.references.lengths * sources.lengths) // _PAIRS_AT_ONCE
+        groups = np.split(np.arange(len(sources)), np.flatnonzero(np.diff(parts)) + 1)
+        return np.concatenate(
+            [self._link(batch.vocabulary, batch.references.take(rows), sources.take(rows)) for rows in groups]
+        )
+
+    def _link(self, vocabulary: Vocabulary, references: Ragged, sources: Ragged) -> np.ndarray:
         candidates = Ragged.numbering(sources.lengths).take(references.rows)  # for each reference word
-        scores = self._scores(batch, references, sources, candidates)
+        scores = self._scores(vocabulary, references, sources, candidates)
         order = np.flatnonzero(scores >= _LEAST_SCORE)
         order = order[np.argsort(-scores[order], kind="stable")]
         reference_words, source_words = candidates.rows[order], candidates.tokens[order]
@@ -74,12 +81,12 @@ class Aligner:
         links[words] = source_words[left_over[best]]
         return np.where(links < 0, -1, links - references.spread(sources.offsets[:-1]))
 
-    def _scores(self, batch: Batch, references: Ragged, sources: Ragged, candidates: Ragged) -> np.ndarray:
+    def _scores(self, vocabulary: Vocabulary, references: Ragged, sources: Ragged, candidates: Ragged) -> np.ndarray:
         """Score each pair of a reference word and a word of its source."""
         target_words, source_words = candidates.spread(references.tokens), sources.tokens[candidates.tokens]
         # Both dictionaries come from one bitext, so one's source ids are the other's target ids.
-        target_ids = self.forward.target.lookup(batch.vocabulary)[target_words]
-        source_ids = self.forward.source.lookup(batch.vocabulary)[source_words]
+        target_ids = self.forward.target.lookup(vocabulary)[target_words]
+        source_ids = self.forward.source.lookup(vocabulary)[source_words]
         scores = np.sqrt(
             self.forward.table.lookup(target_ids, source_ids)
             * self.backward.table.lookup(source_ids, target_ids)

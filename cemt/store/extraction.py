@@ -10,8 +10,8 @@ import numpy as np
 
 from cemt.corpus import Batch
 from cemt.features import Context, Family, Feature, Inputs, extract
-from cemt.features.context import present
-from cemt.features.registry import Columns, families_of
+from cemt.features.context import required
+from cemt.features.families import Columns, families_of
 from cemt.files.arrays import Arrays
 from cemt.files.digests import file_digest
 from cemt.levels import LEVELS
@@ -61,7 +61,7 @@ class Extraction:
             bool(family.needs & {"scores", "search", "systems"}) and self.inputs.score_names,
         ]
         if "encoder" in family.needs:
-            parts.append(present(self.plan.encoder).fingerprint)
+            parts.append(required(self.plan.encoder).fingerprint)
         if "resources" in family.needs:
             lists = self.shard_range.data.lists_of(self.shard_range.shards)
             used, which = np.unique(self.plan.resource_set_of[lists], return_inverse=True)
@@ -78,7 +78,7 @@ class Extraction:
             own_resources = "resources" in family.needs and np.ptp(resource_set_of) > 0
             groups["list" in family.needs or bool(kept.all()), bool(own_resources)].append(family)
         for (whole, own_resources), group in groups.items():
-            features = {family: family.features(self.inputs.score_names) for family in group}
+            features = {family: family.features(self.inputs.score_names, self.inputs.word_score_names) for family in group}
             columns = self._extract(
                 [feature for own in features.values() for feature in own],
                 batch if whole else batch.filter(kept),

@@ -19,6 +19,7 @@ from cemt.features.sentence import (
     system,
     systems,
     wordless,
+    word_scores,
     wordnet,
 )
 
@@ -41,5 +42,6 @@ __all__ = [
     "system",
     "systems",
     "wordless",
+    "word_scores",
     "wordnet",
 ]

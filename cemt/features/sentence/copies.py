@@ -3,7 +3,7 @@
 import numpy as np
 import regex
 
-from cemt.features.context import Context, present
+from cemt.features.context import Context, required
 from cemt.features.registry import Columns, family
 from cemt.features.surface import in_source, shapes, untranslated
 
@@ -29,7 +29,7 @@ def copies(context: Context) -> Columns:
         in_source(context) > 0,
     )
     (characters, marks, _), spread = shapes(context), batch.lists.spread
-    texts = present(batch.source_texts).to_pylist()
+    texts = required(batch.source_texts).to_pylist()
     capitals = np.array([len(_CAPITALS.findall(text)) for text in texts])
     return {
         "untranslated": words.mean(untranslated(context)),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cemt.features.consensus import Types, same_bigram, same_trigram, same_word
-from cemt.features.context import Context, present
+from cemt.features.context import Context, required
 from cemt.features.identities import phrase_identities, phrases
 from cemt.features.registry import Columns, family
 from cemt.ops import Ragged
@@ -84,5 +84,5 @@ def phrase_counts(context: Context) -> Columns:
     words = context.batch.hypotheses
     return {
         "phrase_mean_length": words.lengths / np.maximum(_phrases_by_hypothesis(context).lengths, 1),
-        "phrase_rule_words": words.mean(present(context.batch.rules)),
+        "phrase_rule_words": words.mean(required(context.batch.rules)),
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cemt.features.context import Context, present
+from cemt.features.context import Context, required
 from cemt.features.doubt import doubt, doubts, logprob_deviation
 from cemt.features.registry import Columns, family
 
@@ -30,8 +30,8 @@ from cemt.features.registry import Columns, family
 )
 def logprobs(context: Context) -> Columns:
     batch, words = context.batch, context.batch.hypotheses
-    values, least, ends = present(batch.logprobs), present(batch.least_logprobs), present(batch.end_logprobs)
-    total, pieces = words.sum(values) + ends, words.sum(present(batch.piece_counts)) + 1
+    values, least, ends = required(batch.logprobs), required(batch.least_logprobs), required(batch.end_logprobs)
+    total, pieces = words.sum(values) + ends, words.sum(required(batch.piece_counts)) + 1
     return {
         "logprob_mean": total / (words.lengths + 1),
         "logprob_piece_mean": total / pieces,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cemt.corpus import Text
-from cemt.features.context import Context, present
+from cemt.features.context import Context, required
 from cemt.features.registry import Columns, family
 from cemt.resources.ngram_counts import ORDER
 
@@ -23,7 +23,7 @@ _FEATURES = {
 
 @family("sentence", "source", _FEATURES, needs=["resources"])
 def source_ngrams(context: Context) -> Columns:
-    known, columns = present(context.resources.source_counts), {}
+    known, columns = required(context.resources.source_counts), {}
     for n, ngrams in enumerate(known.lookup(Text(context.batch.vocabulary, context.source)), 1):
         counts, (low, high) = ngrams.tokens, known.quartiles[n - 1]
         values = np.log1p(counts), counts == 0, (counts > 0) & (counts <= low), counts > high

@@ -3,10 +3,9 @@
 import numpy as np
 
 from cemt.features.consensus import gaps, posteriors, spreads
-from cemt.features.context import Context, present
-from cemt.features.inputs import SEARCH
+from cemt.features.context import Context, required
 from cemt.features.registry import Columns, family
-from cemt.features.scores import named_scores
+from cemt.features.scores import named_scores, search_statistics
 
 
 def _per_word(context: Context, values: np.ndarray) -> np.ndarray:
@@ -23,9 +22,9 @@ def _per_word(context: Context, values: np.ndarray) -> np.ndarray:
     needs=["scores"],
 )
 def scores(context: Context) -> Columns:
-    own = {name: row for name, row in named_scores(context).items() if not name.startswith(SEARCH)}
-    columns = {f"score.{name}": row for name, row in own.items()}
-    return columns | {f"score_per_word.{name}": _per_word(context, row) for name, row in own.items()}
+    by_name = named_scores(context)
+    columns = {f"score.{name}": row for name, row in by_name.items()}
+    return columns | {f"score_per_word.{name}": _per_word(context, row) for name, row in by_name.items()}
 
 
 @family(
@@ -36,9 +35,8 @@ def scores(context: Context) -> Columns:
 )
 def search(context: Context) -> Columns:
     return {
-        f"search.{name.removeprefix(SEARCH)}": np.copysign(np.log1p(np.abs(row)), row)
-        for name, row in named_scores(context).items()
-        if name.startswith(SEARCH)
+        f"search.{name}": np.copysign(np.log1p(np.abs(row)), row)
+        for name, row in search_statistics(context).items()
     }
 
 
@@ -49,7 +47,7 @@ def search(context: Context) -> Columns:
     needs=["total"],
 )
 def total(context: Context) -> Columns:
-    totals = present(context.batch.totals)
+    totals = required(context.batch.totals)
     return {"total": totals, "total_per_word": _per_word(context, totals)}
 
 

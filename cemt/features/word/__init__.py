@@ -16,6 +16,7 @@ from cemt.features.word import (
     posteriors,
     system,
     systems,
+    word_scores,
     wordnet,
 )
 
@@ -35,5 +36,6 @@ __all__ = [
     "posteriors",
     "system",
     "systems",
+    "word_scores",
     "wordnet",
 ]

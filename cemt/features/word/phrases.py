@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cemt.features.context import Context, present
+from cemt.features.context import Context, required
 from cemt.features.identities import phrase_identities, phrases
 from cemt.features.registry import Columns, Kind, family
 
@@ -27,7 +27,7 @@ def phrase(context: Context) -> Columns:
 def phrase_shape(context: Context) -> Columns:
     own = phrases(context)
     return {
-        "phrase_rule": present(context.batch.rules),
+        "phrase_rule": required(context.batch.rules),
         "phrase_length": own.spread(np.log(own.lengths)),
         "phrase_start": own.positions == 0,
     }

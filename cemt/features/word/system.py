@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cemt.features.context import Context, present
+from cemt.features.context import Context, required
 from cemt.features.doubt import NO_WORD, doubt, doubts, logprob_deviation
 from cemt.features.registry import Columns, family
 
@@ -30,19 +30,19 @@ from cemt.features.registry import Columns, family
     needs=["logprobs"],
 )
 def logprobs(context: Context) -> Columns:
-    words, values = context.batch.hypotheses, present(context.batch.logprobs)
+    words, values = context.batch.hypotheses, required(context.batch.logprobs)
     batch, own = context.batch, doubts(context)
     before, after = words.previous(own, NO_WORD), words.next(own, NO_WORD)
-    pieces = np.log(np.maximum(present(batch.piece_counts), 1))
+    pieces = np.log(np.maximum(required(batch.piece_counts), 1))
     return {
         "logprob": values,
         "probability": np.exp(values),
         "logprob_previous": words.previous(values, 0),
-        "logprob_next": words.next(values, present(context.batch.end_logprobs)),
+        "logprob_next": words.next(values, required(context.batch.end_logprobs)),
         "logprob_sentence": words.spread_mean(values),
         "doubt": own,
-        "doubt_first": doubt(present(batch.first_logprobs)),
-        "doubt_most": doubt(present(batch.least_logprobs)),
+        "doubt_first": doubt(required(batch.first_logprobs)),
+        "doubt_most": doubt(required(batch.least_logprobs)),
         "doubt_previous": before,
         "doubt_next": after,
         "doubt_around": words.previous(before, NO_WORD) + words.next(after, NO_WORD),
