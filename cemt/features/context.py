@@ -28,7 +28,9 @@ class Context:
     inputs: Inputs  # those of the training data: what a batch has beyond them goes unused
     device: str = "cpu"
     # Takes a key and a function that makes arrays, and returns those, from the store if it has them.
-    stored: Callable[[Sequence[object], Callable[[], Arrays]], Arrays] = field(default=lambda key, make: make())
+    stored: Callable[[Sequence[object], Callable[[], Arrays]], Arrays] = field(
+        default=lambda key, make: make()
+    )
     shared_results: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     @property

@@ -74,7 +74,13 @@ class Family:
     def features(self, score_names: Sequence[str], word_score_names: Sequence[str] = ()) -> list["Feature"]:
         """Return its features for data with these scores. Without any, a `*` in a name stays as it is."""
         scores, statistics = split_scores(score_names)
-        names = word_score_names if "word_scores" in self.needs else statistics if "search" in self.needs else scores
+        names = (
+            word_score_names
+            if "word_scores" in self.needs
+            else statistics
+            if "search" in self.needs
+            else scores
+        )
         return [
             Feature(name.replace("*", score), description, self)
             for name, description in self.descriptions.items()
@@ -85,7 +91,9 @@ class Family:
         """Compute its features. What a plug-in returns is checked, and may be lists."""
         if not self.is_plugin:
             return self.compute(context)
-        if not self.needs & RESOURCES:  # Those that are there for other families may have seen the references.
+        if (
+            not self.needs & RESOURCES
+        ):  # Those that are there for other families may have seen the references.
             context = replace(context, resources=Resources(), shared_results={})
         what = f"The feature function {name_of(self.compute)} of {self.module}"
         with reporting_failure(self.compute, what):
@@ -95,11 +103,16 @@ class Family:
         if not isinstance(columns, Mapping) or set(columns) != set(names):
             returned = f"the keys {list(columns)}" if isinstance(columns, Mapping) else type(columns).__name__
             raise InputError(f"{what} returns {returned}. It must return a dict with the keys {names}.")
-        return {name: self._checked(columns[name], context, f"The feature {name} of {self.module}") for name in names}
+        return {
+            name: self._checked(columns[name], context, f"The feature {name} of {self.module}")
+            for name in names
+        }
 
     def _checked(self, values: Any, context: Context, what: str) -> np.ndarray:
         batch, level = context.batch, LEVELS[self.level]
-        if not (self.wide and isinstance(values, np.ndarray) and len(values) == len(level.rows(batch).tokens)):
+        if not (
+            self.wide and isinstance(values, np.ndarray) and len(values) == len(level.rows(batch).tokens)
+        ):
             values = one_for_each_row(values, batch, level, what)
         if self.kind is Kind.IDENTITY and all(isinstance(value, str) for value in values):
             return identify(values)

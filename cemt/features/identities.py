@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from cemt.features.context import Context, required, cached_by_word, shared
+from cemt.features.context import Context, cached_by_word, required, shared
 from cemt.ops import Ragged
 from cemt.ops.hashing import unpair
 from cemt.ops.ragged import offsets_of, ranges

@@ -32,7 +32,9 @@ MEANINGS = {
 RESOURCES = frozenset({"resources", "wordnet", "encoder"})  # what the model brings, and the input does not
 SYSTEM_SCORES = frozenset({"scores", "total", "logprobs", "word_scores"})
 FROM_SYSTEM = SYSTEM_SCORES | {"search", "alignment", "phrases", "systems"}  # all that comes beside the text
-NAMED_SCORES = frozenset({"scores", "search", "systems"})  # the inputs that come as a hypothesis' named scores
+NAMED_SCORES = frozenset(
+    {"scores", "search", "systems"}
+)  # the inputs that come as a hypothesis' named scores
 _SEARCH_PREFIX = "search_"  # With it, users mark a score as a statistic of the search (docs/inputs.md).
 _SYSTEM = re.compile(r"system(_\d+|=.*)", re.DOTALL)  # by its file's position, or by its name in a table
 _BATCH_FIELDS = {
@@ -53,7 +55,9 @@ def fields_of(batch: Batch) -> set[str]:
 def split_scores(names: Iterable[str]) -> tuple[list[str], dict[str, str]]:
     """Return the names of the system's scores, and those of its search statistics by their short names."""
     names = list(names)
-    statistics = {name.removeprefix(_SEARCH_PREFIX): name for name in names if name.startswith(_SEARCH_PREFIX)}
+    statistics = {
+        name.removeprefix(_SEARCH_PREFIX): name for name in names if name.startswith(_SEARCH_PREFIX)
+    }
     return [name for name in names if not name.startswith(_SEARCH_PREFIX)], statistics
 
 

@@ -100,8 +100,14 @@ def _check_declaration(new: Family) -> None:
     if not isinstance(new.kind, Kind) or type(new.version) is not int:
         raise InputError(f"{what} needs a Kind as its kind, and a whole number as its version.")
     descriptions = new.descriptions
-    if not (isinstance(descriptions, Mapping) and descriptions and all(isinstance(text, str) for text in descriptions.values())):
-        raise InputError(f'{what} must describe its features in a dict, such as {{"my_feature": "what it is"}}.')
+    if not (
+        isinstance(descriptions, Mapping)
+        and descriptions
+        and all(isinstance(text, str) for text in descriptions.values())
+    ):
+        raise InputError(
+            f'{what} must describe its features in a dict, such as {{"my_feature": "what it is"}}.'
+        )
     others = [old for old in FAMILIES if old.level == new.level and not _is_replaced(old, new)]
     has_scores = bool(new.needs & {"word_scores", *NAMED_SCORES})
     for name in descriptions:
@@ -110,7 +116,9 @@ def _check_declaration(new: Family) -> None:
         owners = [old.module for old in others if matches(name, old.descriptions)]
         if owners or name in _RESERVED_NAMES:
             owner = owners[0] if owners else "cemt"
-            raise InputError(f"{what} names a {LEVELS[new.level].noun} feature {name}, which {owner} has taken. Rename it.")
+            raise InputError(
+                f"{what} names a {LEVELS[new.level].noun} feature {name}, which {owner} has taken. Rename it."
+            )
 
 
 @dataclass
@@ -135,7 +143,7 @@ def select(
     *,
     resources: Set[str] = frozenset({"resources"}),
 ) -> Selection:
-    """Choose a group's features that the inputs allow, and that match `include`, if given, but not `exclude`."""
+    """Choose a group's features that the inputs allow, and that match any `include` but no `exclude`."""
     selection, available = Selection(), inputs.present | resources
     for candidate in FAMILIES:
         if candidate.level == level and GROUPS[group](candidate):
@@ -155,7 +163,9 @@ def inputs_used(features: Iterable[Feature], inputs: Inputs) -> set[str]:
 
 
 def check_patterns(
-    patterns: Iterable[str], score_names: Sequence[str] | None = None, word_score_names: Sequence[str] | None = None
+    patterns: Iterable[str],
+    score_names: Sequence[str] | None = None,
+    word_score_names: Sequence[str] | None = None,
 ) -> None:
     """Refuse a name or glob that matches no feature.
 

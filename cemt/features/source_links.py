@@ -38,7 +38,9 @@ def source_indices(context: Context) -> np.ndarray:
 
 
 @kernel
-def _reduce_cells(types: Rows, cells: Rows, offsets: np.ndarray, highest: np.ndarray, sums: np.ndarray) -> None:
+def _reduce_cells(
+    types: Rows, cells: Rows, offsets: np.ndarray, highest: np.ndarray, sums: np.ndarray
+) -> None:
     for h in range(len(offsets) - 1):
         row_highest, row_sums = highest[offsets[h] : offsets[h + 1]], sums[offsets[h] : offsets[h + 1]]
         for word in row_of(types, h):

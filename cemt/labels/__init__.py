@@ -2,7 +2,17 @@
 
 from cemt.labels.aligner import Aligner
 from cemt.labels.comparison import Comparison, Conventions
-from cemt.labels.labelling import MEASURES, can_judge, is_correct, is_missing, label, level_of, measure_named, needed_by, needs_aligner
+from cemt.labels.labelling import (
+    MEASURES,
+    can_judge,
+    is_correct,
+    is_missing,
+    label,
+    level_of,
+    measure_named,
+    needed_by,
+    needs_aligner,
+)
 from cemt.labels.nist import NistWeights
 from cemt.labels.plugin_measures import Segment, register_sentence_measure, register_word_measure
 from cemt.labels.records import label_records

@@ -81,7 +81,9 @@ class Aligner:
         links[words] = source_words[left_over[best]]
         return np.where(links < 0, -1, links - references.spread(sources.offsets[:-1]))
 
-    def _scores(self, vocabulary: Vocabulary, references: Ragged, sources: Ragged, candidates: Ragged) -> np.ndarray:
+    def _scores(
+        self, vocabulary: Vocabulary, references: Ragged, sources: Ragged, candidates: Ragged
+    ) -> np.ndarray:
         """Score each pair of a reference word and a word of its source."""
         target_words, source_words = candidates.spread(references.tokens), sources.tokens[candidates.tokens]
         # Both dictionaries come from one bitext, so one's source ids are the other's target ids.
@@ -92,7 +94,11 @@ class Aligner:
             * self.backward.table.lookup(source_ids, target_ids)
         )
         least = np.select(
-            [target_words == source_words, (target_ids < 0) & (source_ids < 0), (target_ids < 0) | (source_ids < 0)],
+            [
+                target_words == source_words,
+                (target_ids < 0) & (source_ids < 0),
+                (target_ids < 0) | (source_ids < 0),
+            ],
             [_SAME_SPELLING, _BOTH_UNKNOWN, _ONE_UNKNOWN],
         )
         distances = candidates.spread(_relative_positions(references))

@@ -83,7 +83,9 @@ def one_for_each_row(values: Any, batch: Batch, level: Level, what: str) -> Any:
     return values
 
 
-def finite_numbers(values: Any, batch: Batch, level: Level, what: str, dtype: type, ndim: int = 1) -> np.ndarray:
+def finite_numbers(
+    values: Any, batch: Batch, level: Level, what: str, dtype: type, ndim: int = 1
+) -> np.ndarray:
     """Return a value for each row as an array of `dtype`, or refuse what is no finite number."""
     try:
         array = np.asarray(values)
@@ -91,9 +93,11 @@ def finite_numbers(values: Any, batch: Batch, level: Level, what: str, dtype: ty
         array = np.empty(0, object)
     if array.dtype.kind not in "biuf" or array.ndim != ndim:
         each = "one number" if ndim == 1 else "a row of numbers, all of one length,"
-        raise InputError(f"{what} is not made of numbers alone. Give {each} for each {level.noun}, and no None.")
+        raise InputError(
+            f"{what} is not made of numbers alone. Give {each} for each {level.noun}, and no None."
+        )
     with np.errstate(over="ignore", invalid="ignore"):
-        converted = array.astype(dtype)
+        converted: np.ndarray = array.astype(dtype)
     if len(wrong := np.argwhere(~(np.isfinite(array) & np.isfinite(converted)))):
         hypothesis = int(level.rows(batch).rows[wrong[0, 0]])
         raise InputError(
@@ -104,8 +108,11 @@ def finite_numbers(values: Any, batch: Batch, level: Level, what: str, dtype: ty
 
 
 def _is_sequence(value: object) -> bool:
-    return isinstance(value, Sized) and not isinstance(value, str | dict | set) and getattr(value, "ndim", 1) > 0
+    return (
+        isinstance(value, Sized) and not isinstance(value, str | dict | set) and getattr(value, "ndim", 1) > 0
+    )
 
 
 def _quoted(batch: Batch, hypothesis: int) -> str:
-    return f"the hypothesis {batch.texts[hypothesis].as_py()[:60]!r} (id {batch.ids[batch.lists.rows[hypothesis]]})"
+    text = batch.texts[hypothesis].as_py()
+    return f"the hypothesis {text[:60]!r} (id {batch.ids[batch.lists.rows[hypothesis]]})"

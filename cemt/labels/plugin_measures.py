@@ -54,7 +54,9 @@ def register_sentence_measure(
 
     def register(function: F) -> F:
         _check_name(name, function, SENTENCE)
-        measure = SentenceMeasure(title or name, PluginMeasure(name, function, SENTENCE, batched), lower_is_better)
+        measure = SentenceMeasure(
+            title or name, PluginMeasure(name, function, SENTENCE, batched), lower_is_better
+        )
         MEASURES[SENTENCE.name][name] = measure
         return function
 
@@ -88,8 +90,12 @@ def _check_name(name: str, function: Callable[..., Any], level: Level) -> None:
     for other_level, measures in MEASURES.items():
         if name in measures:
             old = measures[name].tag if LEVELS[other_level].has_tags else measures[name].score
-            if not (isinstance(old, PluginMeasure) and old.level is level and is_redefinition(old.func, function)):
-                raise InputError(f"There is a {LEVELS[other_level].noun} measure {name} already. Choose another name.")
+            if not (
+                isinstance(old, PluginMeasure) and old.level is level and is_redefinition(old.func, function)
+            ):
+                raise InputError(
+                    f"There is a {LEVELS[other_level].noun} measure {name} already. Choose another name."
+                )
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,9 @@ class PluginMeasure:
             results = self.func(segments) if self.batched else list(map(self.func, segments))
         values = finite_numbers(one_for_each_row(results, batch, level, what), batch, level, what, np.float64)
         if level.has_tags and len(others := values[~np.isin(values, (0, 1))]):
-            raise InputError(f"{what} gives the tag {others[0]:g}. Give True for correct and False for wrong.")
+            raise InputError(
+                f"{what} gives the tag {others[0]:g}. Give True for correct and False for wrong."
+            )
         labels[rows.spread(referenced)] = values
         return labels
 
@@ -122,8 +130,13 @@ class PluginMeasure:
 def _segments(batch: Batch) -> Iterator[Segment]:
     assert batch.references is not None and batch.reference_texts is not None
     assert batch.reference_offsets is not None
-    references, reference_words = batch.reference_texts.to_pylist(), as_strings(batch.references, batch.vocabulary)
-    sources: Sequence[str] = [""] * len(batch) if batch.source_texts is None else batch.source_texts.to_pylist()
+    references, reference_words = (
+        batch.reference_texts.to_pylist(),
+        as_strings(batch.references, batch.vocabulary),
+    )
+    sources: Sequence[str] = (
+        [""] * len(batch) if batch.source_texts is None else batch.source_texts.to_pylist()
+    )
     source_words = [[]] * len(batch) if batch.source is None else as_strings(batch.source, batch.vocabulary)
     words = as_strings(batch.hypotheses, batch.vocabulary)
     for text, hypothesis, n in zip(batch.texts.to_pylist(), words, batch.lists.rows.tolist(), strict=True):

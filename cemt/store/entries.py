@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from isal import isal_zlib
 
 from cemt.errors import InputError
-from cemt.files.arrays import Arrays, arrays_of, mapped, save_arrays
+from cemt.files.arrays import Arrays, arrays_of, map_file, save_arrays
 from cemt.files.atomic import atomic_path
 from cemt.files.digests import file_digest
 
@@ -98,7 +98,7 @@ def _checksum(data: pa.Buffer) -> bytes:
 
 def _read(path: Path) -> Arrays | None:
     try:
-        data = mapped(path)
+        data = map_file(path)
     except OSError:
         return None
     body = data[:-_CHECKSUM_BYTES]
@@ -109,7 +109,7 @@ def _read(path: Path) -> Arrays | None:
 def _write(path: Path, arrays: Arrays) -> Arrays:
     with atomic_path(path, durable=False) as own:  # After a power cut, the checksum tells.
         save_arrays(own, arrays)
-        body = mapped(own)
+        body = map_file(own)
         with own.open("ab") as stream:
             stream.write(_checksum(body))
     return arrays_of(body, trusted=True)

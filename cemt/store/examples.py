@@ -126,7 +126,11 @@ class Examples:
             shard_range = ShardRange(self.data, shards, self.sizes[in_range], stored)
             wanted = hypotheses.spread(lists[in_range]) & (sampled(sample) if sample else True)
             chosen = np.flatnonzero(wanted & (shard_range.labelled(label) if label else True))
-            rows = shard_range.rows(LEVELS[level]).take(chosen) if features or has_tags else _one_row_each(chosen)
+            rows = (
+                shard_range.rows(LEVELS[level]).take(chosen)
+                if features or has_tags
+                else _one_row_each(chosen)
+            )
             columns = Extraction(shard_range, self.inputs, self.plan).columns(features)
 
             def labels(measure: str) -> np.ndarray:

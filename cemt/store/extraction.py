@@ -33,7 +33,10 @@ class Extraction:
 
     def columns(self, features: Sequence[Feature]) -> Columns:
         """A row for each kept hypothesis, or for each of their words."""
-        store, keys = self.shard_range.data.store, {family: self._key(family) for family in families_of(features)}
+        store, keys = (
+            self.shard_range.data.store,
+            {family: self._key(family) for family in families_of(features)},
+        )
         parts: dict[Family, list[Columns]] = defaultdict(list)
 
         def make(family: Family) -> Arrays:
@@ -78,7 +81,10 @@ class Extraction:
             own_resources = "resources" in family.needs and np.ptp(resource_set_of) > 0
             groups["list" in family.needs or bool(kept.all()), bool(own_resources)].append(family)
         for (whole, own_resources), group in groups.items():
-            features = {family: family.features(self.inputs.score_names, self.inputs.word_score_names) for family in group}
+            features = {
+                family: family.features(self.inputs.score_names, self.inputs.word_score_names)
+                for family in group
+            }
             columns = self._extract(
                 [feature for own in features.values() for feature in own],
                 batch if whole else batch.filter(kept),

@@ -40,7 +40,16 @@ def store_corpus(
 ) -> list[Shard]:
     """The shards of labelled files, which are read only if the store does not have them."""
     pinned = Pinned([*files.paths, *judgements.paths])
-    roles = [len(paths) for paths in (files.systems, files.references, judgements.scores, judgements.tags, judgements.source_tags)]
+    roles = [
+        len(paths)
+        for paths in (
+            files.systems,
+            files.references,
+            judgements.scores,
+            judgements.tags,
+            judgements.source_tags,
+        )
+    ]
     endings = [Path(file).suffixes for file in files.systems]  # They help to tell the format.
     reading = files.format, files.nbest, files.encoding, files.top, files.subwords, files.swap_check
     corpus = digest(pinned.digests, roles, endings, reading, sorted(files.columns.items()), tokenizer)

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from cemt.corpus import Batch, Lists, Tokenizer
 from cemt.features import FAMILIES, GROUPS, Context, Inputs, extract, select
+from cemt.features.lexicon import alignment
 from cemt.levels import LEVELS
 from cemt.resources import Resources
 from cemt.resources.bundle import FLOOR
@@ -164,10 +165,13 @@ def test_counts():
 def test_families_give_their_names_and_finite_values(family):
     for case, lists in (ODD | {"together": LISTS}).items():
         context = context_of(lists)
-        columns, words = family.compute(context), context.batch.hypotheses
-        assert sorted(columns) == sorted(feature.name for feature in family.features(["lm", "search_pruned"]))
+        if "alignment" in family.needs:
+            context = replace(context, batch=replace(context.batch, alignment=alignment(context)))
+        columns, rows = family.compute(context), LEVELS[family.level].rows(context.batch)
+        declared = family.features(["lm", "search_pruned"], ["code"])
+        assert sorted(columns) == sorted(feature.name for feature in declared)
         for name, values in columns.items():
-            assert len(values) == len(words if family.level == "sentence" else words.tokens), (case, name)
+            assert len(values) == len(rows.tokens), (case, name)
             assert values.ndim == 1 + family.wide
             assert np.isfinite(values).all(), (case, name)
 
@@ -193,7 +197,7 @@ def test_include_and_exclude():
     assert names("sentence", "base", include=["total*"], exclude=["*_word"]) == ["total"]
 
 
-@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("level", ["sentence", "word"])
 def test_features_without_their_inputs_are_left_out(level):
     batch = Batch.of(Lists.given(None, [["a b"], ["c"]]), Tokenizer())
     inputs = Inputs.of([batch])

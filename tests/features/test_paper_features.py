@@ -183,7 +183,7 @@ import sys
 sys.modules["nltk"] = None
 from cemt.corpus import Tokenizer
 from cemt.features.context import Resources
-from cemt.files import map_arrays, writable
+from cemt.files.arrays import map_arrays, writable
 own = Resources.from_arrays(writable(map_arrays(sys.argv[1])), Tokenizer()).wordnet
 forms = own.lookup(["oxen", "hens", "beast", "cow"])
 print(own.polysemy(forms).tolist(), (6 * own.similarity(forms, forms[[0] * 4])).tolist())

@@ -51,12 +51,12 @@ def test_a_sample_has_the_rows_that_whole_lists_have(tmp_path, write, monkeypatc
         examples, every = examples_of(tmp_path, files, whole, 2)
         features, measures = (
             select(level, examples.inputs).features,
-            ["nist" if level == "sentence" else "wer"],
+            [{"sentence": "nist", "word": "wer", "source_word": "source_aligned"}[level]],
         )
         found.append(Table.join(list(examples.tables(level, features, measures, every, sample="word"))))
         assert len(examples.shard_ranges) < len(examples.data.shards)
     own = sum(len(t.ranks) for t in examples.tables("sentence", [], [], every, sample=level))
-    assert own == 60 * (3 if level == "word" else 4)
+    assert own == 60 * (4 if level == "sentence" else 3)
     assert len(set(zip(found[0].lists, found[0].ranks, strict=True))) == 3 * 60
     for name, values in (found[1].features | found[1].labels).items():
         assert (found[0].features | found[0].labels)[name] == pytest.approx(values, abs=1e-5), name

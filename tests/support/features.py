@@ -82,6 +82,9 @@ def batch_of(lists):
     spans = [span[0] << 32 | span[1] if span else -1 for span, words in phrases for _ in words]
     rules = ["7" in words for _, words in phrases for _ in words]
     batch = Batch.of(given, Tokenizer())
+    words = [word for _, hypotheses in lists for h in hypotheses for word in h.text.split()]
+    word_scores = np.array([[ord(word[0]) / 100] for word in words], np.float32).reshape(-1, 1)
+    batch = replace(batch, word_scores=word_scores, word_score_names=("code",))
     return replace(batch, phrases=np.array(spans, np.int64), rules=np.array(rules, np.int8))
 
 

@@ -18,8 +18,8 @@ from cemt.features.sentence import (
     source_ngrams,
     system,
     systems,
-    wordless,
     word_scores,
+    wordless,
     wordnet,
 )
 
@@ -41,7 +41,7 @@ __all__ = [
     "source_ngrams",
     "system",
     "systems",
-    "wordless",
     "word_scores",
+    "wordless",
     "wordnet",
 ]

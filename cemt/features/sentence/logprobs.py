@@ -30,7 +30,11 @@ from cemt.features.registry import Columns, family
 )
 def logprobs(context: Context) -> Columns:
     batch, words = context.batch, context.batch.hypotheses
-    values, least, ends = required(batch.logprobs), required(batch.least_logprobs), required(batch.end_logprobs)
+    values, least, ends = (
+        required(batch.logprobs),
+        required(batch.least_logprobs),
+        required(batch.end_logprobs),
+    )
     total, pieces = words.sum(values) + ends, words.sum(required(batch.piece_counts)) + 1
     return {
         "logprob_mean": total / (words.lengths + 1),

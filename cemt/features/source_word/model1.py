@@ -5,7 +5,13 @@ import numpy as np
 from cemt.features.context import Context
 from cemt.features.lexicon import floored_log, forward_logprobs, support_of, tables
 from cemt.features.registry import Columns, family
-from cemt.features.source_links import links, mutual_probabilities, over_hypothesis, source_indices, source_rows
+from cemt.features.source_links import (
+    links,
+    mutual_probabilities,
+    over_hypothesis,
+    source_indices,
+    source_rows,
+)
 from cemt.features.surface import occurrences_of, source_predictions
 from cemt.ops import Ragged
 

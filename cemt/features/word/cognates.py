@@ -9,7 +9,9 @@ from cemt.features.spelling import best_similarities
 @family(
     "word",
     "source_target",
-    {"cognate": "twice the character trigrams shared with the closest source word, over both words' plus one"},
+    {
+        "cognate": "twice its trigrams in common with the closest source word, over both words' plus one"
+    },
 )
 def cognates(context: Context) -> Columns:
     return {"cognate": same_word(context).each(best_similarities(context))}
