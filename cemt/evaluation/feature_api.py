@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from cemt import plugins
 from cemt.corpus import Batch, Lists, Tokenizer, Translations
+from cemt.corpus.judgements import judged
 from cemt.errors import InputError
 from cemt.estimator import Estimator, load
 from cemt.evaluation.feature_table import feature_batches
@@ -34,21 +35,17 @@ def feature_table(
     plugins.load()
     check_level(level)
     estimator = model if isinstance(model, Estimator | None) else load(model)
-    if estimator:
-        tokenizer = estimator.model.tokenizer
-        batches = estimator.for_new_call().batches(sources, hypotheses)
-    else:
-        tokenizer = Tokenizer()
-        batches = [
-            Batch.of(lists, tokenizer, first) for first, lists in Lists.runs(sources, hypotheses).items()
-        ]
+    saved = estimator.model if estimator else None
+    tokenizer = saved.tokenizer if saved else Tokenizer()
+    runs = estimator.lists(sources, hypotheses) if estimator else Lists.runs(sources, hypotheses)
+    top = saved.top if saved else None
+    batches = [judged(lists, tokenizer, first_id).top(top) for first_id, lists in runs.items()]
     if not batches:
         raise InputError("There are no translations. Give at least one.")
     texts = pa.concat_arrays([_ROW_TEXTS[level](batch, tokenizer) for batch in batches])
     with spool(batches) as shards:
         data = Dataset(shards, estimator.device if estimator else "cpu")
-        rows = feature_batches(data, level, tokenizer, model=estimator.model if estimator else None)
-        table = pa.Table.from_batches(rows)
+        table = pa.Table.from_batches(feature_batches(data, level, tokenizer, model=saved))
     last_key = "position" if LEVELS[level].has_tags else "rank"
     return table.add_column(table.column_names.index(last_key) + 1, "text", texts)
 
