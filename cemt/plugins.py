@@ -116,16 +116,15 @@ def _import(name: str) -> None:
         message = f"The plug-in {name} cannot be loaded. {reason.rstrip('.: ')}."
         if missing and Path(f"{missing}.py").is_file():
             message += f" The current folder is searched only for plug-ins, so name {missing} as one too."
-        location = _location_of(error, name)
-        raise (InputError.at(*location, message) if location else InputError(message)) from error
+        raise located_error(name, error, message) from error
 
 
-def _location_of(error: BaseException, name: str) -> tuple[str, int] | None:
-    """Return the last file and line of the plug-in's package that led to the error."""
+def located_error(module: str, error: BaseException, message: str) -> InputError:
+    """Return an InputError at the last line of a plug-in's package that led to `error`, if there is one."""
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        return error.filename, error.lineno
-    package, location = name.partition(".")[0], None
-    for frame, line in walk_tb(error.__traceback__):
+        return InputError.at(error.filename, error.lineno, message)
+    package = module.partition(".")[0]
+    for frame, line in reversed(list(walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__", "").partition(".")[0] == package:
-            location = frame.f_code.co_filename, line
-    return location
+            return InputError.at(frame.f_code.co_filename, line, message)
+    return InputError(message)

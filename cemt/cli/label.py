@@ -35,7 +35,7 @@ Measures = Annotated[
     Option(
         "--measure",
         metavar="NAME",
-        help="Add bleu, word_bleu, chrf, ter or hter to werg and nist. It can be repeated.",
+        help="Add bleu, word_bleu, chrf, ter, hter, source_aligned or a plug-in's. It can be repeated.",
     ),
 ]
 
@@ -68,7 +68,7 @@ def label(
     from cemt.labels import (
         DEFAULT_SENTENCE_MEASURES,
         DEFAULT_WORD_MEASURES,
-        SENTENCE_MEASURES,
+        MEASURES,
         Conventions,
         label_records,
     )
@@ -76,7 +76,12 @@ def label(
     from cemt.report.writers import WRITERS
     from cemt.store import Dataset, spool
 
-    known = [name for name in SENTENCE_MEASURES if name != "human"]
+    known = [
+        name
+        for measures_of_level in MEASURES.values()
+        for name, measure in measures_of_level.items()
+        if measure.needs in (Label.REFERENCE, Label.HTER)
+    ]
     for name in (measures := measures or []):
         if name not in known:
             raise InputError(f"--measure must be one of {', '.join(known)}, not {name!r}.")
