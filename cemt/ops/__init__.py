@@ -1,10 +1,15 @@
 """Array kernels for the CPU's cores and for CUDA. They know no files and no configs."""
 
-from cemt.ops.alignment import Alignments, align
-from cemt.ops.centres import centre_distances
+from cemt.ops.alignment import Alignments
 from cemt.ops.devices import resolve_device
-from cemt.ops.edit_distance import list_edit_distances, pairwise_edit_distance
-from cemt.ops.model1 import TranslationTable, train_model1
+from cemt.ops.dispatch import (
+    align,
+    centre_distances,
+    list_edit_distances,
+    pairwise_edit_distance,
+    train_model1,
+)
+from cemt.ops.model1 import TranslationTable
 from cemt.ops.ragged import Ragged
 
 __all__ = [

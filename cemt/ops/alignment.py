@@ -4,20 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.errors import InputError
-from cemt.ops.devices import resolve_device
-from cemt.ops.edit_distance import Scratch, aligned
+from cemt.ops.edit_distance import Scratch, aligned_arrays
 from cemt.ops.launch import in_parallel, inline, kernel
-from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
+from cemt.ops.ragged import Ragged, Rows, row_of
 
-_LANES = 64  # pairs that advance together, in the processor's vector registers
-_ROOM = 1 << 23  # cells of their tables together, unless one pair has more
-MATCH, DIAGONAL, SKIP = 1, 2, 4
+_LANES = 64  # pairs that are aligned in lockstep, one in each lane of the processor's vector registers
+_MAX_CELLS = 1 << 23  # in the tables of all the lanes together, unless one pair has more
+MATCH, DIAGONAL, SKIP = 1, 2, 4  # the terms of a backpointer: see `fill_cell`
 
 
 @dataclass(frozen=True, eq=False)
 class Alignments:
-    """One entry for each pair of sentences."""
+    """The result of aligning pairs of sentences. Each field has an entry for each pair."""
 
     distance: np.ndarray  # the edit distance
     matches: np.ndarray  # the most matches that an alignment of that cost has
@@ -25,63 +23,85 @@ class Alignments:
 
 
 @inline
-def fill_cell(corner: int, above: int, left: int, left_way: int, match: bool, edit: int) -> tuple[int, int]:
-    """A cell of the table from its neighbours, and the way back from it to the row above.
+def fill_cell(
+    corner: int, above: int, left: int, left_pointer: int, match: bool, edit_cost: int
+) -> tuple[int, int]:
+    """Compute a cell of the edit-distance table from its neighbours, and its backpointer to the row above.
 
-    A cell holds `edit * cost - matches`, and `edit` exceeds any number of matches, so its minimum is the
-    least cost with the most matches. A way is a SKIP for each reference word that is passed, and then
-    perhaps a DIAGONAL, which may be a MATCH. Ties prefer the diagonal, then skipping a hypothesis word.
-    Numba widens each result to 64 bits, which would halve the lanes of a register.
+    A cell holds `edit_cost * edits - matches`, and `edit_cost` exceeds any number of matches, so the minimum
+    has the fewest edits and then the most matches. A backpointer is a sum: a SKIP for each reference word
+    that is passed, and then perhaps a DIAGONAL, which may be a MATCH. Ties prefer the diagonal, then skipping
+    a hypothesis word.
+
+    The casts stop Numba from widening each result to 64 bits, which would halve the lanes of a register.
     """
-    diagonal = np.int32(corner + (-1 if match else edit))
-    down, across = np.int32(above + edit), np.int32(left + edit)
-    way = np.int32(DIAGONAL + match if diagonal <= down else 0)
+    diagonal = np.int32(corner + (-1 if match else edit_cost))
+    down, across = np.int32(above + edit_cost), np.int32(left + edit_cost)
+    pointer = np.int32(DIAGONAL + match if diagonal <= down else 0)
     best = min(diagonal, down)
-    return min(best, across), way if best <= across else np.int32(left_way + SKIP)  # type: ignore
+    return min(best, across), pointer if best <= across else np.int32(left_pointer + SKIP)  # type: ignore
 
 
 @inline
-def step_back(way: int, column: int, saved: int) -> tuple[int, int]:
-    """The column in the row above, and the edits saved so far against deleting and inserting every word."""
-    return column - ((way + DIAGONAL) >> 2), saved + (way >> 1 & 1) + (way & MATCH)
+def step_back(pointer: int, column: int, saved: int) -> tuple[int, int]:
+    """Follow a backpointer, and return the column in the row above and the updated `saved`.
+
+    `saved` counts the edits saved so far, compared with deleting and inserting every word.
+    """
+    return column - ((pointer + DIAGONAL) >> 2), saved + (pointer >> 1 & 1) + (pointer & MATCH)
 
 
 @inline
 def _interleave(sentences: Rows, rows: np.ndarray, words: np.ndarray) -> None:
-    """Write `words[position, lane]`. What lies beyond a sentence only reaches cells that nothing reads."""
+    """Copy one sentence into each lane, as `words[position, lane]`.
+
+    Lanes are not padded: stale words beyond a sentence's end only affect cells that are never read.
+    """
     for lane in range(len(rows)):
-        own = row_of(sentences, rows[lane])
-        for i in range(len(own)):
-            words[np.uint64(i * len(rows) + lane)] = own[i]
+        sentence = row_of(sentences, rows[lane])
+        for i in range(len(sentence)):
+            words[np.uint64(i * len(rows) + lane)] = sentence[i]
 
 
 @kernel
 def _fill_tables(height: int, width: int, lanes: int, scratch: Scratch) -> None:
-    """Fill `ways[row, column, lane]`. A row of all the lanes is one loop, and two rows of cells are kept."""
-    ours, theirs, words, old, new, ways = scratch
-    size, edit, step = width * lanes, width + 1, np.uint64(lanes)
+    """Fill in the backpointers of all the lanes' tables, as `pointers[row, column, lane]`.
+
+    One flat loop computes a row for all the lanes, so that it vectorises. Only two rows of cells are kept.
+    """
+    hypotheses, references, words, previous_row, row, pointers = scratch
+    size = width * lanes
+    edit_cost = width + 1
+    step = np.uint64(lanes)
     for j in range(width + 1):
-        old[j * lanes : (j + 1) * lanes] = j * edit
+        previous_row[j * lanes : (j + 1) * lanes] = j * edit_cost
     for i in range(height):
-        own = ways[i * (size + lanes) :]
+        row_pointers = pointers[i * (size + lanes) :]
         for lane in range(lanes):
-            words[lane], new[lane], own[lane] = ours[np.uint64(i * lanes + lane)], (i + 1) * edit, 0
+            words[lane] = hypotheses[np.uint64(i * lanes + lane)]
+            row[lane], row_pointers[lane] = (i + 1) * edit_cost, 0
         for k in range(size):
-            right, word = np.uint64(k) + step, words[k]
-            cell, way = fill_cell(old[k], old[right], new[k], own[k], word == theirs[k], edit)
-            words[right], new[right], own[right] = word, cell, way
-        old, new = new, old
+            right = np.uint64(k) + step
+            word = words[k]
+            corner, above = previous_row[k], previous_row[right]
+            is_match = word == references[k]
+            cell, pointer = fill_cell(corner, above, row[k], row_pointers[k], is_match, edit_cost)
+            words[right], row[right], row_pointers[right] = word, cell, pointer
+        previous_row, row = row, previous_row
 
 
 @kernel
 def _trace_back(
     height: int, width: int, order: np.ndarray, scratch: Scratch, scores: np.ndarray, matched: Rows
 ) -> None:
-    """All lanes take a step before any takes the next, so that none waits for memory.
+    """Follow the backpointers up from the last row, and write each pair's distance and matches.
 
-    A lane's `column` comes as the length of its reference.
+    All lanes take a step before any takes the next, so that their memory reads overlap. On entry, each lane's
+    `column` is the length of its reference.
     """
-    (_, _, column, saved, matches, ways), (marks, offsets), lanes = scratch, matched, len(order)
+    _, _, column, saved, matches, pointers = scratch
+    marks, offsets = matched
+    lanes = len(order)
     for lane in range(lanes):
         saved[lane] = -column[lane] - len(row_of(matched, order[lane]))
         matches[lane] = 0
@@ -89,10 +109,10 @@ def _trace_back(
         for lane in range(lanes):
             n = np.uint64(order[lane])
             if offsets[n] + i < offsets[n + np.uint64(1)]:
-                way = ways[np.uint64((i * (width + 1) + column[lane]) * lanes + lane)]
-                column[lane], saved[lane] = step_back(way, column[lane], saved[lane])
-                marks[np.uint64(offsets[n] + i)] = way & MATCH
-                matches[lane] += way & MATCH
+                pointer = pointers[np.uint64((i * (width + 1) + column[lane]) * lanes + lane)]
+                column[lane], saved[lane] = step_back(pointer, column[lane], saved[lane])
+                marks[np.uint64(offsets[n] + i)] = pointer & MATCH
+                matches[lane] += pointer & MATCH
     for lane in range(lanes):
         scores[0, order[lane]], scores[1, order[lane]] = -saved[lane], matches[lane]
 
@@ -107,16 +127,21 @@ def _align(
     scores: np.ndarray,
     matched: Rows,
 ) -> None:
-    """Take the pairs, which stand in this `order`, as many at a time as there are lanes and room for."""
-    first, ways = 0, scratch[-1]
+    """Align the pairs in groups: as many at a time as there are lanes and scratch space for.
+
+    The n-th pair's results are written at index `order[n]`.
+    """
+    first = 0
+    pointers = scratch[-1]
     while first < len(order):
         lanes = height = width = 0
         while lanes < min(_LANES, len(order) - first):
             higher = max(height, len(row_of(hypotheses, pairs[0][first + lanes])))
             wider = max(width, len(row_of(references, pairs[1][first + lanes])))
-            if (lanes + 1) * (higher + 1) * (wider + 1) > len(ways):
+            if (lanes + 1) * (higher + 1) * (wider + 1) > len(pointers):
                 break
-            lanes, height, width = lanes + 1, higher, wider
+            lanes += 1
+            height, width = higher, wider
         _interleave(hypotheses, pairs[0][first : first + lanes], scratch[0])
         _interleave(references, pairs[1][first : first + lanes], scratch[1])
         _fill_tables(height, width, lanes, scratch)
@@ -126,36 +151,27 @@ def _align(
         first += lanes
 
 
-def align(
-    hypotheses: Ragged, references: Ragged, pairs: np.ndarray | None = None, device: str = "cpu"
-) -> Alignments:
-    """Align hypothesis `pairs[0, n]` with reference `pairs[1, n]`; by default, the n-th with the n-th."""
-    pairs = (
-        np.tile(np.arange(len(hypotheses)), (2, 1)) if pairs is None else np.array(pairs, np.int64, order="C")
-    )
-    if (
-        pairs.ndim != 2
-        or len(pairs) != 2
-        or ((pairs < 0) | (pairs >= [[len(hypotheses)], [len(references)]])).any()
-    ):
-        raise InputError("Pairs must be two rows of indices: into the hypotheses, and into the references.")
-    heights, widths = hypotheses.lengths[pairs[0]], references.lengths[pairs[1]]
-    offsets = offsets_of(heights)
-    if resolve_device(device) == "cuda":
-        from cemt.ops import cuda
+def align(hypotheses: Ragged, references: Ragged, pairs: np.ndarray, offsets: np.ndarray) -> Rows:
+    """Align pairs of sentences on the CPU, and return two arrays.
 
-        scores, marks = cuda.align(hypotheses, references, pairs, offsets)
-        return Alignments(scores[0], scores[1], Ragged(marks, offsets))
+    The first is [2, pairs], with the distances and the numbers of matches. The second has 1 for each
+    hypothesis word that is a match; `offsets` says where each pair's words start in it.
+    """
+    heights, widths = hypotheses.lengths[pairs[0]], references.lengths[pairs[1]]
     scores, marks = np.empty(pairs.shape, np.int32), np.empty(offsets[-1], np.int8)
     cells = (heights + 1) * (widths + 1)
-    order = np.argsort((heights + widths).astype(np.uint16), kind="stable")  # Lanes wait for the longest.
+    order = np.argsort(
+        (heights + widths).astype(np.uint16), kind="stable"
+    )  # Lanes wait for the longest pair.
     longest = int(max(heights.max(initial=0), widths.max(initial=0))) + 1
-    row, room = _LANES * longest, max(min(_ROOM, _LANES * longest**2), int(cells.max(initial=0)))
+    row_size = _LANES * longest
+    table_size = max(min(_MAX_CELLS, _LANES * longest**2), int(cells.max(initial=0)))
 
     def part(start: int, stop: int) -> None:
-        own, scratch = order[start:stop], aligned((*[row] * 5, room), np.int32)
-        chosen = pairs[0, own], pairs[1, own]
-        _align(hypotheses.arrays, references.arrays, chosen, own, scratch, scores, (marks, offsets))
+        indices = order[start:stop]
+        scratch = aligned_arrays((*[row_size] * 5, table_size), np.int32)
+        selected = pairs[0, indices], pairs[1, indices]
+        _align(hypotheses.arrays, references.arrays, selected, indices, scratch, scores, (marks, offsets))
 
     in_parallel(part, cells[order] // 4)
-    return Alignments(scores[0], scores[1], Ragged(marks, offsets))
+    return scores, marks

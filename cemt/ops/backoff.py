@@ -15,7 +15,7 @@ NO_CONTEXT = np.int64(-1)
 
 
 class Automaton(NamedTuple):
-    """Each array has an entry for each node of the trie."""
+    """A back-off language model in the form that kernels take. Each array has an entry for each trie node."""
 
     trie: Trie
     logprobs: np.ndarray
@@ -26,7 +26,7 @@ class Automaton(NamedTuple):
 
 @inline
 def advance(model: Automaton, state: np.int64, word: int) -> tuple[float, np.int64]:
-    """The word's log-probability in this state, and the node of the longest n-gram that ends in it."""
+    """Return a word's log-probability in a state, and the node of the longest n-gram that ends in it."""
     logprob = 0.0
     while state != NO_CONTEXT:
         node = child(model.trie, state, word)
@@ -39,9 +39,13 @@ def advance(model: Automaton, state: np.int64, word: int) -> tuple[float, np.int
 
 @kernel
 def _link(model: Automaton, parents: np.ndarray, words: np.ndarray, is_context: np.ndarray) -> None:
-    """Nodes come order by order, so all that a node needs is ready before it."""
+    """Fill in each node's suffix and state, and any missing log-probability.
+
+    Nodes are sorted by n-gram order, so the shorter n-grams that a node needs are complete before it.
+    """
     for node in range(len(parents)):
-        parent, suffix = parents[node], NO_CONTEXT
+        parent = parents[node]
+        suffix = NO_CONTEXT
         if parent != NO_CONTEXT:
             logprob, suffix = advance(model, np.int64(model.suffixes[parent]), words[node])
             if np.isnan(model.logprobs[node]):
@@ -54,8 +58,12 @@ def _link(model: Automaton, parents: np.ndarray, words: np.ndarray, is_context: 
 
 
 def build_automaton(ngrams: Ngrams, logprobs: np.ndarray, backoffs: np.ndarray) -> Automaton:
-    """A log-probability of NaN marks an n-gram that is there only as the context of longer ones."""
-    size, parents = len(logprobs), ngrams.parents
+    """Build the automaton from a log-probability and a back-off weight for each n-gram.
+
+    A log-probability of NaN marks an n-gram that is there only as the context of longer ones.
+    """
+    size = len(logprobs)
+    parents = ngrams.parents
     is_context = (backoffs != 0) & (np.arange(size) < ngrams.orders[-2])
     is_context[parents[ngrams.orders[1] :]] = True
     links = np.empty(size, np.int32), np.empty(size, np.int32)

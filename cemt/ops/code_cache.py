@@ -1,4 +1,4 @@
-"""A place for compiled code, also where neither the package nor the user's home can be written."""
+"""Finding a folder for compiled code, even if neither the package nor the user's home can be written."""
 
 import os
 from contextlib import suppress
@@ -11,6 +11,7 @@ from cemt.errors import InputError
 
 
 def ensure_cache() -> None:
+    """Make sure that Numba can cache compiled kernels, if need be in a private temporary folder."""
     with suppress(RuntimeError):
         numba.njit(cache=True)(ensure_cache)  # This finds Numba's own places, and compiles nothing.
         return

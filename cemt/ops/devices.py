@@ -29,6 +29,7 @@ def resolve_device(device: str) -> str:
 
 
 def check_device_name(device: str) -> None:
+    """Raise an InputError unless the device is `auto`, `cpu` or `cuda`."""
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"The device must be auto, cpu or cuda, not {device!r}.")
 
@@ -82,7 +83,7 @@ def _cuda_problem() -> str | None:
                 if not _has_driver() or "NO_DEVICE" in failure or "NUMBA_DISABLE_CUDA" in failure:
                     return NO_GPU
                 return f"the CUDA driver does not start: {first_sentence(failure)}. Check `nvidia-smi`"
-            from cemt.ops.cuda.card import run_trial_kernel
+            from cemt.ops.cuda.gpu import run_trial_kernel
 
             run_trial_kernel()
     except Exception as error:  # Each of those libraries has its own types.

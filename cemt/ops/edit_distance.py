@@ -2,23 +2,24 @@
 
 One hypothesis is the pattern and the other the text. A column of the edit-distance table is kept as its
 vertical differences, 64 rows to a block, so a pair takes O(n ⌈m / 64⌉) steps. Many patterns advance
-together in the processor's vector registers, and twice as many where 32 rows are enough.
+together, one in each lane of the processor's vector registers, and twice as many where 32 rows are enough.
 """
 
 from itertools import accumulate, pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from cemt.ops.devices import resolve_device
 from cemt.ops.hashing import distinct
 from cemt.ops.launch import in_parallel, inline, kernel
-from cemt.ops.ragged import Ragged, Rows, checked_offsets, offsets_of, row_of
+from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
-ZERO, ONE, ALL, TOP = np.uint64(0), np.uint64(1), ~np.uint64(0), np.uint64(63)
+ZERO = np.uint64(0)
+ONE = np.uint64(1)
+ALL = ~np.uint64(0)
+TOP = np.uint64(63)
 _EVEN, _PAIRS, _NIBBLES, _BYTES = (ALL // np.uint64(n) for n in (3, 5, 17, 255))
 LANE_BITS = 4096  # of all the patterns that advance together
-_SPARSE = 1 << 16  # Ids that pass the number of tokens by this much are numbered anew.
+_SPARSE = 1 << 16  # If the highest id exceeds the number of tokens by this much, ids are renumbered.
 _TILE = 64  # rows and columns of a matrix that are mirrored at once, within the cache
 
 Bits = np.uint64
@@ -27,7 +28,7 @@ Scratch = tuple[np.ndarray, ...]
 
 @inline
 def advance(equal: Bits, up: Bits, down: Bits, rise: Bits, fall: Bits) -> tuple[Bits, Bits, Bits, Bits]:
-    """Move one block of a column past one word of the text.
+    """Update one block of a column for the next word of the text, and return `up, down, rise, fall`.
 
     `equal` marks the rows that hold that word, and `up` and `down` those that are one more or one less
     than the row above. `rise` and `fall` carry the horizontal difference in at the top and out at the bottom.
@@ -42,7 +43,7 @@ def advance(equal: Bits, up: Bits, down: Bits, rise: Bits, fall: Bits) -> tuple[
 
 @inline
 def count_bits(bits: Bits) -> np.int64:
-    """LLVM knows this idiom, and emits one instruction for it."""
+    """Count the set bits. LLVM recognises this idiom, and emits one instruction for it."""
     bits = bits - (bits >> ONE & _EVEN)
     bits = (bits & _PAIRS) + (bits >> np.uint64(2) & _PAIRS)
     bits = (bits + (bits >> np.uint64(4))) & _NIBBLES
@@ -51,21 +52,26 @@ def count_bits(bits: Bits) -> np.int64:
 
 @inline
 def _first_difference(a: np.ndarray, b: np.ndarray, start: int) -> int:
-    most = min(len(a), len(b))
-    while start < most and a[np.uint64(start)] == b[np.uint64(start)]:
+    limit = min(len(a), len(b))
+    while start < limit and a[np.uint64(start)] == b[np.uint64(start)]:
         start += 1
     return start
 
 
 @kernel
 def _shared_ends(hypotheses: Rows) -> tuple[int, int, int]:
-    """How many words all share at the start and at the end, which change no distance; the longest rest."""
+    """Return the lengths of the prefix and suffix that all hypotheses share, and of the longest remainder.
+
+    A shared prefix or suffix changes no distance, so it can be cut off.
+    """
     first = row_of(hypotheses, 0)
     head = tail = shortest = longest = len(first)
     for j in range(1, len(hypotheses[1]) - 1):
-        other, same = row_of(hypotheses, j), 0
+        other = row_of(hypotheses, j)
+        same = 0
         head = _first_difference(first[:head], other, 0)
-        shortest, longest = min(shortest, len(other)), max(longest, len(other))
+        shortest = min(shortest, len(other))
+        longest = max(longest, len(other))
         while same < min(tail, shortest) and first[-1 - same] == other[-1 - same]:
             same += 1
         tail = same
@@ -75,42 +81,49 @@ def _shared_ends(hypotheses: Rows) -> tuple[int, int, int]:
 
 @kernel
 def _renumber(hypotheses: Rows, head: int, tail: int, numbers: np.ndarray, first: int, out: Rows) -> int:
-    """Copy the words between the shared ends as numbers from 0, and give how many are different.
+    """Copy the words between the shared ends to `out` as dense ids from 0, and return how many there are.
 
-    `numbers` has an entry for each id. Those under `first` are left from earlier lists.
+    `numbers` maps each original id to `first` plus its new id. Entries under `first` are left over from
+    earlier lists and count as unset, so the array is never cleared.
     """
-    (words, offsets), count = out, first
+    words, offsets = out
+    count = first
     offsets[0] = 0
     for j in range(len(offsets) - 1):
-        own = hypotheses[0][hypotheses[1][j] + head : hypotheses[1][j + 1] - tail]
-        for i in range(len(own)):
-            number = numbers[np.uint32(own[i])]
+        middle = hypotheses[0][hypotheses[1][j] + head : hypotheses[1][j + 1] - tail]
+        for i in range(len(middle)):
+            number = numbers[np.uint32(middle[i])]
             if number < first:
-                number = numbers[np.uint32(own[i])] = count
+                number = numbers[np.uint32(middle[i])] = count
                 count += 1
             words[np.uint64(offsets[j] + i)] = number - first
-        offsets[j + 1] = offsets[j] + len(own)
+        offsets[j + 1] = offsets[j] + len(middle)
     return count - first
 
 
 @kernel
-def _branch(hypotheses: Rows, order: np.ndarray, shared: np.ndarray, branches: np.ndarray) -> None:
-    """An order in which equal prefixes stand together, and the prefix that each shares with the one before.
+def _order_by_prefix(hypotheses: Rows, order: np.ndarray, shared: np.ndarray, branches: np.ndarray) -> None:
+    """Order the hypotheses so that those with a common prefix are adjacent.
 
-    A hypothesis follows the first until they differ, and then the one that branched off there, if any did.
-    `branches` has a row for each, with room for its end. The order is that tree's, latest branch first.
+    `shared[h]` gets the length of the prefix that h shares with the hypothesis before it in `order`. The
+    hypotheses form a tree: each follows the first until they differ, and then the one that branched off
+    there, if any did. `branches` has an entry for each word and end of each hypothesis. The order is that
+    tree's depth-first order, latest branch first.
     """
-    offsets, size = hypotheses[1], len(order)
+    offsets = hypotheses[1]
+    size = len(order)
     branches[: offsets[size] + size] = 0
     shared[0] = 0
     for new in range(1, size):
-        words, old, same = row_of(hypotheses, new), 0, 0
+        words = row_of(hypotheses, new)
+        old = 0
+        same = 0
         while old != new:
             same = _first_difference(words, row_of(hypotheses, old), same)
-            place = np.uint64(offsets[old] + old + same)
-            old = branches[place] = branches[place] or new
+            fork = np.uint64(offsets[old] + old + same)
+            old = branches[fork] = branches[fork] or new
         shared[new] = same
-    top = size - 1  # The end of `order` is a stack of those that wait.
+    top = size - 1  # The end of `order` is the stack of the depth-first search.
     order[top] = 0
     for done in range(size):
         h = order[done] = order[top]
@@ -123,7 +136,7 @@ def _branch(hypotheses: Rows, order: np.ndarray, shared: np.ndarray, branches: n
 
 @inline
 def _lanes(bits: np.ndarray) -> int:
-    """How many patterns advance together in bits of this type. To the compiler it is a constant."""
+    """Return how many patterns advance together for this integer type. To the compiler it is a constant."""
     return LANE_BITS // np.iinfo(bits.dtype).bits
 
 
@@ -137,16 +150,20 @@ def _load_patterns(patterns: Rows, blocks: int, equal: np.ndarray, rows: np.ndar
         rows[i] = ZERO
     for lane in range(len(patterns[1]) - 1):
         for block in range((len(row_of(patterns, lane)) + 63) >> 6):
-            bit, own = ONE, equal[block * lanes + lane :]
+            bit = ONE
+            lane_bits = equal[block * lanes + lane :]
             for word in row_of(patterns, lane)[64 * block : 64 * block + 64]:
-                own[np.uint64(word * blocks * lanes)] |= bit
+                lane_bits[np.uint64(word * blocks * lanes)] |= bit
                 bit <<= ONE
             rows[block * lanes + lane] = bit - ONE
 
 
 @inline
 def _read_word(equal: np.ndarray, column: np.ndarray, blocks: int, carry: np.ndarray) -> None:
-    """Advance every lane past one word: `column[block, up or down, lane]` is followed by the new column."""
+    """Advance every lane past one word of the text.
+
+    `column` starts with the current column, as [block, up or down, lane]. The new one is written after it.
+    """
     lanes = _lanes(equal)
     if blocks == 1:
         for i in range(lanes):
@@ -166,7 +183,7 @@ def _read_word(equal: np.ndarray, column: np.ndarray, blocks: int, carry: np.nda
 
 @inline
 def _read_distances(column: np.ndarray, rows: np.ndarray, blocks: int, top: int, result: np.ndarray) -> None:
-    """The bottom of each lane's column is its top plus its differences."""
+    """Write each lane's distance: the value at the top of its column plus the vertical differences."""
     lanes = _lanes(column)
     for i in range(len(result)):
         result[i] = top
@@ -178,7 +195,7 @@ def _read_distances(column: np.ndarray, rows: np.ndarray, blocks: int, top: int,
 
 @inline
 def _mirror(matrix: np.ndarray, size: int, first: int, stop: int) -> None:
-    """Complete these rows from their columns."""
+    """Fill in the rest of rows `first:stop` of a symmetric matrix from the columns of the same numbers."""
     for tile in range(stop, size, _TILE):
         for h in range(first, stop):
             for other in range(tile, min(tile + _TILE, size)):
@@ -186,92 +203,96 @@ def _mirror(matrix: np.ndarray, size: int, first: int, stop: int) -> None:
 
 
 @kernel
-def _one_list(
+def _list_distances(
     hypotheses: Rows, types: int, blocks: int, tree: Scratch, scratch: Scratch, distances: np.ndarray
 ) -> None:
-    """Take the hypotheses as patterns, a set of lanes at a time, and those from there on as texts.
+    """Fill in one list's matrix: load a group of hypotheses as patterns, and read the later ones as texts.
 
     `columns` holds the lanes' columns after each word of the current text, so the next text resumes
     at the end of the prefix that the two share. The other half of the matrix is mirrored.
     """
-    (order, shared), (equal, rows, columns, carry) = tree, scratch
-    size, lanes = len(order), _lanes(equal)
+    order, shared = tree
+    equal, rows, columns, carry = scratch
+    size = len(order)
+    lanes = _lanes(equal)
     width = blocks * 2 * lanes
     for i in range(width):
         columns[i] = ZERO if i // lanes % 2 else ALL
     for first in range(0, size, lanes):
-        stop, ready = min(first + lanes, size), 0
+        stop = min(first + lanes, size)
+        valid_depth = 0
         patterns = hypotheses[0], hypotheses[1][first : stop + 1]
         _load_patterns(patterns, blocks, equal[: types * blocks * lanes], rows)
         for h in order:
-            ready = min(ready, shared[h])
+            valid_depth = min(valid_depth, shared[h])
             if h >= first:
                 text = row_of(hypotheses, h)
-                for depth in range(ready, len(text)):
+                for depth in range(valid_depth, len(text)):
                     _read_word(equal[text[depth] * blocks * lanes :], columns[depth * width :], blocks, carry)
-                ready, own = len(text), distances[h * size + first : h * size + stop]
-                _read_distances(columns[ready * width :], rows, blocks, ready, own)
+                valid_depth = len(text)
+                result = distances[h * size + first : h * size + stop]
+                _read_distances(columns[valid_depth * width :], rows, blocks, valid_depth, result)
         _mirror(distances, size, first, stop)
 
 
 @kernel
-def _lists(
+def _all_distances(
     hypotheses: Rows, lists: np.ndarray, distances: Rows, integers: Scratch, wide: Scratch, narrow: Scratch
 ) -> None:
-    (numbers, words, offsets, order, shared, branches), numbered = integers, np.int64(1)
+    """Fill in each list's matrix, with 32-bit lanes if its hypotheses are short and many."""
+    numbers, words, offsets, order, shared, branches = integers
+    next_number = np.int64(1)
     for n in range(len(lists) - 1):
         size = lists[n + 1] - lists[n]
         if size:
-            given = hypotheses[0], hypotheses[1][lists[n] : lists[n + 1] + 1]
-            own, tree = (words, offsets[: size + 1]), (order[:size], shared)
-            head, tail, longest = _shared_ends(given)
-            types = _renumber(given, head, tail, numbers, numbered, own)
-            numbered += types
-            _branch(own, tree[0], shared, branches)
+            original = hypotheses[0], hypotheses[1][lists[n] : lists[n + 1] + 1]
+            trimmed = words, offsets[: size + 1]
+            tree = order[:size], shared
+            head, tail, longest = _shared_ends(original)
+            types = _renumber(original, head, tail, numbers, next_number, trimmed)
+            next_number += types
+            _order_by_prefix(trimmed, tree[0], shared, branches)
             if longest <= 32 and size > _lanes(wide[0]):
-                _one_list(own, types, np.int64(1), tree, narrow, row_of(distances, n))
+                _list_distances(trimmed, types, np.int64(1), tree, narrow, row_of(distances, n))
             else:
-                _one_list(own, types, (longest + 63) >> 6, tree, wide, row_of(distances, n))
+                _list_distances(trimmed, types, (longest + 63) >> 6, tree, wide, row_of(distances, n))
 
 
-def aligned(sizes: tuple[int, ...], kind: type) -> Scratch:
-    """Arrays of whole lanes that start on cache lines. A vector that straddles two is much slower."""
-    room: np.ndarray = np.empty(sum(sizes) + 64, kind)
-    starts = accumulate(sizes, initial=-room.ctypes.data % 64 // room.itemsize)
-    return tuple(room[start:stop] for start, stop in pairwise(starts))
+def aligned_arrays(sizes: tuple[int, ...], dtype: type) -> Scratch:
+    """Allocate arrays that start on cache lines, given sizes that are whole numbers of cache lines.
+
+    A vector that straddles two lines is much slower to load.
+    """
+    buffer: np.ndarray = np.empty(sum(sizes) + 64, dtype)
+    starts = accumulate(sizes, initial=-buffer.ctypes.data % 64 // buffer.itemsize)
+    return tuple(buffer[start:stop] for start, stop in pairwise(starts))
 
 
-def list_edit_distances(hypotheses: Ragged, lists: ArrayLike, device: str = "cpu") -> Ragged:
-    """Each list's N × N matrix of edit distances, flattened. `lists` holds offsets into the hypotheses."""
-    lists = checked_offsets(lists, len(hypotheses))
+def matrix_offsets(lists: np.ndarray) -> np.ndarray:
+    """Return where each list's N × N matrix starts when they are all flattened and concatenated."""
+    return offsets_of((lists[1:] - lists[:-1]) ** 2)
+
+
+def list_edit_distances(hypotheses: Ragged, lists: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Compute the lists' flattened matrices of edit distances on the CPU. `cells` are `matrix_offsets`."""
     sizes = lists[1:] - lists[:-1]
-    cells = offsets_of(sizes**2)
-    if resolve_device(device) == "cuda":
-        from cemt.ops import cuda
-
-        return Ragged(cuda.list_edit_distances(hypotheses, lists, cells), cells)
-    words, distances = hypotheses.tokens, np.empty(cells[-1], np.int32)
-    if (ids := int(words.max(initial=0)) + 1) > len(words) + _SPARSE or words.min(initial=0) < 0:
-        words, ids = distinct(words)[0], len(words)
-    longest, most = int(hypotheses.lengths.max(initial=0)), int(sizes.max(initial=0)) + 1
-    lanes, tokens = (
-        (longest // 64 + 1) * LANE_BITS // 64,
-        int(np.diff(hypotheses.offsets[lists]).max(initial=0)),
-    )
-    bits = min(ids, tokens) * lanes, lanes, (longest + 1) * 2 * lanes, 2 * lanes
+    words = hypotheses.tokens
+    distances = np.empty(cells[-1], np.int32)
+    if (id_count := int(words.max(initial=0)) + 1) > len(words) + _SPARSE or words.min(initial=0) < 0:
+        id_count = len(words)
+        words = distinct(words)[0]
+    longest = int(hypotheses.lengths.max(initial=0))
+    max_size = int(sizes.max(initial=0)) + 1
+    lanes = (longest // 64 + 1) * LANE_BITS // 64
+    max_list_words = int(np.diff(hypotheses.offsets[lists]).max(initial=0))
+    bit_sizes = min(id_count, max_list_words) * lanes, lanes, (longest + 1) * 2 * lanes, 2 * lanes
 
     def part(start: int, stop: int) -> None:
-        lengths, wide = (tokens, most, most, most, most + tokens), aligned(bits, np.uint64)
-        integers = np.zeros(ids, np.int64), *(np.empty(n, np.int64) for n in lengths)
-        own = (words, hypotheses.offsets), lists[start : stop + 1], (distances, cells[start:])
-        _lists(*own, integers, wide, tuple(room.view(np.uint32) for room in wide))
+        lengths = max_list_words, max_size, max_size, max_size, max_size + max_list_words
+        wide = aligned_arrays(bit_sizes, np.uint64)
+        integers = np.zeros(id_count, np.int64), *(np.empty(n, np.int64) for n in lengths)
+        inputs = (words, hypotheses.offsets), lists[start : stop + 1], (distances, cells[start:])
+        _all_distances(*inputs, integers, wide, tuple(array.view(np.uint32) for array in wide))
 
     in_parallel(part, 2 * sizes * (sizes + 400))
-    return Ragged(distances, cells)
-
-
-def pairwise_edit_distance(tokens: ArrayLike, offsets: ArrayLike, device: str = "cpu") -> np.ndarray:
-    """The N × N int32 matrix of edit distances between N sentences, given as flat ids and N + 1 offsets."""
-    sentences = Ragged.checked(tokens, offsets)
-    size = len(sentences)
-    return list_edit_distances(sentences, [0, size], device).tokens.reshape(size, size)
+    return distances

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 
+from cemt.ops.caching import lazy as lazy  # Temporary: import it from cemt.ops.caching.
 from cemt.ops.code_cache import ensure_cache
 
 ensure_cache()
@@ -30,21 +31,8 @@ T = TypeVar("T")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 _WORTH_A_THREAD = 500_000  # steps, of about a nanosecond each
-_PARTS_PER_THREAD = 4
-_AHEAD = 4  # items at once, at most: each holds its memory
-
-
-class lazy(Generic[T]):
-    """A cached property of one batch. Python 3.11's has one lock for all instances, which stalls threads."""
-
-    def __init__(self, function: Callable[[Any], T]) -> None:
-        self.function = function
-
-    def __get__(self, instance: object, owner: type) -> T:
-        if instance is None:
-            return self  # type: ignore[return-value]
-        value = instance.__dict__[self.function.__name__] = self.function(instance)
-        return value
+_RANGES_PER_THREAD = 4
+_MAX_PENDING = 4  # items in progress at once, at most, since each holds memory
 
 
 @cache
@@ -57,35 +45,39 @@ if hasattr(os, "register_at_fork"):
 
 
 def in_threads(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
-    """`map` on the pool. The function must not wait for the pool itself."""
+    """Map a function over its arguments on the thread pool. The function must not wait for the pool."""
     return list(_pool().map(function, *arguments))
 
 
 def in_turn(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
-    """A lazy `map` that works on the next items while this one is used.
+    """Yield `function(item)` for each item, in order, while threads already work on the next items.
 
-    Results come in order. It has threads of its own, so the function may use the pool.
-    The first item often sets up what the rest need, so it stays on this thread, where Ctrl-C reaches it.
+    It has its own threads, so the function may use the pool. The first item often sets up what the rest need,
+    so it runs on the calling thread, where Ctrl-C reaches it.
     """
     # One item waits, so that no thread does. With one thread, nothing overlaps.
-    items, ahead = iter(items), min(THREADS + (THREADS > 1), _AHEAD)
+    items = iter(items)
+    max_pending = min(THREADS + (THREADS > 1), _MAX_PENDING)
     yield from map(function, islice(items, 1))
-    with ThreadPoolExecutor(min(THREADS, _AHEAD)) as pool:
-        waiting: deque[Future[T]] = deque()
+    with ThreadPoolExecutor(min(THREADS, _MAX_PENDING)) as pool:
+        pending: deque[Future[T]] = deque()
         for item in items:
-            waiting.append(pool.submit(function, item))
-            if len(waiting) >= ahead:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+            pending.append(pool.submit(function, item))
+            if len(pending) >= max_pending:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
-def in_parallel(part: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
-    """Call `part(start, stop)` on runs of items that cover them all, given the steps that each item takes."""
+def in_parallel(function: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
+    """Split items into ranges of similar cost, and return `function(start, stop)` for each range, in order.
+
+    `cost` estimates the steps that each item takes. Small inputs stay on the calling thread.
+    """
     threads = min(THREADS, len(cost), int(cost.sum()) // _WORTH_A_THREAD) if len(cost) > 1 else 1
     if threads <= 1:
-        return [part(0, len(cost))]
-    done = np.cumsum(cost)
-    shares = np.linspace(0, done[-1], threads * _PARTS_PER_THREAD, endpoint=False)[1:]
-    cuts = sorted({0, len(cost), *np.searchsorted(done, shares).tolist()})
-    return in_threads(part, cuts, cuts[1:])
+        return [function(0, len(cost))]
+    cumulative_cost = np.cumsum(cost)
+    thresholds = np.linspace(0, cumulative_cost[-1], threads * _RANGES_PER_THREAD, endpoint=False)[1:]
+    bounds = sorted({0, len(cost), *np.searchsorted(cumulative_cost, thresholds).tolist()})
+    return in_threads(function, bounds, bounds[1:])

@@ -8,18 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cemt.errors import InputError
-from cemt.ops.launch import inline, kernel, lazy
+from cemt.ops.caching import lazy
+from cemt.ops.launch import inline, kernel
 
 Rows = tuple[np.ndarray, np.ndarray]  # values and offsets, as kernels take them
 
 
 @inline
 def row_of(rows: Rows, index: int) -> np.ndarray:
+    """Return one row as a view. This is how kernels index a `Ragged`."""
     return rows[0][rows[1][index] : rows[1][index + 1]]
 
 
 def offsets_of(lengths: ArrayLike) -> np.ndarray:
-    """The N + 1 offsets of N rows."""
+    """Return the N + 1 offsets of N rows of these lengths."""
     lengths = np.asarray(lengths)
     offsets = np.zeros(len(lengths) + 1, np.int64)
     offsets[1:] = lengths
@@ -27,7 +29,7 @@ def offsets_of(lengths: ArrayLike) -> np.ndarray:
 
 
 def checked_offsets(offsets: ArrayLike, size: int) -> np.ndarray:
-    """A caller's offsets into `size` values, made safe for kernels, which check no bounds."""
+    """Validate a caller's offsets into `size` values and return them as int64. Kernels check no bounds."""
     offsets = np.asarray(offsets)
     if offsets.ndim != 1 or not len(offsets) or offsets.dtype.kind not in "iu":
         raise InputError("Offsets must be a flat array of N + 1 integers.")
@@ -37,7 +39,7 @@ def checked_offsets(offsets: ArrayLike, size: int) -> np.ndarray:
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each pair, joined."""
+    """Concatenate `arange(start, start + length)` for each start and length."""
     offsets = offsets_of(lengths)
     return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
 
@@ -59,36 +61,42 @@ def _gather(tokens: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
-    """Sentences as token ids: sentence i is `tokens[offsets[i]:offsets[i + 1]]`."""
+    """Sentences as token ids: sentence i is `tokens[offsets[i]:offsets[i + 1]]`.
+
+    It also holds other rows of different lengths, such as the hypotheses of each N-best list. A method that
+    takes `values` wants a flat array parallel to `tokens`, unless it says otherwise.
+    """
 
     tokens: np.ndarray  # int32
     offsets: np.ndarray  # int64, from 0 to len(tokens)
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+        """Build one from Python lists of ids."""
         return cls(np.fromiter(chain.from_iterable(rows), np.int32), offsets_of([len(row) for row in rows]))
 
     @classmethod
     def numbering(cls, lengths: ArrayLike) -> "Ragged":
-        """Rows of these lengths, whose tokens count up from 0."""
+        """Build rows of these lengths, whose tokens count up from 0 across all the rows."""
         offsets = offsets_of(lengths)
         return cls(np.arange(offsets[-1], dtype=np.int32), offsets)
 
     @classmethod
     def checked(cls, tokens: ArrayLike, offsets: ArrayLike) -> "Ragged":
-        """From a caller's arrays, whatever their integer type."""
-        given = np.asarray(tokens)
-        if given.ndim != 1 or (len(given) and given.dtype.kind not in "iu"):
+        """Build one from a caller's arrays of any integer type. Invalid ones raise an InputError."""
+        ids = np.asarray(tokens)
+        if ids.ndim != 1 or (len(ids) and ids.dtype.kind not in "iu"):
             raise InputError("Tokens must be a flat array of integer ids.")
-        offsets = checked_offsets(offsets, len(given))
-        given = given[offsets[0] : offsets[-1]]
-        narrow = given.astype(np.int32)
-        if given.dtype != np.int32 and (narrow != given).any():
+        offsets = checked_offsets(offsets, len(ids))
+        ids = ids[offsets[0] : offsets[-1]]
+        narrow = ids.astype(np.int32)
+        if ids.dtype != np.int32 and (narrow != ids).any():
             raise InputError("Token ids must fit in int32.")
         return cls(narrow, offsets - offsets[0])
 
     @classmethod
     def join(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        """Concatenate the sentences of several."""
         parts = parts or [cls.of([])]
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.tokens for part in parts]), offsets_of(lengths))
@@ -101,91 +109,104 @@ class Ragged:
 
     @property
     def arrays(self) -> Rows:
+        """The tokens and offsets as the tuple that kernels take."""
         return self.tokens, self.offsets
 
     @lazy
     def lengths(self) -> np.ndarray:
+        """The number of tokens in each sentence."""
         return self.offsets[1:] - self.offsets[:-1]
 
     @lazy
     def rows(self) -> np.ndarray:
-        """Each token's sentence."""
+        """For each token, the index of its sentence."""
         return self.spread(np.arange(len(self)))
 
     @lazy
     def positions(self) -> np.ndarray:
-        """Each token's place in its sentence."""
+        """For each token, its position in its sentence, from 0."""
         return np.arange(len(self.tokens)) - self.spread(self.offsets[:-1])
 
     @lazy
     def room(self) -> np.ndarray:
-        """How many tokens there are from each to the end of its sentence."""
+        """For each token, how many tokens remain in its sentence, counting itself."""
         return self.spread(self.offsets[1:]) - np.arange(len(self.tokens))
 
     def places(self, rows: np.ndarray) -> np.ndarray:
-        """Where the tokens of the given sentences stand in `tokens`."""
+        """Return the indices into `tokens` of all the tokens of these sentences."""
         return ranges(self.offsets[rows], self.lengths[rows])
 
     def take(self, rows: np.ndarray) -> "Ragged":
+        """Return the sentences at these indices."""
         return self.take_with_places(rows)[0]
 
     def take_with_places(self, rows: np.ndarray) -> tuple["Ragged", np.ndarray]:
-        places = self.places(rows)
-        return Ragged(self.tokens[places], offsets_of(self.lengths[rows])), places
+        """Return the sentences at these indices, and the indices into `tokens` that their tokens had."""
+        indices = self.places(rows)
+        return Ragged(self.tokens[indices], offsets_of(self.lengths[rows])), indices
 
-    def filter(self, kept: np.ndarray) -> "Ragged":
-        """The same sentences, with only the tokens of a mask."""
-        return Ragged(self.tokens[kept], offsets_of(kept)[self.offsets])
+    def filter(self, mask: np.ndarray) -> "Ragged":
+        """Return the same sentences with only the tokens for which the mask is true."""
+        return Ragged(self.tokens[mask], offsets_of(mask)[self.offsets])
 
     def renamed(self, ids: np.ndarray) -> "Ragged":
-        """The same sentences with token t written as `ids[t]`."""
+        """Return the same sentences with each token t replaced by `ids[t]`."""
         return Ragged(ids.take(self.tokens), self.offsets)
 
     def each(self, values: np.ndarray) -> np.ndarray:
-        """From a number for each id to a float32 for each token."""
+        """Look up each token in `values`, which has a number for each id, and return float32."""
         out = np.empty(len(self.tokens), np.float32)
         _gather(self.tokens, values.astype(np.float32), out)
         return out
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        """A value for each sentence, repeated for each of its tokens."""
+        """Given a value for each sentence, repeat it for each of the sentence's tokens."""
         return values.repeat(self.lengths)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        sums, kind = np.empty(len(self.lengths)), np.promote_types(values.dtype, np.float32)
-        _sum_rows((np.ascontiguousarray(values, kind), self.offsets), sums)
+        """Return each sentence's sum of its tokens' values, in float64."""
+        sums = np.empty(len(self.lengths))
+        dtype = np.promote_types(values.dtype, np.float32)
+        _sum_rows((np.ascontiguousarray(values, dtype), self.offsets), sums)
         return sums
 
     def mean(self, values: np.ndarray) -> np.ndarray:
+        """Return each sentence's mean of its tokens' values, or 0 for an empty sentence."""
         return self.sum(values) / self._divisors
 
     def spread_mean(self, values: np.ndarray) -> np.ndarray:
-        """For each token, its sentence's mean, in float32."""
+        """Return for each token the mean of its sentence's values, in float32."""
         return self.spread(self.mean(values).astype(np.float32))
 
     def min(self, values: np.ndarray) -> np.ndarray:
+        """Return each sentence's lowest value, or 0 for an empty sentence."""
         return self._reduce(np.minimum, values)
 
     def max(self, values: np.ndarray) -> np.ndarray:
+        """Return each sentence's highest value, or 0 for an empty sentence."""
         return self._reduce(np.maximum, values)
 
     def previous(self, values: np.ndarray, edge: float) -> np.ndarray:
-        """For each token, the value of the one before. A sentence's first gets `edge`."""
+        """Return for each token the previous token's value. A sentence's first token gets `edge`."""
         shifted = np.empty_like(values)
-        shifted[1:], shifted[self._firsts] = values[:-1], edge
+        shifted[1:] = values[:-1]
+        shifted[self._first_indices] = edge
         return shifted
 
     def next(self, values: np.ndarray, edge: float | np.ndarray) -> np.ndarray:
-        """The value of the one after. A sentence's last gets `edge`, or its sentence's `edge`."""
+        """Return for each token the next token's value.
+
+        A sentence's last token gets `edge`, which is one number or an array with one for each sentence.
+        """
         shifted = np.empty_like(values)
         shifted[:-1] = values[1:]
-        shifted[self._lasts] = edge[self._filled] if isinstance(edge, np.ndarray) else edge
+        shifted[self._last_indices] = edge[self._nonempty_rows] if isinstance(edge, np.ndarray) else edge
         return shifted
 
     def _reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
-        """In float64, and 0 for an empty sentence."""
+        """Reduce each sentence's values to a float64, or to 0 for an empty sentence."""
         result = np.zeros(len(self.lengths))
-        result[self._filled] = operation.reduceat(values, self._firsts)
+        result[self._nonempty_rows] = operation.reduceat(values, self._first_indices)
         return result
 
     @lazy
@@ -193,13 +214,13 @@ class Ragged:
         return np.maximum(self.lengths, 1.0)
 
     @lazy
-    def _filled(self) -> np.ndarray:
+    def _nonempty_rows(self) -> np.ndarray:
         return self.lengths.nonzero()[0]
 
     @lazy
-    def _firsts(self) -> np.ndarray:
-        return self.offsets[self._filled]
+    def _first_indices(self) -> np.ndarray:
+        return self.offsets[self._nonempty_rows]
 
     @lazy
-    def _lasts(self) -> np.ndarray:
-        return self.offsets[self._filled + 1] - 1
+    def _last_indices(self) -> np.ndarray:
+        return self.offsets[self._nonempty_rows + 1] - 1

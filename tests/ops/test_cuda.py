@@ -29,13 +29,15 @@ def run_bare(script, **settings):
 
 
 def test_kernels_in_the_simulator():
-    done = run_bare("gpu_checks.py", NUMBA_ENABLE_CUDASIM="1")
-    assert done.returncode == 0 and "give the CPU's results" in done.stdout, done.stderr
+    process = run_bare("gpu_checks.py", NUMBA_ENABLE_CUDASIM="1")
+    assert process.returncode == 0 and "give the CPU's results" in process.stdout, process.stderr
 
 
 def test_the_gpu_command_fails_without_a_gpu():
-    done = run_bare("gpu.py", CUDA_VISIBLE_DEVICES="")
-    assert done.returncode == 1 and done.stderr.startswith("Nothing was tested or timed."), done.stderr
+    process = run_bare("gpu.py", CUDA_VISIBLE_DEVICES="")
+    assert process.returncode == 1 and process.stderr.startswith("Nothing was tested or timed."), (
+        process.stderr
+    )
 
 
 def rows(values, offsets=numba.int64):
@@ -46,7 +48,7 @@ I64, F64, INT = numba.int64[::1], numba.float64[::1], numba.int64
 ROWS, MATRIX, TABLE = rows(numba.int32), numba.int32[:, ::1], numba.float64[:, ::1]
 INDEX, CELLS = (MATRIX, numba.int8[:, :, ::1], numba.uint64[::1]), rows(numba.int32, numba.uint32)
 SIGNATURES = {
-    "card.fill_kernel": (F64, INT),
+    "gpu.fill_kernel": (F64, INT),
     "edit_distance.index_kernel": (ROWS, *INDEX),
     "edit_distance.distances_kernel": (ROWS, *INDEX, I64, numba.uint8[:, ::1], ROWS),
     "edit_distance.totals_kernel": (ROWS, I64, I64),
@@ -64,7 +66,7 @@ SIGNATURES = {
 def test_compiles_to_ptx(name, monkeypatch):
     from numba import cuda
 
-    # Device functions ask the current card what to compile for.
+    # Device functions ask the current GPU what to compile for.
     monkeypatch.setattr(
         "numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0))
     )

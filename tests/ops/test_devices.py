@@ -22,9 +22,9 @@ CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"
 
 def run_python(code, **settings):
     environment = os.environ | {"PYTHONPATH": str(ROOT)} | settings
-    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done
+    process = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    return process
 
 
 def assert_falls_back(choose, message, caplog, warns=True):
@@ -51,21 +51,21 @@ def driver(monkeypatch):
 
 
 def test_without_a_driver_auto_imports_nothing_for_cuda():
-    done = run_python("""
+    process = run_python("""
 import sys
 from cemt.ops import devices
 devices._has_driver = lambda: False
 assert devices.resolve_device("auto") == "cpu"
 assert not {"numba.cuda", "cemt.ops.cuda", "torch"} & set(sys.modules)
 """)
-    assert not done.stderr
+    assert not process.stderr
 
 
 def test_a_gpu_that_runs_the_trial_kernel_is_used():
     pytest.importorskip("numba_cuda")
     code = "from cemt.ops import resolve_device; print(resolve_device('auto'), resolve_device('cuda'))"
-    done = run_python(code, NUMBA_ENABLE_CUDASIM="1")
-    assert (done.stdout, done.stderr) == ("cuda cuda\n", "")
+    process = run_python(code, NUMBA_ENABLE_CUDASIM="1")
+    assert (process.stdout, process.stderr) == ("cuda cuda\n", "")
 
 
 def test_a_numpy_that_breaks_the_compiler_leaves_the_cpu_working(tmp_path):
@@ -85,10 +85,10 @@ try:
 except InputError as error:
     print(error)
 """
-    done = run_python(code, NUMBA_CACHE_DIR=str(tmp_path))
-    distances, refusal = done.stdout.splitlines()
+    process = run_python(code, NUMBA_CACHE_DIR=str(tmp_path))
+    distances, refusal = process.stdout.splitlines()
     assert distances == "[[0, 1], [1, 0]]" and "row_stack" in refusal and "pip install '.[cuda]'" in refusal
-    assert done.stderr.startswith("The CPU is used") and done.stderr.count("\n") == 1
+    assert process.stderr.startswith("The CPU is used") and process.stderr.count("\n") == 1
 
 
 def test_a_gpu_too_old_for_the_compiler(driver, monkeypatch, caplog):
@@ -107,7 +107,7 @@ def test_a_kernel_that_does_not_run(driver, monkeypatch, caplog, kind):
     def fail():
         raise getattr(error, kind)(f"{cause}\nand a long log")
 
-    monkeypatch.setattr("cemt.ops.cuda.card.run_trial_kernel", fail)
+    monkeypatch.setattr("cemt.ops.cuda.gpu.run_trial_kernel", fail)
     assert_falls_back(resolve_device, f"{cause}. Check with `nvidia-smi`", caplog)
 
 

@@ -16,9 +16,9 @@ from cemt.ops import Ragged, pairwise_edit_distance, resolve_device
 
 
 def check(sentences):
-    found = pairwise_edit_distance(*Ragged.of(sentences).arrays)
-    assert found.dtype == np.int32
-    np.testing.assert_array_equal(found, cdist(sentences, sentences, scorer=Levenshtein.distance))
+    distances = pairwise_edit_distance(*Ragged.of(sentences).arrays)
+    assert distances.dtype == np.int32
+    np.testing.assert_array_equal(distances, cdist(sentences, sentences, scorer=Levenshtein.distance))
 
 
 @given(st.lists(st.lists(st.integers(0, 3) | st.just(2**31 - 1), max_size=8), min_size=1, max_size=6))

@@ -44,14 +44,16 @@ def device(request):
 @example(lists=[[], [[]], [[], []]])
 @example(lists=[[[1] * 64, [1] * 65, [2] + [1] * 63, [1, 2] * 65, []]])
 def test_edit_distances_within_lists(device, lists):
-    hypotheses = Ragged.of([hypothesis for own in lists for hypothesis in own])
+    hypotheses = Ragged.of([hypothesis for nbest in lists for hypothesis in nbest])
     result = list_edit_distances(hypotheses, np.cumsum([0, *map(len, lists)]), device)
-    expected = [[naive.edit_distance(a, b) for a in own for b in own] for own in lists]
+    expected = [[naive.edit_distance(a, b) for a in nbest for b in nbest] for nbest in lists]
     assert [result[n].tolist() for n in range(len(lists))] == expected
-    matrices = [np.reshape(flat, (len(own), -1)) for flat, own in zip(expected, lists, strict=True) if own]
-    summaries = [[own.sum(0), own[own.sum(0).argmin()], own[0]] for own in matrices]
-    found = centre_distances(hypotheses, np.cumsum([0, *map(len, lists)]), device)
-    np.testing.assert_array_equal(found, np.hstack([np.empty((3, 0)), *summaries]))
+    matrices = [
+        np.reshape(flat, (len(nbest), -1)) for flat, nbest in zip(expected, lists, strict=True) if nbest
+    ]
+    summaries = [[matrix.sum(0), matrix[matrix.sum(0).argmin()], matrix[0]] for matrix in matrices]
+    actual = centre_distances(hypotheses, np.cumsum([0, *map(len, lists)]), device)
+    np.testing.assert_array_equal(actual, np.hstack([np.empty((3, 0)), *summaries]))
 
 
 def test_edit_distance_of_no_sentences(device):
@@ -66,8 +68,8 @@ def test_edit_distance_of_no_sentences(device):
 def test_alignments(device, hypotheses, references):
     pairs = [(h, r) for r in range(len(references)) for h in range(len(hypotheses))]
     result = align(Ragged.of(hypotheses), Ragged.of(references), np.reshape(pairs, (-1, 2)).T, device)
-    found = [(result.distance[n], result.matches[n], result.matched[n].tolist()) for n in range(len(pairs))]
-    assert found == [naive.align(hypotheses[h], references[r]) for h, r in pairs]
+    actual = [(result.distance[n], result.matches[n], result.matched[n].tolist()) for n in range(len(pairs))]
+    assert actual == [naive.align(hypotheses[h], references[r]) for h, r in pairs]
 
 
 @given(

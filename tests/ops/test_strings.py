@@ -20,12 +20,12 @@ def test_split_and_number(rows):
     assert strings == list(dict.fromkeys(piece for row in rows for piece in row.split(" ")))
     for n, row in enumerate(rows):
         assert [strings[i] for i in ids[offsets[n] : offsets[n + 1]]] == row.split(" ")
-    wanted = [*strings, "abcdefgh\0\0", "b"]
-    found = find_strings(table, whole_rows(bytes_of(pa.array(wanted))))
-    assert found.tolist() == [*range(len(strings)), -1, -1]
+    queries = [*strings, "abcdefgh\0\0", "b"]
+    actual = find_strings(table, whole_rows(bytes_of(pa.array(queries))))
+    assert actual.tolist() == [*range(len(strings)), -1, -1]
 
 
 @given(texts, st.sampled_from(["a", "é ", "abcdefg", "猫猫"]))
 def test_holding(rows, needle):
-    found = holding(bytes_of(pa.array([f"{row}." for row in rows], pa.string())), needle.encode())
-    assert found.tolist() == [needle in row for row in rows]
+    actual = holding(bytes_of(pa.array([f"{row}." for row in rows], pa.string())), needle.encode())
+    assert actual.tolist() == [needle in row for row in rows]

@@ -11,7 +11,7 @@ import numpy as np
 from numba import cuda
 
 from cemt.ops import centres, edit_distance, hashing
-from cemt.ops.cuda.card import batches, device, kernel, launch, row_at, row_of, send, send_rows, threads_for
+from cemt.ops.cuda.gpu import batches, device, kernel, launch, row_at, row_of, send, send_rows, threads_for
 from cemt.ops.edit_distance import ALL, ONE, ZERO
 from cemt.ops.ragged import Ragged, Rows, offsets_of
 
@@ -19,24 +19,31 @@ _SLOTS = 128  # for the 64 words of a block
 
 advance = device(edit_distance.advance.py_func)
 count_bits = device(edit_distance.count_bits.py_func)
-least = device(centres.least.py_func)
+argmin = device(centres.argmin.py_func)
 probe = device(hashing.probe.py_func)
 
 
 @kernel
 def index_kernel(hypotheses: Rows, texts: np.ndarray, slots: np.ndarray, masks: np.ndarray) -> None:
-    """A block's slots lead from a word to its first place there, whose mask marks all its places."""
+    """Build a hash table for each 64-word block of each hypothesis, and the transposed copy `texts`.
+
+    A slot leads from a word to its first position in the block. The mask there has a bit for all its
+    positions.
+    """
     for h in range(cuda.grid(1), len(slots), cuda.gridsize(1)):
-        words, first = row_of(hypotheses, h), hypotheses[1][h]
+        words = row_of(hypotheses, h)
+        first = hypotheses[1][h]
         for top in range(0, len(words), 64):
-            own, block = slots[h, top >> 6], words[top : top + 64]
+            table = slots[h, top >> 6]
+            block = words[top : top + 64]
             for slot in range(_SLOTS):
-                own[slot] = -1
+                table[slot] = -1
             for i in range(len(block)):
-                slot = probe(own, block, block[i])
-                if own[slot] < 0:
-                    own[slot], masks[first + top + i] = i, ZERO
-                masks[first + top + np.int64(own[slot])] |= ONE << np.uint64(i)
+                slot = probe(table, block, block[i])
+                if table[slot] < 0:
+                    table[slot] = i
+                    masks[first + top + i] = ZERO
+                masks[first + top + np.int64(table[slot])] |= ONE << np.uint64(i)
                 texts[top + i, h] = block[i]
 
 
@@ -44,13 +51,17 @@ def index_kernel(hypotheses: Rows, texts: np.ndarray, slots: np.ndarray, masks: 
 def _distance(
     pattern: np.ndarray, slots: np.ndarray, masks: np.ndarray, text: np.ndarray, carries: np.ndarray
 ) -> int:
-    """Block by block, with the horizontal differences between blocks kept in `carries`."""
+    """Return the edit distance, block by block. `carries` holds the horizontal differences between blocks."""
     distance = len(text)
     for top in range(0, len(pattern), 64):
-        own, block, up, down = slots[top >> 6], pattern[top : top + 64], ALL, ZERO
+        table = slots[top >> 6]
+        block = pattern[top : top + 64]
+        up = ALL
+        down = ZERO
         for j in range(len(text)):
-            place = np.int64(own[probe(own, block, text[j])])
-            equal, carry = masks[top + place] if place >= 0 else ZERO, np.uint64(carries[j]) if top else ONE
+            position = np.int64(table[probe(table, block, text[j])])
+            equal = masks[top + position] if position >= 0 else ZERO
+            carry = np.uint64(carries[j]) if top else ONE
             up, down, rise, fall = advance(equal, up, down, carry & ONE, carry >> ONE)
             if top + 64 < len(pattern):
                 carries[j] = rise | fall << ONE
@@ -69,7 +80,9 @@ def distances_kernel(
     carries: np.ndarray,
     matrices: Rows,
 ) -> None:
-    (out, cells), offsets = matrices, hypotheses[1]
+    """Compute each cell on or above a matrix's diagonal, and write its mirror image too."""
+    out, cells = matrices
+    offsets = hypotheses[1]
     for cell in range(cuda.grid(1), len(out), cuda.gridsize(1)):
         n = row_at(cells, cell)
         size = lists[n + 1] - lists[n]
@@ -84,10 +97,12 @@ def distances_kernel(
 
 @kernel
 def totals_kernel(matrices: Rows, lists: np.ndarray, totals: np.ndarray) -> None:
-    """A matrix is symmetric, so each thread adds up a column."""
+    """Sum each hypothesis' distances. A matrix is symmetric, so each thread adds up a column."""
     for h in range(cuda.grid(1), len(totals), cuda.gridsize(1)):
         n = row_at(lists, h)
-        matrix, size, total = row_of(matrices, n), lists[n + 1] - lists[n], np.int64(0)
+        matrix = row_of(matrices, n)
+        size = lists[n + 1] - lists[n]
+        total = np.int64(0)
         for i in range(size):
             total += np.int64(matrix[i * size + h - lists[n]])
         totals[h] = total
@@ -95,36 +110,44 @@ def totals_kernel(matrices: Rows, lists: np.ndarray, totals: np.ndarray) -> None
 
 @kernel
 def centres_kernel(matrices: Rows, lists: np.ndarray, totals: np.ndarray, out: np.ndarray) -> None:
+    """Write each hypothesis' distance to its list's centre, and to its list's first hypothesis."""
     for h in range(cuda.grid(1), len(totals), cuda.gridsize(1)):
         n = row_at(lists, h)
-        matrix, own = row_of(matrices, n), totals[lists[n] : lists[n + 1]]
-        out[0, h], out[1, h] = matrix[least(own) * len(own) + h - lists[n]], matrix[h - lists[n]]
+        matrix = row_of(matrices, n)
+        list_totals = totals[lists[n] : lists[n + 1]]
+        out[0, h], out[1, h] = (
+            matrix[argmin(list_totals) * len(list_totals) + h - lists[n]],
+            matrix[h - lists[n]],
+        )
 
 
 def _matrices(hypotheses: Ragged, lists: np.ndarray) -> Iterator[tuple[int, int, Any, Any]]:
-    """Where each batch starts and stops, and on the card its matrices and the offsets of its lists."""
-    sizes, longest = np.diff(lists), int(hypotheses.lengths.max(initial=1))
+    """Yield for each batch its start and stop, and on the GPU its matrices and its lists' offsets."""
+    sizes = np.diff(lists)
+    longest = int(hypotheses.lengths.max(initial=1))
     blocks = -(-longest // 64)
     for start, stop in batches(sizes * (4 * sizes + 16 * longest + _SLOTS * blocks + 24)):
         if not (count := int(lists[stop] - lists[start])):
             continue
-        own, cells = send_rows(hypotheses, lists[start], lists[stop]), offsets_of(sizes[start:stop] ** 2)
+        sentences = send_rows(hypotheses, lists[start], lists[stop])
+        cells = offsets_of(sizes[start:stop] ** 2)
         index = (
             cuda.device_array((longest, count), np.int32),
             cuda.device_array((count, blocks, _SLOTS), np.int8),
-            cuda.device_array(len(own[0]), np.uint64),
+            cuda.device_array(len(sentences[0]), np.uint64),
         )
-        launch(index_kernel, threads_for(count), own, *index)
-        offsets, corners = send(lists[start : stop + 1] - lists[start], cells)
-        matrices = cuda.device_array(int(cells[-1]), np.int32), corners
+        launch(index_kernel, threads_for(count), sentences, *index)
+        offsets, matrix_offsets = send(lists[start : stop + 1] - lists[start], cells)
+        matrices = cuda.device_array(int(cells[-1]), np.int32), matrix_offsets
         threads = threads_for(cells[-1], longest)
         carries = cuda.device_array((longest, threads), np.uint8)
-        launch(distances_kernel, threads, own, *index, offsets, carries, matrices)
-        del own, index, carries
+        launch(distances_kernel, threads, sentences, *index, offsets, carries, matrices)
+        del sentences, index, carries
         yield start, stop, matrices, offsets
 
 
 def list_edit_distances(hypotheses: Ragged, lists: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Compute the lists' flattened matrices of edit distances on the GPU. `cells` are their offsets."""
     distances = np.empty(cells[-1], np.int32)
     for start, stop, matrices, _ in _matrices(hypotheses, lists):
         matrices[0].copy_to_host(distances[cells[start] : cells[stop]])
@@ -132,6 +155,7 @@ def list_edit_distances(hypotheses: Ragged, lists: np.ndarray, cells: np.ndarray
 
 
 def centre_distances(hypotheses: Ragged, lists: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Compute on the GPU each hypothesis' distance summed over its list, to the centre, and to the first."""
     parts = [(np.empty(0, np.int64), *np.empty((2, 0), np.int32))]
     for start, stop, matrices, offsets in _matrices(hypotheses, lists):
         count = int(lists[stop] - lists[start])

@@ -1,4 +1,4 @@
-"""Fitting work to the card, and launching it."""
+"""Fitting work into the GPU's memory, and launching kernels."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,28 +20,33 @@ kernel = cuda.jit(cache=True)
 row_of = cuda.jit(device=True, inline="always")(ragged.row_of.py_func)  # Only inlined code may return a view.
 
 
-def room() -> int:
-    """The bytes that one use may take."""
+def memory_budget() -> int:
+    """Return how many bytes of the GPU's free memory a batch, or its scratch space, may take."""
     return int(min(_SHARE * cuda.current_context().get_memory_info().free, MOST_BYTES))
 
 
 def batches(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Runs of items that fit together, given the bytes of each. One that does not fit goes alone."""
-    ends, most, start = offsets_of(sizes), room(), 0
+    """Yield (start, stop) ranges of items that fit in memory together, given the bytes of each item.
+
+    An item that is too large forms a batch alone.
+    """
+    ends = offsets_of(sizes)
+    budget = memory_budget()
+    start = 0
     while start < len(sizes):
-        stop = max(int(ends.searchsorted(ends[start] + most, "right")) - 1, start + 1)
+        stop = max(int(ends.searchsorted(ends[start] + budget, "right")) - 1, start + 1)
         yield start, stop
         start = stop
 
 
 def threads_for(items: int, scratch_bytes: int = 0) -> int:
-    """Enough threads for the items, as far as the scratch space that each needs allows."""
-    most = room() // int(scratch_bytes) if scratch_bytes else MOST_THREADS
-    return max(1, min(int(items), MOST_THREADS, most))
+    """Return how many threads to launch: one an item, as far as the scratch space that each needs allows."""
+    limit = memory_budget() // int(scratch_bytes) if scratch_bytes else MOST_THREADS
+    return max(1, min(int(items), MOST_THREADS, limit))
 
 
 def launch(function: Any, threads: int, *arguments: Any) -> None:
-    """Run at most `threads` threads: whole blocks, or one small block."""
+    """Run a kernel on at most `threads` threads: full blocks, or one small block."""
     block = min(threads, BLOCK)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Grid size")  # Small inputs are ordinary.
@@ -49,22 +54,26 @@ def launch(function: Any, threads: int, *arguments: Any) -> None:
 
 
 def send(*arrays: np.ndarray) -> tuple[Any, ...]:
+    """Copy arrays to the GPU."""
     return tuple(cuda.to_device(array) for array in arrays)
 
 
 def send_rows(sentences: Ragged, start: int, stop: int) -> tuple[Any, ...]:
+    """Copy the tokens and offsets of the sentences `start:stop` to the GPU."""
     offsets = sentences.offsets[start : stop + 1]
     return send(sentences.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
 @kernel
 def fill_kernel(array: np.ndarray, value: int) -> None:
+    """Set every element to the value."""
     for i in range(cuda.grid(1), len(array), cuda.gridsize(1)):
         array[i] = value
 
 
-def full(size: int, value: int, kind: type) -> Any:
-    array = cuda.device_array(size, kind)
+def full(size: int, value: int, dtype: type) -> Any:
+    """Allocate an array on the GPU that is filled with one value, like `np.full`."""
+    array = cuda.device_array(size, dtype)
     launch(fill_kernel, threads_for(size), array, value)
     return array
 
@@ -86,12 +95,13 @@ def run_trial_kernel() -> None:
 
 
 @device
-def row_at(offsets: np.ndarray, place: int) -> int:
-    """The row that holds a place of the flat array."""
-    low, high = 0, len(offsets) - 1
+def row_at(offsets: np.ndarray, index: int) -> int:
+    """Return the row that contains an index of the flat array, by binary search."""
+    low = 0
+    high = len(offsets) - 1
     while high - low > 1:
         middle = (low + high) >> 1
-        if offsets[middle] <= place:
+        if offsets[middle] <= index:
             low = middle
         else:
             high = middle
