@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cemt import ops, smt
+    from cemt import extend, ops, plugins, smt
     from cemt.apps.checking import check
     from cemt.apps.completion import Completer, complete
     from cemt.apps.filtering import Decision, Decisions, filter
@@ -41,12 +41,14 @@ __all__ = [
     "check",
     "complete",
     "evaluate",
+    "extend",
     "feature_table",
     "filter",
     "generate",
     "highlight",
     "load",
     "ops",
+    "plugins",
     "recalibrate",
     "recombine",
     "select",
@@ -83,7 +85,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("ops", "smt"):
+    if name in ("extend", "ops", "plugins", "smt"):
         return import_module(f"cemt.{name}")
     if name in _MODULES:
         return getattr(import_module(f"cemt.{_MODULES[name]}"), name)
