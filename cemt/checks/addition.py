@@ -3,7 +3,7 @@
 from cemt.checks.chatter.search import find_chatter
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.pairs import Pairs
-from cemt.checks.registry import Found, register
+from cemt.checks.registry import RowFindings, builtin
 from cemt.checks.repetition import find_loops
 from cemt.checks.text.gaps import find_gap
 from cemt.checks.text.lengths import Lengths, lengths_of
@@ -35,8 +35,8 @@ def _judged(lengths: Lengths, row: int, text: str) -> Finding | None:
     return Finding("addition", level == 2, message, *trimmed(text, place_after(text, 1 / ratio)))
 
 
-@register
-def addition(pairs: Pairs) -> Found:
+@builtin
+def addition(pairs: Pairs) -> RowFindings:
     """Chatter has its exact span. Other spans are guesses: sentences with no match in length, or the end."""
     chatter, lengths = find_chatter(pairs), lengths_of(pairs)
     yield from ((row, finding) for row, findings in chatter.items() for finding in findings)

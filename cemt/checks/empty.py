@@ -7,8 +7,9 @@ import numpy as np
 
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.pairs import Pairs
-from cemt.checks.registry import Found, register
-from cemt.checks.text.screening import once, trimmed
+from cemt.checks.registry import RowFindings, builtin
+from cemt.checks.text.screening import trimmed
+from cemt.ops.caching import cached_on_argument
 
 _ESCAPE = re.compile(r"&(?:quot|apos|amp|nbsp|#91|#93|#39);|@-@")
 _SIGNS = set("&＆/%#@§*-–—~〜～、,，،:：・")  # Each can stand for a word, such as "and", "per" or "none".
@@ -19,7 +20,7 @@ def _says_something(text: str) -> bool:
     return "{}" in text or any(category(character)[0] in "LNS" for character in _ESCAPE.sub("", text))
 
 
-@once
+@cached_on_argument
 def is_empty(pairs: Pairs) -> np.ndarray:
     """A mask of the translations that have no letter, digit, symbol or placeholder."""
     mask = ~pairs.target.has("^[^&]{0,3}[0-9A-Za-zÀ-˿Ѐ-ҁぁ-ゖ一-鿿]")
@@ -28,8 +29,8 @@ def is_empty(pairs: Pairs) -> np.ndarray:
     return mask
 
 
-@register
-def empty(pairs: Pairs) -> Found:
+@builtin
+def empty(pairs: Pairs) -> RowFindings:
     """The source says something and the translation does not. A sign in place of one word is a hint."""
     for row, source, translation in pairs.each(is_empty(pairs)):
         if not _says_something(source):

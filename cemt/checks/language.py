@@ -15,7 +15,7 @@ from cemt.checks.findings import Finding, shortened
 from cemt.checks.identification.identifier import Scores, knows, margins, name_of, tidied
 from cemt.checks.identification.tags import code_of, has_one_script, in_rarer_script, letters_of, relatives_of
 from cemt.checks.pairs import Pairs, Side
-from cemt.checks.registry import Found, register
+from cemt.checks.registry import RowFindings, builtin
 from cemt.checks.text import wording
 from cemt.checks.text.lengths import lengths_of
 from cemt.checks.text.overlap import basic_plane
@@ -58,8 +58,8 @@ class _Verdict(NamedTuple):
         return f"{subject} {verb} in {name_of(self.found)}, not in {name_of(expected)}."
 
 
-@register
-def language(pairs: Pairs) -> Found:
+@builtin
+def language(pairs: Pairs) -> RowFindings:
     """Find translations in another language than the target's, and hint at sources in another than theirs."""
     if pairs.target.language:
         yield from _translations(pairs, pairs.target.language)
@@ -67,7 +67,7 @@ def language(pairs: Pairs) -> Found:
         yield from _sources(pairs.source, pairs.source.language)
 
 
-def _translations(pairs: Pairs, tag: str) -> Found:
+def _translations(pairs: Pairs, tag: str) -> RowFindings:
     """The verdict on each whole translation, unless that is unsure and some of its sentences are sure."""
     suspect = np.zeros(len(pairs), bool)
     suspect[_suspects(pairs.target.prose, tag)] = True
@@ -110,7 +110,7 @@ def _foreign_sentences(source: str, text: str, spans: list[Span], tag: str) -> I
             yield Finding("language", True, message, *trimmed(text, start, end))
 
 
-def _sources(side: Side, tag: str) -> Found:
+def _sources(side: Side, tag: str) -> RowFindings:
     rows, hints = _suspects(side.prose, tag), {}
     for row, text in zip(rows.tolist(), side.prose.take(rows).to_pylist(), strict=True):
         if (verdict := _verdict(text, tag, "")) and verdict.is_sure:

@@ -20,15 +20,15 @@ from cemt.checks.inline.prose import INLINE_MARK, Inline, find_inline, unescaped
 from cemt.checks.inline.tags import compare_tags
 from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs, Side
-from cemt.checks.registry import Found, register
+from cemt.checks.registry import RowFindings, builtin
 
 _ENTITY_MARK = r"[&＆](?:[#A-Za-z\x{c0}-\x{10ffff}]|\s(?:#\s?)?[\w.-]+\s?[;；])|(?:amp|quot|apos|nbsp);"
 _LOWER_CASE = str.maketrans(ascii_uppercase, ascii_lowercase)  # `str.lower` can change a text's length.
 _MOST_READ = 50  # findings of a pair, before those of the same place are merged
 
 
-@register
-def markup(pairs: Pairs) -> Found:
+@builtin
+def markup(pairs: Pairs) -> RowFindings:
     """Find markup that the translation has lost, added, changed or broken."""
     suspects = _has_markup(pairs.source) | _has_markup(pairs.target)
     if suspects.any():

@@ -17,7 +17,7 @@ from cemt.checks.numbers.signs import changed_signs
 from cemt.checks.numbers.units import unit_of
 from cemt.checks.numbers.words import has_words, word_for
 from cemt.checks.pairs import Pairs, Side
-from cemt.checks.registry import Found, register
+from cemt.checks.registry import RowFindings, builtin
 from cemt.files.strings import bytes_of
 from cemt.ops.hashing import GOLDEN
 
@@ -25,8 +25,8 @@ _MOST = 5  # findings for one pair
 _OTHER_DIGITS = r"[^\P{Nd}0-9]|[¼½¾]"
 
 
-@register
-def number(pairs: Pairs) -> Found:
+@builtin
+def number(pairs: Pairs) -> RowFindings:
     """Compare the numbers of each source and its translation by value."""
     if not any(side.has(r"[\p{Nd}¼½¾]").any() for side in (pairs.source, pairs.target)):
         return  # Loading a notation takes longer than checking a few sentences.

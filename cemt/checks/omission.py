@@ -6,7 +6,7 @@ from cemt.checks.chatter.search import find_refusals
 from cemt.checks.empty import is_empty
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.pairs import Pairs
-from cemt.checks.registry import Found, register
+from cemt.checks.registry import RowFindings, builtin
 from cemt.checks.text.gaps import find_gap
 from cemt.checks.text.lengths import Lengths, deviation, lengths_of
 from cemt.checks.text.screening import has_variants, level_of, matching, place_after, trimmed
@@ -57,8 +57,8 @@ def _judged(lengths: Lengths, row: int, source: str, text: str, breaks_off: bool
     return Finding("omission", level == 2, message, end, end, *trimmed(source, place_after(source, share)))
 
 
-@register
-def omission(pairs: Pairs) -> Found:
+@builtin
+def omission(pairs: Pairs) -> RowFindings:
     """The source span is a guess: the sentences that have no match in length, or else the source's end."""
     lengths = lengths_of(pairs)
     short = (lengths.surplus < -_LEAST_LOST) & ~is_empty(pairs) & ~has_variants(pairs)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from cemt.checks.inline.prose import without_inline
 from cemt.checks.languages import Languages
 from cemt.corpus.tokens import is_blank
-from cemt.ops.launch import lazy
+from cemt.ops.caching import lazy
 
 
 @dataclass(frozen=True, eq=False)

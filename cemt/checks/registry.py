@@ -1,26 +1,49 @@
-"""Every check, and running them all."""
+"""The list of all checks, and running them."""
 
 from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
 
 from cemt.checks.findings import Finding
 from cemt.checks.pairs import Pairs
 
-Found = Iterable[tuple[int, Finding]]  # each finding with the row of its pair, in any order
-Check = Callable[[Pairs], Found]
+RowFindings = Iterable[tuple[int, Finding]]  # each finding with the row of its pair, in any order
+BatchCheck = Callable[[Pairs], RowFindings]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A registered check.
+
+    Attributes:
+        name: what `--ignore` takes to skip it.
+        kinds: those of its findings, which `--ignore` takes too. None if a plug-in has not declared them.
+        module: where it is defined.
+        run: finds what is wrong with many pairs at once.
+    """
+
+    name: str
+    kinds: tuple[str, ...] | None
+    module: str
+    run: BatchCheck
+
 
 CHECKS: list[Check] = []
 
 
-def register(check: Check) -> Check:
-    """Add a check to those that every command runs. What it finds in a pair must not depend on the others."""
-    CHECKS.append(check)
+def builtin(check: BatchCheck) -> BatchCheck:
+    """Register one of cemt's checks. Its function is named after the kind of its findings."""
+    CHECKS.append(Check(check.__name__, (check.__name__,), check.__module__, check))
     return check
 
 
 def run_checks(pairs: Pairs, ignored: Container[str] = ()) -> dict[int, list[Finding]]:
-    """The findings by row, for the rows that have any. Critical ones come first."""
-    found: dict[int, list[Finding]] = {}
+    """Run the checks, and return the findings of each row that has any, critical ones first.
+
+    `ignored` has the names of checks to skip, and the kinds of findings to drop.
+    """
+    by_row: dict[int, list[Finding]] = {}
     for check in CHECKS if len(pairs) else ():
-        for row, finding in () if check.__name__ in ignored else check(pairs):
-            found.setdefault(row, []).append(finding)
-    return {row: sorted(found[row], key=lambda finding: not finding.critical) for row in sorted(found)}
+        for row, finding in () if check.name in ignored else check.run(pairs):
+            if finding.kind not in ignored:
+                by_row.setdefault(row, []).append(finding)
+    return {row: sorted(by_row[row], key=lambda finding: not finding.critical) for row in sorted(by_row)}

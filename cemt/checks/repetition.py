@@ -8,11 +8,12 @@ import numpy as np
 
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.pairs import Pairs
-from cemt.checks.registry import Found, register
+from cemt.checks.registry import RowFindings, builtin
 from cemt.checks.text.characters import code_points
 from cemt.checks.text.lengths import lengths_of
 from cemt.checks.text.runs import Run, find_runs
-from cemt.checks.text.screening import has_variants, once
+from cemt.checks.text.screening import has_variants
+from cemt.ops.caching import cached_on_argument
 
 # Laughter, cries, song and zeros, which people repeat at will.
 _SOUND = (
@@ -114,7 +115,7 @@ def _judged(source: str, echoes: list[Run], loops: list[_Loop], longer: float) -
     return max(findings, key=lambda finding: (finding.critical, finding.end - finding.start), default=None)
 
 
-@once
+@cached_on_argument
 def find_loops(pairs: Pairs) -> dict[int, Finding]:
     """The finding of each translation that has a loop."""
     suspects = {}
@@ -133,7 +134,7 @@ def find_loops(pairs: Pairs) -> dict[int, Finding]:
     return findings
 
 
-@register
-def repetition(pairs: Pairs) -> Found:
+@builtin
+def repetition(pairs: Pairs) -> RowFindings:
     """A word four times in a row, a phrase three times or a sentence twice. The span is the surplus."""
     return find_loops(pairs).items()

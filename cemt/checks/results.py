@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks.findings import FINDING, Finding
-from cemt.ops.launch import lazy
+from cemt.ops.caching import lazy
 from cemt.ops.ragged import offsets_of
 
 

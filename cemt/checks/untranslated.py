@@ -11,7 +11,7 @@ from cemt.checks.identification.identifier import Scores, knows
 from cemt.checks.identification.tags import code_of, letters_of, relatives_of
 from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
-from cemt.checks.registry import Found, register
+from cemt.checks.registry import RowFindings, builtin
 from cemt.checks.text import wording
 from cemt.checks.text.overlap import sharing_much
 from cemt.checks.text.screening import trimmed
@@ -24,8 +24,8 @@ _LONGEST_QUOTATION = 25  # words that may be kept on purpose
 _finding = partial(Finding, "untranslated")
 
 
-@register
-def untranslated(pairs: Pairs) -> Found:
+@builtin
+def untranslated(pairs: Pairs) -> RowFindings:
     """Find translations that are their source, or hold a long run of it. Names and code may stay."""
     languages = Languages(pairs.source.language, pairs.target.language)
     if languages.source and languages.target and code_of(languages.source) == code_of(languages.target):

@@ -18,7 +18,7 @@ from cemt.checks.text.characters import tables
 from cemt.checks.text.gaps import Gap, find_gap
 from cemt.checks.text.lengths import deviation, lengths_of
 from cemt.checks.text.screening import Span, trimmed
-from cemt.ops.launch import lazy
+from cemt.ops.caching import lazy
 
 COLON = r"：|:(?:[^\d/()]|$)"
 SURE = 3  # points for a critical finding; one fewer makes a hint

@@ -13,9 +13,10 @@ from cemt.checks.empty import is_empty
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs
-from cemt.checks.registry import Found
+from cemt.checks.registry import RowFindings
 from cemt.checks.text.lengths import lengths_of
-from cemt.checks.text.screening import Span, has_variants, matching, once, trimmed
+from cemt.checks.text.screening import Span, has_variants, matching, trimmed
+from cemt.ops.caching import cached_on_argument
 
 _REASONING = r"(?s)\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>"
 # The languages in which the cues would know a source's own apology.
@@ -42,7 +43,7 @@ def _tokens(source: str, text: str) -> list[Span]:
     return spans[:_MOST_TOKENS]
 
 
-def _leaks(pairs: Pairs) -> Found:
+def _leaks(pairs: Pairs) -> RowFindings:
     for row, source, text in pairs.each(pairs.target.has(f"(?i){cues.TOKEN}")):
         for span in _tokens(source, text):
             yield row, _finding("This is a model's own markup or reasoning", text, span)
@@ -80,7 +81,7 @@ def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
     )
 
 
-@once
+@cached_on_argument
 def find_refusals(pairs: Pairs) -> dict[int, Finding]:
     """The finding of each translation that is a refusal."""
     mask = pairs.target.has(f"(?i){cues.MACHINE}|{cues.INABILITY}", prose=True)
@@ -106,14 +107,14 @@ def _echo(source: str, text: str, length: float) -> Span | None:
     return trimmed(text, 0, end + (label.end() if label and (before or ">" in label[0]) else 0))
 
 
-def _echoes(pairs: Pairs) -> Found:
+def _echoes(pairs: Pairs) -> RowFindings:
     lengths = lengths_of(pairs)
     for row, source, text in pairs.each((lengths.expected >= 10) & (lengths.surplus > lengths.expected / 2)):
         if span := _echo(source.strip(), text, lengths.expected[row]):
             yield row, _finding("The source is repeated beside its translation", text, span)
 
 
-def _asides(pairs: Pairs) -> Found:
+def _asides(pairs: Pairs) -> RowFindings:
     """Preambles and notes. Only those translations are read that have a cue or a line set apart."""
     lengths, target = lengths_of(pairs), pairs.target
     has_colon = target.has(COLON)
@@ -134,7 +135,7 @@ def _asides(pairs: Pairs) -> Found:
             yield row, _finding(what, target.strings[row], (aside.start, aside.end), aside.points >= SURE)
 
 
-@once
+@cached_on_argument
 def find_chatter(pairs: Pairs) -> dict[int, list[Finding]]:
     """The findings of each translation that has chatter. They all come from the last rule that has any."""
     is_skipped = pairs.source.blank | is_empty(pairs) | has_variants(pairs)

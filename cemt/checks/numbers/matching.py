@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from cemt.checks.numbers.numerals import Number, Text, Value, add_context, numerals
 from cemt.checks.numbers.words import number_words
-from cemt.ops.launch import lazy
+from cemt.ops.caching import lazy
 
 _NEAREST = 6  # on either side of a number's place, the candidates for its match
 

@@ -8,7 +8,7 @@ from cemt.checks.numbers.notation import notation_of
 from cemt.checks.numbers.numerals import Number, Text, folded, numerals
 from cemt.checks.numbers.units import unit_of
 from cemt.checks.pairs import Pairs
-from cemt.checks.registry import Found
+from cemt.checks.registry import RowFindings
 
 _SCREEN = r"(?:^|[\s\pZ(:=\p{Han}\p{Hiragana}])[-−][$€£]?\d"
 # A hyphen is no minus in a word, after a number that may begin a range, or as a bullet.
@@ -61,7 +61,7 @@ def _unsigned(text: Text, other: Text) -> Iterator[tuple[Number, Number, bool]]:
             yield number, twin, bool(others[twin]) or _is_sure(number, text, other)
 
 
-def changed_signs(pairs: Pairs) -> Found:
+def changed_signs(pairs: Pairs) -> RowFindings:
     """Find the numbers that are negative on one side only."""
     for row, *texts in pairs.each(pairs.source.has(_SCREEN) | pairs.target.has(_SCREEN), prose=True):
         source, target = (

@@ -20,8 +20,8 @@ from cemt.checks.text.characters import (
     code_points,
     tables,
 )
-from cemt.checks.text.screening import once
-from cemt.ops.launch import kernel, lazy
+from cemt.ops.caching import cached_on_argument, lazy
+from cemt.ops.launch import kernel
 from cemt.ops.ragged import Rows, row_of
 
 # How long a text is for each letter of its English, after the weights of its script.
@@ -152,7 +152,7 @@ class Lengths:
         return self.target.counts - self.source.counts[self.source_of]
 
 
-@once
+@cached_on_argument
 def lengths_of(pairs: Pairs) -> Lengths:
     """Measure the prose of both sides."""
     languages = [primary(side.language) or "" for side in (pairs.source, pairs.target)]

@@ -1,33 +1,15 @@
 """What several checks have in common: shared results, masks of suspects, and spans."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import pyarrow.compute as pc
 
 from cemt.checks.pairs import Pairs, Side
+from cemt.ops.caching import cached_on_argument
 
-T = TypeVar("T")
 Span = tuple[int, int]
 
 
-def once(function: Callable[[Pairs], T]) -> Callable[[Pairs], T]:
-    """Keep a function's result for as long as its pairs live, so that several checks can use it."""
-    results: WeakKeyDictionary[Pairs, T] = WeakKeyDictionary()
-
-    @wraps(function)
-    def cached(pairs: Pairs) -> T:
-        if pairs not in results:
-            results[pairs] = function(pairs)
-        return results[pairs]
-
-    return cached
-
-
-@once
+@cached_on_argument
 def has_variants(pairs: Pairs) -> np.ndarray:
     """A mask of the messages with a text for each plural form or gender, whose number varies by language."""
     return pairs.target.has(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,|\{\s*\$\w+\s*->|\{\{PLURAL:")
