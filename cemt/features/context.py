@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import TypeVar
 
 from cemt.corpus import Batch
 from cemt.features.inputs import Inputs
 from cemt.files.arrays import Arrays
 from cemt.labels.plugin_calls import as_strings
 from cemt.ops import Ragged
+from cemt.ops.caching import cached_on_argument
 from cemt.resources import Resources
 
 T = TypeVar("T")
@@ -31,7 +32,6 @@ class Context:
     stored: Callable[[Sequence[object], Callable[[], Arrays]], Arrays] = field(
         default=lambda key, make: make()
     )
-    shared_results: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     @property
     def source(self) -> Ragged:
@@ -70,14 +70,5 @@ present = required
 # Decorates a function of one word, so that it runs once for the common words of all batches.
 cached_by_word = lru_cache(1 << 16)
 
-
-def shared(function: Callable[[Context], T]) -> Callable[[Context], T]:
-    """Decorate work that several families use, so that it is done once for each batch."""
-
-    @wraps(function)
-    def once(context: Context) -> T:
-        if function not in context.shared_results:
-            context.shared_results[function] = function(context)
-        return context.shared_results[function]
-
-    return once
+# Decorates work that several families use, a function of the context, so that it is done once for each batch.
+shared = cached_on_argument

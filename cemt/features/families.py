@@ -94,7 +94,7 @@ class Family:
         if (
             not self.needs & RESOURCES
         ):  # Those that are there for other families may have seen the references.
-            context = replace(context, resources=Resources(), shared_results={})
+            context = replace(context, resources=Resources())
         what = f"The feature function {name_of(self.compute)} of {self.module}"
         with reporting_failure(self.compute, what):
             columns = self.compute(context)

@@ -12,7 +12,6 @@ from cemt.labels.aligner import Aligner
 from cemt.labels.nist import NistWeights
 from cemt.labels.scripts import Script, scripts_of
 from cemt.ops import Alignments, Ragged, align
-from cemt.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Comparison:
     device: str = "cpu"
     post_edited: bool = True  # Otherwise HTER comes from the ratings.
     conventions: Conventions = field(default_factory=Conventions)
-    aligner: Callable[[], Aligner] = field(default=lambda: Aligner.of(Resources()))  # of source words
+    aligner: Callable[[], Aligner] | None = None  # of references with sources, which few measures ask for
 
     @property
     def ratings(self) -> np.ndarray:

@@ -1,10 +1,10 @@
 """Calling a plug-in's feature or measure: text goes in as strings, and what comes back is checked."""
 
 import re
+import time
 from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
 from itertools import chain, pairwise
-from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from cemt.corpus import Batch, Vocabulary
 from cemt.errors import InputError
 from cemt.levels import Level
 from cemt.ops import Ragged
+from cemt.plugins import located_error
+
+IMPORT_TIME = time.time()  # No plug-in can have registered anything earlier.
 
 
 def as_strings(sentences: Ragged, vocabulary: Vocabulary) -> list[list[str]]:
@@ -50,13 +53,7 @@ def reporting_failure(function: Callable[..., Any], what: str) -> Iterator[None]
         raise
     except Exception as error:
         message = f"{what} failed. {type(error).__name__}: {error}"
-        package = module_of(function).partition(".")[0]
-        locations = [
-            (frame.f_code.co_filename, line)
-            for frame, line in walk_tb(error.__traceback__)
-            if frame.f_globals.get("__name__", "").partition(".")[0] == package
-        ]
-        raise (InputError.at(*locations[-1], message) if locations else InputError(message)) from error
+        raise located_error(module_of(function), error, message) from error
 
 
 def one_for_each_row(values: Any, batch: Batch, level: Level, what: str) -> Any:

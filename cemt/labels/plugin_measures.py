@@ -89,7 +89,7 @@ def _check_name(name: str, function: Callable[..., Any], level: Level) -> None:
         raise InputError(f"{name!r} cannot name a measure. Give a name such as 'my_measure' first.")
     for other_level, measures in MEASURES.items():
         if name in measures:
-            old = measures[name].tag if LEVELS[other_level].has_tags else measures[name].score
+            old = measures[name].function
             if not (
                 isinstance(old, PluginMeasure) and old.level is level and is_redefinition(old.func, function)
             ):

@@ -39,6 +39,11 @@ class SentenceMeasure:
     lower_is_better: bool
     needs: Label = Label.REFERENCE
 
+    @property
+    def function(self) -> Callable[[Comparison], np.ndarray]:
+        """The code that makes its labels."""
+        return self.score
+
 
 SENTENCE_MEASURES = {
     "werg": SentenceMeasure("WERg", werg, lower_is_better=True),

@@ -28,6 +28,7 @@ def source_aligned(comparison: Comparison) -> np.ndarray:
     tags = np.ones(len(source_words.tokens), np.int8)
     if batch.source is None or batch.references is None:
         return tags
+    assert comparison.aligner, "the comparison was made without an aligner"
     nearest = np.argmin([alignment.distance for alignment in comparison.alignments], axis=0)
     chosen = comparison.choices[nearest, batch.lists.tokens]
     references, reference_words = batch.references.take_with_places(chosen)

@@ -114,6 +114,11 @@ class WordMeasure:
     needs: Label = Label.REFERENCE
     aligns: bool = False  # whether it uses `Comparison.aligner`, whose dictionaries a model must then save
 
+    @property
+    def function(self) -> Callable[[Comparison], np.ndarray]:
+        """The code that makes its labels."""
+        return self.tag
+
 
 WORD_MEASURES = {
     "pos": WordMeasure(pos, "it stands at the same position in the reference (Pos)"),

@@ -1,4 +1,4 @@
-"""Shards as one data set, with what only the whole can say: its sources, references and NIST's weights."""
+"""Shards as one data set, with what needs all of them: its sources, references and NIST's weights."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -17,13 +17,13 @@ from cemt.store.shards import Shard
 
 
 def _renamed(batch: Batch, sentences: Ragged, vocabulary: Vocabulary) -> Ragged:
-    """In the ids of a vocabulary, which gains their words and no others of the batch."""
-    own = Text(batch.vocabulary, sentences).compact()
-    return own.sentences.renamed(vocabulary.add(own.vocabulary))
+    """Rewrite sentences in the ids of another vocabulary, which gains their words and no others."""
+    text = Text(batch.vocabulary, sentences).compact()
+    return text.sentences.renamed(vocabulary.add(text.vocabulary))
 
 
 class Dataset:
-    """Lists are numbered through all the shards. Only sources and references are held in memory.
+    """The lists of several shards, numbered through them all. Only sources and references are held in memory.
 
     Args:
         nist_weights: a saved model's, in place of those of these references.
@@ -42,10 +42,12 @@ class Dataset:
         self._nist_weights, self._resources = nist_weights, resources
         self.conventions = conventions or Conventions()
         self._label_errors: dict[Label, str] = {}
-        self.shards, self.store, self.device = shards, shards[0].store, device
+        self.shards, self.device = shards, device
+        self.store = shards[0].store
         self.key = digest([shard.key for shard in shards])
         ids, sources, references, counts = [], [], [], [np.empty(0, np.int64)]
-        sizes, words, labelled, sourceless, vocabularies = [], [], [], [], (Vocabulary(), Vocabulary())
+        sizes, words, labelled, sourceless = [], [], [], []
+        source_vocabulary, target_vocabulary = Vocabulary(), Vocabulary()
         for batch in map(Shard.batch, shards):
             ids.append(batch.ids)
             sizes.append(batch.lists.lengths)
@@ -56,33 +58,34 @@ class Dataset:
                 errors = zip(Label, batch.label_errors.to_pylist(), strict=True)
                 self._label_errors = {label: error for label, error in errors if error} | self._label_errors
             if batch.source is not None:
-                sources.append(_renamed(batch, batch.source, vocabularies[0]))
+                sources.append(_renamed(batch, batch.source, source_vocabulary))
             if batch.references is not None and batch.reference_offsets is not None:
-                references.append(_renamed(batch, batch.references, vocabularies[1]))
+                references.append(_renamed(batch, batch.references, target_vocabulary))
                 counts.append(np.diff(batch.reference_offsets))
-        self.ids = np.concatenate(ids)  # each list's id in its own file
+        self.ids = np.concatenate(ids)  # each list's id in its file
         self.sizes, self.words = np.concatenate(sizes), np.concatenate(words)  # of each list
         self.labelled = dict(zip(Label, np.hstack(labelled), strict=True))  # how many of each list have it
         self.sourceless = np.concatenate(sourceless)  # a mask of the lists whose source is blank
         self.slices = [slice(*ends) for ends in pairwise(offsets_of(list(map(len, ids))).tolist())]
-        self.sources = Text(vocabularies[0], Ragged.join(sources)) if len(sources) == len(shards) else None
-        self.references = Text(vocabularies[1], Ragged.join(references))
+        self.sources = Text(source_vocabulary, Ragged.join(sources)) if len(sources) == len(shards) else None
+        self.references = Text(target_vocabulary, Ragged.join(references))
         self.reference_lists = Ragged.numbering(np.concatenate(counts)).rows
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def lists_of(self, shards: range) -> slice:
+        """Return the lists that a range of shards holds."""
         return slice(self.slices[shards[0]].start, self.slices[shards[-1]].stop)
 
     def batches_of(self, lists: np.ndarray) -> Iterator[Batch]:
-        """These lists, which are in order: a batch for each shard that has any."""
-        for shard, held in zip(self.shards, self.slices, strict=True):
-            if len(places := lists[(held.start <= lists) & (lists < held.stop)] - held.start):
-                yield shard.batch().take(places)
+        """Yield these lists, which are in order, as a batch for each shard that has any."""
+        for shard, of_shard in zip(self.shards, self.slices, strict=True):
+            if len(indices := lists[(of_shard.start <= lists) & (lists < of_shard.stop)] - of_shard.start):
+                yield shard.batch().take(indices)
 
     def first_pairs(self, lists: np.ndarray) -> tuple[list[str], list[str]]:
-        """The sources and first hypotheses of these lists, which are in order. An absent source is blank."""
+        """Return the sources and first hypotheses of lists that are in order. An absent source is blank."""
         sources: list[str] = []
         texts: list[str] = []
         for batch in self.batches_of(lists):
@@ -91,13 +94,13 @@ class Dataset:
         return sources, texts
 
     def sample(self, lists: np.ndarray, words: int, seed: int) -> np.ndarray:
-        """In order, random lists of a mask, none sourceless, whose first hypotheses have so many words."""
+        """Draw lists with a source from a mask, until their hypotheses' mean lengths sum to `words`."""
         drawn = np.random.default_rng(seed).permutation(np.flatnonzero(lists & ~self.sourceless))
         return np.sort(drawn[: np.cumsum(self.words[drawn] / self.sizes[drawn]).searchsorted(words) + 1])
 
     @cached_property
     def source_ids(self) -> np.ndarray:
-        """The same number for identical sources, counted as they appear."""
+        """A number for each list's source, the same for identical ones, in order of appearance."""
         return np.arange(len(self)) if self.sources is None else Vocabulary().add(self.sources.spellings())
 
     @cached_property
@@ -134,25 +137,26 @@ class Dataset:
 
     @cached_property
     def post_edited(self) -> bool:
+        """Whether any hypothesis has a post-edit, or an HTER that was measured against one."""
         return bool(self.labelled[Label.HTER].any())
 
     def label_of(self, measure: str) -> Label:
-        """What a hypothesis must have to be judged by a measure. An error, if the files' cannot be read."""
+        """Return the kind of label that a measure needs. Raise InputError if the files' could not be read."""
         label = needed_by(measure, self.post_edited)
         if label in self._label_errors:
             raise InputError(self._label_errors[label])
         return label
 
     def counts(self, measure: str) -> np.ndarray:
-        """For each list, how many hypotheses a model can be trained or tested on under a measure."""
+        """Return for each list how many hypotheses a model can be trained or tested on under a measure."""
         return self.labelled[self.label_of(measure)] * ~self.sourceless
 
     def unlabelled(self, measure: str) -> int:
-        """How many hypotheses are not among the `counts`."""
+        """Return how many hypotheses a measure cannot use, for lack of a label or a source."""
         return int(self.sizes.sum() - self.counts(measure).sum())
 
     def left_out(self, measure: str, level: str) -> str | None:
-        """A notice of the `unlabelled` hypotheses, if there are any."""
+        """Return a notice of the `unlabelled` hypotheses, or None if there are none."""
         if not (count := self.unlabelled(measure)):
             return None
         lack = f"{LEVELS[level].noun} label" + " or no source" * bool(self.sourceless.any())

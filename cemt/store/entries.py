@@ -7,7 +7,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -20,15 +20,15 @@ from cemt.errors import InputError
 from cemt.files.arrays import Arrays, arrays_of, map_file, save_arrays
 from cemt.files.atomic import atomic_path
 from cemt.files.digests import file_digest
+from cemt.store.code_keys import CodeKeys
 
 _PACKAGE = Path(__file__).parent.parent
-_MAKERS = ("ops", "corpus", "resources", "labels", "features", "store", "files")
 _NAME = re.compile(r"(?:\.[0-9a-f]{12}-)?([0-9a-f]{32})\.arrow(?:\.lock)?")
 _CHECKSUM_BYTES = 4
 
 
 def digest(*parts: object) -> str:
-    """A hash of arrays and of plain values."""
+    """Hash arrays and plain values into a key."""
     state = hashlib.sha256()
     for part in parts:
         data = part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode()
@@ -37,22 +37,31 @@ def digest(*parts: object) -> str:
 
 
 @cache
-def _code_version() -> str:
-    """A hash of the code that makes entries, so that nobody has to remember to raise a number."""
-    sources = sorted(path for package in _MAKERS for path in (_PACKAGE / package).rglob("*.py"))
-    return digest(*map(file_digest, sources))
+def _store_version() -> str:
+    """Hash the store's own code, which decides how every entry is laid out and what its key leaves out."""
+    sources = sorted(path for path in _PACKAGE.glob("store/*.py") if path.name != "random_cache.py")
+    return digest(*map(file_digest, [*sources, _PACKAGE / "files/arrays.py"]))
 
 
 @dataclass(frozen=True)
 class Store:
+    """A cache of named arrays on disk, which several processes may share. Make one for each run."""
+
     folder: Path
+    is_temporary: bool = False  # whether it ends with the run, so that no code can change during its life
+    _code_keys: CodeKeys = field(default_factory=CodeKeys, compare=False, repr=False)
+
+    def code_key(self, *code: object) -> str:
+        """Hash the functions and classes that make an entry, with all that they call, for use in its key."""
+        return "" if self.is_temporary else self._code_keys(*code)
 
     def path(self, key: str) -> Path:
-        name = digest(key, _code_version())
+        """Return the file of an entry, whether it exists or not."""
+        name = digest(key, _store_version())
         return self.folder / name[:2] / f"{name}.arrow"
 
     def entry(self, key: str, make: Callable[[], Arrays]) -> Arrays:
-        """The entry, memory-mapped. If it is absent or damaged, one job makes it while the others wait."""
+        """Return an entry, memory-mapped. If it is absent or damaged, one job makes it while others wait."""
         path = self.path(key)
         if (arrays := _read(path)) is not None:
             return arrays
@@ -66,11 +75,12 @@ class Store:
             return _write(path, make()) if (arrays := _read(path)) is None else arrays
 
     def usage(self) -> tuple[int, int]:
-        """The number of entries, and their bytes with those that killed jobs left."""
+        """Return the number of entries, and their size in bytes with what killed jobs left behind."""
         count = size = 0
         for file, entry in self._files():
             with suppress(FileNotFoundError):
-                count, size = count + (file == entry), size + file.stat().st_size
+                size += file.stat().st_size
+                count += file == entry
         return count, size
 
     def clear(self) -> None:
@@ -81,7 +91,7 @@ class Store:
                 Path(lock.lock_file).unlink(missing_ok=True)
 
     def _files(self) -> Iterator[tuple[Path, Path]]:
-        """Each entry, lock and temporary file, with the entry that it belongs to."""
+        """Yield each entry, lock and temporary file, with the entry that it belongs to."""
         for file in sorted(self.folder.glob("[0-9a-f][0-9a-f]/*")):
             match = _NAME.fullmatch(file.name)
             if match and match[1].startswith(file.parent.name) and file.is_file():
@@ -97,6 +107,7 @@ def _checksum(data: pa.Buffer) -> bytes:
 
 
 def _read(path: Path) -> Arrays | None:
+    """Return an entry's arrays, or None if its file is absent or damaged."""
     try:
         data = map_file(path)
     except OSError:
@@ -107,9 +118,9 @@ def _read(path: Path) -> Arrays | None:
 
 
 def _write(path: Path, arrays: Arrays) -> Arrays:
-    with atomic_path(path, durable=False) as own:  # After a power cut, the checksum tells.
-        save_arrays(own, arrays)
-        body = map_file(own)
-        with own.open("ab") as stream:
+    with atomic_path(path, durable=False) as temporary:  # After a power cut, the checksum tells.
+        save_arrays(temporary, arrays)
+        body = map_file(temporary)
+        with temporary.open("ab") as stream:
             stream.write(_checksum(body))
     return arrays_of(body, trusted=True)

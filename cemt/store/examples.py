@@ -1,4 +1,4 @@
-"""The rows of a data set: one for each hypothesis, or for each word."""
+"""The rows of a data set, with their features and labels: one for each hypothesis, word or source word."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,8 +10,7 @@ import numpy as np
 from cemt.checks import Checker, Critical
 from cemt.console import track
 from cemt.corpus import Label
-from cemt.features import Feature, Inputs
-from cemt.features.registry import Columns
+from cemt.features import Columns, Feature, Inputs
 from cemt.levels import LEVELS, WORD
 from cemt.ops import Ragged
 from cemt.store.dataset import Dataset
@@ -21,57 +20,63 @@ from cemt.store.shard_range import ShardRange
 from cemt.store.sharing import shared
 
 TOP = "top"  # the sample that has each list's first hypothesis alone
-_RANGE_ROWS = 150_000  # hypotheses and kept words together, beyond those of one shard
+_RANGE_ROWS = 150_000  # hypotheses and stored words together, beyond those of one shard
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows of one stretch."""
+    """The rows of one level in one range of shards."""
 
     lists: np.ndarray  # each row's list in the data set
     ranks: np.ndarray
-    positions: np.ndarray  # of words; 0 for sentences
+    positions: np.ndarray  # each row's position among its hypothesis' rows
     features: Columns
     labels: Columns  # raw scores or tags, by measure
     lengths: np.ndarray  # how many rows each hypothesis has; empty once rows are taken or joined
     critical: Critical | None = None  # of the rows' hypotheses, if asked for and until then
 
     def take(self, rows: np.ndarray) -> "Table":
-        return self._made([self], lambda arrays: arrays[0][rows])
+        """Return only these rows."""
+        return self._combine([self], lambda arrays: arrays[0][rows])
 
     @classmethod
     def join(cls, tables: Sequence["Table"]) -> "Table":
-        return cls._made(tables, np.concatenate)
+        """Concatenate tables."""
+        return cls._combine(tables, np.concatenate)
 
     @classmethod
-    def _made(cls, tables: Sequence["Table"], make: Callable[[list[np.ndarray]], np.ndarray]) -> "Table":
+    def _combine(
+        cls, tables: Sequence["Table"], combine: Callable[[list[np.ndarray]], np.ndarray]
+    ) -> "Table":
         return cls(
-            make([table.lists for table in tables]),
-            make([table.ranks for table in tables]),
-            make([table.positions for table in tables]),
-            {name: make([table.features[name] for table in tables]) for name in tables[0].features},
-            {name: make([table.labels[name] for table in tables]) for name in tables[0].labels},
+            combine([table.lists for table in tables]),
+            combine([table.ranks for table in tables]),
+            combine([table.positions for table in tables]),
+            {name: combine([table.features[name] for table in tables]) for name in tables[0].features},
+            {name: combine([table.labels[name] for table in tables]) for name in tables[0].labels},
             np.empty(0, np.int64),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """The store has the features of a sample of each list, unless the list is in `whole`.
+    """A data set with the inputs and resources from which its features are computed.
 
-    Each level has its sample. The hypotheses of the words' sample have sentence features too.
+    The store has the features of a sample of each list, unless the list is in `whole`. Each level has its
+    sample. The hypotheses in the words' sample have sentence features too.
     """
 
     data: Dataset
     inputs: Inputs
     plan: ResourcePlan
-    whole: np.ndarray  # a mask of the lists
-    samples: Mapping[str, int] = field(default_factory=lambda: dict.fromkeys(LEVELS, 0))  # beside the first
+    whole: np.ndarray  # a mask of the lists that are stored with all their hypotheses, as test lists are
+    # By `Level.sample`, how many hypotheses of each list are drawn beside the first
+    samples: Mapping[str, int] = field(default_factory=lambda: {level.sample: 0 for level in LEVELS.values()})
     seed: int = 0
     cuts: np.ndarray | None = None  # how many hypotheses of each list there are, if not all
 
     def shortened(self) -> "Examples":
-        """The same lists cut short, evenly on a log scale from one hypothesis to half of them."""
+        """Return the same lists cut short, evenly on a log scale from one hypothesis to half of them."""
         draws = np.random.default_rng([self.seed, 1]).random(len(self.data))
         cuts = np.maximum((self.data.sizes / 2 + 1) ** draws, 1).astype(np.int64)
         samples = {name: count // 3 for name, count in self.samples.items()}
@@ -79,16 +84,17 @@ class Examples:
 
     @property
     def sizes(self) -> np.ndarray:
+        """How many hypotheses each list has."""
         return self.data.sizes if self.cuts is None else self.cuts
 
     @cached_property
     def shard_ranges(self) -> list[range]:
-        """Runs of shards, with about as many rows each whatever the depth of the lists."""
+        """Ranges of shards, with about as many rows each whatever the depth of the lists."""
         data = self.data
         shares = np.where(self.whole, 1, np.minimum(1 + self.samples[WORD.sample], self.sizes) / data.sizes)
-        done = np.cumsum(self.sizes + data.words * shares)[[lists.stop - 1 for lists in data.slices]]
-        starts = np.unique(done // _RANGE_ROWS, return_index=True)[1].tolist()
-        return [range(*ends) for ends in pairwise([*starts, len(done)])]
+        row_counts = np.cumsum(self.sizes + data.words * shares)[[lists.stop - 1 for lists in data.slices]]
+        starts = np.unique(row_counts // _RANGE_ROWS, return_index=True)[1].tolist()
+        return [range(*ends) for ends in pairwise([*starts, len(row_counts)])]
 
     def tables(
         self,
@@ -161,7 +167,7 @@ def _one_row_each(hypotheses: np.ndarray) -> Ragged:
 
 
 def sample_of(lists: Ragged, count: int, phases: np.ndarray) -> np.ndarray:
-    """The first hypothesis of each list and `count` others, evenly spaced from a random start."""
+    """Return a mask of each list's first hypothesis and `count` others, evenly spaced from a random start."""
     rank, others = lists.positions, lists.spread(np.maximum(lists.lengths - 1, 1))
     start = (lists.spread(phases) * others).astype(np.int64)
     return (rank == 0) | ((rank * count + start) % others < count)

@@ -1,4 +1,4 @@
-"""Which resources each list's features use, such that none has seen that list's own reference."""
+"""Which resources each list's features use, so that none has seen that list's reference."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,8 +21,8 @@ from cemt.store.dataset import Dataset
 from cemt.store.entries import Store, digest
 
 CROSS_FIT_BLOCKS = 10
-_LONG = 15  # words
-_NO_CHANCE = 30  # characters. A sentence this long is not in two corpora by chance.
+_LONG_REFERENCE = 15  # words
+_TOO_LONG_FOR_CHANCE = 30  # characters. A sentence this long is not in two corpora by chance.
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,17 @@ class ResourceSet:
 
 @dataclass(frozen=True, eq=False)
 class ResourcePlan:
+    """The sets of resources for one model, and which of them each list of the data set uses."""
+
     resource_sets: Sequence[ResourceSet]  # The first is for new sentences, and is saved with the model.
     resource_set_of: np.ndarray  # for each list
     encoder: Encoder | None = None
 
     @classmethod
     def of(cls, resources: Resources, lists: int) -> "ResourcePlan":
+        """Plan to use the same resources, such as a saved model's, for so many lists."""
         return cls(
-            [ResourceSet("given", "given", lambda: resources)], np.zeros(lists, np.int64), resources.encoder
+            [ResourceSet("fixed", "fixed", lambda: resources)], np.zeros(lists, np.int64), resources.encoder
         )
 
 
@@ -62,16 +65,24 @@ class ResourcePlanner:
     ) -> None:
         self.data, self.store, self.tokenizer = data, store, tokenizer
         self.bitext_files, self.lm_file, self.encoding = bitext, lm, encoding
-        self._pinned_bitext, self._pinned_lm = Pinned(bitext), Pinned([lm] if lm else [])
-        self._settings = digest(tokenizer, encoding, self._pinned_lm.digests)
-        self._bitext_key = digest(self._pinned_bitext.digests)
+        self._pinned_bitext = Pinned(bitext)
+        self._pinned_lm = Pinned([lm] if lm else [])
+        code = store.code_key(Resources, Bitext, Text), lm and store.code_key(read_arpa)
+        self._settings = digest(tokenizer, encoding, self._pinned_lm.digests, code)
+        self._bitext_key = digest(self._pinned_bitext.digests, bool(bitext) and store.code_key(read_texts))
         self.wordnet_folder = wordnet
-        self._wordnet_key = digest("wordnet", wordnet and list(map(file_digest, database_files(wordnet))))
-        self._load = lru_cache(CROSS_FIT_BLOCKS + 1)(self._loaded)
-        self._texts: dict[str, Callable[[], Bitext | Text]] = {}
+        self._wordnet_key = digest(
+            "wordnet", wordnet and (list(map(file_digest, database_files(wordnet))), store.code_key(WordNet))
+        )
+        self._load = lru_cache(CROSS_FIT_BLOCKS + 1)(self._fit_or_load)
+        self._texts: dict[str, Callable[[], Bitext | Text]] = {}  # what each set is trained on, by its key
 
     def plan(self, train: np.ndarray, val: np.ndarray) -> ResourcePlan:
-        """For a model that may learn from the references of these two masks of lists."""
+        """Plan for a model that may learn from the references of these two masks of lists.
+
+        Without a bitext the training lists are cut into blocks, and each block gets resources that were
+        trained on the others. All other lists get those of the whole training split.
+        """
         resource_set_of = np.zeros(len(train), np.int64)
         if self.bitext_files:
             return ResourcePlan([self._from_bitext(train | val)], resource_set_of)
@@ -89,10 +100,10 @@ class ResourcePlanner:
                 else Bitext(sources.take(self.data.reference_lists[rows]), references)
             )
 
-        return self._recipe(digest(self.data.key, lists), text)
+        return self._resource_set(digest(self.data.key, lists), text)
 
     def _from_bitext(self, learned_from: np.ndarray) -> ResourceSet:
-        """Drop the pairs with any of the data's sources or references.
+        """Describe the resources of the bitext, less the pairs with any of the data's sources or references.
 
         A short test reference may be there by chance. It drops nothing, so that it cannot change the model.
         """
@@ -102,32 +113,38 @@ class ResourcePlanner:
             spellings = zip(
                 self.data.references.spellings(), learned_from[self.data.reference_lists], strict=True
             )
-            references = {text for text, seen in spellings if seen or not sources or len(text) >= _NO_CHANCE}
+            references = {
+                text for text, seen in spellings if seen or not sources or len(text) >= _TOO_LONG_FOR_CHANCE
+            }
             pairs = zip(self._bitext.source.spellings(), self._bitext.target.spellings(), strict=True)
-            return {"kept": np.array([s not in sources and t not in references for s, t in pairs], np.uint8)}
+            return {
+                "usable": np.array([s not in sources and t not in references for s, t in pairs], np.uint8)
+            }
 
-        kept = self.store.entry(
+        usable = self.store.entry(
             digest(self._settings, self._bitext_key, self.data.key, learned_from), overlap
-        )["kept"]
+        )["usable"]
         names = " and ".join(map(str, self.bitext_files))
-        if not kept.any():
+        if not usable.any():
             raise InputError(
                 f"{names} hold no sentence pair beyond the labelled ones. "
                 "Give other parallel text, or none: resources are then trained on the references."
             )
-        if not self._texts and not kept.all():
+        if not self._texts and not usable.all():
             say(
-                f"{len(kept) - kept.sum():,} pairs of {names} are labelled sentences, "
+                f"{len(usable) - usable.sum():,} pairs of {names} are labelled sentences, "
                 "and are left out of the resources."
             )
-        return self._recipe(digest(self._bitext_key, kept), lambda: self._bitext.take(np.flatnonzero(kept)))
+        return self._resource_set(
+            digest(self._bitext_key, usable), lambda: self._bitext.take(np.flatnonzero(usable))
+        )
 
-    def _recipe(self, text_key: str, text: Callable[[], Bitext | Text]) -> ResourceSet:
+    def _resource_set(self, text_key: str, text: Callable[[], Bitext | Text]) -> ResourceSet:
         key = digest("resources", self._settings, text_key)
         self._texts[key] = text
         return ResourceSet(digest(key, self._wordnet_key), key, lambda: self._load(key))
 
-    def _loaded(self, key: str) -> Resources:
+    def _fit_or_load(self, key: str) -> Resources:
         def fit() -> dict[str, np.ndarray]:
             with progress("Training the dictionaries and language models"):
                 return Resources.fit(
@@ -139,7 +156,7 @@ class ResourcePlanner:
 
     @cached_property
     def _wordnet(self) -> WordNet | None:
-        """One entry, which all recipes share."""
+        """The WordNet database. It is one entry, which all sets share."""
         if not (folder := self.wordnet_folder):
             return None
 
@@ -162,7 +179,7 @@ class ResourcePlanner:
         read = read_arpa(self.lm_file, self.encoding)
         self._pinned_lm.check()
         model = LanguageModel(*read, self.tokenizer)
-        if _knows_by_heart(model, self.data.references):
+        if _was_trained_on(model, self.data.references):
             raise InputError(
                 f"{self.lm_file} was trained on the references, which makes them look easy. "
                 "Give a language model of other text, or none."
@@ -170,9 +187,9 @@ class ResourcePlanner:
         return model
 
 
-def _knows_by_heart(model: LanguageModel, references: Text) -> bool:
-    """Whether it has every trigram of nearly all long references, which no other text gives."""
-    long = references.take(np.flatnonzero(references.sentences.lengths >= _LONG)[:1000])
+def _was_trained_on(model: LanguageModel, references: Text) -> bool:
+    """Tell whether a model has every trigram of nearly all long references, which no other text gives."""
+    long = references.take(np.flatnonzero(references.sentences.lengths >= _LONG_REFERENCE)[:1000])
     if len(long) < 10:
         return False
     unknown = model.predict(long).orders < np.minimum(long.sentences.positions + 1, 3)

@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from cemt.checks import Checker, Critical
 from cemt.corpus import Batch, Label
-from cemt.labels import Aligner, label, needs_aligner
-from cemt.levels import Level
+from cemt.labels import Aligner, Comparison, NistWeights, label, labelling, measure_named, needs_aligner
+from cemt.levels import LEVELS, Level
 from cemt.ops import Ragged
 from cemt.store.dataset import Dataset
 from cemt.store.entries import digest
 from cemt.store.resource_plans import ResourceSet
 from cemt.store.sharing import claim
+
+_LABELLING_FILE = Path(labelling.__file__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,7 @@ class ShardRange:
             return Ragged.numbering(self.stored)
         lengths = np.zeros(len(self.stored), np.int32)
         lengths[self.stored] = self._entry(
-            digest(self.stored_key, "lengths", level.name),
+            digest(self.stored_key, "lengths", level.name, self.data.store.code_key(level)),
             (level.rows(batch).lengths[stored].astype(np.int32) for _, batch, stored in self.batches()),
         )
         return Ragged.numbering(lengths)
@@ -69,7 +72,11 @@ class ShardRange:
         """Return a sentence measure's score of every hypothesis, stored or not."""
         data = self.data
         key = digest(
-            self.key, measure, measure == "nist" and data.key, data.label_of(measure), data.conventions
+            self.key,
+            self._measure_key(measure),
+            measure == "nist" and data.key,
+            data.label_of(measure),
+            data.conventions,
         )
         return self._entry(key, (label(data.compare(batch), measure) for _, batch, _ in self.batches()))
 
@@ -82,7 +89,8 @@ class ShardRange:
             self.data.compare(batch.filter(stored), lambda: Aligner.of(resources.make()))
             for _, batch, stored in self.batches()
         )
-        key = digest(self.stored_key, measure, needs_aligner(measure) and resources.trained_key)
+        aligner_key = needs_aligner(measure) and (resources.trained_key, self.data.store.code_key(Aligner))
+        key = digest(self.stored_key, self._measure_key(measure), aligner_key)
         return self._entry(key, (label(comparison, measure) for comparison in comparisons))
 
     def critical(self, checker: Checker, hypotheses: np.ndarray) -> Critical:
@@ -93,6 +101,12 @@ class ShardRange:
             parts.append(checker.of_batch(batch, hypotheses[first:last] - start)[1])
             start += len(stored)
         return Critical.join(parts)
+
+    def _measure_key(self, measure: str) -> str:
+        """Hash a measure's code. `label` counts by its file, since through it every measure is reached."""
+        code_key = self.data.store.code_key
+        shared_code = code_key(Comparison, NistWeights, LEVELS, _LABELLING_FILE)
+        return digest(measure, code_key(measure_named(measure).function), shared_code)
 
     def _entry(self, key: str, parts: Iterator[np.ndarray]) -> np.ndarray:
         """Return the array stored under a key. Only if it is absent are its `parts` computed and joined."""

@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 import numpy as np
 
 from cemt.console import say, track
-from cemt.corpus import Batch, Files, Tokenizer
+from cemt.corpus import FORMATS, Batch, Files, Tokenizer
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.errors import InputError
 from cemt.files.arrays import Arrays, writable
@@ -24,21 +24,25 @@ _NO_FILES = Judgements()
 
 @dataclass(frozen=True, eq=False)
 class Shard:
+    """One batch of a corpus in a store. If its entry is lost, `reread` makes it again."""
+
     store: Store
     key: str
     reread: Callable[[], Arrays]
 
     def arrays(self) -> Arrays:
+        """Return the batch as read-only arrays."""
         return self.store.entry(self.key, self.reread)
 
     def batch(self) -> Batch:
+        """Load the batch."""
         return Batch.from_arrays(writable(self.arrays()))
 
 
 def store_corpus(
     store: Store, files: Files, tokenizer: Tokenizer, judgements: Judgements = _NO_FILES
 ) -> list[Shard]:
-    """The shards of labelled files, which are read only if the store does not have them."""
+    """Return the shards of labelled files, which are read only if the store does not have them."""
     pinned = Pinned([*files.paths, *judgements.paths])
     roles = [
         len(paths)
@@ -52,7 +56,10 @@ def store_corpus(
     ]
     endings = [Path(file).suffixes for file in files.systems]  # They help to tell the format.
     reading = files.format, files.nbest, files.encoding, files.top, files.subwords, files.swap_check
-    corpus = digest(pinned.digests, roles, endings, reading, sorted(files.columns.items()), tokenizer)
+    # Any format may claim a file, so the code of all of them counts.
+    plugin_functions = [function for format in FORMATS.values() for function in format.plugin_functions]
+    code = store.code_key(read_judged, Batch, Files, Judgements, Tokenizer, *plugin_functions)
+    corpus = digest(pinned.digests, roles, endings, reading, sorted(files.columns.items()), tokenizer, code)
 
     def reread(n: int) -> Arrays:
         pinned.check()
@@ -80,9 +87,9 @@ def store_corpus(
 
 @contextmanager
 def spool(batches: Iterable[Batch]) -> Iterator[list[Shard]]:
-    """Batches in a temporary store, for work that goes over a stream twice."""
+    """Put batches in a temporary store and yield their shards, for work that reads a stream twice."""
     with temporary(Path(mkdtemp(prefix="cemt-"))) as folder:
-        store, shards = Store(folder), []
+        store, shards = Store(folder, is_temporary=True), []
 
         def lost() -> Arrays:
             raise InputError(f"The temporary files in {folder} are gone or damaged. Run again.")

@@ -1,4 +1,4 @@
-"""How jobs that share a store share the work. One that finds a stretch taken makes a later one meanwhile."""
+"""How jobs that use one store divide the work: one that finds an item taken does a later one first."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,9 +18,9 @@ _waits = ContextVar("waits", default=True)
 
 @contextmanager
 def claim(store: Store, work: object, keys: Iterable[str]) -> Iterator[None]:
-    """Be the only job at the work that makes these entries, unless they are all there.
+    """Lock the `work` that makes the entries of these keys, unless they all exist.
 
-    Under `shared`, work that is taken raises Timeout. What the work needs in its turn is waited for.
+    Inside `shared`, work that another job has locked raises Timeout. Elsewhere it is waited for.
     """
     if all(store.path(key).exists() for key in keys):
         yield
@@ -30,21 +30,24 @@ def claim(store: Store, work: object, keys: Iterable[str]) -> Iterator[None]:
 
 
 def shared(function: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
-    """As `in_turn`, for a function that keeps its work in the store."""
+    """Yield `function(item)` for each item, in order, for a function that leaves its results in the store.
+
+    While another job has claimed an item's work, this one fills the store for later items.
+    """
     ahead = iter(range(len(items)))  # All threads draw from it.
 
     def unless_taken(n: int) -> T:
-        before = _waits.set(False)
+        token = _waits.set(False)
         try:
             return function(items[n])
         finally:
-            _waits.reset(before)
+            _waits.reset(token)
 
     def result(n: int) -> T:
         while True:
             with suppress(Timeout):
                 return unless_taken(n)
-            if (later := next((own for own in ahead if own > n), None)) is None:
+            if (later := next((index for index in ahead if index > n), None)) is None:
                 return function(items[n])
             with suppress(Timeout):
                 unless_taken(later)

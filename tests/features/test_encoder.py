@@ -1,5 +1,7 @@
 """The encoder's features, and what stands for vectors and bags in a network."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -101,11 +103,18 @@ def test_training_and_scoring(tmp_path, write, monkeypatch, capsys):
         f"cache_dir={tmp_path}/store",
     ]
     settings += [f"resources.encoder={tiny(tmp_path / 'encoder')}", "features.include=[encoder*]"]
-    encoded, plain = [], Encoder.compare
-    monkeypatch.setattr(Encoder, "compare", lambda *own: encoded.append(len(own[1])) or plain(*own))
+    log, compare = str(tmp_path / "encoded"), Encoder.compare
+
+    def logged_compare(self, sources, texts):  # A list in memory would be part of the store's key.
+        with Path(log).open("a") as file:
+            print(len(sources), file=file)
+        return compare(self, sources, texts)
+
+    monkeypatch.setattr(Encoder, "compare", logged_compare)
     assert cli("train", *settings, f"hydra.run.dir={tmp_path}/run") == 0
     assert cli("train", *settings, "seed=1", f"hydra.run.dir={tmp_path}/again") == 0
     # Each run also encodes the errors that it plants in its 30 test sentences.
+    encoded = list(map(int, Path(log).read_text().split()))
     assert encoded[0] == 300 and len(encoded) == 3 and metrics(tmp_path)["sentence"]["iroc"] > 0.8
     assert "encoder_vector" in metrics(tmp_path)["sentence"]["features"]
 
