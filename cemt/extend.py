@@ -1,6 +1,6 @@
 """All that a plug-in imports to add a feature, a format, a measure or a check. See docs/plugins.md."""
 
-from cemt.checks import Finding, Pairs
+from cemt.checks import Finding, Languages, Pairs
 from cemt.checks import register as register_check
 from cemt.corpus import Alignment, Hypothesis, register_format
 from cemt.errors import InputError
@@ -15,6 +15,7 @@ __all__ = [
     "Hypothesis",
     "InputError",
     "Kind",
+    "Languages",
     "Pairs",
     "Segment",
     "family",

@@ -4,21 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from cemt.cli.options import (
-    Columns,
-    Encoding,
-    Format,
-    Hypotheses,
-    Ignore,
-    Nbest,
-    Output,
-    Plugins,
-    Source,
-    SourceLanguage,
-    Subwords,
-    TargetLanguage,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import opened
 from cemt.endings import format_of
 
@@ -26,22 +12,22 @@ _CRITICAL = 3  # the exit status; 1 is for bad input, and 2 for bad options
 
 
 def check(
-    source: Source = None,
-    hypotheses: Hypotheses = None,
-    source_language: SourceLanguage = None,
-    target_language: TargetLanguage = None,
-    ignore: Ignore = None,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
+    source_language: options.SourceLanguage = None,
+    target_language: options.TargetLanguage = None,
+    ignore: options.Ignore = None,
     all: Annotated[
         bool,
         Option("--all", help="Check every hypothesis, not only each list's first. Several systems imply it."),
     ] = False,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    plugins: Plugins = None,
-    output: Output = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    plugins: options.Plugins = None,
+    output: options.Output = None,
 ) -> None:
     """Find broken translations by rule, with no model. The exit status is 3 if a finding is critical."""
     from cemt.apps.checking import CheckRun
@@ -52,7 +38,7 @@ def check(
     from cemt.report.reasons import listing
     from cemt.report.writers import WRITERS
 
-    files = files_of(hypotheses, source, None, format, encoding, None, nbest, columns, subwords)
+    files = options.files_of(hypotheses, source, None, format, encoding, None, nbest, columns, subwords)
     output_format = format_of(output, *WRITERS)
     run = CheckRun(
         Checker.named(source_language, target_language, ignore or ()), all or bool(files.other_systems)

@@ -6,27 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cemt.cli.options import (
-    Columns,
-    Device,
-    Encoding,
-    Format,
-    Head,
-    Hypotheses,
-    Ignore,
-    ModelFolder,
-    Nbest,
-    Plugins,
-    References,
-    Source,
-    SourceLanguage,
-    Subwords,
-    SwapCheck,
-    TargetLanguage,
-    Top,
-    estimator_of,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import check_output_path, opened
 from cemt.endings import format_named, format_of
 from cemt.errors import InputError
@@ -37,10 +17,10 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    model: ModelFolder,
-    source: Source = None,
-    hypotheses: Hypotheses = None,
-    references: References = None,
+    model: options.ModelFolder,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
+    references: options.References = None,
     scores: Annotated[
         list[str] | None, Option(metavar="FILE", help="Ratings, one a line. Repeat it for several systems.")
     ] = None,
@@ -51,19 +31,19 @@ def evaluate(
     recalibrate: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also save a new model here, calibrated on these data.")
     ] = None,
-    source_language: SourceLanguage = None,
-    target_language: TargetLanguage = None,
-    ignore: Ignore = None,
-    head: Head = None,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    swap_check: SwapCheck = True,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    top: Top = None,
-    device: Device = "auto",
-    plugins: Plugins = None,
+    source_language: options.SourceLanguage = None,
+    target_language: options.TargetLanguage = None,
+    ignore: options.Ignore = None,
+    head: options.Head = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    swap_check: options.SwapCheck = True,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    top: options.Top = None,
+    device: options.Device = "auto",
+    plugins: options.Plugins = None,
     output: Annotated[
         Path | None,
         Option(
@@ -82,11 +62,11 @@ def evaluate(
     from cemt.report.predictions import notices_of
     from cemt.report.terminal import show_metrics
 
-    files = files_of(
+    files = options.files_of(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
     judgements = Judgements(tuple(scores or ()), tuple(tags or ()))
-    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
+    estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     # Its notices come with the figures.
     estimator = Estimator(estimator.model, estimator.device, checker=estimator.checker, quiet=True)
     output = None if str(output) == "-" else output

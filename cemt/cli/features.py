@@ -5,32 +5,15 @@ from typing import Annotated
 
 from typer import Option
 
-from cemt.cli.options import (
-    Columns,
-    Device,
-    Encoding,
-    Format,
-    Hypotheses,
-    Lowercase,
-    Nbest,
-    Output,
-    Plugins,
-    References,
-    Source,
-    Subwords,
-    SwapCheck,
-    Tokenize,
-    Top,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import opened
 from cemt.errors import InputError
 
 
 def features(
-    source: Source = None,
-    hypotheses: Hypotheses = None,
-    references: References = None,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
+    references: options.References = None,
     level: Annotated[
         str, Option(metavar="NAME", help="sentence, word or source_word: what a row stands for.")
     ] = "sentence",
@@ -44,18 +27,18 @@ def features(
     model: Annotated[
         Path | None, Option(metavar="FOLDER", help="Give the features of this model, with its resources.")
     ] = None,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    swap_check: SwapCheck = True,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    tokenize: Tokenize = "unicode",
-    lowercase: Lowercase = True,
-    top: Top = None,
-    device: Device = "auto",
-    plugins: Plugins = None,
-    output: Output = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    swap_check: options.SwapCheck = True,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    tokenize: options.Tokenize = "unicode",
+    lowercase: options.Lowercase = True,
+    top: options.Top = None,
+    device: options.Device = "auto",
+    plugins: options.Plugins = None,
+    output: options.Output = None,
     describe: Annotated[bool, Option("--list", help="Describe every feature, and stop.")] = False,
     markdown: Annotated[bool, Option("--markdown", help="As --list, in Markdown tables.")] = False,
 ) -> None:
@@ -92,7 +75,7 @@ def features(
     device = resolve_device(device)
     tokenizer = saved.tokenizer if saved else Tokenizer(tokenize, lowercase)
     top = top or (saved.top if saved else None)
-    files = files_of(
+    files = options.files_of(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
     inputs = [*files.paths, *filter(None, [*(bitext or ()), lm, wordnet, model])]

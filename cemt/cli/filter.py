@@ -5,26 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from cemt.cli.options import (
-    Columns,
-    Device,
-    Encoding,
-    Format,
-    Head,
-    Hypotheses,
-    Ignore,
-    ModelFolder,
-    Nbest,
-    Output,
-    Plugins,
-    Source,
-    SourceLanguage,
-    Subwords,
-    TargetLanguage,
-    Top,
-    estimator_of,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 
@@ -37,9 +18,9 @@ class Table(StrEnum):
 
 
 def filter(
-    model: ModelFolder,
-    source: Source = None,
-    hypotheses: Hypotheses = None,
+    model: options.ModelFolder,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
     threshold: Annotated[
         float | None, Option(metavar="P", help="Accept a probability of at least P.")
     ] = None,
@@ -57,19 +38,19 @@ def filter(
     table: Annotated[
         Table | None, Option(help="Write a table for a spreadsheet. An --output of that ending implies it.")
     ] = None,
-    source_language: SourceLanguage = None,
-    target_language: TargetLanguage = None,
-    ignore: Ignore = None,
-    head: Head = None,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    top: Top = None,
-    device: Device = "auto",
-    plugins: Plugins = None,
-    output: Output = None,
+    source_language: options.SourceLanguage = None,
+    target_language: options.TargetLanguage = None,
+    ignore: options.Ignore = None,
+    head: options.Head = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    top: options.Top = None,
+    device: options.Device = "auto",
+    plugins: options.Plugins = None,
+    output: options.Output = None,
 ) -> None:
     """Accept each translation, or send it to a person: the records of `score`, with "accept"."""
     from cemt.apps.filtering import Filter
@@ -77,9 +58,9 @@ def filter(
     from cemt.console import say
     from cemt.report.writers import WRITERS
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
+    files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     output_format = format_of(output, *([table.value] if table else WRITERS))
-    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
+    estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
     with opened(output, [model, *files.paths], output_format) as out:
         decided = rule.decide(with_progress("Scoring", estimator.read(files), out))

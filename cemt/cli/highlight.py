@@ -5,34 +5,15 @@ from typing import Annotated
 
 from typer import Option
 
-from cemt.cli.options import (
-    Columns,
-    Device,
-    Encoding,
-    Format,
-    Head,
-    Hypotheses,
-    Ignore,
-    ModelFolder,
-    Nbest,
-    Output,
-    Plugins,
-    Source,
-    SourceLanguage,
-    Subwords,
-    TargetLanguage,
-    Top,
-    estimator_of,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 
 
 def highlight(
-    model: ModelFolder,
-    source: Source = None,
-    hypotheses: Hypotheses = None,
+    model: options.ModelFolder,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
     threshold: Annotated[
         float | None,
         Option(metavar="P", help="Mark the words below P; by default, those that the model rejects."),
@@ -41,28 +22,28 @@ def highlight(
         bool | None,
         Option("--color/--no-color", help="Colours or brackets; by default, colours on a terminal."),
     ] = None,
-    source_language: SourceLanguage = None,
-    target_language: TargetLanguage = None,
-    ignore: Ignore = None,
-    head: Head = None,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    top: Top = None,
-    device: Device = "auto",
-    plugins: Plugins = None,
-    output: Output = None,
+    source_language: options.SourceLanguage = None,
+    target_language: options.TargetLanguage = None,
+    ignore: options.Ignore = None,
+    head: options.Head = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    top: options.Top = None,
+    device: options.Device = "auto",
+    plugins: options.Plugins = None,
+    output: options.Output = None,
 ) -> None:
     """Mark the doubtful words, in the terminal or, with --output page.html, in a page for a post-editor."""
     from cemt.apps.highlighting import annotated, with_thresholds
     from cemt.console import say
     from cemt.report.highlight import check_highlight, legend, marked_lines, page
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
+    files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     output_format = format_of(output, "text", "html")
-    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
+    estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     check_highlight(estimator, threshold)
     with opened(output, [model, *files.paths], output_format) as out:
         batches = with_progress("Scoring", estimator.read(files), out)

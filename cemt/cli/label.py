@@ -5,24 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cemt.cli.options import (
-    Columns,
-    Device,
-    Encoding,
-    Format,
-    Hypotheses,
-    Lowercase,
-    Nbest,
-    Output,
-    Plugins,
-    References,
-    Source,
-    Subwords,
-    SwapCheck,
-    Tokenize,
-    Top,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 from cemt.errors import InputError
@@ -41,22 +24,22 @@ Measures = Annotated[
 
 
 def label(
-    source: Source = None,
-    hypotheses: Hypotheses = None,
-    references: References = None,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
+    references: options.References = None,
     measures: Measures = None,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    swap_check: SwapCheck = True,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    tokenize: Tokenize = "unicode",
-    lowercase: Lowercase = True,
-    top: Top = None,
-    device: Device = "auto",
-    plugins: Plugins = None,
-    output: Output = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    swap_check: options.SwapCheck = True,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    tokenize: options.Tokenize = "unicode",
+    lowercase: options.Lowercase = True,
+    top: options.Top = None,
+    device: options.Device = "auto",
+    plugins: options.Plugins = None,
+    output: options.Output = None,
 ) -> None:
     """Compare hypotheses with references: scores and word tags."""
     from cemt.apps.records import with_input
@@ -85,7 +68,7 @@ def label(
     for name in (measures := measures or []):
         if name not in known:
             raise InputError(f"--measure must be one of {', '.join(known)}, not {name!r}.")
-    files = files_of(
+    files = options.files_of(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
     output_format = format_of(output, *WRITERS)

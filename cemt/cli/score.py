@@ -7,26 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cemt.cli.options import (
-    Columns,
-    Device,
-    Encoding,
-    Format,
-    Head,
-    Hypotheses,
-    Ignore,
-    ModelFolder,
-    Nbest,
-    Output,
-    Plugins,
-    Source,
-    SourceLanguage,
-    Subwords,
-    TargetLanguage,
-    Top,
-    estimator_of,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 from cemt.errors import InputError
@@ -40,9 +21,9 @@ _ONE_TRANSLATION = "A submission has one translation a source. Give one system's
 
 
 def score(
-    model: ModelFolder,
-    source: Source = None,
-    hypotheses: Hypotheses = None,
+    model: options.ModelFolder,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
     all: Annotated[
         bool,
         Option("--all", help="Score every hypothesis, not only each list's first. Several systems imply it."),
@@ -55,19 +36,19 @@ def score(
             "to --output.",
         ),
     ] = None,
-    source_language: SourceLanguage = None,
-    target_language: TargetLanguage = None,
-    ignore: Ignore = None,
-    head: Head = None,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    top: Top = None,
-    device: Device = "auto",
-    plugins: Plugins = None,
-    output: Output = None,
+    source_language: options.SourceLanguage = None,
+    target_language: options.TargetLanguage = None,
+    ignore: options.Ignore = None,
+    head: options.Head = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    top: options.Top = None,
+    device: options.Device = "auto",
+    plugins: options.Plugins = None,
+    output: options.Output = None,
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
     from cemt.apps.records import need_word_probabilities, scored, table_columns
@@ -75,13 +56,13 @@ def score(
     from cemt.ops.launch import in_turn
     from cemt.report.writers import WRITERS
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
+    files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
     # The page shows only first hypotheses.
     output_format = format_of(output, *WRITERS, *([] if all else ["html"]))
     if submission:
         _check_submission(submission, model, output, all)
-    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
+    estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     batches = estimator.read(files)
     records: Iterable[pa.RecordBatch]
     if output_format == "html":

@@ -5,51 +5,32 @@ from typing import Annotated
 
 from typer import Option
 
-from cemt.cli.options import (
-    Columns,
-    Device,
-    Encoding,
-    Format,
-    Head,
-    Hypotheses,
-    Ignore,
-    ModelFolder,
-    Nbest,
-    Output,
-    Plugins,
-    Source,
-    SourceLanguage,
-    Subwords,
-    TargetLanguage,
-    Top,
-    estimator_of,
-    files_of,
-)
+from cemt.cli import options
 from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
 
 
 def select(
-    model: ModelFolder,
-    source: Source = None,
-    hypotheses: Hypotheses = None,
+    model: options.ModelFolder,
+    source: options.Source = None,
+    hypotheses: options.Hypotheses = None,
     recombine: Annotated[
         bool,
         Option("--recombine", help="Build a new sentence from the most confident words of the hypotheses."),
     ] = False,
-    source_language: SourceLanguage = None,
-    target_language: TargetLanguage = None,
-    ignore: Ignore = None,
-    head: Head = None,
-    format: Format = None,
-    columns: Columns = None,
-    subwords: Subwords = None,
-    nbest: Nbest = None,
-    encoding: Encoding = "utf-8",
-    top: Top = None,
-    device: Device = "auto",
-    plugins: Plugins = None,
-    output: Output = None,
+    source_language: options.SourceLanguage = None,
+    target_language: options.TargetLanguage = None,
+    ignore: options.Ignore = None,
+    head: options.Head = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+    subwords: options.Subwords = None,
+    nbest: options.Nbest = None,
+    encoding: options.Encoding = "utf-8",
+    top: options.Top = None,
+    device: options.Device = "auto",
+    plugins: options.Plugins = None,
+    output: options.Output = None,
 ) -> None:
     """Pick the best hypothesis of each list, or of several systems: a line a source, or --output's format."""
     import pyarrow.compute as pc
@@ -67,9 +48,9 @@ def select(
     from cemt.report.shown import visible
     from cemt.report.writers import WRITERS
 
-    files = files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
+    files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     output_format = format_of(output, "text", *WRITERS)
-    estimator = estimator_of(model, device, head, source_language, target_language, ignore)
+    estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     if recombine:
         need_word_probabilities(estimator)
     require_ranking(estimator)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from cemt.extend import (
     Context,
     Finding,
-    Pairs,
     Segment,
     family,
     register_check,
@@ -34,9 +33,8 @@ def stem(segment: Segment) -> list[bool]:
     return [word[:4] in stems for word in segment.words]
 
 
-@register_check
-def term(pairs: Pairs) -> Iterator[tuple[int, Finding]]:
+@register_check(kinds=["term"])
+def term(source: str, translation: str) -> Iterator[Finding]:
     """Enforce a glossary of one entry."""
-    for row, _, translation in pairs.each(pairs.target.has("lorry")):
-        for match in re.finditer(r"\blorry\b", translation):
-            yield row, Finding("term", True, "Write truck, not lorry.", *match.span())
+    for match in re.finditer(r"\blorry\b", translation):
+        yield Finding("term", True, "Write truck, not lorry.", *match.span())

@@ -8,7 +8,9 @@ class Window(nn.Module):
 
     def __init__(self, inputs: int, hidden: int = 16) -> None:
         super().__init__()
-        self.layers = nn.Sequential(nn.Conv1d(inputs, hidden, 3, padding=1), nn.ReLU(), nn.Conv1d(hidden, 1, 1))
+        self.layers = nn.Sequential(
+            nn.Conv1d(inputs, hidden, 3, padding=1), nn.ReLU(), nn.Conv1d(hidden, 1, 1)
+        )
 
     def forward(self, features: Tensor, mask: Tensor) -> Tensor:
         features = features * mask.unsqueeze(2)  # [sentences, length, inputs], with zeros for padding
