@@ -1,4 +1,4 @@
-"""Corpus BLEU: cemt counts the n-grams, and sacrebleu tokenises, aggregates and signs."""
+"""Corpus BLEU. cemt counts the n-grams; sacrebleu tokenises, and computes the score and its signature."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -22,28 +22,40 @@ TOKENIZERS = ("13a", "intl", "zh", "char", "none")  # those that need no downloa
 
 @dataclass(frozen=True)
 class Bleu:
-    """The score is in percent, as sacrebleu has it. The tuples run from 1-grams to 4-grams."""
+    """A corpus' BLEU, with the counts behind it. The tuples run from 1-grams to 4-grams."""
 
-    score: float
+    score: float  # from 0 to 100, as in sacrebleu
     matches: tuple[int, ...]  # each n-gram counts at most as often as one reference has it
     totals: tuple[int, ...]
     brevity_penalty: float
     hypothesis_length: int
     reference_length: int  # of the reference closest in length to each hypothesis
     signature: str
+    smooth: bool = True  # whether an order with no match was given a precision above 0
+
+    @property
+    def fraction(self) -> float:
+        """The score from 0 to 1, as the lecture has it."""
+        return min(self.score / 100, 1.0)  # sacrebleu's rounding puts a perfect score just over 100.
 
     @property
     def precisions(self) -> tuple[float, ...]:
-        """The modified precisions, as fractions. The score smooths a zero; these do not."""
-        return tuple(own / max(total, 1) for own, total in zip(self.matches, self.totals, strict=True))
+        """The modified n-gram precisions, from 0 to 1. They are never smoothed."""
+        return tuple(
+            matches / max(total, 1) for matches, total in zip(self.matches, self.totals, strict=True)
+        )
 
     def __str__(self) -> str:
         orders = enumerate(zip(self.precisions, self.matches, self.totals, strict=True), 1)
         lengths = f"hypothesis length {self.hypothesis_length}, reference length {self.reference_length}"
+        fraction = "" if self.smooth else f" ({self.fraction:.4f} on a scale of 0 to 1)"
         return "\n".join(
             [
-                f"BLEU = {self.score:.2f}",
-                *(f"{n}-gram precision = {share:.1%} ({own}/{total})" for n, (share, own, total) in orders),
+                f"BLEU = {self.score:.2f}{fraction}",
+                *(
+                    f"{n}-gram precision = {precision:.1%} ({matches}/{total})"
+                    for n, (precision, matches, total) in orders
+                ),
                 f"Brevity penalty = {self.brevity_penalty:.3f} ({lengths})",
                 f"Signature = {self.signature}",
             ]
@@ -56,14 +68,22 @@ def corpus_bleu(
     *,
     tokenize: str | None = None,
     lowercase: bool = False,
+    smooth: bool = True,
 ) -> Bleu:
-    """`references` is as in sacrebleu: one or more lists, each with a translation of every sentence.
+    """Return the BLEU of translations against one or more references.
 
-    The tokeniser is by default `13a`, or `zh` for Chinese and `char` for other scripts without spaces.
+    Args:
+        hypotheses: a translation of each sentence.
+        references: as in sacrebleu, one or more lists, each with a reference for every sentence.
+        tokenize: one of `TOKENIZERS`. By default `13a`, or `zh` for Chinese and `char` for other scripts
+            without spaces.
+        smooth: if False, BLEU is as Papineni's lecture defines it: the brevity penalty times the geometric
+            mean of the four modified precisions, and so 0 if any of them is 0. The default is sacrebleu's
+            smoothing, which changes only that case.
     """
     sides = [hypotheses, *references]
     if len(sides) < 2 or not all(
-        is_list(side) and all(isinstance(own, str) for own in side) for side in sides
+        is_list(side) and all(isinstance(text, str) for text in side) for side in sides
     ):
         raise InputError('Give hypotheses and lists of references, as in ["he thinks"], [["he believes"]].')
     if len(sizes := dict.fromkeys(map(len, sides))) > 1:
@@ -71,13 +91,19 @@ def corpus_bleu(
         raise InputError(f"There are {counts}. Give each list a reference for every hypothesis.")
     if lists := Lists.given(None, [[text] for text in hypotheses]):
         lists.references = pa.array(zip(*references, strict=True), pa.list_(pa.string()))
-    return _bleu([Batch.of(lists, Tokenizer("none"))] if lists else [], "The input", tokenize, lowercase)
+    batches = [Batch.of(lists, Tokenizer("none"))] if lists else []
+    return _bleu(batches, "The input", tokenize, lowercase, smooth)
 
 
-def file_bleu(files: Files, *, tokenize: str | None = None, lowercase: bool = False) -> Bleu:
-    """That of each list's first hypothesis, in flat memory."""
+def file_bleu(
+    files: Files, *, tokenize: str | None = None, lowercase: bool = False, smooth: bool = True
+) -> Bleu:
+    """Return the BLEU of each list's first hypothesis, reading the files a block at a time.
+
+    The options are those of `corpus_bleu`.
+    """
     batches = read_batches(replace(files, top=1), Tokenizer("none"), labelled=True)
-    return _bleu(batches, name_of(files.hypotheses), tokenize, lowercase)
+    return _bleu(batches, name_of(files.hypotheses), tokenize, lowercase, smooth)
 
 
 def _no_nist_weights() -> NistWeights:
@@ -85,13 +111,13 @@ def _no_nist_weights() -> NistWeights:
 
 
 def _tokenizer_for(batch: Batch) -> str:
-    """That for the script of the batch's references together."""
+    """Return the name of the tokeniser that suits the script of the batch's references."""
     assert batch.reference_texts is not None
     [script] = scripts_of(batch.reference_texts, Ragged.numbering([len(batch.reference_texts)]))
     return {Script.SPACED: "13a", Script.CHINESE: "zh"}.get(script, "char")
 
 
-def _bleu(batches: Iterable[Batch], name: str, tokenize: str | None, lowercase: bool) -> Bleu:
+def _bleu(batches: Iterable[Batch], name: str, tokenize: str | None, lowercase: bool, smooth: bool) -> Bleu:
     from sacrebleu.metrics.bleu import BLEU
 
     batches = iter(batches)
@@ -100,22 +126,33 @@ def _bleu(batches: Iterable[Batch], name: str, tokenize: str | None, lowercase: 
     tokenize = tokenize or _tokenizer_for(first)
     if tokenize not in TOKENIZERS:
         raise InputError(f"BLEU's tokeniser must be one of {', '.join(TOKENIZERS)}, not {tokenize!r}.")
-    metric = BLEU(lowercase, tokenize=tokenize)
+    metric = BLEU(lowercase, tokenize=tokenize, smooth_method="exp" if smooth else "none")
 
     def prepare(text: str) -> str:
         return metric.tokenizer((text.lower() if lowercase else text).rstrip())
 
-    cut = words_13a if tokenize == "13a" and not lowercase else partial(words_of, prepare)
-    parts, sizes = [], set()
+    split_words = words_13a if tokenize == "13a" and not lowercase else partial(words_of, prepare)
+    batch_counts, reference_counts = [], set()
     for batch in chain([first], batches):
         comparison = Comparison(
             batch, _no_nist_weights, conventions=Conventions(unescape=True, invisible_count=True)
         )
-        parts.append([counts.sum(0) for counts in bleu_counts(comparison, cut)])
-        sizes.update(np.diff(comparison.reference_offsets).tolist())
-    matches, totals, length = (np.array(own, np.int64).sum(0).tolist() for own in zip(*parts, strict=True))
-    found = metric.compute_bleu(matches, totals, totals[0], length, metric.smooth_method)
-    metric.num_refs = sizes.pop() if len(sizes) == 1 else -1  # sacrebleu's mark for a number that varies
+        batch_counts.append([counts.sum(0) for counts in bleu_counts(comparison, split_words)])
+        reference_counts.update(np.diff(comparison.reference_offsets).tolist())
+    matches, totals, reference_length = (
+        np.array(column, np.int64).sum(0).tolist() for column in zip(*batch_counts, strict=True)
+    )
+    result = metric.compute_bleu(matches, totals, totals[0], reference_length, metric.smooth_method)
+    metric.num_refs = (
+        reference_counts.pop() if len(reference_counts) == 1 else -1
+    )  # sacrebleu's mark for a number that varies
     return Bleu(
-        found.score, tuple(matches), tuple(totals), found.bp, totals[0], length, str(metric.get_signature())
+        result.score,
+        tuple(matches),
+        tuple(totals),
+        result.bp,
+        totals[0],
+        reference_length,
+        str(metric.get_signature()),
+        smooth,
     )

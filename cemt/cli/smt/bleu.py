@@ -23,6 +23,13 @@ Tokenize = Annotated[
     str | None,
     Option(metavar="NAME", help="sacrebleu's 13a, intl, zh, char or none; by default, as the script needs."),
 ]
+Smooth = Annotated[
+    bool,
+    Option(
+        "--smooth/--no-smooth",
+        help="Smooth as sacrebleu does, or give the lecture's BLEU, which is 0 if any precision is 0.",
+    ),
+]
 
 
 def bleu(
@@ -30,6 +37,7 @@ def bleu(
     references: References = None,
     tokenize: Tokenize = None,
     lowercase: Lowercase = False,
+    smooth: Smooth = True,
     format: Format = None,
     columns: Columns = None,
     subwords: Subwords = None,
@@ -37,11 +45,12 @@ def bleu(
     encoding: Encoding = "utf-8",
     output: Output = None,
 ) -> None:
-    """Give corpus BLEU. Of N-best lists, the first hypotheses count."""
+    """Compute corpus BLEU. Of an N-best list, only the first hypothesis counts."""
     from cemt.smt.bleu import file_bleu
 
     files = files_of(hypotheses, None, references, format, encoding, None, nbest, columns, subwords)
     if files.other_systems:
         raise InputError("BLEU is of one system. Give one file of translations with --hypotheses.")
     with opened(output, files.paths) as out:
-        out.write(f"{file_bleu(files, tokenize=tokenize, lowercase=lowercase)}\n".encode())
+        result = file_bleu(files, tokenize=tokenize, lowercase=lowercase, smooth=smooth)
+        out.write(f"{result}\n".encode())
