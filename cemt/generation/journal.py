@@ -1,4 +1,4 @@
-"""The lines that a run has made so far, kept beside its output so that it can go on after a kill."""
+"""A hidden file of the lines written so far, beside the output, from which a killed run can resume."""
 
 import glob
 import os
@@ -14,11 +14,13 @@ from cemt.errors import InputError
 
 @contextmanager
 def journal(output: Path, run: str, window: int) -> Iterator[tuple[IO[bytes], int]]:
-    """A file to append to, and how many lines it has: whole windows only.
+    """Yield the journal, open for appending, and the number of lines that it already has.
 
-    `run` names the inputs and settings. If the block ends well, what any run left for this output goes.
+    `run` identifies the inputs and settings. Lines past the last complete `window` of lines are dropped. If
+    the block succeeds, the journals of all runs for this output are deleted.
     """
-    lock, name = FileLock(output.with_name(f".{output.name}.lock")), glob.escape(output.name)
+    name = glob.escape(output.name)
+    lock = FileLock(output.with_name(f".{output.name}.lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -27,15 +29,16 @@ def journal(output: Path, run: str, window: int) -> Iterator[tuple[IO[bytes], in
         ) from None
     try:
         with output.with_name(f".{output.name}.{run[:16]}.partial").open("a+b") as stream:
-            yield stream, _keep_whole_windows(stream, window)
-        for left in output.parent.glob(f".{name}.{'[0-9a-f]' * 16}.partial"):
-            left.unlink(missing_ok=True)
+            yield stream, _truncate_to_window(stream, window)
+        for leftover in output.parent.glob(f".{name}.{'[0-9a-f]' * 16}.partial"):
+            leftover.unlink(missing_ok=True)
     finally:
         lock.release()
     Path(lock.lock_file).unlink(missing_ok=True)
 
 
-def _keep_whole_windows(stream: IO[bytes], window: int) -> int:
+def _truncate_to_window(stream: IO[bytes], window: int) -> int:
+    """Cut the file off after its last complete window of lines, and return how many lines remain."""
     stream.seek(0)
     lines = end = 0
     for count, line in enumerate(stream, 1):

@@ -1,4 +1,4 @@
-"""From one-a-line files to cemt JSON Lines."""
+"""The input files of `cemt generate`, with one sentence a line, and its output in cemt JSON Lines."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from cemt.generation.translator import Job, Translator
 
 
 class Sentences:
-    """The input files, read whole so that any fault in them shows before the slow work starts."""
+    """The lines of the input files, all read at once so that a fault shows before the slow work starts."""
 
     def __init__(
         self, source: File, hypotheses: Sequence[File], references: Sequence[File], encoding: str
@@ -24,13 +24,14 @@ class Sentences:
         self.columns = [
             pa.chunked_array([block[n] for block in blocks], pa.string()) for n in range(len(files))
         ]
-        self.name, self.job_size = name_of(source), 1 + len(hypotheses)
+        self.name = name_of(source)
+        self.job_size = 1 + len(hypotheses)
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
     def windows(self, size: int, start: int = 0) -> Iterator[tuple[int, list[Job], list[tuple[str, ...]]]]:
-        """Each window's first place, its jobs and their references."""
+        """Yield `size` lines at a time, from `start`: the index of the first, their jobs and references."""
         for first in range(start, len(self), size):
             rows = list(
                 zip(*(column[first : first + size].to_pylist() for column in self.columns), strict=True)
@@ -39,11 +40,13 @@ class Sentences:
 
 
 def run_name(sentences: Sentences, translator: Translator) -> str:
-    """A digest of what the output depends on. The model is known by a sample of each of its weights."""
+    """Return a digest of all that the output depends on. Of the model's weights it takes a sample."""
     model = translator.model
-    weights = [own.flatten()[:: 1 + own.numel() // 100].tolist() for own in model.parameters()]
-    facts = [translator.settings, translator.prompter.inputs(["a"]), model.device.type, weights]
-    digest = hashlib.sha256(repr([*facts, len(sentences), sentences.job_size]).encode())
+    weights = [
+        parameter.flatten()[:: 1 + parameter.numel() // 100].tolist() for parameter in model.parameters()
+    ]
+    run_inputs = [translator.settings, translator.prompter.inputs(["a"]), model.device.type, weights]
+    digest = hashlib.sha256(repr([*run_inputs, len(sentences), sentences.job_size]).encode())
     for column in sentences.columns:
         for chunk in column.chunks:
             digest.update(as_lines(chunk))
@@ -51,13 +54,18 @@ def run_name(sentences: Sentences, translator: Translator) -> str:
 
 
 def json_windows(sentences: Sentences, translator: Translator, start: int = 0) -> Iterator[bytes]:
-    """The lines of each window, from the sentence at `start`."""
+    """Translate from the sentence at `start` on, and yield the JSON Lines of one window at a time."""
     for first, jobs, references in sentences.windows(translator.window, start):
         lines = []
-        for job, hypotheses, own in zip(jobs, translator.translate(jobs, first), references, strict=True):
-            listed = [
-                {name: value for name, value in vars(h).items() if value is not None} for h in hypotheses
+        for job, hypotheses, job_references in zip(
+            jobs, translator.translate(jobs, first), references, strict=True
+        ):
+            fields = [
+                {name: value for name, value in vars(hypothesis).items() if value is not None}
+                for hypothesis in hypotheses
             ]
-            record = {"source": job[0], "hypotheses": listed} | ({"references": own} if own else {})
+            record = {"source": job[0], "hypotheses": fields} | (
+                {"references": job_references} if job_references else {}
+            )
             lines.append(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
         yield b"".join(lines)

@@ -1,11 +1,11 @@
-"""What to ask of the model."""
+"""The settings of a search or of sampling."""
 
 from dataclasses import dataclass
 from numbers import Integral
 
 from cemt.errors import InputError
 
-BEAMS = 5
+DEFAULT_BEAMS = 5
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Settings:
         source_language, target_language: the model's codes if it has any, and otherwise names.
         prompt: holds `{source}`, and perhaps `{source_language}` and `{target_language}`.
         length_penalty: a score is the log-probability over the length to this power.
-        max_new_tokens: by default three times the source's tokens, and 30.
+        max_new_tokens: by default three times the source's tokens, plus 30.
         batch_tokens: a batch's hypotheses times the tokens of its longest input.
     """
 
@@ -53,5 +53,6 @@ class Settings:
             raise InputError("--prompt must hold {source}, as in 'translate French to English: {source}'.")
 
     @property
-    def size(self) -> int:
-        return self.samples or self.beams or BEAMS
+    def list_size(self) -> int:
+        """The number of hypotheses for each source."""
+        return self.samples or self.beams or DEFAULT_BEAMS

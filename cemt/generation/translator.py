@@ -1,4 +1,7 @@
-"""Sources in, lists of hypotheses out, a window of sentences at a time."""
+"""Translating with a Hugging Face model.
+
+Sentences are taken a window at a time: a run of consecutive sentences, which are batched by length.
+"""
 
 import logging
 import zlib
@@ -19,7 +22,8 @@ from cemt.generation.settings import Settings
 from cemt.resources.pretrained import load_pretrained, quiet
 
 END = "</s>"  # stands for whichever token ends the model's texts
-CUT_OFF = "search_cut_off"  # Every hypothesis has it, as a model refuses input without a score that it knows.
+# Every hypothesis has this score, since a confidence model refuses input that lacks one it was trained with.
+CUT_OFF = "search_cut_off"
 BATCH_TOKENS = {"cpu": 2048, "cuda": 8192}
 
 Job = tuple[str, ...]  # a source, and then any translations of it to score
@@ -28,7 +32,10 @@ log = logging.getLogger("cemt")
 
 
 class Translator:
-    """A loaded model. A window's lists depend on nothing outside it, so a run can start at any window."""
+    """A loaded model with its settings, which translates a window of sentences at a time.
+
+    A window's results depend on nothing outside it, so a run can resume at any window.
+    """
 
     def __init__(self, name: File, settings: Settings, device: str = "auto") -> None:
         self.settings = settings
@@ -40,29 +47,31 @@ class Translator:
         self.window = max(1, self.batch_tokens // 16)
 
     def check(self, jobs: Sequence[Job], file: str, first: int) -> None:
-        """Refuse what is too long for the model. `first` is the place of the first job, from 0."""
+        """Raise InputError for a job that is too long for the model. `first` is the first job's index."""
         prompter = self.prompter
         with quiet():
             for n, (job, ids) in enumerate(zip(jobs, prompter.inputs([j[0] for j in jobs]), strict=True)):
                 output = max((len(prompter.target(job[0], text)) for text in job[1:]), default=2)
                 needed = len(ids) + output if prompter.causal else max(len(ids), len(prompter.start) + output)
-                if needed > prompter.positions:
+                if needed > prompter.max_length:
                     what = "this or its translation" if job[1:] else "this"
                     message = (
-                        f"{what} needs {needed:,} tokens, but the model takes {prompter.positions:,}. "
+                        f"{what} needs {needed:,} tokens, but the model takes {prompter.max_length:,}. "
                         "Split it into sentences."
                     )
                     raise InputError.at(file, first + n + 1, message)
 
     def translate(self, jobs: Sequence[Job], first: int) -> list[list[Hypothesis]]:
-        """The lists of one window."""
+        """Return the hypotheses of each job in a window. `first`, the first job's index, seeds sampling."""
         lists = {
             job: [Hypothesis("", 0.0, [END], [0.0], {CUT_OFF: 0})] * max(1, len(job) - 1) for job in jobs
         }
         with quiet(), torch.inference_mode():
             for n, batch in enumerate(self._batches([job for job in lists if "".join(job).strip()])):
                 try:
-                    lists |= self._lists(batch, zlib.crc32(f"{self.settings.seed} {first} {n}".encode()))
+                    lists |= self._translate_batch(
+                        batch, zlib.crc32(f"{self.settings.seed} {first} {n}".encode())
+                    )
                 except torch.OutOfMemoryError:
                     raise InputError(
                         f"The GPU's memory is full. Give --batch-tokens below {self.batch_tokens}."
@@ -70,43 +79,50 @@ class Translator:
         return [list(lists[job]) for job in jobs]
 
     def _batches(self, jobs: list[Job]) -> Iterator[dict[Job, Ids]]:
-        """Jobs of like length with their inputs, longest first so that a lack of memory shows early."""
+        """Yield batches of jobs with their input ids, longest first, so that a lack of memory shows early."""
         inputs = self.prompter.inputs([job[0] for job in jobs]) if jobs else []
-        left = sorted(zip(jobs, inputs, strict=True), key=lambda pair: -len(pair[1]))
-        while left:
-            job, ids = left[0]
-            size = max(1, self.batch_tokens // (len(ids) * (len(job) - 1 or self.settings.size)))
-            yield dict(left[:size])
-            left = left[size:]
+        remaining = sorted(zip(jobs, inputs, strict=True), key=lambda pair: -len(pair[1]))
+        while remaining:
+            job, ids = remaining[0]
+            size = max(1, self.batch_tokens // (len(ids) * (len(job) - 1 or self.settings.list_size)))
+            yield dict(remaining[:size])
+            remaining = remaining[size:]
 
-    def _lists(self, inputs: dict[Job, Ids], seed: int) -> dict[Job, list[Hypothesis]]:
+    def _translate_batch(self, inputs: dict[Job, Ids], seed: int) -> dict[Job, list[Hypothesis]]:
         jobs, ids = list(inputs), list(inputs.values())
-        batch = self.decoder.read(ids)
-        heads = ids if self.prompter.causal else [self.prompter.start] * len(ids)
+        batch = self.decoder.encode(ids)
+        prefixes = ids if self.prompter.causal else [self.prompter.start] * len(ids)
         if jobs[0][1:]:
-            return self._scored(jobs, batch, heads)
-        return self._searched(jobs, batch, heads, seed)
+            return self._score(jobs, batch, prefixes)
+        return self._search(jobs, batch, prefixes, seed)
 
-    def _scored(self, jobs: list[Job], batch: Batch, heads: list[Ids]) -> dict[Job, list[Hypothesis]]:
-        of, texts = [n for n, job in enumerate(jobs) for _ in job[1:]], [t for job in jobs for t in job[1:]]
+    def _score(self, jobs: list[Job], batch: Batch, prefixes: list[Ids]) -> dict[Job, list[Hypothesis]]:
+        """Score the translations that each job brings."""
+        input_rows = [n for n, job in enumerate(jobs) for _ in job[1:]]
+        texts = [text for job in jobs for text in job[1:]]
         targets = [self.prompter.target(job[0], text) for job in jobs for text in job[1:]]
-        made = map(self._hypothesis, targets, self.decoder.logprobs(batch, heads, targets, of), texts)
-        return {job: list(islice(made, len(job) - 1)) for job in jobs}
+        hypotheses = map(
+            self._hypothesis, targets, self.decoder.logprobs(batch, prefixes, targets, input_rows), texts
+        )
+        return {job: list(islice(hypotheses, len(job) - 1)) for job in jobs}
 
-    def _searched(
-        self, jobs: list[Job], batch: Batch, heads: list[Ids], seed: int
+    def _search(
+        self, jobs: list[Job], batch: Batch, prefixes: list[Ids], seed: int
     ) -> dict[Job, list[Hypothesis]]:
-        ends, size = self.prompter.ends, self.settings.size
+        """Search for each job's translations, and sort them best first."""
+        ends, size = self.prompter.ends, self.settings.list_size
         sources = self.prompter.encode([source.strip() for (source,) in jobs])
         limits = [self.settings.max_new_tokens or 3 * len(source) + 30 for source in sources]
-        found, logprobs = self.decoder.search(batch, limits, seed)
-        made = list(map(self._hypothesis, found, logprobs))
-        if cut := {n: [*own, ends[0]] for n, own in enumerate(found) if own[-1] not in ends}:
-            # These pay for the end that the model did not choose.
-            forced = self.decoder.logprobs(batch, heads, list(cut.values()), [n // size for n in cut])
-            for (n, own), values in zip(cut.items(), forced, strict=True):
-                made[n] = replace(self._hypothesis(own, values), features={CUT_OFF: 1})
-        return {job: sorted(made[n * size : (n + 1) * size], key=_rank) for n, job in enumerate(jobs)}
+        outputs, logprobs = self.decoder.search(batch, limits, seed)
+        hypotheses = list(map(self._hypothesis, outputs, logprobs))
+        if cut_off := {n: [*ids, ends[0]] for n, ids in enumerate(outputs) if ids[-1] not in ends}:
+            # These are scored again, with the end token that the model did not choose.
+            forced = self.decoder.logprobs(
+                batch, prefixes, list(cut_off.values()), [n // size for n in cut_off]
+            )
+            for (n, ids), values in zip(cut_off.items(), forced, strict=True):
+                hypotheses[n] = replace(self._hypothesis(ids, values), features={CUT_OFF: 1})
+        return {job: sorted(hypotheses[n * size : (n + 1) * size], key=_rank) for n, job in enumerate(jobs)}
 
     def _hypothesis(self, ids: Ids, logprobs: list[float], text: str | None = None) -> Hypothesis:
         if text is None:
@@ -128,15 +144,16 @@ def _model_class(config: Any) -> str:
     return "AutoModelForCausalLM"
 
 
-def _is_cut(hypothesis: Hypothesis) -> bool:
+def _is_cut_off(hypothesis: Hypothesis) -> bool:
     return hypothesis.features == {CUT_OFF: 1}
 
 
 def _rank(hypothesis: Hypothesis) -> tuple[bool, float]:
-    return _is_cut(hypothesis), -(hypothesis.score or 0)
+    return _is_cut_off(hypothesis), -(hypothesis.score or 0)
 
 
 def warn_cut_off(count: int) -> None:
+    """Warn that so many hypotheses reached the length limit, if any did."""
     if count:
         log.warning(
             f"The length limit cut off {count:,} of the hypotheses. They come last in their lists, "
@@ -152,7 +169,9 @@ def generate(
     device: str = "auto",
     **settings: Any,
 ) -> list[list[Hypothesis]]:
-    """Each source's translations, best first, as `Estimator.score` takes them.
+    """Translate with a Hugging Face model. Return each source's hypotheses, best first.
+
+    The result is in the form that `Estimator.score` takes.
 
     Args:
         model: a name on the Hugging Face hub, or a folder.
@@ -162,9 +181,10 @@ def generate(
     if not is_list(sources):
         raise InputError('Give the sources as a list of strings, as in ["il croit"].')
     Lists.given(sources, [[""]] * len(sources) if hypotheses is None else hypotheses)  # checks their shape
-    given = [()] * len(sources) if hypotheses is None else hypotheses
+    to_score = [()] * len(sources) if hypotheses is None else hypotheses
     jobs = [
-        (source, *(getattr(h, "text", h) for h in own)) for source, own in zip(sources, given, strict=True)
+        (source, *(getattr(h, "text", h) for h in translations))
+        for source, translations in zip(sources, to_score, strict=True)
     ]
     translator = Translator(model, Settings(**settings), device)
     windows = {
@@ -172,6 +192,6 @@ def generate(
     }
     for first, window in windows.items():
         translator.check(window, "the input", first)
-    lists = [own for first, window in windows.items() for own in translator.translate(window, first)]
-    warn_cut_off(sum(_is_cut(hypothesis) for own in lists for hypothesis in own))
+    lists = [nbest for first, window in windows.items() for nbest in translator.translate(window, first)]
+    warn_cut_off(sum(_is_cut_off(hypothesis) for nbest in lists for hypothesis in nbest))
     return lists

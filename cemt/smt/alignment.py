@@ -16,9 +16,10 @@ DIRECTIONS = "symmetric", "forward", "reverse"
 
 
 def check_settings(direction: str, heuristic: str) -> None:
-    for name, value, known in ("direction", direction, DIRECTIONS), ("heuristic", heuristic, HEURISTICS):
-        if value not in known:
-            raise InputError(f"The {name} must be one of {', '.join(known)}, not {value!r}.")
+    """Raise InputError for an unknown direction or heuristic."""
+    for name, value, allowed in ("direction", direction, DIRECTIONS), ("heuristic", heuristic, HEURISTICS):
+        if value not in allowed:
+            raise InputError(f"The {name} must be one of {', '.join(allowed)}, not {value!r}.")
 
 
 def align_bitext(
@@ -29,7 +30,7 @@ def align_bitext(
     diagonal: bool = True,
     heuristic: str = "grow-diag-final-and",
 ) -> Links:
-    """The best links between the words of each sentence pair.
+    """Align the words of each sentence pair of a bitext, and return the links.
 
     `forward` gives each target word at most one link, and `reverse` each source word. `symmetric` joins
     the two by the `heuristic`, which may also be `intersection` or `union`.
@@ -38,15 +39,14 @@ def align_bitext(
     check_settings(direction, heuristic)
     source, target = bitext.source.sentences, bitext.target.sentences
 
-    def best(given: Ragged, words: Ragged, wanted: bool) -> Ragged:
-        if wanted:
-            return best_alignment(given, words, iterations, diagonal)
+    def one_direction(other_side: Ragged, words: Ragged, is_needed: bool) -> Ragged:
+        """Return the word of the other side that each word is linked to, or -1."""
+        if is_needed:
+            return best_alignment(other_side, words, iterations, diagonal)
         return Ragged(np.full_like(words.tokens, -1), words.offsets)
 
-    forward, reverse = (
-        best(source, target, direction != "reverse"),
-        best(target, source, direction != "forward"),
-    )
+    forward = one_direction(source, target, direction != "reverse")
+    reverse = one_direction(target, source, direction != "forward")
     return symmetrise(forward, reverse, heuristic if direction == "symmetric" else "union")
 
 
@@ -62,7 +62,7 @@ def align(
     lowercase: bool = True,
     encoding: str = "utf-8",
 ) -> list[list[tuple[int, int]]]:
-    """The (source position, target position) links of each pair, from two files or two lists of sentences.
+    """Align two files or two lists of sentences. Return each pair's (source, target) positions of links.
 
     Positions count space-separated tokens from 0. The settings are those of `align_bitext`.
     """

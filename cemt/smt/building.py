@@ -19,24 +19,25 @@ from cemt.smt.decoder import estimates
 from cemt.smt.extraction import Side, extract
 from cemt.smt.options import Phrases
 from cemt.smt.rules import ANY_NUMBER
-from cemt.smt.scores import SOURCE_CHANNEL, UNTUNED
+from cemt.smt.scores import DEFAULT_WEIGHTS, SOURCE_CHANNEL_WEIGHTS
 from cemt.smt.spelling import Spelling
 from cemt.smt.table import PhraseTable
 
-TRANSLATIONS = 20  # kept for each source phrase
+MAX_TRANSLATIONS = 20  # of one source phrase
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Parallel text as words, and the target as it is written."""
+    """The training text as word ids, and its target side with the original spelling and spacing."""
 
     bitext: Bitext
-    written: Cut
+    target_cut: Cut
 
     @classmethod
     def of(cls, sources: pa.Array, targets: pa.Array, tokenizer: Tokenizer) -> "Corpus":
-        """The texts have their escapes undone."""
-        cuts, vocabularies = in_threads(tokenizer.cut, (sources, targets)), (Vocabulary(), Vocabulary())
+        """Split parallel text into words. Its escapes must have been undone."""
+        cuts = in_threads(tokenizer.cut, (sources, targets))
+        vocabularies = Vocabulary(), Vocabulary()
         source, target = map(Text, vocabularies, map(Cut.encode, cuts, vocabularies))
         check_words(source.sentences, "the source")
         check_words(target.sentences, "the target")
@@ -47,34 +48,43 @@ class Corpus:
         return cls(Bitext(source, target), cuts[1])
 
     def spelling(self, ids: np.ndarray) -> Spelling:
-        """`ids` are the system's, for the target's words."""
-        return Spelling.fit(self.written, self.bitext.target.sentences.renamed(ids))
+        """Learn the target's case and spacing. `ids` maps the target vocabulary to the system's word ids."""
+        return Spelling.fit(self.target_cut, self.bitext.target.sentences.renamed(ids))
 
 
-def _numbers(words: Vocabulary) -> np.ndarray:
+def _is_number(words: Vocabulary) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(words.to_arrow(), ANY_NUMBER))
 
 
 def phrase_table(corpus: Corpus, ids: np.ndarray, lm: LanguageModel, longest: int) -> PhraseTable:
-    """A phrase whose translation has a number is left out: numbers come from the source, by rule."""
-    source, target, links = corpus.bitext.source, corpus.bitext.target, align_bitext(corpus.bitext)
+    """Align the corpus and extract its phrase table. `ids` maps the target vocabulary to the system's ids.
+
+    A target phrase with a number is left out: numbers are translated from the source, by rule.
+    """
+    source, target = corpus.bitext.source, corpus.bitext.target
+    links = align_bitext(corpus.bitext)
     ngrams, nodes, phrases = extract(
         Side(source.sentences, len(source.vocabulary), source.sentences.offsets[links.rows] + links.source),
         Side(target.sentences, len(target.vocabulary), target.sentences.offsets[links.rows] + links.target),
         longest,
     )
-    numbered = phrases.words.sum(_numbers(target.vocabulary)[phrases.words.tokens]) > 0
+    has_number = phrases.words.sum(_is_number(target.vocabulary)[phrases.words.tokens]) > 0
     phrases = phrases.renamed(ids)
-    merits = np.where(numbered, -np.inf, estimates(phrases, lm, UNTUNED)[1])
-    return PhraseTable.of(source.vocabulary, ngrams, nodes, phrases, merits, TRANSLATIONS)
+    estimated_scores = np.where(has_number, -np.inf, estimates(phrases, lm, DEFAULT_WEIGHTS)[1])
+    return PhraseTable.of(source.vocabulary, ngrams, nodes, phrases, estimated_scores, MAX_TRANSLATIONS)
 
 
 def word_table(channel: Dictionary, ids: np.ndarray, lm: LanguageModel) -> PhraseTable:
-    """The channel gives P(word to translate | translation), so its source is the system's target."""
+    """Make a table of one-word phrases from a dictionary.
+
+    The dictionary `channel` gives P(word to translate | translation), so its source is the system's target.
+    """
     cells, probabilities = channel.table.cells, channel.table.probabilities
-    usable = ~np.append(_numbers(channel.source), True)[cells.tokens] & (probabilities > 0)
+    usable = ~np.append(_is_number(channel.source), True)[cells.tokens] & (probabilities > 0)
     words = Ragged(cells.tokens[usable], np.arange(np.count_nonzero(usable) + 1))
     phrases = Phrases.of(words, source_given_target=np.log(probabilities[usable]))
     phrases = phrases.renamed(ids)
-    merits = estimates(phrases, lm, SOURCE_CHANNEL)[1]
-    return PhraseTable.of_words(channel.target, cells.rows[usable], phrases, merits, TRANSLATIONS)
+    estimated_scores = estimates(phrases, lm, SOURCE_CHANNEL_WEIGHTS)[1]
+    return PhraseTable.of_words(
+        channel.target, cells.rows[usable], phrases, estimated_scores, MAX_TRANSLATIONS
+    )

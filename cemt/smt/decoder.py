@@ -1,4 +1,4 @@
-"""Running the search on many sentences, and reading the scores off its paths."""
+"""Running the search on many sentences, and collecting the words and scores of the best translations."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from cemt.resources import LanguageModel
 from cemt.resources.kneser_ney import END, UNKNOWN
 from cemt.smt.options import Options, Phrases
 from cemt.smt.paths import best_paths
-from cemt.smt.scores import NAMES, OF_ORIENTATIONS, OF_PHRASES, Weights, vector
+from cemt.smt.scores import ORIENTATION_SCORES, PHRASE_SCORES, SCORE_NAMES, Weights, weight_vector
 from cemt.smt.search import EDGE, MAX_WINDOW, STATISTICS, Choices, search
 
 MAX_BEAM = 100_000
@@ -24,7 +24,7 @@ _LN10 = np.log(10)
 
 @dataclass(frozen=True)
 class Search:
-    """How hard to look.
+    """The settings of the search.
 
     Attributes:
         beam: how many partial translations are scored for each number of source words covered.
@@ -36,27 +36,30 @@ class Search:
     window: int = 6
 
     def __post_init__(self) -> None:
-        whole = isinstance(self.beam, int) and isinstance(self.window, int)
-        if not whole or not 1 <= self.beam <= MAX_BEAM or not 0 <= self.window <= MAX_WINDOW:
+        are_integers = isinstance(self.beam, int) and isinstance(self.window, int)
+        if not are_integers or not 1 <= self.beam <= MAX_BEAM or not 0 <= self.window <= MAX_WINDOW:
             raise InputError(
                 f"Give whole numbers: a beam from 1 to {MAX_BEAM:,}, and a window from 0 to {MAX_WINDOW}."
             )
 
-    def longest(self, count: int) -> int:
-        """The most words that a sentence may have, for lists of `count`."""
+    def max_words(self, count: int) -> int:
+        """Return the most words that a sentence may have, for N-best lists of `count` hypotheses."""
         return MAX_EDGES // max(self.beam, count)
 
 
 @dataclass(frozen=True, eq=False)
 class Derivations:
-    """The best translations of some sentences, each as the steps that made it. The last step is its end."""
+    """The best translations of some sentences, each as the sequence of options that produced it.
+
+    The last step of a translation is the option for the end of the sentence.
+    """
 
     options: Options  # those that `decode` was given, then an end for each sentence
     lists: Ragged  # each sentence's hypotheses
     steps: Ragged  # each hypothesis' options
-    edges: np.ndarray  # one for each step
-    totals: np.ndarray
-    counts: np.ndarray  # [sentences, STATISTICS]
+    edges: np.ndarray  # the lattice edge of each step
+    totals: np.ndarray  # each hypothesis' weighted score
+    search_counts: np.ndarray  # [sentences, STATISTICS]
 
     @cached_property
     def phrases(self) -> Ragged:
@@ -64,37 +67,48 @@ class Derivations:
         return self.steps.filter(self.steps.tokens < len(self.options) - len(self.lists))
 
     @cached_property
-    def places(self) -> Ragged:
-        """Each hypothesis' words, as places among those of the options."""
-        words, places = self.options.phrases.words.take_with_places(self.phrases.tokens)
-        return Ragged(places, words.offsets[self.phrases.offsets])
+    def word_indices(self) -> Ragged:
+        """Each hypothesis' words, as indices into the words of all the options."""
+        words, indices = self.options.phrases.words.take_with_places(self.phrases.tokens)
+        return Ragged(indices, words.offsets[self.phrases.offsets])
 
     @cached_property
     def words(self) -> Ragged:
-        return self.places.renamed(self.options.phrases.words.tokens)
+        """Each hypothesis' word ids."""
+        return self.word_indices.renamed(self.options.phrases.words.tokens)
 
     def scores(self) -> np.ndarray:
-        """[hypotheses, NAMES]"""
-        phrases, steps, ways = self.options.phrases, self.steps.tokens, self.edges["orientation"]
-        scores = np.zeros((len(self.steps), len(NAMES)))
-        _add_phrases(self.steps.arrays, phrases.scores, scores)
-        before = np.roll(steps, 1)  # A first step follows another hypothesis' end, which has no orientations.
-        for column, options, way in (0, steps, ways), (3, before, ways + 3):
-            cells = self.steps.rows * 3 + ways
-            sums = np.bincount(cells, phrases.orientations[options, way], 3 * len(scores))
-            scores[:, len(OF_PHRASES) + column :][:, :3] = sums.reshape(-1, 3)
-        scores[:, NAMES.index("distortion")] = self.steps.sum(self.edges["jump"])
-        scores[:, NAMES.index("lm")] = _LN10 * self.steps.sum(self.edges["lm"])
+        """Return the unweighted scores of each hypothesis, as an array of [hypotheses, SCORE_NAMES]."""
+        phrases = self.options.phrases
+        steps = self.steps.tokens
+        orientations = self.edges["orientation"]
+        scores = np.zeros((len(self.steps), len(SCORE_NAMES)))
+        _sum_phrase_scores(self.steps.arrays, phrases.scores, scores)
+        # A first step follows another hypothesis' end, whose orientation scores are all 0.
+        previous_steps = np.roll(steps, 1)
+        for column, options, orientation in (0, steps, orientations), (3, previous_steps, orientations + 3):
+            cells = self.steps.rows * 3 + orientations
+            sums = np.bincount(cells, phrases.orientations[options, orientation], 3 * len(scores))
+            scores[:, len(PHRASE_SCORES) + column :][:, :3] = sums.reshape(-1, 3)
+        scores[:, SCORE_NAMES.index("distortion")] = self.steps.sum(self.edges["jump"])
+        scores[:, SCORE_NAMES.index("lm")] = _LN10 * self.steps.sum(self.edges["lm"])
         return scores
 
     def statistics(self) -> dict[str, np.ndarray]:
-        """For each hypothesis, what its sentence's search did, and how near it came to being pruned."""
-        counts = {name: self.lists.spread(own) for name, own in zip(STATISTICS, self.counts.T, strict=True)}
+        """Return, for each hypothesis, the counts of its sentence's search and its greatest lag.
+
+        The lag is how far a partial translation was behind the best of its stack, and so how near to pruning.
+        """
+        counts = {
+            name: self.lists.spread(column)
+            for name, column in zip(STATISTICS, self.search_counts.T, strict=True)
+        }
         return counts | {"lag": -self.steps.min(-self.edges["lag"]) + 0.0}
 
 
 @kernel
-def _add_phrases(steps: Rows, scores: np.ndarray, sums: np.ndarray) -> None:
+def _sum_phrase_scores(steps: Rows, scores: np.ndarray, sums: np.ndarray) -> None:
+    """Add the scores of each hypothesis' options to its row of `sums`."""
     for hypothesis in range(len(sums)):
         for option in row_of(steps, hypothesis):
             for column in range(scores.shape[1]):
@@ -102,43 +116,51 @@ def _add_phrases(steps: Rows, scores: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel
-def _out_of_context(model: Automaton, words: Rows, logprobs: np.ndarray) -> None:
+def _score_out_of_context(model: Automaton, words: Rows, logprobs: np.ndarray) -> None:
+    """Write the log10 probability of each phrase, with no words before it, into `logprobs`."""
     for phrase in range(len(logprobs)):
-        state, logprobs[phrase] = NO_CONTEXT, 0.0
+        state = NO_CONTEXT
+        logprobs[phrase] = 0.0
         for word in row_of(words, phrase):
             logprob, ngram = advance(model, state, word)
-            state, logprobs[phrase] = np.int64(model.states[ngram]), logprobs[phrase] + logprob
+            state = np.int64(model.states[ngram])
+            logprobs[phrase] += logprob
 
 
-def _known(words: Ragged, lm: LanguageModel) -> Rows:
+def _lm_words(words: Ragged, lm: LanguageModel) -> Rows:
+    """Return the words with `UNKNOWN` in place of each id that the language model lacks."""
     return np.where(words.tokens < len(lm.vocabulary), words.tokens, np.int32(UNKNOWN)), words.offsets
 
 
 def estimates(phrases: Phrases, lm: LanguageModel, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
-    """Each phrase's weighted score, without and with the language model's view of it out of context."""
-    scores, logprobs = np.einsum("ij,j", phrases.scores, vector(weights, OF_PHRASES)), np.empty(len(phrases))
-    _out_of_context(lm.automaton, _known(phrases.words, lm), logprobs)
+    """Return each phrase's weighted score, without and with its language model score out of context."""
+    scores = np.einsum("ij,j", phrases.scores, weight_vector(weights, PHRASE_SCORES))
+    logprobs = np.empty(len(phrases))
+    _score_out_of_context(lm.automaton, _lm_words(phrases.words, lm), logprobs)
     return scores, scores + weights.get("lm", 0.0) * _LN10 * logprobs
 
 
 def _choices(
     options: Options, starts: np.ndarray, lm: LanguageModel, weights: Weights
 ) -> tuple[Choices, np.ndarray]:
-    """The options by span and best first, and where each stood. Their `starts` count the ends as words."""
+    """Weight the options and sort them by span, best first. Also return the original index of each.
+
+    `starts` are the options' first source words, where the end of each sentence counts as a word.
+    """
     scores, estimated = estimates(options.phrases, lm, weights)
     keys = pair(starts, options.lengths)
     order = np.lexsort((-estimated, keys))
-    first = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    span_starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     words = options.phrases.words.take(order)
     return Choices(
-        offsets_of(np.bincount(starts[order[first]])),
-        options.lengths[order[first]],
-        np.append(first, len(order)),
-        _known(words, lm),
+        offsets_of(np.bincount(starts[order[span_starts]])),
+        options.lengths[order[span_starts]],
+        np.append(span_starts, len(order)),
+        _lm_words(words, lm),
         words.tokens,
         scores[order],
         estimated[order],
-        options.phrases.orientations.take(order, 0) * vector(weights, OF_ORIENTATIONS),
+        options.phrases.orientations.take(order, 0) * weight_vector(weights, ORIENTATION_SCORES),
         weights.get("lm", 0.0) * _LN10,
         float(weights.get("distortion", 0.0)),
     ), order
@@ -152,26 +174,32 @@ def decode(
     settings: Search,
     count: int = 1,
 ) -> Derivations:
-    """Up to `count` distinct translations of each sentence, best first. `offsets` are those of their words.
+    """Return up to `count` distinct translations of each sentence, best first.
 
-    Each source word must have an option of its own, or lie in a span that no other overlaps.
-    Target words are the model's ids, or higher ones for words that it lacks.
+    `offsets` divide the source words into sentences. Each source word must have a one-word option, or lie in
+    a span that no other overlaps. Target words are the language model's ids, or higher for words it lacks.
     """
-    sentences, lengths = len(offsets) - 1, np.diff(offsets) + 1
-    marks = Ragged(np.full(sentences, END, np.int32), np.arange(sentences + 1))
-    ends = Options(offsets[1:], np.ones(sentences, np.int64), Phrases.of(marks, words=0, phrases=0))
-    bounds, before = offsets_of(lengths), np.searchsorted(offsets, options.starts, "right") - 1
-    starts, options = np.append(options.starts + before, bounds[1:] - 1), Options.join([options, ends])
-    (choices, order), model = _choices(options, starts, lm, weights), lm.automaton
+    sentences = len(offsets) - 1
+    lengths = np.diff(offsets) + 1  # with the end of the sentence
+    end_marks = Ragged(np.full(sentences, END, np.int32), np.arange(sentences + 1))
+    ends = Options(offsets[1:], np.ones(sentences, np.int64), Phrases.of(end_marks, words=0, phrases=0))
+    bounds = offsets_of(lengths)
+    earlier_ends = np.searchsorted(offsets, options.starts, "right") - 1
+    starts = np.append(options.starts + earlier_ends, bounds[1:] - 1)
+    options = Options.join([options, ends])
+    choices, order = _choices(options, starts, lm, weights)
+    model = lm.automaton
 
-    def one(sentence: int) -> tuple[np.ndarray, ...]:
+    def decode_one(sentence: int) -> tuple[np.ndarray, ...]:
         spans = choices.spans[bounds[sentence] : bounds[sentence + 1] + 1]
         lattice = search(choices, model, spans, settings.beam, settings.window)
         return *best_paths(lattice, (choices.identities, choices.words[1]), count), lattice.statistics
 
-    parts = in_parallel(lambda *part: list(map(one, range(*part))), 500 * (settings.beam + count) * lengths)
-    edges, steps, totals, counts = zip(*(own for part in parts for own in part), strict=True)
-    joined = np.concatenate([own.view(np.uint8) for own in edges]).view(EDGE)
+    parts = in_parallel(
+        lambda *part: list(map(decode_one, range(*part))), 500 * (settings.beam + count) * lengths
+    )
+    edges, steps, totals, counts = zip(*(result for part in parts for result in part), strict=True)
+    joined = np.concatenate([sentence_edges.view(np.uint8) for sentence_edges in edges]).view(EDGE)
     return Derivations(
         options,
         Ragged.numbering(list(map(len, totals))),

@@ -1,4 +1,7 @@
-"""The ways to translate each span of some sentences: all that the search knows of them."""
+"""Translation options: the target phrases that could translate each span of the source.
+
+They are all that the search knows of a sentence.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -7,7 +10,7 @@ import numpy as np
 
 from cemt.files.arrays import Arrays
 from cemt.ops.ragged import Ragged
-from cemt.smt.scores import OF_ORIENTATIONS, OF_PHRASES
+from cemt.smt.scores import ORIENTATION_SCORES, PHRASE_SCORES
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +18,9 @@ class Phrases:
     """Target phrases, each a translation of some source phrase."""
 
     words: Ragged
-    links: np.ndarray  # int16, for each word: the place in the source phrase of the word it translates, or -1
-    scores: np.ndarray  # float32 [phrases, OF_PHRASES]
-    orientations: np.ndarray  # float32 [phrases, OF_ORIENTATIONS]: log-probabilities
+    links: np.ndarray  # int16: each word's linked position in the source phrase, or -1
+    scores: np.ndarray  # float32 [phrases, PHRASE_SCORES]
+    orientations: np.ndarray  # float32 [phrases, ORIENTATION_SCORES]: log-probabilities
 
     @classmethod
     def of(
@@ -28,30 +31,36 @@ class Phrases:
         orientations: np.ndarray | float = 0.0,
         **scores: np.ndarray | float,
     ) -> "Phrases":
-        """A score that is not given is 0, but for the counts of words and phrases."""
-        matrix = np.zeros((len(words), len(OF_PHRASES)), np.float32)
+        """Make phrases with scores by name. By default `words` is the length, `phrases` 1, and the rest 0."""
+        matrix = np.zeros((len(words), len(PHRASE_SCORES)), np.float32)
         scores = {"words": words.lengths, "phrases": 1.0, **scores}
         for name, column in scores.items():
-            matrix[:, OF_PHRASES.index(name)] = column
-        turns = np.full((len(words), len(OF_ORIENTATIONS)), orientations, np.float32)
-        return cls(words, np.full(len(words.tokens), links, np.int16), matrix, turns)
+            matrix[:, PHRASE_SCORES.index(name)] = column
+        orientation_matrix = np.full((len(words), len(ORIENTATION_SCORES)), orientations, np.float32)
+        return cls(words, np.full(len(words.tokens), links, np.int16), matrix, orientation_matrix)
 
     @classmethod
     def join(cls, parts: Sequence["Phrases"]) -> "Phrases":
-        arrays = (np.concatenate([getattr(part, own.name) for part in parts]) for own in fields(cls)[1:])
+        """Concatenate several sets of phrases."""
+        arrays = (np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)[1:])
         return cls(Ragged.join([part.words for part in parts]), *arrays)
 
     def __len__(self) -> int:
         return len(self.words)
 
     def take(self, rows: np.ndarray) -> "Phrases":
-        words, places = self.words.take_with_places(rows)
-        return Phrases(words, self.links[places], self.scores.take(rows, 0), self.orientations.take(rows, 0))
+        """Return the phrases at these indices."""
+        words, word_indices = self.words.take_with_places(rows)
+        return Phrases(
+            words, self.links[word_indices], self.scores.take(rows, 0), self.orientations.take(rows, 0)
+        )
 
     def renamed(self, ids: np.ndarray) -> "Phrases":
+        """Return the phrases with each word id `i` replaced by `ids[i]`."""
         return replace(self, words=self.words.renamed(ids))
 
     def to_arrays(self) -> Arrays:
+        """Return the phrases as named arrays, for saving."""
         return {
             "words": self.words.tokens,
             "offsets": self.words.offsets,
@@ -62,13 +71,14 @@ class Phrases:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Phrases":
+        """Rebuild the phrases from the result of `to_arrays`."""
         words = Ragged(arrays["words"], arrays["offsets"])
         return cls(words, arrays["links"], arrays["scores"], arrays["orientations"])
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """Phrases, each for a span. Source words are counted through all the sentences."""
+    """Target phrases, each with the source span it translates. Positions run on through all sentences."""
 
     starts: np.ndarray
     lengths: np.ndarray
@@ -76,6 +86,7 @@ class Options:
 
     @classmethod
     def join(cls, parts: Sequence["Options"]) -> "Options":
+        """Concatenate several sets of options for the same sentences."""
         return cls(
             np.concatenate([part.starts for part in parts]),
             np.concatenate([part.lengths for part in parts]),

@@ -1,8 +1,9 @@
-"""The best paths through a lattice that spell different sentences.
+"""Finding the best paths through a lattice that give different sentences.
 
-Paths grow backwards from the goal. A node's score says exactly what the best way to finish one is worth,
-so they come out best first. Two that reach a node with the same words after it can only spell the same
-sentences, and the later one stops there: the many ways to cut a sentence into phrases cost almost nothing.
+Paths grow backwards from the goal. A node's score is exactly that of the best way from the start to it, so
+complete paths come out best first. Two paths that reach a node with the same words after it can only give
+the same sentences, and the later one stops there. So the many ways to split a sentence into phrases cost
+almost nothing.
 """
 
 import numpy as np
@@ -11,69 +12,95 @@ from cemt.ops.hashing import probe
 from cemt.ops.heap import Heap, drop_top, new_heap, push
 from cemt.ops.launch import inline, kernel
 from cemt.ops.ragged import Rows, row_of
-from cemt.smt.search import ROOT, Lattice, mix, record
+from cemt.smt.search import ROOT, Lattice, hash_pair, record
 
 # An edge, the step that follows it, and a hash of all the words that follow it.
 _STEP = record(words="i8", edge="i4", later="i4")
-_NO_ROOM = -1
+_OUT_OF_SPACE = -1
 
 
 @inline
-def _add(steps: np.ndarray, made: int, edge: int, later: int, words: int) -> int:
-    steps[made].edge, steps[made].later, steps[made].words = edge, later, words
-    return made + 1
+def _add_step(steps: np.ndarray, step_count: int, edge: int, later: int, words: int) -> int:
+    """Append a step, and return the new number of steps."""
+    steps[step_count].edge, steps[step_count].later, steps[step_count].words = edge, later, words
+    return step_count + 1
 
 
 @inline
-def _write(steps: np.ndarray, step: np.int64, paths: Rows, path: int) -> None:
-    at = paths[1][path]
+def _write_path(steps: np.ndarray, step: np.int64, paths: Rows, path: int) -> None:
+    """Write the edges from a step to the goal as row `path` of `paths`."""
+    position = paths[1][path]
     while step >= 0:
-        paths[0][at], at, step = steps[step].edge, at + 1, np.int64(steps[step].later)
-    paths[1][path + 1] = at
+        paths[0][position] = steps[step].edge
+        position += 1
+        step = np.int64(steps[step].later)
+    paths[1][path + 1] = position
 
 
 @kernel
 def _enumerate(
     lattice: Lattice, words: Rows, steps: np.ndarray, heap: Heap, seen: Rows, paths: Rows, totals: np.ndarray
 ) -> int:
-    """Follow best edges back from the best step on the heap, and leave each one's next best there."""
-    (nodes, edges, stacks, _), (slots, keys) = lattice, seen
+    """Fill `paths` and `totals`, best first. Return their number, or `_OUT_OF_SPACE` if `steps` is too small.
+
+    From the best step on the heap, follow the best edges back to the start. For each edge on the way, push
+    the next best edge into the same node.
+    """
+    nodes, edges, stacks, _ = lattice
+    slots, keys = seen
     goal = nodes[stacks[-2]]
-    made, size, visited, found = _add(steps, 0, goal.edge, -1, 0), push(heap, 0, goal.score, 0), 0, 0
-    while size and found < len(totals):
-        if made + 2 * len(stacks) > len(steps):
-            return _NO_ROOM
-        total, step, size = heap[0][0], np.int64(heap[1][0]), drop_top(heap, size)
+    step_count = _add_step(steps, 0, goal.edge, -1, 0)
+    heap_size = push(heap, 0, goal.score, 0)
+    visited, path_count = 0, 0
+    while heap_size and path_count < len(totals):
+        if step_count + 2 * len(stacks) > len(steps):
+            return _OUT_OF_SPACE
+        total, step = heap[0][0], np.int64(heap[1][0])
+        heap_size = drop_top(heap, heap_size)
         while True:
-            edge, spelled = edges[steps[step].edge], steps[step].words
+            edge = edges[steps[step].edge]
+            words_hash = steps[step].words
             if edge.next >= 0:
-                size = push(heap, size, total - (edge.score - edges[edge.next].score), made)
-                made = _add(steps, made, edge.next, steps[step].later, spelled)
+                heap_size = push(heap, heap_size, total - (edge.score - edges[edge.next].score), step_count)
+                step_count = _add_step(steps, step_count, edge.next, steps[step].later, words_hash)
             for word in row_of(words, edge.option)[::-1]:
-                spelled = mix(spelled, word)
-            key = mix(spelled, edge.previous)
+                words_hash = hash_pair(words_hash, word)
+            key = hash_pair(words_hash, edge.previous)
             slot = probe(slots, keys, key)
             if slots[slot] >= 0:
                 break
-            slots[slot], keys[visited], visited = visited, key, visited + 1
+            slots[slot], keys[visited] = visited, key
+            visited += 1
             if edge.previous == ROOT:
-                _write(steps, step, paths, found)
-                totals[found], found = total, found + 1
+                _write_path(steps, step, paths, path_count)
+                totals[path_count] = total
+                path_count += 1
                 break
-            step, made = made, _add(steps, made, nodes[edge.previous].edge, step, spelled)
-    return found
+            step, step_count = (
+                step_count,
+                _add_step(steps, step_count, nodes[edge.previous].edge, step, words_hash),
+            )
+    return path_count
 
 
 def best_paths(lattice: Lattice, words: Rows, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Up to `count` paths: their edges in order, how many each has, and their totals.
+    """Return up to `count` paths, best first: all their edges, the number in each path, and their totals.
 
-    `words` are those of the options.
+    `words` has the target words of each option.
     """
-    most = count * len(lattice.stacks)
-    paths, totals = (np.empty(most, np.int32), np.zeros(count + 1, np.int64)), np.empty(count)
-    room, found = 2 * most, _NO_ROOM
-    while found == _NO_ROOM:
-        room *= 4
-        seen = np.full(1 << room.bit_length(), -1, np.int32), np.empty(room, np.int64)
-        found = _enumerate(lattice, words, np.empty(room, _STEP), new_heap(room), seen, paths, totals)
-    return lattice.edges.take(paths[0][: paths[1][found]]), np.diff(paths[1][: found + 1]), totals[:found]
+    max_edges = count * len(lattice.stacks)
+    paths = np.empty(max_edges, np.int32), np.zeros(count + 1, np.int64)
+    totals = np.empty(count)
+    capacity = 2 * max_edges
+    path_count = _OUT_OF_SPACE
+    while path_count == _OUT_OF_SPACE:
+        capacity *= 4
+        seen = np.full(1 << capacity.bit_length(), -1, np.int32), np.empty(capacity, np.int64)
+        path_count = _enumerate(
+            lattice, words, np.empty(capacity, _STEP), new_heap(capacity), seen, paths, totals
+        )
+    return (
+        lattice.edges.take(paths[0][: paths[1][path_count]]),
+        np.diff(paths[1][: path_count + 1]),
+        totals[:path_count],
+    )

@@ -1,7 +1,7 @@
-"""Numbers, dates and addresses, which rules translate whole.
+"""Rules that translate a number, a date or an address as one unit.
 
-The rules know no language. They learn from the training text how each side writes a number, and how a date
-of the source reads in the target. What they have not seen, they copy.
+The rules are not written for any language. They learn from the training text how each side writes a number,
+and how a date of the source is written in the target. What they have not seen, they copy.
 """
 
 from collections import Counter, defaultdict
@@ -35,23 +35,24 @@ _ADDRESS = regex.compile(
 )
 _AMOUNTS = {
     decimal: regex.compile(
-        rf"(?<whole>\d+|[1-9]\d{{0,2}}(?<group>[{group}]|{_SPACE})\d{{3}}(?:\g<group>\d{{3}})*)"
+        rf"(?<integer>\d+|[1-9]\d{{0,2}}(?<group>[{group}]|{_SPACE})\d{{3}}(?:\g<group>\d{{3}})*)"
         rf"(?:[{decimal}](?<fraction>\d+))?"
     )
     for decimal, group in (".,", ",.")
 }
 _SLOTS = {"day": "\x01", "year": "\x02"}
 ANY_NUMBER = r"^\p{Nd}+(?:[-.,:/]\p{Nd}+)*$"
-_WORTH_A_LOOK = r"\pN|://|www\.|@"
-_LEAST_EVIDENCE = 2
+_MAY_HAVE_MATCH = r"\pN|://|www\.|@"
+_MIN_OCCURRENCES = 2
 
 
-def _amounts(number: str) -> dict[str, regex.Match]:
-    """How the number reads with each decimal mark that it allows."""
+def _readings(number: str) -> dict[str, regex.Match]:
+    """Parse a number with each decimal mark, and return the matches that succeed, by mark."""
     return {mark: match for mark, pattern in _AMOUNTS.items() if (match := pattern.fullmatch(number))}
 
 
-def _with_digits(texts: pa.Array) -> list[str]:
+def _texts_with_separators(texts: pa.Array) -> list[str]:
+    """Return the texts in which two digits have a mark or a space between them."""
     return texts.filter(pc.match_substring_regex(texts, r"\d[^\pL]\d")).to_pylist()
 
 
@@ -64,81 +65,88 @@ class NumberStyle:
 
     @classmethod
     def fit(cls, texts: pa.Array) -> "NumberStyle":
-        """A mark is decimal if few digits follow it, and separates thousands if three do."""
+        """Learn the marks from a text. One before three digits separates thousands; any other is decimal."""
         votes: Counter[str] = Counter()
         groups: Counter[str] = Counter()
-        for number in (own["value"] or "" for text in _with_digits(texts) for own in _NUMBER.finditer(text)):
+        for number in (
+            match["value"] or "" for text in _texts_with_separators(texts) for match in _NUMBER.finditer(text)
+        ):
             readings = {
-                mark: own for mark, own in _amounts(number).items() if own["group"] or own["fraction"]
+                mark: reading
+                for mark, reading in _readings(number).items()
+                if reading["group"] or reading["fraction"]
             }
-            grouped = {mark: own for mark, own in readings.items() if own["group"]}
+            grouped = {mark: reading for mark, reading in readings.items() if reading["group"]}
             votes.update(list(marks) if len(marks := grouped or readings) == 1 else [])
-            groups.update({own["group"] for own in grouped.values()})
-        if votes.total() < _LEAST_EVIDENCE:
+            groups.update({reading["group"] for reading in grouped.values()})
+        if votes.total() < _MIN_OCCURRENCES:
             return cls()
-        decimal = (
-            "," if 4 * votes[","] > votes["."] else "."
-        )  # Times and sections have points in any language.
-        return cls(decimal, next((own for own, _ in groups.most_common() if own != decimal), ""))
+        # A comma counts for more, since times and section numbers have points in any language.
+        decimal = "," if 4 * votes[","] > votes["."] else "."
+        return cls(
+            decimal, next((separator for separator, _ in groups.most_common() if separator != decimal), "")
+        )
 
 
 def _template(date: regex.Match) -> str:
-    """The date with slots for its day and year."""
+    """Return the date with placeholders for its day and year."""
     text = date[0]
     for start, end, name in sorted(((*date.span(name), name) for name in _SLOTS), reverse=True):
         text = text[: start - date.start()] + _SLOTS[name] + text[end - date.start() :]
     return text
 
 
-def _key(date: regex.Match) -> str:
+def _date_key(date: regex.Match) -> str:
     return normalize("NFC", _template(date).lower())
 
 
 @dataclass(frozen=True)
 class Rules:
+    """What was learnt of dates and numbers: date templates, and the number style of each side."""
+
     dates: Mapping[str, str] = field(default_factory=dict)  # from a source template to a target one
     source: NumberStyle = NumberStyle()
     target: NumberStyle = NumberStyle()
 
     def __post_init__(self) -> None:
-        for own in *self.dates.values(), *astuple(self.source), *astuple(self.target):
-            if not isinstance(own, str):
-                raise InputError(f"The rules hold {own!r}. Give each date and mark as a string.")
+        for value in *self.dates.values(), *astuple(self.source), *astuple(self.target):
+            if not isinstance(value, str):
+                raise InputError(f"The rules hold {value!r}. Give each date and mark as a string.")
 
     @classmethod
     def fit(cls, sources: pa.Array, targets: pa.Array) -> "Rules":
-        """A date is learnt from translations that have the same day and year."""
+        """Learn from parallel text. Two dates in a sentence pair correspond if their day and year agree."""
         seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        dated = pc.match_substring_regex(sources, r"\d.* [12]\d{3}")
+        may_have_date = pc.match_substring_regex(sources, r"\d.* [12]\d{3}")
         for source, target in zip(
-            sources.filter(dated).to_pylist(), targets.filter(dated).to_pylist(), strict=True
+            sources.filter(may_have_date).to_pylist(), targets.filter(may_have_date).to_pylist(), strict=True
         ):
-            for own in _DATE.finditer(source):
-                for other in _DATE.finditer(target):
-                    if all(int(own[name]) == int(other[name]) for name in _SLOTS):
-                        seen[_key(own)][_template(other)] += 1
+            for source_date in _DATE.finditer(source):
+                for target_date in _DATE.finditer(target):
+                    if all(int(source_date[name]) == int(target_date[name]) for name in _SLOTS):
+                        seen[_date_key(source_date)][_template(target_date)] += 1
         best = {key: counts.most_common(1)[0] for key, counts in seen.items()}
-        dates = {key: template for key, (template, count) in best.items() if count >= _LEAST_EVIDENCE}
+        dates = {key: template for key, (template, count) in best.items() if count >= _MIN_OCCURRENCES}
         return cls(dates, NumberStyle.fit(sources), NumberStyle.fit(targets))
 
     def apply(self, texts: pa.Array) -> Iterator[tuple[int, tuple[int, int], str]]:
-        """Each match's text, span and translation. Of two that overlap, the earlier one given holds."""
-        for row in pc.indices_nonzero(pc.match_substring_regex(texts, _WORTH_A_LOOK)).to_pylist():
+        """Yield the row, character span and translation of each match. Of overlapping ones, use the first."""
+        for row in pc.indices_nonzero(pc.match_substring_regex(texts, _MAY_HAVE_MATCH)).to_pylist():
             text = texts[row].as_py()
             for match in _ADDRESS.finditer(text):
                 yield row, match.span(), match[0]
             for match in _DATE.finditer(text):
-                if template := self.dates.get(_key(match)):
+                if template := self.dates.get(_date_key(match)):
                     yield (
                         row,
                         match.span(),
-                        template.translate({ord(_SLOTS[own]): match[own] for own in _SLOTS}),
+                        template.translate({ord(_SLOTS[name]): match[name] for name in _SLOTS}),
                     )
             for match in _NUMBER.finditer(text):
                 yield row, match.span(), self._number(match)
 
     def _number(self, match: regex.Match) -> str:
-        """An amount, or a range of two, with its sign. Anything else is copied."""
+        """Translate an amount or a range of two, with its sign. Anything else is copied."""
         parts = regex.split(f"({_DASH})", match["value"] or "")
         if not match["value"] or len(parts) > 3 or "." in (match["sign"] or ""):
             return match[0]
@@ -146,13 +154,15 @@ class Rules:
         return (match["sign"] or "") + "".join(parts) + match["tail"]
 
     def _amount(self, number: str) -> str:
-        """Only a number that can be read in one way is rewritten."""
-        readings = [own for mark, own in _amounts(number).items() if self.source.decimal in ("", mark)]
-        if not self.target.decimal or len({own["fraction"] for own in readings}) != 1:
+        """Rewrite a number in the target's style, if it can be read in only one way."""
+        readings = [
+            reading for mark, reading in _readings(number).items() if self.source.decimal in ("", mark)
+        ]
+        if not self.target.decimal or len({reading["fraction"] for reading in readings}) != 1:
             return number
-        whole, fraction = readings[0]["whole"], readings[0]["fraction"]
+        integer, fraction = readings[0]["integer"], readings[0]["fraction"]
         if group := readings[0]["group"]:
             if group.isspace() and self.source.decimal == "." and not self.source.group.isspace():
                 return number  # two numbers, side by side
-            whole = whole.replace(group, self.target.group or (group if group.isspace() else ""))
-        return whole + (self.target.decimal + fraction if fraction else "")
+            integer = integer.replace(group, self.target.group or (group if group.isspace() else ""))
+        return integer + (self.target.decimal + fraction if fraction else "")

@@ -7,9 +7,10 @@ import numpy as np
 
 from cemt.errors import InputError
 
-MONOTONE, SWAP, JUMP = range(3)  # how a phrase lies in the source, seen from the one translated before it
+# A phrase's orientation: in the source it follows the one translated before it, precedes it, or neither.
+MONOTONE, SWAP, JUMP = range(3)
 
-OF_PHRASES = (
+PHRASE_SCORES = (
     "source_given_target",
     "target_given_source",
     "lexical_source_given_target",
@@ -22,13 +23,13 @@ OF_PHRASES = (
     "rules",
     "unknown",
 )
-OF_ORIENTATIONS = ("monotone", "swap", "jump", "next_monotone", "next_swap", "next_jump")
-NAMES = (*OF_PHRASES, *OF_ORIENTATIONS, "distortion", "lm")
+ORIENTATION_SCORES = ("monotone", "swap", "jump", "next_monotone", "next_swap", "next_jump")
+SCORE_NAMES = (*PHRASE_SCORES, *ORIENTATION_SCORES, "distortion", "lm")
 
-Weights = Mapping[str, float]  # A score that is not named counts for nothing, and is not written.
+Weights = Mapping[str, float]  # A score without a weight is ignored, and left out of N-best lists.
 
-SOURCE_CHANNEL: Weights = {"lm": 1.0, "source_given_target": 1.0}
-UNTUNED: Weights = {
+SOURCE_CHANNEL_WEIGHTS: Weights = {"lm": 1.0, "source_given_target": 1.0}
+DEFAULT_WEIGHTS: Weights = {
     "lm": 0.5,
     "source_given_target": 0.25,
     "target_given_source": 0.4,
@@ -42,19 +43,21 @@ UNTUNED: Weights = {
     "rules": 0.0,
     "unknown": -5.0,
     "distortion": -0.13,
-    **dict.fromkeys(OF_ORIENTATIONS, 0.35),
+    **dict.fromkeys(ORIENTATION_SCORES, 0.35),
 }
 
 
 def check_weights(weights: Weights) -> None:
+    """Raise InputError unless there are weights, each for a known score and of a usable size."""
     if not weights:
-        raise InputError(f"A system needs a weight for one or more of {', '.join(NAMES)}.")
+        raise InputError(f"A system needs a weight for one or more of {', '.join(SCORE_NAMES)}.")
     for name, weight in weights.items():
-        if name not in NAMES:
-            raise InputError(f"There is no score {name!r}. The scores are {', '.join(NAMES)}.")
+        if name not in SCORE_NAMES:
+            raise InputError(f"There is no score {name!r}. The scores are {', '.join(SCORE_NAMES)}.")
         if not isinstance(weight, Real) or not abs(float(weight)) < 1e6:
             raise InputError(f"The weight of {name} is {weight!r}. Give a number between -1e6 and 1e6.")
 
 
-def vector(weights: Weights, names: tuple[str, ...] = NAMES) -> np.ndarray:
+def weight_vector(weights: Weights, names: tuple[str, ...] = SCORE_NAMES) -> np.ndarray:
+    """Return the weights in the order of `names`, with 0 for those that are missing."""
     return np.array([weights.get(name, 0.0) for name in names], np.float64)

@@ -3,7 +3,7 @@
 Stack k holds partial translations of k source words. Those that no later step can tell apart are
 recombined into one node, which keeps every way of reaching it as an edge. A stack is filled best first,
 by the score so far plus an estimate for the words still to come, and closes after `beam` edges.
-So a sentence of n words costs O(n × beam), whatever its length.
+So a sentence of n words costs O(n × beam).
 
 The end of the sentence is one more source word, whose only option is the language model's end mark.
 """
@@ -26,6 +26,7 @@ STATISTICS = ("expanded", "recombined", "pruned")
 
 
 def record(**fields: str) -> np.dtype:
+    """Return a NumPy record type with these fields, which kernels use like a C struct."""
     return np.dtype(list(fields.items()), align=True)
 
 
@@ -44,7 +45,7 @@ _CANDIDATE = record(
 
 
 class Choices(NamedTuple):
-    """The options of many sentences, as kernels take them. Scores are already weighted."""
+    """The options of many sentences, sorted by span and with weighted scores, as kernels take them."""
 
     spans: np.ndarray  # offsets into the spans, for each source word: those that start at it
     lengths: np.ndarray  # of each span
@@ -59,6 +60,8 @@ class Choices(NamedTuple):
 
 
 class Lattice(NamedTuple):
+    """The graph of one sentence's partial translations, with the counts named in `STATISTICS`."""
+
     nodes: np.ndarray
     edges: np.ndarray
     stacks: np.ndarray  # offsets into the nodes; the last stack holds the goal alone
@@ -66,6 +69,8 @@ class Lattice(NamedTuple):
 
 
 class _Scratch(NamedTuple):
+    """Working memory for one search, since kernels allocate none."""
+
     futures: np.ndarray  # [start, length]: the best estimate for a run of words; length 0 is all the rest
     candidates: np.ndarray
     heap: Heap
@@ -74,14 +79,15 @@ class _Scratch(NamedTuple):
 
 
 @inline
-def mix(first: Any, second: Any) -> Any:
-    """A hash of an ordered pair. Products wrap around."""
+def hash_pair(first: Any, second: Any) -> Any:
+    """Hash an ordered pair of integers. The products overflow on purpose."""
     mixed = (np.int64(first) ^ np.int64(first) >> 31) * 0x2545F4914F6CDD1D + second
     return (mixed ^ mixed >> 29) * 0x3C79AC492BA7B653 + 1
 
 
 @inline
 def _estimate_futures(choices: Choices, spans: np.ndarray, futures: np.ndarray) -> None:
+    """Fill `futures` with the best estimated score for translating each run of source words."""
     futures[-1, 0] = 0.0
     for start in range(len(spans) - 2, -1, -1):
         futures[start] = -np.inf
@@ -94,11 +100,13 @@ def _estimate_futures(choices: Choices, spans: np.ndarray, futures: np.ndarray) 
 
 
 @inline
-def _future(futures: np.ndarray, gap: int, covered: int) -> float:
+def _future_score(futures: np.ndarray, gap: int, covered: int) -> float:
+    """Return the estimated score of the source words that are not yet covered."""
     total, run = 0.0, 0
     while covered:
         if covered & 1:
-            total, run = total + (futures[gap - run, run] if run else 0.0), 0
+            total += futures[gap - run, run] if run else 0.0
+            run = 0
         else:
             run += 1
         gap, covered = gap + 1, covered >> 1
@@ -107,7 +115,7 @@ def _future(futures: np.ndarray, gap: int, covered: int) -> float:
 
 @inline
 def _cover(gap: int, covered: int, start: int, length: int) -> tuple[int, int]:
-    """The coverage with one more span, or a gap of -1 if the span is not free."""
+    """Return the coverage with one more span, or a gap of -1 if the span overlaps covered words."""
     bits = (1 << min(length, MAX_WINDOW + 1)) - 1 << start - gap
     if covered & bits:
         return -1, 0
@@ -125,20 +133,26 @@ def _orientation(node: Any, candidate: Any) -> int:
 
 
 @inline
-def _moved(choices: Choices, node: Any, candidate: Any) -> float:
-    """The node's score, and that of going from it to the candidate's option."""
-    way = _orientation(node, candidate)
-    turn = choices.orientations[node.option, 3 + way] + choices.orientations[candidate.option, way]
-    return node.score + turn + choices.distortion_weight * abs(candidate.start - node.end)
+def _score_after_move(choices: Choices, node: Any, candidate: Any) -> float:
+    """Return the node's score plus the orientation and distortion scores of moving to the candidate."""
+    orientation = _orientation(node, candidate)
+    reordering = (
+        choices.orientations[node.option, 3 + orientation]
+        + choices.orientations[candidate.option, orientation]
+    )
+    return node.score + reordering + choices.distortion_weight * abs(candidate.start - node.end)
 
 
 @inline
 def _priority(choices: Choices, node: Any, candidate: Any) -> float:
-    return _moved(choices, node, candidate) + choices.estimates[candidate.option] + candidate.future
+    """Return the estimated total of the best complete translation that extends the node by the candidate."""
+    return (
+        _score_after_move(choices, node, candidate) + choices.estimates[candidate.option] + candidate.future
+    )
 
 
 @kernel
-def _offer(
+def _push_candidates(
     choices: Choices,
     spans: np.ndarray,
     window: int,
@@ -147,11 +161,12 @@ def _offer(
     lattice: Lattice,
     scratch: _Scratch,
 ) -> int:
-    """Put on the heap each earlier node with each span that brings it to this stack, and give their number.
+    """Push each pair of an earlier node and a span that leads to this stack, and return the heap's size.
 
     A span may skip words only if it ends within `window` words of the first one skipped.
     """
-    size, words = 0, len(spans) - 2
+    size = 0
+    words = len(spans) - 2
     for length in range(1, min(longest, stack) + 1):
         for index in range(lattice.stacks[stack - length], lattice.stacks[stack - length + 1]):
             node = lattice.nodes[index]
@@ -163,32 +178,38 @@ def _offer(
                     continue
                 gap, covered = _cover(np.int64(node.gap), node.covered, start, length)
                 if gap >= 0:
-                    own = scratch.candidates[size]
-                    own.gap, own.covered, own.future = gap, covered, _future(scratch.futures, gap, covered)
-                    own.node, own.start, own.end = index, start, start + length
-                    own.option, own.stop = choices.options[span], choices.options[span + 1]
-                    size = push(scratch.heap, size, _priority(choices, node, own), size)
+                    candidate = scratch.candidates[size]
+                    candidate.gap, candidate.covered = gap, covered
+                    candidate.future = _future_score(scratch.futures, gap, covered)
+                    candidate.node, candidate.start, candidate.end = index, start, start + length
+                    candidate.option, candidate.stop = choices.options[span], choices.options[span + 1]
+                    size = push(scratch.heap, size, _priority(choices, node, candidate), size)
     return size
 
 
 @inline
 def _extend(choices: Choices, model: Automaton, node: Any, candidate: Any, edge: Any) -> np.int64:
-    """Score the candidate's option in its context, and give the language model's new state."""
-    state, edge.lm = np.int64(node.state), 0.0
+    """Score the candidate's option in context, and fill in `edge`. Return the language model's new state."""
+    state = np.int64(node.state)
+    edge.lm = 0.0
     for word in row_of(choices.words, candidate.option):
         logprob, ngram = advance(model, state, word)
-        edge.lm, state = edge.lm + logprob, np.int64(model.states[ngram])
+        edge.lm += logprob
+        state = np.int64(model.states[ngram])
     edge.score = (
-        _moved(choices, node, candidate) + choices.scores[candidate.option] + choices.lm_weight * edge.lm
+        _score_after_move(choices, node, candidate)
+        + choices.scores[candidate.option]
+        + choices.lm_weight * edge.lm
     )
     edge.previous, edge.option = candidate.node, candidate.option
-    edge.orientation, edge.jump = _orientation(node, candidate), abs(candidate.start - node.end)
+    edge.orientation = _orientation(node, candidate)
+    edge.jump = abs(candidate.start - node.end)
     return state
 
 
 @inline
 def _attach(edges: np.ndarray, node: Any, new: int) -> None:
-    """Keep the node's edges in order, best first."""
+    """Insert an edge into the node's list of edges, which is sorted best first."""
     before, after = np.int64(-1), np.int64(node.edge)
     while after >= 0 and edges[after].score >= edges[new].score:
         before, after = after, np.int64(edges[after].next)
@@ -200,40 +221,51 @@ def _attach(edges: np.ndarray, node: Any, new: int) -> None:
 
 
 @kernel
-def _fill(
+def _fill_stack(
     choices: Choices, model: Automaton, beam: int, size: int, stack: int, lattice: Lattice, scratch: _Scratch
 ) -> None:
-    """Take the best candidates from the heap. Each that leaves makes room for its span's next option."""
+    """Make the stack's nodes and edges from the `beam` best candidates on the heap.
+
+    A candidate that is taken is replaced on the heap by the next best option for the same span.
+    """
     nodes, edges, stacks, statistics = lattice
-    first, taken, made, best = statistics[0], 0, 0, -np.inf
+    first_edge = statistics[0]
+    new_edges, new_nodes = 0, 0
+    best = -np.inf
     scratch.slots[:] = -1
-    while size and taken < beam:
-        item, edge = scratch.heap[1][0], edges[first + taken]
-        own = scratch.candidates[item]
-        state = _extend(choices, model, nodes[own.node], own, edge)
-        edge.lag, best = edge.score + own.future, max(best, edge.score + own.future)
-        key = 0 if stack == len(stacks) - 2 else mix(mix(own.covered, state), own.option)
+    while size and new_edges < beam:
+        item = scratch.heap[1][0]
+        edge = edges[first_edge + new_edges]
+        candidate = scratch.candidates[item]
+        state = _extend(choices, model, nodes[candidate.node], candidate, edge)
+        edge.lag = edge.score + candidate.future  # subtracted from the best, once that is known
+        best = max(best, edge.score + candidate.future)
+        key = (
+            0
+            if stack == len(stacks) - 2
+            else hash_pair(hash_pair(candidate.covered, state), candidate.option)
+        )
         slot = probe(scratch.slots, scratch.keys, key)
         if scratch.slots[slot] < 0:
-            scratch.slots[slot], scratch.keys[made], node = made, key, nodes[stacks[stack] + made]
-            node.gap, node.covered, node.state, node.edge = own.gap, own.covered, state, -1
-            node.start, node.end, node.option = own.start, own.end, own.option
-            made += 1
-        _attach(edges, nodes[stacks[stack] + scratch.slots[slot]], first + taken)
-        taken, own.option = taken + 1, own.option + 1
-        if own.option < own.stop:
-            replace_top(scratch.heap, size, _priority(choices, nodes[own.node], own), item)
+            scratch.slots[slot], scratch.keys[new_nodes] = new_nodes, key
+            node = nodes[stacks[stack] + new_nodes]
+            node.gap, node.covered, node.state, node.edge = candidate.gap, candidate.covered, state, -1
+            node.start, node.end, node.option = candidate.start, candidate.end, candidate.option
+            new_nodes += 1
+        _attach(edges, nodes[stacks[stack] + scratch.slots[slot]], first_edge + new_edges)
+        new_edges += 1
+        candidate.option += 1
+        if candidate.option < candidate.stop:
+            replace_top(scratch.heap, size, _priority(choices, nodes[candidate.node], candidate), item)
         else:
             size = drop_top(scratch.heap, size)
-    for index in range(first, first + taken):
+    for index in range(first_edge, first_edge + new_edges):
         edges[index].lag = best - edges[index].lag
     for item in scratch.heap[1][:size]:
         statistics[2] += scratch.candidates[item].stop - scratch.candidates[item].option
-    stacks[stack + 1], statistics[0], statistics[1] = (
-        stacks[stack] + made,
-        first + taken,
-        statistics[1] + taken - made,
-    )
+    stacks[stack + 1] = stacks[stack] + new_nodes
+    statistics[0] = first_edge + new_edges
+    statistics[1] += new_edges - new_nodes
 
 
 @kernel
@@ -246,18 +278,21 @@ def _search(
     lattice: Lattice,
     scratch: _Scratch,
 ) -> None:
+    """Fill the lattice, one stack after another."""
     _estimate_futures(choices, spans, scratch.futures)
-    root, window = lattice.nodes[ROOT], scratch.futures.shape[1] - 1
+    window = scratch.futures.shape[1] - 1
+    root = lattice.nodes[ROOT]
     root.score, root.gap, root.covered, root.start, root.end, root.edge = 0.0, 0, 0, -1, 0, -1
-    root.state, root.option = model.states[START], choices.options[spans[-2]]  # The end has no orientations.
+    root.state = model.states[START]
+    root.option = choices.options[spans[-2]]  # the end mark's option, whose orientation scores are all 0
     lattice.stacks[0], lattice.stacks[1] = ROOT, ROOT + 1
     for stack in range(1, len(spans)):
-        size = _offer(choices, spans, window, longest, stack, lattice, scratch)
-        _fill(choices, model, beam, size, stack, lattice, scratch)
+        size = _push_candidates(choices, spans, window, longest, stack, lattice, scratch)
+        _fill_stack(choices, model, beam, size, stack, lattice, scratch)
 
 
 def search(choices: Choices, model: Automaton, spans: np.ndarray, beam: int, window: int) -> Lattice:
-    """The lattice of the sentence whose part of `choices.spans` is given."""
+    """Search one sentence, and return its lattice. `spans` is the sentence's slice of `choices.spans`."""
     words = len(spans) - 1
     longest = int(choices.lengths[spans[0] : spans[-1]].max())
     lattice = Lattice(
@@ -266,8 +301,13 @@ def search(choices: Choices, model: Automaton, spans: np.ndarray, beam: int, win
         np.empty(words + 2, np.int64),
         np.zeros(len(STATISTICS), np.int64),
     )
-    room = beam * (longest + min(longest, window) * window)
+    max_candidates = beam * (longest + min(longest, window) * window)
     tables = np.empty(2 << beam.bit_length(), np.int32), np.empty(beam, np.int64)
-    scratch = _Scratch(np.empty((words + 1, window + 1)), np.empty(room, _CANDIDATE), new_heap(room), *tables)
+    scratch = _Scratch(
+        np.empty((words + 1, window + 1)),
+        np.empty(max_candidates, _CANDIDATE),
+        new_heap(max_candidates),
+        *tables,
+    )
     _search(choices, model, spans, beam, longest, lattice, scratch)
     return lattice

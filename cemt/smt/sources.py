@@ -17,90 +17,113 @@ from cemt.resources import LanguageModel
 from cemt.resources.kneser_ney import UNKNOWN
 from cemt.smt.options import Options, Phrases
 from cemt.smt.rules import Rules
-from cemt.smt.spelling import Verbatim, touching
+from cemt.smt.spelling import Verbatim, lacks_space_before
 from cemt.smt.table import PhraseTable
 
-_USUAL_ORIENTATIONS = np.log([0.8, 0.05, 0.15] * 2)
+_USUAL_ORIENTATIONS = np.log([0.8, 0.05, 0.15] * 2)  # for phrases that are not from the table
 
 
 def blocks(parts: Iterable[pa.Array], characters: int) -> Iterator[tuple[int, pa.Array]]:
-    """The same texts in blocks of about this size, each with the number of its first."""
+    """Yield the texts in blocks of about so many characters, each with the index of its first text."""
     first = 0
     for texts in parts:
-        turns = offsets_of(np.asarray(pc.utf8_length(texts)) + 10)[:-1] // characters
-        for start, stop in pairwise([*np.flatnonzero(np.diff(turns, prepend=-1)).tolist(), len(texts)]):
+        block_numbers = offsets_of(np.asarray(pc.utf8_length(texts)) + 10)[:-1] // characters
+        for start, stop in pairwise(
+            [*np.flatnonzero(np.diff(block_numbers, prepend=-1)).tolist(), len(texts)]
+        ):
             yield first + start, texts[start:stop]
         first += len(texts)
 
 
-def check_lengths(cut: Cut, name: str, first: int, most: int = MAX_WORDS) -> None:
-    if (lengths := cut.layout().lengths).max() > (most := min(most, MAX_WORDS)):
-        remedy = "Split the text into sentences" + ", or narrow the beam and the lists" * (most < MAX_WORDS)
-        message = f"this has {lengths.max():,} words, and the limit is {most:,}. {remedy}."
+def check_lengths(cut: Cut, name: str, first: int, max_words: int = MAX_WORDS) -> None:
+    """Raise InputError for a sentence that is too long. `first` is the block's first index in the file."""
+    if (lengths := cut.layout().lengths).max() > (max_words := min(max_words, MAX_WORDS)):
+        remedy = "Split the text into sentences" + ", or narrow the beam and the lists" * (
+            max_words < MAX_WORDS
+        )
+        message = f"this has {lengths.max():,} words, and the limit is {max_words:,}. {remedy}."
         raise InputError.at(name, first + int(lengths.argmax()) + 1, message)
 
 
-def target_ids(words: Vocabulary, lm: LanguageModel, taken: int = 0) -> np.ndarray:
-    """The language model's ids, and for the words that it lacks new ones, past those `taken`."""
+def target_ids(words: Vocabulary, lm: LanguageModel, first_free: int = 0) -> np.ndarray:
+    """Return the language model's id for each word. Words that it lacks get new ids, from `first_free` up."""
     ids = lm.ids(words)
-    ids[ids == UNKNOWN] = max(taken, len(lm.vocabulary)) + np.arange(np.count_nonzero(ids == UNKNOWN))
+    ids[ids == UNKNOWN] = max(first_free, len(lm.vocabulary)) + np.arange(np.count_nonzero(ids == UNKNOWN))
     return ids
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """Sentences to translate. The words of `verbatim` are the last words of the options."""
+    """Sentences to translate, as their translation options.
 
-    offsets: np.ndarray  # of their words
+    The options from rules and copying come last, and `verbatim` has the spelling of their words.
+    """
+
+    offsets: np.ndarray  # of each sentence's words
     options: Options
     verbatim: Verbatim
 
     @classmethod
     def of(
-        cls, texts: pa.Array, cut: Cut, table: PhraseTable, rules: Rules, lm: LanguageModel, known: int
+        cls,
+        texts: pa.Array,
+        cut: Cut,
+        table: PhraseTable,
+        rules: Rules,
+        lm: LanguageModel,
+        vocabulary_size: int,
     ) -> "Sources":
-        """The table's target words have ids below `known`."""
+        """Collect the options for some sentences. The table's target ids are below `vocabulary_size`."""
         words = cut.encode(vocabulary := Vocabulary())
-        starts, lengths, translations = _ruled(texts, cut, rules)
+        starts, lengths, translations = _apply_rules(texts, cut, rules)
         ids = table.vocabulary.lookup(vocabulary)[words.tokens]
-        ids[taken := ranges(starts, lengths)] = -1
-        found = table.options(Ragged(ids, words.offsets))
-        unknown = np.setdiff1d(np.arange(len(ids)), np.append(taken, found.starts[found.lengths == 1]))
+        ids[by_rule := ranges(starts, lengths)] = -1
+        from_table = table.options(Ragged(ids, words.offsets))
+        unknown = np.setdiff1d(
+            np.arange(len(ids)), np.append(by_rule, from_table.starts[from_table.lengths == 1])
+        )
 
         copies = pa.array([*translations, *cut.words().take(unknown).to_pylist()], pa.string())
         starts, lengths = np.append(starts, unknown), np.append(lengths, np.ones_like(unknown))
-        phrases, verbatim = _as_given(copies, lengths, len(translations), lm, known)
-        return cls(words.offsets, Options.join([found, Options(starts, lengths, phrases)]), verbatim)
+        phrases, verbatim = _verbatim_phrases(copies, lengths, len(translations), lm, vocabulary_size)
+        return cls(words.offsets, Options.join([from_table, Options(starts, lengths, phrases)]), verbatim)
 
 
-def _ruled(texts: pa.Array, cut: Cut, rules: Rules) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The spans that rules translate, and their translations. A rule takes whole words that no other has.
+def _apply_rules(texts: pa.Array, cut: Cut, rules: Rules) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Return the first word, the length and the translation of each span that a rule translates.
 
-    So a match that runs into a word, as in `1 000km`, copies the rest of it. One within a word is dropped.
+    Spans are of whole words, and do not overlap. So a match that runs into a word, as in `1 000km`, copies
+    the rest of that word, and a match within one word is dropped.
     """
     if not (matches := list(rules.apply(texts))):
         return np.empty(0, np.int64), np.empty(0, np.int64), []
-    (starts, ends), spans, translations = cut.spans(), [], []
-    free, lines = np.ones(len(starts.tokens), bool), texts.to_pylist()
+    starts, ends = cut.spans()
+    spans, translations = [], []
+    is_free = np.ones(len(starts.tokens), bool)
+    lines = texts.to_pylist()
     for row, (start, end), translation in matches:
         first, stop = ends[row].searchsorted(start, "right"), starts[row].searchsorted(end)
         before, after = lines[row][starts[row][first] : start], lines[row][end : ends[row][stop - 1]]
-        own = starts.offsets[row] + np.arange(first, stop)
-        if (len(own) > 1 or not before + after) and free[own].all():
-            free[own] = False
-            spans.append((own[0], len(own)))
+        words = starts.offsets[row] + np.arange(first, stop)
+        if (len(words) > 1 or not before + after) and is_free[words].all():
+            is_free[words] = False
+            spans.append((words[0], len(words)))
             translations.append(before + translation + after)
-    places, lengths = np.array(spans, np.int64).reshape(-1, 2).T
-    return places, lengths, translations
+    span_starts, lengths = np.array(spans, np.int64).reshape(-1, 2).T
+    return span_starts, lengths, translations
 
 
-def _as_given(
-    texts: pa.Array, lengths: np.ndarray, ruled: int, lm: LanguageModel, known: int
+def _verbatim_phrases(
+    texts: pa.Array, lengths: np.ndarray, rule_count: int, lm: LanguageModel, vocabulary_size: int
 ) -> tuple[Phrases, Verbatim]:
-    """Phrases that are written as the texts are. The first come from rules, and the rest are copies."""
-    cut, vocabulary, by_rule = lm.tokenizer.cut(texts), Vocabulary(), np.arange(len(texts)) < ruled
-    words = cut.encode(vocabulary)
-    words = words.renamed(target_ids(vocabulary, lm, known))
+    """Make phrases that will be written exactly as the texts are.
+
+    The first `rule_count` come from rules, and the rest are copied words. `lengths` are of the source spans.
+    """
+    by_rule = np.arange(len(texts)) < rule_count
+    cut = lm.tokenizer.cut(texts)
+    words = cut.encode(vocabulary := Vocabulary())
+    words = words.renamed(target_ids(vocabulary, lm, vocabulary_size))
     links = words.positions * words.spread(lengths) // words.spread(words.lengths)
     phrases = Phrases.of(words, links, _USUAL_ORIENTATIONS, rules=by_rule, unknown=~by_rule)
-    return phrases, Verbatim(cut.words().dictionary_decode(), touching(cut), words.positions == 0)
+    return phrases, Verbatim(cut.words().dictionary_decode(), lacks_space_before(cut), words.positions == 0)

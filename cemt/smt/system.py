@@ -1,4 +1,4 @@
-"""A translation system: training it, translating with it, and its folder."""
+"""A translation system: training, tuning, translating, saving and loading."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -19,24 +19,26 @@ from cemt.resources import Dictionary, LanguageModel
 from cemt.saved import FolderKind, SavedFolder
 from cemt.smt.building import Corpus, phrase_table, word_table
 from cemt.smt.decoder import Search, decode
-from cemt.smt.integrity import check_parts
+from cemt.smt.integrity import check_system
 from cemt.smt.rules import NumberStyle, Rules
-from cemt.smt.scores import SOURCE_CHANNEL, UNTUNED, Weights, check_weights
+from cemt.smt.scores import DEFAULT_WEIGHTS, SOURCE_CHANNEL_WEIGHTS, Weights, check_weights
 from cemt.smt.sources import Sources, blocks, check_lengths, target_ids
 from cemt.smt.spelling import Spelling
 from cemt.smt.table import PhraseTable
 from cemt.smt.translations import Translations
-from cemt.smt.tuning import LIST_SIZE, Found, tune
+from cemt.smt.tuning import LIST_SIZE, ScoredLists, tune
 
 SYSTEM = FolderKind("system", 1, "the folder that `cemt smt train` wrote", editable=("weights", "search"))
 MAX_PHRASE = 10
-_BLOCK_CHARACTERS, _BLOCK_OUTPUT = 8_000, 600_000  # of source text at a time; the second for all hypotheses
+_BLOCK_CHARACTERS = 8_000  # of source text that is translated at a time
+_BLOCK_OUTPUT = 600_000  # the most characters of a block's source text times its list size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class System:
-    """Text is a file with one sentence a line, named by a string or a path, or a list of sentences.
+    """A statistical translation system. Make one with `train`, `of` or `load`.
 
+    Methods take a text as the path of a file with one sentence a line, or as a list of sentences.
     `dataclasses.replace` gives the same system with other `weights`, or another `search`.
     """
 
@@ -66,7 +68,7 @@ class System:
         lowercase: bool = True,
         encoding: str = "utf-8",
     ) -> "System":
-        """Learn from parallel text, with a language model of this `order`.
+        """Train a system on parallel text, with a language model of this `order`.
 
         The model `phrases` has phrases of up to `longest` words and log-linear weights, which `tuned` fits.
         The model `words` is the source-channel model P(F|E) P(E), with Model 1's dictionary.
@@ -79,15 +81,18 @@ class System:
         lm = LanguageModel.fit(corpus.bitext.target, tokenizer, order)
         ids = target_ids(corpus.bitext.target.vocabulary, lm)
         if model == "phrases":
-            table, weights = phrase_table(corpus, ids, lm, longest), UNTUNED
+            table, weights = phrase_table(corpus, ids, lm, longest), DEFAULT_WEIGHTS
         else:
             channel = Dictionary.fit(corpus.bitext.target, corpus.bitext.source, tokenizer)
-            table, weights = word_table(channel, ids, lm), SOURCE_CHANNEL
+            table, weights = word_table(channel, ids, lm), SOURCE_CHANNEL_WEIGHTS
         return cls(table, lm, corpus.spelling(ids), dict(weights), Rules.fit(sources, targets))
 
     @classmethod
     def of(cls, channel: Dictionary, lm: LanguageModel) -> "System":
-        """The model P(F|E) P(E). The dictionary gives P(f | e), so its source is the language model's."""
+        """Make the source-channel system P(F|E) P(E) from a dictionary and a language model.
+
+        The dictionary gives P(f | e), so its source language is that of the language model.
+        """
         if channel.tokenizer != lm.tokenizer:
             raise InputError(
                 "Give the dictionary and the language model the same `tokenize` and `lowercase`."
@@ -99,34 +104,37 @@ class System:
             word_table(channel, ids, lm),
             lm,
             Spelling.plain(pa.array(forms, pa.string())),
-            dict(SOURCE_CHANNEL),
+            dict(SOURCE_CHANNEL_WEIGHTS),
         )
 
     def tuned(self, source: Sentences, target: Sentences, *, encoding: str = "utf-8") -> "System":
-        """The system with the weights that translate this development set best, by BLEU."""
+        """Return a copy of the system with the weights that give the best BLEU on this development set."""
         sources, targets = map(unescape, read_whole([source, target], encoding))
-        tokenizer, words = self.lm.tokenizer, Vocabulary()
-        references = tokenizer.cut(targets).encode(words)
+        tokenizer = self.lm.tokenizer
+        vocabulary = Vocabulary()
+        references = tokenizer.cut(targets).encode(vocabulary)
         if not len(references.tokens):
             raise InputError("The development set has no words. Give sentences with their translations.")
 
-        def translate(weights: Weights) -> Iterator[Found]:
-            for own in replace(self, weights=weights)._blocks([sources], "the development set", LIST_SIZE):
-                sentences = own.first + own.found.lists.rows
-                yield sentences, own.found.scores(), tokenizer.cut(own.texts).encode(words)
+        def translate(weights: Weights) -> Iterator[ScoredLists]:
+            for block in replace(self, weights=weights)._blocks([sources], "the development set", LIST_SIZE):
+                sentences = block.first + block.derivations.lists.rows
+                yield sentences, block.derivations.scores(), tokenizer.cut(block.texts).encode(vocabulary)
 
         return replace(self, weights=tune(self.weights, translate, references))
 
     def translate(self, source: Sentences, *, encoding: str = "utf-8") -> list[str]:
-        """The best translation of each sentence."""
+        """Return the best translation of each sentence."""
         return [text for block in self.stream(source, encoding=encoding) for text in block.texts.to_pylist()]
 
     def nbest(self, source: Sentences, count: int, *, encoding: str = "utf-8") -> list[list[Hypothesis]]:
-        """Up to `count` different translations of each sentence, as `Estimator.score` takes them."""
-        return [own for block in self.stream(source, count, encoding=encoding) for own in block.hypotheses()]
+        """Return up to `count` different translations of each sentence, as `Estimator.score` takes them."""
+        return [
+            nbest for block in self.stream(source, count, encoding=encoding) for nbest in block.hypotheses()
+        ]
 
     def stream(self, source: Sentences, count: int = 1, *, encoding: str = "utf-8") -> Iterator[Translations]:
-        """The N-best lists of a few sentences at a time, in flat memory."""
+        """Yield the N-best lists of a few sentences at a time, so that memory use stays constant."""
         if not 1 <= count <= MAX_HYPOTHESES:
             raise InputError(f"A list has 1 to {MAX_HYPOTHESES:,} hypotheses, not {count}.")
         parts, name = blocks_of(source, encoding)
@@ -137,17 +145,18 @@ class System:
         return in_turn(lambda block: self._translate(*block, name, count), blocks(parts, size))
 
     def _translate(self, first: int, texts: pa.Array, name: str, count: int) -> Translations:
-        check_lengths(cut := self.lm.tokenizer.cut(texts), name, first, self.search.longest(count))
+        check_lengths(cut := self.lm.tokenizer.cut(texts), name, first, self.search.max_words(count))
         sources = Sources.of(texts, cut, self.table, self.rules, self.lm, len(self.spelling.forms))
-        found = decode(sources.offsets, sources.options, self.lm, self.weights, self.search, count)
-        given = found.places.tokens - len(sources.options.phrases.words.tokens) + len(sources.verbatim.forms)
-        written = self.spelling.write(found.words, given, sources.verbatim, self.lm.tokenizer)
+        derivations = decode(sources.offsets, sources.options, self.lm, self.weights, self.search, count)
+        first_verbatim = len(sources.options.phrases.words.tokens) - len(sources.verbatim.forms)
+        verbatim_rows = derivations.word_indices.tokens - first_verbatim
+        written = self.spelling.write(derivations.words, verbatim_rows, sources.verbatim, self.lm.tokenizer)
         return Translations(
-            first, found, sources.offsets, written, tuple(self.weights), self.lm.tokenizer.mode
+            first, derivations, sources.offsets, written, tuple(self.weights), self.lm.tokenizer.mode
         )
 
     def save(self, folder: File) -> None:
-        """Write a new folder, which appears only when whole."""
+        """Save the system in a new folder, which appears only when complete."""
         parts = {
             "table": self.table.to_arrays(),
             "lm": self.lm.to_arrays(),
@@ -160,25 +169,26 @@ class System:
             "search": self.search,
             "rules": self.rules,
         }
-        with SYSTEM.saving(folder, description) as place:
-            save_arrays(place / "tables.arrow", prefixed(parts))
+        with SYSTEM.saving(folder, description) as temporary:
+            save_arrays(temporary / "tables.arrow", prefixed(parts))
 
     @classmethod
     def load(cls, folder: File) -> "System":
-        """Open a saved system. It is data alone: no code in the folder is run."""
+        """Load a saved system. The folder holds only data, and no code from it is run."""
 
         def read(saved: SavedFolder) -> "System":
-            arrays, own = writable(map_arrays(saved.checked("tables.arrow"))), saved.description
-            styles = (NumberStyle(**own["rules"][side]) for side in ("source", "target"))
+            arrays = writable(map_arrays(saved.checked("tables.arrow")))
+            description = saved.description
+            styles = (NumberStyle(**description["rules"][side]) for side in ("source", "target"))
             system = cls(
                 PhraseTable.from_arrays(unprefixed(arrays, "table")),
-                LanguageModel.from_arrays(unprefixed(arrays, "lm"), Tokenizer(**own["tokenizer"])),
+                LanguageModel.from_arrays(unprefixed(arrays, "lm"), Tokenizer(**description["tokenizer"])),
                 Spelling(**unprefixed(arrays, "spelling")),
-                own["weights"],
-                Rules(dict(own["rules"]["dates"]), *styles),
-                Search(**own["search"]),
+                description["weights"],
+                Rules(dict(description["rules"]["dates"]), *styles),
+                Search(**description["search"]),
             )
-            check_parts(system.table, system.lm, system.spelling, MAX_PHRASE)
+            check_system(system.table, system.lm, system.spelling, MAX_PHRASE)
             return system
 
         return SYSTEM.load(folder, read)

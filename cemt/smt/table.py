@@ -14,6 +14,8 @@ from cemt.smt.options import Options, Phrases
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PhraseTable:
+    """The target phrases that may translate each source phrase."""
+
     vocabulary: Vocabulary  # of the source
     sources: Ngrams
     offsets: np.ndarray  # into the phrases, for each node of the trie
@@ -26,31 +28,40 @@ class PhraseTable:
         sources: Ngrams,
         nodes: np.ndarray,
         phrases: Phrases,
-        merits: np.ndarray,
-        most: int,
+        estimated_scores: np.ndarray,
+        top: int,
     ) -> "PhraseTable":
-        """Each phrase translates a node. Every node keeps the `most` of greatest merit, if that is finite."""
-        order = np.lexsort((-merits, nodes))
+        """Make a table in which `phrases[i]` translates the source phrase `nodes[i]` of the trie.
+
+        A source phrase keeps its `top` translations by `estimated_scores`, but none whose score is -inf.
+        """
+        order = np.lexsort((-estimated_scores, nodes))
         ranked = Ragged(order, offsets_of(np.bincount(nodes, minlength=len(sources.keys))))
-        kept = ranked.filter((ranked.positions < most) & np.isfinite(merits[order]))
-        return cls(vocabulary, sources, kept.offsets, phrases.take(kept.tokens))
+        best = ranked.filter((ranked.positions < top) & np.isfinite(estimated_scores[order]))
+        return cls(vocabulary, sources, best.offsets, phrases.take(best.tokens))
 
     @classmethod
     def of_words(
-        cls, vocabulary: Vocabulary, words: np.ndarray, phrases: Phrases, merits: np.ndarray, most: int
+        cls,
+        vocabulary: Vocabulary,
+        words: np.ndarray,
+        phrases: Phrases,
+        estimated_scores: np.ndarray,
+        top: int,
     ) -> "PhraseTable":
-        """As `of`, where each phrase translates one word."""
+        """Make a table as `of` does, in which `phrases[i]` translates the single word `words[i]`."""
         sources = Ngrams(np.arange(len(vocabulary)), offsets_of([len(vocabulary)]))
-        return cls.of(vocabulary, sources, words, phrases, merits, most)
+        return cls.of(vocabulary, sources, words, phrases, estimated_scores, top)
 
     def options(self, sentences: Ragged) -> Options:
-        """The translations of every span of the sentences. A word of id -1 is in none."""
-        words, room = sentences.tokens, sentences.room
-        starts, nodes, spans = np.arange(len(words)), words, []
+        """Return the translations of every span of the sentences. A word of id -1 is in no span."""
+        words, words_left = sentences.tokens, sentences.room
+        starts, nodes = np.arange(len(words)), words
+        spans = []
         for length in range(1, self.sources.order + 1):
             starts, nodes = starts[nodes >= 0], nodes[nodes >= 0]
             spans.append(np.stack([starts, np.full(len(starts), length), nodes]))
-            starts, nodes = starts[room[starts] > length], nodes[room[starts] > length]
+            starts, nodes = starts[words_left[starts] > length], nodes[words_left[starts] > length]
             nodes = self.sources.find(pair(nodes + 1, words[starts + length]))
         starts, lengths, nodes = np.concatenate(spans, axis=1)
         sizes = self.offsets[nodes + 1] - self.offsets[nodes]
@@ -58,12 +69,22 @@ class PhraseTable:
         return Options(np.repeat(starts, sizes), np.repeat(lengths, sizes), phrases)
 
     def to_arrays(self) -> Arrays:
-        own = {"words": self.vocabulary.to_arrow(), "keys": self.sources.keys, "orders": self.sources.orders}
-        return prefixed({"source": own | {"offsets": self.offsets}, "target": self.phrases.to_arrays()})
+        """Return the table as named arrays, for saving."""
+        source = {
+            "words": self.vocabulary.to_arrow(),
+            "keys": self.sources.keys,
+            "orders": self.sources.orders,
+        }
+        return prefixed({"source": source | {"offsets": self.offsets}, "target": self.phrases.to_arrays()})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "PhraseTable":
-        own, phrases = unprefixed(arrays, "source"), Phrases.from_arrays(unprefixed(arrays, "target"))
+        """Rebuild a table from the result of `to_arrays`."""
+        source = unprefixed(arrays, "source")
+        phrases = Phrases.from_arrays(unprefixed(arrays, "target"))
         return cls(
-            Vocabulary.from_arrow(own["words"]), Ngrams(own["keys"], own["orders"]), own["offsets"], phrases
+            Vocabulary.from_arrow(source["words"]),
+            Ngrams(source["keys"], source["orders"]),
+            source["offsets"],
+            phrases,
         )

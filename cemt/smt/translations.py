@@ -1,4 +1,4 @@
-"""What the decoder found, as N-best lines or as Python objects."""
+"""The decoder's results, as lines of an N-best file or as Python objects."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +13,16 @@ from cemt.corpus.lists import Alignment, Hypothesis
 from cemt.ops.hashing import distinct
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.smt.decoder import Derivations
-from cemt.smt.scores import NAMES, OF_PHRASES
+from cemt.smt.scores import PHRASE_SCORES, SCORE_NAMES
 
 _DECIMALS = 4
 
 
-def _written(rows: Ragged, table: np.ndarray, layout: str) -> pa.Array:
-    """Each hypothesis' rows of the table, in a layout. Each distinct row is formatted once."""
+def _format_alignments(rows: Ragged, table: np.ndarray, layout: str) -> pa.Array:
+    """Return a string for each hypothesis: its rows of the table, each formatted by `layout`.
+
+    Each distinct row is formatted only once.
+    """
     keys = np.zeros(len(table), np.int64)
     for column in table.T:
         keys = keys << 14 | column  # A position is below 2^14, and the rule flag and four of them fit.
@@ -35,55 +38,64 @@ class Translations:
     """The N-best lists of some sentences."""
 
     first: int  # the id of the first sentence
-    found: Derivations
+    derivations: Derivations
     source_offsets: np.ndarray
     texts: pa.Array
     names: tuple[str, ...]  # of the system's scores
     tokenize: str
 
     def _features(self) -> dict[str, np.ndarray]:
-        scores, statistics = self.found.scores(), self.found.statistics()
-        own = {name: scores[:, NAMES.index(name)] for name in self.names}
-        return own | {f"search_{name}": values for name, values in statistics.items()}
+        """Return the scores that have a weight and the search's statistics, as named columns."""
+        scores, statistics = self.derivations.scores(), self.derivations.statistics()
+        features = {name: scores[:, SCORE_NAMES.index(name)] for name in self.names}
+        return features | {f"search_{name}": values for name, values in statistics.items()}
 
     @cached_property
     def _phrases(self) -> tuple[Ragged, np.ndarray]:
-        """Each hypothesis' rows of first and last source word, first and last word, and rule flag."""
-        used, options = self.found.phrases, self.found.options
-        source = options.starts[used.tokens] - used.spread(self.found.lists.spread(self.source_offsets[:-1]))
+        """Each hypothesis' phrases, and a row for each: first and last source and target word, rule flag."""
+        used, options = self.derivations.phrases, self.derivations.options
+        source = options.starts[used.tokens] - used.spread(
+            self.derivations.lists.spread(self.source_offsets[:-1])
+        )
         ends = offsets_of(sizes := options.phrases.words.lengths[used.tokens])
         first = ends[:-1] - used.spread(ends[used.offsets[:-1]])
-        rules = options.phrases.scores[used.tokens, OF_PHRASES.index("rules")] > 0
+        rules = options.phrases.scores[used.tokens, PHRASE_SCORES.index("rules")] > 0
         return used, np.stack(
             [source, source + options.lengths[used.tokens] - 1, first, first + sizes - 1, rules]
         ).T
 
     def _links(self) -> tuple[Ragged, np.ndarray]:
-        """Each hypothesis' rows of source word and word."""
-        places, phrases = self.found.places, self._phrases[1]
-        within = self.found.options.phrases.links[places.tokens]
+        """Return each hypothesis' linked words, and a row for each: source position and target position."""
+        words = self.derivations.word_indices
+        phrases = self._phrases[1]
+        within = self.derivations.options.phrases.links[words.tokens]
         source = np.repeat(phrases[:, 0], phrases[:, 3] - phrases[:, 2] + 1) + within
-        return places.filter(within >= 0), np.stack([source[within >= 0], places.positions[within >= 0]]).T
+        return words.filter(within >= 0), np.stack([source[within >= 0], words.positions[within >= 0]]).T
 
     def lines(self) -> pa.Array:
-        """`id ||| text ||| scores ||| total ||| phrase alignment ||| word alignment ||| tokenize=…`"""
+        """Return a line for each hypothesis, in the N-best layout of Moses.
+
+        A line is `id ||| text ||| scores ||| total ||| phrase alignment ||| word alignment ||| tokenize=…`.
+        """
 
         def numbers(values: np.ndarray) -> pa.Array:
             return pc.cast(values.round(_DECIMALS) + 0, pa.string())
 
-        scores = [part for name, own in self._features().items() for part in (f"{name}=", numbers(own))]
+        scores = [part for name, values in self._features().items() for part in (f"{name}=", numbers(values))]
         return pc.binary_join_element_wise(
-            numbers(self.first + self.found.lists.rows),
+            numbers(self.first + self.derivations.lists.rows),
             escape(self.texts),
             pc.binary_join_element_wise(*scores, " "),
-            numbers(self.found.totals),
-            _written(*self._phrases, "{}-{}={}-{}{}"),
-            _written(*self._links(), "{}-{}"),
+            numbers(self.derivations.totals),
+            _format_alignments(*self._phrases, "{}-{}={}-{}{}"),
+            _format_alignments(*self._links(), "{}-{}"),
             f"tokenize={self.tokenize}",
             " ||| ",
         )
 
     def hypotheses(self) -> list[list[Hypothesis]]:
+        """Return each sentence's list of hypotheses, with their scores and alignments."""
+
         def split(rows: Ragged, items: list) -> list[list]:
             return [items[start:stop] for start, stop in pairwise(rows.offsets.tolist())]
 
@@ -92,11 +104,11 @@ class Translations:
             dict(zip(features, row, strict=True)) for row in np.stack(list(features.values()), 1).tolist()
         ]
         links, phrases = (
-            split(rows, list(map(tuple, own.tolist()))) for rows, own in (self._links(), self._phrases)
+            split(rows, list(map(tuple, table.tolist()))) for rows, table in (self._links(), self._phrases)
         )
-        columns = self.texts.to_pylist(), self.found.totals.tolist(), named, links, phrases
+        columns = self.texts.to_pylist(), self.derivations.totals.tolist(), named, links, phrases
         hypotheses = [
-            Hypothesis(text, total, features=own, alignment=Alignment(words, spans, self.tokenize))
-            for text, total, own, words, spans in zip(*columns, strict=True)
+            Hypothesis(text, total, features=scores, alignment=Alignment(words, spans, self.tokenize))
+            for text, total, scores, words, spans in zip(*columns, strict=True)
         ]
-        return split(self.found.lists, hypotheses)
+        return split(self.derivations.lists, hypotheses)

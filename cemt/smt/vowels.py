@@ -28,54 +28,61 @@ from cemt.smt.table import PhraseTable
 VOWELS = "aeiouAEIOU"
 _WITHOUT_VOWELS = str.maketrans("", "", VOWELS)
 _SYLLABLE = regex.compile(rf"[{VOWELS}]*[^{VOWELS}]")
-_STRIPPED = regex.compile(r"[b-df-hj-np-tv-z]{1,30}")
-_WEIGHTS, _SEARCH, _CHOICES, _LETTER_ORDER = {"lm": 1.0}, Search(beam=50, window=0), 40, 7
+_CONSONANTS = regex.compile(r"[b-df-hj-np-tv-z]{1,30}")
+_WEIGHTS = {"lm": 1.0}
+_SEARCH = Search(beam=50, window=0)
+_MAX_OPTIONS = 40  # for one word or consonant
+_LETTER_ORDER = 7  # of the language model over letters
 _BLOCK_CHARACTERS = 100_000
 _END = " "  # of a word, among its letters
 
 
-def _stripped(word: str) -> str:
-    """A word of vowels alone stays."""
+def _without_vowels(word: str) -> str:
+    """Return the word without its vowels, or unchanged if it has only vowels."""
     return word.translate(_WITHOUT_VOWELS) or word
 
 
 def remove_vowels(text: str, tokenize: str = "unicode") -> str:
-    """The text without a, e, i, o and u, but for words that have nothing else, such as "a"."""
+    """Return the text without a, e, i, o and u. A word that has only vowels, such as "a", is unchanged."""
     texts = pa.array([text], pa.string())
-    cut = Tokenizer(tokenize).cut(texts, escapes=False)  # Their letters are letters too.
+    cut = Tokenizer(tokenize).cut(texts, escapes=False)  # `&amp;` loses its vowel like any word.
     starts, ends = cut.spans()
-    return _replaced(text, starts[0], ends[0], list(map(_stripped, cut.words().to_pylist())))
+    return _replace_words(text, starts[0], ends[0], list(map(_without_vowels, cut.words().to_pylist())))
 
 
-def _replaced(text: str, starts: np.ndarray, ends: np.ndarray, words: list[str]) -> str:
+def _replace_words(text: str, starts: np.ndarray, ends: np.ndarray, words: list[str]) -> str:
+    """Return the text with each span replaced by its new word."""
     gaps = [text[end:start] for end, start in zip([0, *ends.tolist()], [*starts.tolist(), None], strict=True)]
     return "".join(gap + word for gap, word in zip(gaps, [*words, ""], strict=True))
 
 
-def _merged(given: str, spelled: str) -> str:
-    """The word as it was given, with the vowels of its spelling."""
-    if len(_stripped(spelled)) != len(given) or len(spelled) == len(given):
-        return given
-    rest = iter(given)
-    word = "".join(letter if letter in VOWELS else next(rest) for letter in spelled)
-    return word.upper() if len(given) > 1 and given.isupper() else word
+def _insert_vowels(consonants: str, spelling: str) -> str:
+    """Return the consonants, in their original case, with the vowels of a spelling put between them."""
+    if len(_without_vowels(spelling)) != len(consonants) or len(spelling) == len(consonants):
+        return consonants
+    rest = iter(consonants)
+    word = "".join(letter if letter in VOWELS else next(rest) for letter in spelling)
+    return word.upper() if len(consonants) > 1 and consonants.isupper() else word
 
 
 @dataclass(frozen=True, eq=False)
-class _Chooser:
-    """Each symbol of a sequence stands for one of some phrases, and a language model chooses."""
+class _MonotoneDecoder:
+    """Replaces each symbol of a sequence with one of its phrases, as a language model prefers."""
 
     table: PhraseTable
     lm: LanguageModel
 
     @classmethod
-    def of(cls, symbols: list[str], phrases: Ragged, lm: LanguageModel) -> "_Chooser":
-        vocabulary, own = Vocabulary(), Phrases.of(phrases)
-        ids, merits = vocabulary.add(symbols), estimates(own, lm, _WEIGHTS)[1]
-        return cls(PhraseTable.of_words(vocabulary, ids, own, merits, _CHOICES), lm)
+    def of(cls, symbols: list[str], phrases: Ragged, lm: LanguageModel) -> "_MonotoneDecoder":
+        """Make a decoder in which `symbols[i]` may stand for `phrases[i]`."""
+        vocabulary = Vocabulary()
+        ids = vocabulary.add(symbols)
+        options = Phrases.of(phrases)
+        estimated_scores = estimates(options, lm, _WEIGHTS)[1]
+        return cls(PhraseTable.of_words(vocabulary, ids, options, estimated_scores, _MAX_OPTIONS), lm)
 
-    def choose(self, text: Text) -> Ragged:
-        """The model's ids. A symbol that stands for nothing gives `UNKNOWN`."""
+    def restore(self, text: Text) -> Ragged:
+        """Return the likeliest sequences, as the language model's ids. An unknown symbol gives `UNKNOWN`."""
         symbols = text.sentences.renamed(self.table.vocabulary.lookup(text.vocabulary))
         unknown = np.flatnonzero(symbols.tokens < 0)
         blanks = Phrases.of(Ragged(np.full(len(unknown), UNKNOWN, np.int32), np.arange(len(unknown) + 1)))
@@ -84,27 +91,31 @@ class _Chooser:
 
 
 def _letters(words: list[str]) -> Text:
+    """Return the words as a text in which each word is a sentence and each letter a token."""
     vocabulary = Vocabulary()
     return Text(vocabulary, Ragged(vocabulary.add("".join(words)), offsets_of(list(map(len, words)))))
 
 
-def _letter_chooser(words: list[str]) -> _Chooser:
-    """A consonant stands for itself with any vowels that were seen before it, and so does the word's end."""
-    ended = [word + _END for word in words if _STRIPPED.fullmatch(_stripped(word)) and word.isalpha()]
+def _letter_decoder(words: list[str]) -> _MonotoneDecoder:
+    """Train a decoder over letters, which puts vowels before each consonant and before the word's end."""
+    ended = [word + _END for word in words if _CONSONANTS.fullmatch(_without_vowels(word)) and word.isalpha()]
     lm = LanguageModel.fit(_letters(ended), Tokenizer("none"), _LETTER_ORDER)
-    syllables = sorted({own for word in ended for own in _SYLLABLE.findall(word)})
+    syllables = sorted({syllable for word in ended for syllable in _SYLLABLE.findall(word)})
     spelled = _letters(syllables)
-    return _Chooser.of(
-        [own[-1] for own in syllables], spelled.sentences.renamed(lm.ids(spelled.vocabulary)), lm
+    return _MonotoneDecoder.of(
+        [syllable[-1] for syllable in syllables], spelled.sentences.renamed(lm.ids(spelled.vocabulary)), lm
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VowelRestorer:
-    """Text is a file with one sentence a line, or a list of sentences. Only its vowels are changed."""
+    """Puts the vowels back into text, and changes nothing else. Make one with `train`.
 
-    words: _Chooser
-    letters: _Chooser
+    Methods take a text as the path of a file with one sentence a line, or as a list of sentences.
+    """
+
+    words: _MonotoneDecoder
+    letters: _MonotoneDecoder
     spelling: Spelling
 
     @classmethod
@@ -112,44 +123,53 @@ class VowelRestorer:
         cls, text: Sentences, order: int = 5, *, tokenize: str = "unicode", encoding: str = "utf-8"
     ) -> "VowelRestorer":
         """Learn from text that has its vowels, with a language model of this order."""
-        tokenizer, vocabulary = Tokenizer(tokenize), Vocabulary()
+        tokenizer = Tokenizer(tokenize)
+        vocabulary = Vocabulary()
         cut = tokenizer.cut(*read_whole([text], encoding), escapes=False)
         if not len((sentences := cut.encode(vocabulary)).tokens):
             raise InputError("The text to learn from has no words. Give sentences that have their vowels.")
         lm = LanguageModel.fit(Text(vocabulary, sentences), tokenizer, order)
-        ids, words = target_ids(vocabulary, lm), list(vocabulary)
-        chooser = _Chooser.of(list(map(_stripped, words)), Ragged(ids, np.arange(len(ids) + 1)), lm)
-        return cls(chooser, _letter_chooser(words), Spelling.fit(cut, sentences.renamed(ids)))
+        ids = target_ids(vocabulary, lm)
+        words = list(vocabulary)
+        decoder = _MonotoneDecoder.of(
+            list(map(_without_vowels, words)), Ragged(ids, np.arange(len(ids) + 1)), lm
+        )
+        return cls(decoder, _letter_decoder(words), Spelling.fit(cut, sentences.renamed(ids)))
 
     def restore(self, text: Sentences, *, encoding: str = "utf-8") -> list[str]:
-        """Each sentence with its vowels. A word that has any stays as it is."""
+        """Return each sentence with its vowels. A word that already has a vowel is unchanged."""
         return [line for block in self.stream(text, encoding=encoding) for line in block]
 
     def stream(self, text: Sentences, *, encoding: str = "utf-8") -> Iterator[list[str]]:
-        """As `restore`, a few sentences at a time."""
+        """Yield what `restore` returns, a few sentences at a time."""
         parts, name = blocks_of(text, encoding)
         return (self._restore(texts, name, first) for first, texts in blocks(parts, _BLOCK_CHARACTERS))
 
     def _restore(self, texts: pa.Array, name: str, first: int) -> list[str]:
-        cut, vocabulary = self.words.lm.tokenizer.cut(texts, escapes=False), Vocabulary()
+        cut = self.words.lm.tokenizer.cut(texts, escapes=False)
         check_lengths(cut, name, first)
+        vocabulary = Vocabulary()
         text = Text(vocabulary, cut.encode(vocabulary))
-        chosen = self.words.choose(text)
+        chosen = self.words.restore(text)
         spelled = self.spelling.cased(chosen).to_pylist()
         unknown = np.flatnonzero(chosen.tokens == UNKNOWN)
-        guesses = self._guess(list(vocabulary), text.sentences.tokens[unknown])
-        for place, word in zip(unknown.tolist(), text.sentences.tokens[unknown].tolist(), strict=True):
-            spelled[place] = guesses.get(word, "")
-        words, (starts, ends) = list(map(_merged, cut.words().to_pylist(), spelled)), cut.spans()
+        guesses = self._spell_unknown(list(vocabulary), text.sentences.tokens[unknown])
+        for position, word in zip(unknown.tolist(), text.sentences.tokens[unknown].tolist(), strict=True):
+            spelled[position] = guesses.get(word, "")
+        words = list(map(_insert_vowels, cut.words().to_pylist(), spelled))
+        starts, ends = cut.spans()
         return [
-            _replaced(line, starts[row], ends[row], words[starts.offsets[row] : starts.offsets[row + 1]])
+            _replace_words(line, starts[row], ends[row], words[starts.offsets[row] : starts.offsets[row + 1]])
             for row, line in enumerate(texts.to_pylist())
         ]
 
-    def _guess(self, words: list[str], unknown: np.ndarray) -> dict[int, str]:
-        wanted = [own for own in np.unique(unknown).tolist() if _STRIPPED.fullmatch(words[own])]
-        if not wanted:
+    def _spell_unknown(self, words: list[str], unknown: np.ndarray) -> dict[int, str]:
+        """Return a spelling for each unknown word that has only consonants, by its index in `words`."""
+        word_ids = [
+            word_id for word_id in np.unique(unknown).tolist() if _CONSONANTS.fullmatch(words[word_id])
+        ]
+        if not word_ids:
             return {}
-        chosen = self.letters.choose(_letters([words[own] + _END for own in wanted]))
+        chosen = self.letters.restore(_letters([words[word_id] + _END for word_id in word_ids]))
         letters = np.array(list(self.letters.lm.vocabulary), object)
-        return {own: "".join(letters[chosen[row]]).rstrip(_END) for row, own in enumerate(wanted)}
+        return {word_id: "".join(letters[chosen[row]]).rstrip(_END) for row, word_id in enumerate(word_ids)}

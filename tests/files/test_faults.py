@@ -86,12 +86,12 @@ def test_no_input_or_model_is_overwritten(example_model, tmp_path, write, monkey
     (tmp_path / "weights").symlink_to(model / "weights.safetensors")
     with text.open() as stream:
         monkeypatch.setattr("sys.stdin", stream)
-        for given, output in [
+        for source, output in [
             *((text, name) for name in ("soft", "hard", "model/../text", "model/model.json", "weights")),
             (tmp_path / "soft", "text"),
             ("-", "text"),
         ]:
-            assert cli("smt", "lm", "train", given, "-o", tmp_path / output) == 1
+            assert cli("smt", "lm", "train", source, "-o", tmp_path / output) == 1
             assert "Choose another --output" in capsys.readouterr().err
     assert cli("smt", "train", text, text, "-o", model) == 1
     assert text.read_text() == "a b\n" and cemt.load(model)
@@ -107,7 +107,7 @@ def started(script, *arguments, **options):
 def test_a_full_disk_leaves_the_earlier_file(tmp_path, write, capsys, name):
     import resource
 
-    text, output = write("text", "\n".join(own["source"] for own in RECORDS)), write(name, "earlier")
+    text, output = write("text", "\n".join(record["source"] for record in RECORDS)), write(name, "earlier")
     assert cli("smt", "lm", "train", text, "-o", os.devnull) == 0
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, before[1]))
@@ -161,10 +161,10 @@ def test_a_closed_pipe_ends_a_command_quietly(write):
     text = write("text", "a b\n" * 50_000)
     with started(
         "from cemt.__main__ import run; run()", "label", "--hypotheses", text, "--references", text
-    ) as own:
-        assert json.loads(own.stdout.readline())["werg"] == 0
-        own.stdout.close()
-        assert own.stderr.read() == b""
+    ) as process:
+        assert json.loads(process.stdout.readline())["werg"] == 0
+        process.stdout.close()
+        assert process.stderr.read() == b""
 
 
 @posix
@@ -206,10 +206,10 @@ def test_arrays_that_do_not_fit_are_refused_despite_their_checksums(example_mode
     arrays, description = map_arrays(folder / name), json.loads((folder / f"{kind.name}.json").read_text())
     for key in arrays.keys() - {"spelling.exceptions"}:
         for bad in misfits(arrays[key]):
-            with kind.saving(tmp_path / "bad", description) as place:
+            with kind.saving(tmp_path / "bad", description) as temporary:
                 for other in description["sha256"]:
-                    shutil.copy(folder / other, place)
-                save_arrays(place / name, arrays | {key: bad})
+                    shutil.copy(folder / other, temporary)
+                save_arrays(temporary / name, arrays | {key: bad})
             with pytest.raises(cemt.InputError, match=f"The {kind.name} in .*bad"):
                 load(tmp_path / "bad")
             shutil.rmtree(tmp_path / "bad")

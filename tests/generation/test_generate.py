@@ -92,37 +92,41 @@ def test_log_probabilities_are_those_of_a_forced_scoring(folders, kind, search, 
     score = scorer_of(folders, kind)
     for source, hypotheses in zip(SOURCES, lists, strict=True):
         assert len(hypotheses) == search.get("beams", 3)
-        for own in hypotheses:
-            forced = [score(source, [*own.tokens[:-1], end]) for end in KINDS[kind][3]]
-            assert any(own.token_logprobs == pytest.approx(values, abs=1e-4) for values in forced)
-            assert own.score == pytest.approx(sum(own.token_logprobs), abs=1e-4)
-            assert own.tokens[-1] == "</s>" and set(own.tokens[:-1]) <= {*LETTERS, "\n"}
-            assert own.text == spelled(own)
-        order = [(own.features["search_cut_off"], -own.score) for own in hypotheses]
+        for hypothesis in hypotheses:
+            forced = [score(source, [*hypothesis.tokens[:-1], end]) for end in KINDS[kind][3]]
+            assert any(hypothesis.token_logprobs == pytest.approx(values, abs=1e-4) for values in forced)
+            assert hypothesis.score == pytest.approx(sum(hypothesis.token_logprobs), abs=1e-4)
+            assert hypothesis.tokens[-1] == "</s>" and set(hypothesis.tokens[:-1]) <= {*LETTERS, "\n"}
+            assert hypothesis.text == spelled(hypothesis)
+        order = [(hypothesis.features["search_cut_off"], -hypothesis.score) for hypothesis in hypotheses]
         assert order == sorted(order)
 
 
 @pytest.mark.parametrize("kind", ["nllb", "mbart", "plain"])
 def test_a_wide_beam_finds_the_best_of_all_translations(folders, kind):
     score, ends = scorer_of(folders, kind), KINDS[kind][3]
-    every = [[*own, end] for n in range(3) for own in itertools.product(LETTERS, repeat=n) for end in ends]
+    every = [
+        [*letters, end] for n in range(3) for letters in itertools.product(LETTERS, repeat=n) for end in ends
+    ]
     lists = cemt.generate(folders / kind, SOURCES[:2], beams=100, max_new_tokens=3, **KINDS[kind][0])
     for source, hypotheses in zip(SOURCES, lists, strict=False):
         best = sorted((sum(score(source, pieces)) for pieces in every), reverse=True)
-        distinct = {tuple(own.token_logprobs): own.score for own in hypotheses}  # Spare beams are copies.
+        distinct = {
+            tuple(hypothesis.token_logprobs): hypothesis.score for hypothesis in hypotheses
+        }  # Spare beams are copies.
         assert list(distinct.values())[:5] == pytest.approx(best[:5], abs=1e-4)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_given_translations_are_scored_in_their_order(folders, kind):
-    given, score = [["b a", "", "c"], ["cab"], ["a"]], scorer_of(folders, kind)
-    lists = cemt.generate(folders / kind, ["a b", "c", ""], given, **KINDS[kind][0])
-    assert [[own.text for own in hypotheses] for hypotheses in lists] == given
-    assert [[spelled(own) for own in hypotheses] for hypotheses in lists] == given
+    translations, score = [["b a", "", "c"], ["cab"], ["a"]], scorer_of(folders, kind)
+    lists = cemt.generate(folders / kind, ["a b", "c", ""], translations, **KINDS[kind][0])
+    assert [[hypothesis.text for hypothesis in hypotheses] for hypotheses in lists] == translations
+    assert [[spelled(hypothesis) for hypothesis in hypotheses] for hypotheses in lists] == translations
     for source, hypotheses in zip(["a b", "c", ""], lists, strict=True):
-        for own in hypotheses:
-            forced = score(source, [*own.tokens[:-1], KINDS[kind][3][0]])
-            assert own.token_logprobs == pytest.approx(forced, abs=1e-4)
+        for hypothesis in hypotheses:
+            forced = score(source, [*hypothesis.tokens[:-1], KINDS[kind][3][0]])
+            assert hypothesis.token_logprobs == pytest.approx(forced, abs=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore:Recommended")
@@ -154,11 +158,13 @@ def test_sentencepiece_tokenizers_take_their_language_codes(tmp_path, write, kin
         {"source_language": "fr", "target_language": "de"},
         forced_scorer(tmp_path, text, start, True),
     )
-    [found] = cemt.generate(tmp_path, ["a b"], samples=4, max_new_tokens=5, **options)
-    [given] = cemt.generate(tmp_path, ["a b"], [["c a"]], **options)
-    for own in found + given:
-        assert own.token_logprobs == pytest.approx(score("a b", own.tokens), abs=1e-4)
-        assert own.text.split() == spelled(own).split() and set(own.tokens[:-1]) <= set(pieces[4:])
+    [sampled] = cemt.generate(tmp_path, ["a b"], samples=4, max_new_tokens=5, **options)
+    [scored] = cemt.generate(tmp_path, ["a b"], [["c a"]], **options)
+    for hypothesis in sampled + scored:
+        assert hypothesis.token_logprobs == pytest.approx(score("a b", hypothesis.tokens), abs=1e-4)
+        assert hypothesis.text.split() == spelled(hypothesis).split() and set(hypothesis.tokens[:-1]) <= set(
+            pieces[4:]
+        )
 
 
 def test_t5_small_translates_with_its_own_log_probabilities():
@@ -170,8 +176,8 @@ def test_t5_small_translates_with_its_own_log_probabilities():
     lists = cemt.generate(name, sources, beams=2, source_language="English", target_language="German")
     assert lists[0][0].text == "Das Haus ist klein."
     for source, hypotheses in zip(sources, lists, strict=True):
-        for own in hypotheses:
-            assert own.token_logprobs == pytest.approx(score(source, own.tokens), abs=1e-3)
+        for hypothesis in hypotheses:
+            assert hypothesis.token_logprobs == pytest.approx(score(source, hypothesis.tokens), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["marian", "chat"])
@@ -179,7 +185,7 @@ def test_beams_do_not_depend_on_the_batch(folders, kind):
     options = KINDS[kind][0] | {"beams": 2, "length_penalty": 2.0}
     sources = [source[:5] for source in SOURCES]
     together, alone = (cemt.generate(folders / kind, sources, batch_tokens=n, **options) for n in (999, 1))
-    assert [[h.tokens for h in own] for own in together] == [[h.tokens for h in own] for own in alone]
+    assert [[h.tokens for h in nbest] for nbest in together] == [[h.tokens for h in nbest] for nbest in alone]
 
 
 def test_samples_follow_their_seed_alone(folders):
@@ -192,8 +198,8 @@ def test_samples_follow_their_seed_alone(folders):
 def test_a_cut_is_marked_although_the_model_would_force_an_end(folders, caplog):
     with caplog.at_level(logging.WARNING, "cemt"):
         [hypotheses] = cemt.generate(folders / "marian", ["a b"], samples=60, max_new_tokens=2, temperature=3)
-    marks = [own.features["search_cut_off"] for own in hypotheses]
-    assert marks == [len(own.tokens) == 3 for own in hypotheses] == sorted(marks)
+    marks = [hypothesis.features["search_cut_off"] for hypothesis in hypotheses]
+    assert marks == [len(hypothesis.tokens) == 3 for hypothesis in hypotheses] == sorted(marks)
     assert set(marks) == {0, 1} and f"cut off {sum(marks)} of" in caplog.text
 
 
@@ -240,8 +246,8 @@ def test_a_model_without_its_tokenizer_is_refused(tmp_path):
 
 
 def test_code_that_comes_with_a_model_is_not_run(tmp_path, write):
-    write("own.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
-    write("config.json", json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}))
+    write("custom.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    write("config.json", json.dumps({"model_type": "custom", "auto_map": {"AutoConfig": "custom.Config"}}))
     with pytest.raises(cemt.InputError, match="never run"):
         cemt.generate(tmp_path, ["a"])
     assert not (tmp_path / "ran").exists()
@@ -266,7 +272,7 @@ def test_the_command_writes_lists_that_are_read_back(folders, write, capfd):
         ("c", "y"),
         ("a b", "z"),
     ]
-    assert [own.text for own in lists[1]] == [""] and not err
+    assert [hypothesis.text for hypothesis in lists[1]] == [""] and not err
     [batch] = read_batches(Files(write("lists", out)), Words("unicode"), labelled=True)
     assert batch.lists.lengths.tolist() == [2, 1, 2, 2]
 

@@ -36,7 +36,7 @@ def test_dictionary_equals_naive(write, iterations, empty_word):
 
 
 def test_dictionary_equals_nltk_without_repeats(write):
-    source, target = sentences(30, 0), [list(dict.fromkeys(own)) for own in sentences(30, 1)]
+    source, target = sentences(30, 0), [list(dict.fromkeys(sentence)) for sentence in sentences(30, 1)]
     model = Dictionary.train(write("s", lines(source)), write("t", lines(target)))
     pairs = list(map(AlignedSent, target, source))
     table = IBMModel1(pairs, 5).translation_table
@@ -62,15 +62,15 @@ def test_dictionary_of_files_out_of_step(write):
 @pytest.mark.parametrize("size", [3, 150])
 def test_language_model_equals_naive(write, order, size):
     text = [*sentences(size, 0), ["w0"]]  # Empty lines at the end of a file are no sentences.
-    probability, known = naive.kneser_ney(text, order), {word for own in text for word in own}
+    probability, known = naive.kneser_ney(text, order), {word for sentence in text for word in sentence}
 
     def score(sentence):
         words = ["<s>", *(word if word in known else "<unk>" for word in sentence), "</s>"]
         return sum(np.log10(probability(words[i], words[:i])) for i in range(1, len(words)))
 
     tests = [*text[:3], *sentences(10, 1), ["w0", "new", "w1"]]
-    found = LanguageModel.train(write("text", lines(text)), order).score(lines(tests).splitlines())
-    assert found == pytest.approx(list(map(score, tests)), abs=1e-4)
+    scores = LanguageModel.train(write("text", lines(text)), order).score(lines(tests).splitlines())
+    assert scores == pytest.approx(list(map(score, tests)), abs=1e-4)
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
@@ -79,11 +79,11 @@ def test_probabilities_sum_to_one(write, order, context):
     text = sentences(150, 0)
     path = write("text", lines(text))
     model = LanguageModel.train(path, order)
-    following = [*sorted({word for own in text for word in own}), "new"]
+    following = [*sorted({word for sentence in text for word in sentence}), "new"]
     path = write("tests", lines([[context], *([context, word] for word in following)]))
     (tests,) = read_texts([path], model.tokenizer)
-    found = model.predict(tests)
-    logprobs = np.append(found.words[tests.sentences.offsets[2:] - 1], found.ends[0])
+    predictions = model.predict(tests)
+    logprobs = np.append(predictions.words[tests.sentences.offsets[2:] - 1], predictions.ends[0])
     assert (10**logprobs).sum() == pytest.approx(1, abs=1e-5)
 
 
@@ -101,8 +101,8 @@ def test_real_arpa_scores_as_kenlm(data, write):
     path = data / "hansard-fr-en/english.arpa.gz"
     peer = kenlm.Model(str(write("model.arpa", gzip.decompress(path.read_bytes()))))
     tests = (data / "hansard-fr-en/reference.en").read_text("utf-8").splitlines()
-    found = LanguageModel.read_arpa(path, tokenize="none", lowercase=False).score(tests)
-    assert found == pytest.approx(list(map(peer.score, tests)), abs=1e-3)
+    scores = LanguageModel.read_arpa(path, tokenize="none", lowercase=False).score(tests)
+    assert scores == pytest.approx(list(map(peer.score, tests)), abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["model.arpa", "model.arpa.gz"])
@@ -133,8 +133,8 @@ ngram 2=1
 
 
 def test_backing_off(write):
-    found = LanguageModel.read_arpa(write("model", ARPA)).score(["a", "b a", ""])
-    assert found.tolist() == [-0.125 - 0.25 - 1, -0.5 - 2 - 0.75 - 0.25 - 1, -0.5 - 1]
+    scores = LanguageModel.read_arpa(write("model", ARPA)).score(["a", "b a", ""])
+    assert scores.tolist() == [-0.125 - 0.25 - 1, -0.5 - 2 - 0.75 - 0.25 - 1, -0.5 - 1]
 
 
 @pytest.mark.parametrize(

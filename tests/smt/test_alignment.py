@@ -67,8 +67,8 @@ def assert_best(chosen, pairs, scores):
     assert chosen.lengths.tolist() == [len(target) for _, target in pairs]
     for n, (source, target) in enumerate(pairs):
         for j, i in enumerate(chosen[n]):
-            own = scores(source, target, j)
-            assert own[i + 1] == pytest.approx(max(own), rel=1e-4, abs=0)
+            link_scores = scores(source, target, j)
+            assert link_scores[i + 1] == pytest.approx(max(link_scores), rel=1e-4, abs=0)
 
 
 @given(bitexts, st.integers(0, 3))
@@ -90,21 +90,21 @@ def test_without_the_diagonal_it_is_model1(pairs, iterations):
 
 
 def naive_grow(forward, reverse):
-    kept = forward & reverse
+    links = forward & reverse
 
     def free(link):
-        return [all(link[side] != other[side] for other in kept) for side in (0, 1)]
+        return [all(link[side] != other[side] for other in links) for side in (0, 1)]
 
     size = None
-    while size != len(kept):
-        size = len(kept)
+    while size != len(links):
+        size = len(links)
         for i, j in sorted(forward | reverse):
-            if any(free((i, j))) and any(abs(i - k) <= 1 and abs(j - m) <= 1 for k, m in kept):
-                kept.add((i, j))
+            if any(free((i, j))) and any(abs(i - k) <= 1 and abs(j - m) <= 1 for k, m in links):
+                links.add((i, j))
     for link in sorted(forward) + sorted(reverse):
         if all(free(link)):
-            kept.add(link)
-    return kept
+            links.add(link)
+    return links
 
 
 @st.composite
@@ -196,7 +196,7 @@ def test_empty_sentences():
 )
 def test_positions_count_the_written_tokens(written, tokens):
     """Each line has four words, and with nothing learnt each links to its like on the diagonal."""
-    expected = sorted((token, word) for word, own in enumerate(tokens) for token in own)
+    expected = sorted((token, word) for word, word_tokens in enumerate(tokens) for token in word_tokens)
     many, others = [written] * 10, ["w x y z"] * 10  # Pieces are merged only in a text that is all in pieces.
     assert align(["a", *many], ["b", *others], iterations=0)[1] == expected
     assert align(others, many, iterations=0)[0] == sorted(link[::-1] for link in expected)

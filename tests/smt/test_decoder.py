@@ -11,10 +11,10 @@ import pytest
 import cemt
 from cemt.ops import launch
 from cemt.smt import Search, System
-from cemt.smt.scores import NAMES
+from cemt.smt.scores import SCORE_NAMES
 from support.toy import entries
 
-WAYS = "monotone", "swap", "jump"
+ORIENTATIONS = "monotone", "swap", "jump"
 
 
 def random_system(seed):
@@ -22,15 +22,15 @@ def random_system(seed):
     rng = random.Random(seed)
     sources = [[rng.choice("abcdef") for _ in range(rng.randint(1, 4))] for _ in range(25)]
     targets = [
-        [word * 2 if rng.random() < 0.8 else "xx" for word in own] + ["yy"] * rng.randint(0, 1)
-        for own in sources
+        [word * 2 if rng.random() < 0.8 else "xx" for word in source] + ["yy"] * rng.randint(0, 1)
+        for source in sources
     ]
-    for own in targets[::3]:
-        rng.shuffle(own)
+    for target in targets[::3]:
+        rng.shuffle(target)
     system = System.train(
         [*map(" ".join, sources)], [*map(" ".join, targets)], order=rng.randint(1, 4), longest=3
     )
-    return replace(system, weights={name: rng.uniform(-0.5, 1) for name in NAMES})
+    return replace(system, weights={name: rng.uniform(-0.5, 1) for name in SCORE_NAMES})
 
 
 def derivations(table, words, window, covered=frozenset()):
@@ -49,20 +49,27 @@ def derivations(table, words, window, covered=frozenset()):
 def scored(derivation, length):
     """The text, and all scores but the language model's."""
     scores, before, nothing = Counter(), (-1, 0, [0] * 6), ((), {}, [0] * 6, [])
-    for start, end, (_, own, turns, _) in [*derivation, (length, length + 1, nothing)]:
-        way = 0 if start == before[1] else 1 if end == before[0] else 2
-        scores.update(own)
-        scores.update({WAYS[way]: turns[way], f"next_{WAYS[way]}": before[2][3 + way]})
+    for start, end, (_, phrase_scores, orientations, _) in [*derivation, (length, length + 1, nothing)]:
+        orientation = 0 if start == before[1] else 1 if end == before[0] else 2
+        scores.update(phrase_scores)
+        scores.update(
+            {
+                ORIENTATIONS[orientation]: orientations[orientation],
+                f"next_{ORIENTATIONS[orientation]}": before[2][3 + orientation],
+            }
+        )
         scores["distortion"] += abs(start - before[1])
-        before = start, end, turns
+        before = start, end, orientations
     return " ".join(word for _, _, entry in derivation for word in entry[0]), scores
 
 
 def exhaustive(system, words, window):
     """Each sentence's best total, with the scores that gave it."""
-    found = [scored(own, len(words)) for own in derivations(entries(system), words, window)]
+    candidates = [
+        scored(derivation, len(words)) for derivation in derivations(entries(system), words, window)
+    ]
     best = {}
-    for (text, scores), lm in zip(found, system.lm.score([text for text, _ in found]), strict=True):
+    for (text, scores), lm in zip(candidates, system.lm.score([text for text, _ in candidates]), strict=True):
         scores["lm"] = lm * math.log(10)
         total = sum(weight * scores[name] for name, weight in system.weights.items())
         if text not in best or total > best[text][0]:
@@ -76,19 +83,19 @@ def test_without_pruning_the_list_is_that_of_enumeration(seed):
     system = replace(random_system(seed), search=Search(100_000, window))
     words = rng.sample("abcdef", {0: 5, 2: 4}.get(window, 3))
     expected = exhaustive(system, words, window)
-    [found] = system.nbest([" ".join(words)], 20_000)
-    assert found[0].features["search_pruned"] == 0
-    assert len(expected) > 1 and sorted(own.text for own in found) == sorted(expected)
-    assert [own.score for own in found] == pytest.approx(
-        sorted((own[0] for own in expected.values()), reverse=True), abs=1e-4
+    [nbest] = system.nbest([" ".join(words)], 20_000)
+    assert nbest[0].features["search_pruned"] == 0
+    assert len(expected) > 1 and sorted(hypothesis.text for hypothesis in nbest) == sorted(expected)
+    assert [hypothesis.score for hypothesis in nbest] == pytest.approx(
+        sorted((best[0] for best in expected.values()), reverse=True), abs=1e-4
     )
-    for own in found:
-        assert own.score == pytest.approx(expected[own.text][0], abs=1e-4)
-        assert own.features["lm"] == pytest.approx(expected[own.text][1]["lm"], abs=1e-4)
-    assert {name: found[0].features[name] for name in NAMES} == pytest.approx(
-        {name: expected[found[0].text][1][name] for name in NAMES}, abs=1e-4
+    for hypothesis in nbest:
+        assert hypothesis.score == pytest.approx(expected[hypothesis.text][0], abs=1e-4)
+        assert hypothesis.features["lm"] == pytest.approx(expected[hypothesis.text][1]["lm"], abs=1e-4)
+    assert {name: nbest[0].features[name] for name in SCORE_NAMES} == pytest.approx(
+        {name: expected[nbest[0].text][1][name] for name in SCORE_NAMES}, abs=1e-4
     )
-    assert system.nbest([" ".join(words)], 7) == [found[:7]]
+    assert system.nbest([" ".join(words)], 7) == [nbest[:7]]
 
 
 @pytest.mark.parametrize("beam", [1, 3, 30])
@@ -98,13 +105,13 @@ def test_with_pruning_each_hypothesis_is_a_derivation(beam):
         [[rng.choice("abcdef") for _ in range(length)] for length in (1, 7, 20, 150)],
         entries(system),
     )
-    for words, found in zip(sources, system.nbest([*map(" ".join, sources)], 50), strict=True):
-        assert len({own.text for own in found}) == len(found)
-        assert all(np.diff([own.score for own in found]) <= 1e-9)
-        for own in found:
+    for words, nbest in zip(sources, system.nbest([*map(" ".join, sources)], 50), strict=True):
+        assert len({hypothesis.text for hypothesis in nbest}) == len(nbest)
+        assert all(np.diff([hypothesis.score for hypothesis in nbest]) <= 1e-9)
+        for hypothesis in nbest:
             steps, links = [], []
-            for first, last, start, end, _ in own.alignment.phrases:
-                target = tuple(own.text.split()[start : end + 1])
+            for first, last, start, end, _ in hypothesis.alignment.phrases:
+                target = tuple(hypothesis.text.split()[start : end + 1])
                 [entry] = [entry for entry in table[tuple(words[first : last + 1])] if entry[0] == target]
                 steps.append((first, last + 1, entry))
                 links += [(first + link, start + i) for i, link in enumerate(entry[3]) if link >= 0]
@@ -112,13 +119,16 @@ def test_with_pruning_each_hypothesis_is_a_derivation(beam):
             assert sorted(i for first, stop, _ in steps for i in range(first, stop)) == list(
                 range(len(words))
             )
-            assert (text, links) == (own.text, own.alignment.links)
-            assert all(own.features[name] == pytest.approx(scores[name], abs=1e-3) for name in NAMES[:-1])
-            assert own.score == pytest.approx(
-                sum(system.weights[name] * own.features[name] for name in NAMES)
+            assert (text, links) == (hypothesis.text, hypothesis.alignment.links)
+            assert all(
+                hypothesis.features[name] == pytest.approx(scores[name], abs=1e-3)
+                for name in SCORE_NAMES[:-1]
             )
-    assert found[0].features["search_pruned"] > 0
-    assert found[0].features["search_expanded"] <= beam * (len(words) + 1)
+            assert hypothesis.score == pytest.approx(
+                sum(system.weights[name] * hypothesis.features[name] for name in SCORE_NAMES)
+            )
+    assert nbest[0].features["search_pruned"] > 0
+    assert nbest[0].features["search_expanded"] <= beam * (len(words) + 1)
 
 
 def test_a_sentence_depends_on_neither_its_neighbours_nor_the_threads(monkeypatch):
@@ -137,10 +147,12 @@ def test_il_croit(data):
     lm = cemt.LanguageModel.train([line for path in english for line in path.read_text().split("\n")])
     system = System.of(cemt.Dictionary.of(LECTURE), lm)
     assert system.translate(["il croit"]) == ["he thinks"]
-    [found] = system.nbest(["il croit"], 100)
-    texts = [own.text for own in found]
+    [nbest] = system.nbest(["il croit"], 100)
+    texts = [hypothesis.text for hypothesis in nbest]
     assert len(set(texts)) == 8 and {"thinks he", "it grows"} < set(texts)
-    assert [own.score for own in found] == pytest.approx(lm.score(texts) * math.log(10), abs=1e-4)
+    assert [hypothesis.score for hypothesis in nbest] == pytest.approx(
+        lm.score(texts) * math.log(10), abs=1e-4
+    )
 
 
 def test_the_word_model_is_source_channel():

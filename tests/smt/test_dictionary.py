@@ -29,7 +29,9 @@ def cells(dictionary):
 
 
 def ratios(counts):
-    return {(t, s): n / sum(m for (_, own), m in counts.items() if own == s) for (t, s), n in counts.items()}
+    return {
+        (t, s): n / sum(m for (_, source), m in counts.items() if source == s) for (t, s), n in counts.items()
+    }
 
 
 def test_the_lectures_start():
@@ -98,19 +100,19 @@ def test_links_count_the_written_tokens():
 @given(bitexts)
 def test_likelihood_equals_naive_and_never_falls(empty_word, pairs):
     text, empty = sides(pairs), [""] * empty_word
-    found = [Dictionary.train(*text, n, empty_word=empty_word).log_likelihood(*text) for n in range(6)]
+    likelihoods = [Dictionary.train(*text, n, empty_word=empty_word).log_likelihood(*text) for n in range(6)]
     table = naive.model1(pairs, 5, "" if empty_word else None)
     offers = [(t, empty + source) for source, target in pairs for t in target if empty + source]
-    assert found[-1] == pytest.approx(
-        sum(math.log(sum(table[t, s] for s in own) / len(own)) for t, own in offers)
+    assert likelihoods[-1] == pytest.approx(
+        sum(math.log(sum(table[t, s] for s in sources) / len(sources)) for t, sources in offers)
     )
-    assert all(after >= before - 1e-9 for before, after in pairwise(found))
+    assert all(after >= before - 1e-9 for before, after in pairwise(likelihoods))
 
 
 def test_likelihood_rises_on_real_text(data):
     files = data / "multi30k-fr-en/val.fr", data / "multi30k-fr-en/val.en"
-    found = [Dictionary.train(*files, n).log_likelihood(*files) for n in (0, 1, 2, 5, 20, None)]
-    assert all(after > before for before, after in pairwise(found))
+    likelihoods = [Dictionary.train(*files, n).log_likelihood(*files) for n in (0, 1, 2, 5, 20, None)]
+    assert all(after > before for before, after in pairwise(likelihoods))
 
 
 @pytest.mark.parametrize("empty_word", [True, False])
@@ -184,7 +186,7 @@ def test_command_options(run, write, tmp_path):
     assert len(run("--method", "cooccurrence", "--word", "my", "--floor", 0.2)[1]) == 2
     still = Dictionary.train(ENGLISH, FRENCH, None)
     assert run("--iterations", "converge", "--word", "")[1] == [
-        ("", *own) for own in still.translations(None)
+        ("", *entry) for entry in still.translations(None)
     ]
     status, rows, error = run("--word", "zebra", "--word", "car", "--top", 1)
     assert (status, [row[:2] for row in rows]) == (0, [("car", "voiture")]) and "'zebra' has no" in error

@@ -68,7 +68,7 @@ def test_written_model_sums_to_one(write, tmp_path, order):
         "new w0",
         "w9 w9 w9 w9",
         *text[:4],
-        *(f"<s> {own}" for own in text[4:8]),
+        *(f"<s> {sentence}" for sentence in text[4:8]),
     ]:
         assert sum(model.probability(word, given=context) for word in following) == pytest.approx(1, abs=1e-5)
 
@@ -77,17 +77,19 @@ def test_written_model_sums_to_one(write, tmp_path, order):
 def test_probability_and_perplexity_equal_naive(write, order):
     text, tests = sentences(60, 0, words=8), ["w0 new w1", "", "w1 w0 w0 w2"]
     model = LanguageModel.train(write("text", lines(text)), order)
-    probability = naive.kneser_ney([own.split() for own in text], order)
+    probability = naive.kneser_ney([sentence.split() for sentence in text], order)
     assert model.probability("W1", given="<s> w0") == pytest.approx(
         probability("w1", ["<s>", "w0"]), rel=1e-5
     )
     assert model.probability("</s>", given="w0") == pytest.approx(probability("</s>", ["w0"]), rel=1e-5)
-    padded = [["<s>", *own.replace("new", "<unk>").split(), "</s>"] for own in tests]
-    each = np.array([probability(own[i], own[:i]) for own in padded for i in range(1, len(own))])
-    for found in model.perplexity(tests), model.perplexity(write("tests", lines(tests))):
-        assert (found.sentences, found.words, found.unknown) == (3, 7, 1)
-        assert float(found) == pytest.approx(each.prod() ** (-1 / 10), rel=1e-5)
-        assert found.without_unknown == pytest.approx(np.delete(each, 1).prod() ** (-1 / 9), rel=1e-5)
+    padded = [["<s>", *sentence.replace("new", "<unk>").split(), "</s>"] for sentence in tests]
+    each = np.array(
+        [probability(sentence[i], sentence[:i]) for sentence in padded for i in range(1, len(sentence))]
+    )
+    for perplexity in model.perplexity(tests), model.perplexity(write("tests", lines(tests))):
+        assert (perplexity.sentences, perplexity.words, perplexity.unknown) == (3, 7, 1)
+        assert float(perplexity) == pytest.approx(each.prod() ** (-1 / 10), rel=1e-5)
+        assert perplexity.without_unknown == pytest.approx(np.delete(each, 1).prod() ** (-1 / 9), rel=1e-5)
 
 
 def test_probability_takes_one_word(write):
@@ -102,9 +104,9 @@ def test_perplexity_as_lmplz(write, tmp_path, order):
     files = ["--text", text, "--arpa", tmp_path / "peer", "-T", tmp_path]
     subprocess.run(["lmplz", "-o", str(order), "-S", "100M", "--discount_fallback", *files], check=True)
     expected = LanguageModel.read_arpa(tmp_path / "peer").perplexity(tests)
-    found = LanguageModel.train(text, order).perplexity(tests)
-    assert found.with_unknown == pytest.approx(expected.with_unknown, rel=0.01)
-    assert found.without_unknown == pytest.approx(expected.without_unknown, rel=0.01)
+    perplexity = LanguageModel.train(text, order).perplexity(tests)
+    assert perplexity.with_unknown == pytest.approx(expected.with_unknown, rel=0.01)
+    assert perplexity.without_unknown == pytest.approx(expected.without_unknown, rel=0.01)
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 5, 6])
@@ -148,9 +150,9 @@ def pruned(seed, order=4):
 
 def arpa(entries, order=4):
     sections = [[ngram for ngram in entries if len(ngram) == n + 1] for n in range(order)]
-    text = "\\data\\\n" + lines(f"ngram {n}={len(own)}" for n, own in enumerate(sections, 1))
-    for n, own in enumerate(sections, 1):
-        text += f"\n\\{n}-grams:\n" + lines("{1}\t{0}  {2}".format(" ".join(k), *entries[k]) for k in own)
+    text = "\\data\\\n" + lines(f"ngram {n}={len(section)}" for n, section in enumerate(sections, 1))
+    for n, section in enumerate(sections, 1):
+        text += f"\n\\{n}-grams:\n" + lines("{1}\t{0}  {2}".format(" ".join(k), *entries[k]) for k in section)
     return text + "\n\\end\\\n"
 
 
@@ -171,12 +173,12 @@ def test_pruned_models_back_off_as_naive(write, tmp_path, seed):
     for _ in range(40):
         words = ("<s>", *rng.choices([*"aabbcc", "<unk>"], k=rng.randrange(9)), "</s>")
         expected = [back_off(entries, words[: i + 1]) for i in range(1, len(words))]
-        state, found = NO_CONTEXT, []
+        state, logprobs = NO_CONTEXT, []
         for word in words:
             logprob, node = advance(automaton, np.int64(state), ids[word])
             state = automaton.states[node]
-            found.append(logprob)
-        assert found[1:] == [logprob for logprob, _ in expected]
+            logprobs.append(logprob)
+        assert logprobs[1:] == [logprob for logprob, _ in expected]
         text = Text(vocabulary, model.tokenizer.encode(pa.array([" ".join(words[1:-1])]), vocabulary))
         predicted = model.predict(text)
         assert [*predicted.words, *predicted.ends] == [logprob for logprob, _ in expected]
@@ -188,8 +190,8 @@ def test_pruned_models_back_off_as_naive(write, tmp_path, seed):
 def test_foreign_model_scores_as_kenlm_by_default(lm, kenlm, write, tmp_path):
     """It is cased and escaped, and spells the unknown word in capitals."""
     text = write("text", "The cat APOS mat.\nthe Cat sat\nthe cat APOS hat\n")
-    ours = lm("train", text, "--tokenize=none", "--keep-case").out.split("\n", 1)[1]
-    path = write("model", ours.replace("APOS", "&apos;s").replace("<unk>", "<UNK>"))
+    written = lm("train", text, "--tokenize=none", "--keep-case").out.split("\n", 1)[1]
+    path = write("model", written.replace("APOS", "&apos;s").replace("<unk>", "<UNK>"))
     tests = ["The cat &apos;s mat.", "the Cat sat", "THE dog"]
     peer, printed = kenlm.Model(str(path)), lm("score", path, write("tests", lines(tests)))
     assert numbers(printed) == pytest.approx(list(map(peer.score, tests)), abs=1e-4)
@@ -200,14 +202,15 @@ def test_foreign_model_scores_as_kenlm_by_default(lm, kenlm, write, tmp_path):
 def test_many_blocks_compressed_and_encoded(lm, kenlm, write, tmp_path, monkeypatch):
     monkeypatch.setattr("cemt.files.reading.BLOCK_CHARACTERS", 3000)
     monkeypatch.setattr("cemt.resources.arpa_writer._BLOCK", 100)
-    text = [own.replace("w1", "é") for own in sentences(1500, 0)]
+    text = [sentence.replace("w1", "é") for sentence in sentences(1500, 0)]
     path, model = write("text", lines(text).encode("latin-1")), tmp_path / "model.arpa.gz"
     lm("train", path, "--encoding=latin-1", "-o", model)
     peer = kenlm.Model(str(write("plain", gzip.decompress(model.read_bytes()))))
     printed, expected = lm("score", model, path, "--encoding=latin-1"), list(map(peer.score, text))
     assert numbers(printed) == pytest.approx(expected, abs=1e-4)
     assert (
-        f"Perplexity {10 ** (-sum(expected) / sum(len(own.split()) + 1 for own in text)):.2f} " in printed.err
+        f"Perplexity {10 ** (-sum(expected) / sum(len(sentence.split()) + 1 for sentence in text)):.2f} "
+        in printed.err
     )
     assert LanguageModel.read_arpa(model).score(text * 2) == pytest.approx(expected * 2, abs=1e-4)
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from cemt.ops import Ragged
 from cemt.smt import System
 from cemt.smt.extraction import Side, consistent_pairs, extract
-from cemt.smt.scores import OF_PHRASES
+from cemt.smt.scores import PHRASE_SCORES
 from cemt.smt.tuning import log_bleu
 from support.toy import parallel
 
@@ -42,10 +42,10 @@ def spans(length, longest):
 
 
 def naive_pairs(source, target, links, longest):
-    for own, theirs in product(spans(len(source), longest), spans(len(target), longest)):
-        inside = [(s in own, t in theirs) for s, t in links]
+    for source_span, target_span in product(spans(len(source), longest), spans(len(target), longest)):
+        inside = [(s in source_span, t in target_span) for s, t in links]
         if (True, True) in inside and all(a == b for a, b in inside):
-            yield own, theirs
+            yield source_span, target_span
 
 
 @given(st.lists(aligned(), min_size=1, max_size=4), st.integers(1, 4))
@@ -53,16 +53,16 @@ def test_pairs_are_those_that_no_link_leaves(pairs, longest):
     source, target = sides(pairs)
     expected = [
         [
-            source.sentences.offsets[n] + own.start,
-            len(own),
-            target.sentences.offsets[n] + theirs.start,
-            len(theirs),
+            source.sentences.offsets[n] + source_span.start,
+            len(source_span),
+            target.sentences.offsets[n] + target_span.start,
+            len(target_span),
         ]
         for n, pair in enumerate(pairs)
-        for own, theirs in naive_pairs(*pair, longest)
+        for source_span, target_span in naive_pairs(*pair, longest)
     ]
-    found = np.concatenate(list(consistent_pairs(source, target, longest)), axis=1)
-    assert sorted(found.T.tolist()) == sorted(expected)
+    extracted = np.concatenate(list(consistent_pairs(source, target, longest)), axis=1)
+    assert sorted(extracted.T.tolist()) == sorted(expected)
 
 
 def test_scores_of_a_worked_example():
@@ -76,12 +76,12 @@ def test_scores_of_a_worked_example():
     }
     rows = {(names[node], tuple(phrases.words[row])): row for row, node in enumerate(nodes)}
     counts = Counter(
-        (tuple(source[i] for i in own), tuple(target[i] for i in theirs))
+        (tuple(source[i] for i in source_span), tuple(target[i] for i in target_span))
         for source, target, links in pairs
-        for own, theirs in naive_pairs(source, target, links, 2)
+        for source_span, target_span in naive_pairs(source, target, links, 2)
     )
     scores = defaultdict(dict)
-    for (pair, row), (column, name) in product(rows.items(), enumerate(OF_PHRASES)):
+    for (pair, row), (column, name) in product(rows.items(), enumerate(PHRASE_SCORES)):
         scores[name][pair] = phrases.scores[row, column]
     assert scores["rare"] == pytest.approx({pair: 1 / count for pair, count in counts.items()})
     assert scores["target_given_source"][(0,), (0,)] == pytest.approx(math.log((3 - 0.75 + 0.75 * 2 / 6) / 4))
@@ -110,7 +110,7 @@ def test_tuning_mends_bad_weights():
     system, (sources, references) = System.train(*parallel(300)), parallel(80, seed=2)
     system = replace(system, weights={**system.weights, "lm": -0.2, "words": 3.0})
     before, after = (
-        sacrebleu.corpus_bleu(own.translate(sources), [references]).score
-        for own in (system, system.tuned(*parallel(80, seed=1)))
+        sacrebleu.corpus_bleu(candidate.translate(sources), [references]).score
+        for candidate in (system, system.tuned(*parallel(80, seed=1)))
     )
     assert before < 80 and after > 90

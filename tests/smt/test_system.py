@@ -101,7 +101,9 @@ def hyphenating():
     """Its table drops dashes and digits, and its target joins a dash or a point to the word before."""
     sources, targets = parallel(600)
     extra = [("- il", "he"), ("1 3 il", "he"), ("un chien-loup", "a wolf-dog")] * 5
-    return System.train([*sources, *(own for own, _ in extra)], [*targets, *(own for _, own in extra)])
+    return System.train(
+        [*sources, *(source for source, _ in extra)], [*targets, *(target for _, target in extra)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,8 +121,8 @@ def hyphenating():
     ],
 )
 def test_a_number_stays_whole(hyphenating, number, expected):
-    [found] = hyphenating.nbest([f"Il voit la robe pour {number} euros."], 1)
-    assert expected in found[0].text.replace(", ", " ").split()
+    [nbest] = hyphenating.nbest([f"Il voit la robe pour {number} euros."], 1)
+    assert expected in nbest[0].text.replace(", ", " ").split()
 
 
 def test_no_number_comes_from_the_table():
@@ -186,27 +188,32 @@ def test_lists_are_read_back_with_nothing_lost(folder, tmp_path_factory, sources
     (files / "nbest").write_text(
         lines(line for block in system.stream(sources, 20) for line in block.lines().to_pylist())
     )
-    [read], given = (
+    [read], lists = (
         read_batches(Files(files / "nbest", files / "source"), Tokenizer()),
         system.nbest(sources, 20),
     )
-    flat = [own for found in given for own in found]
-    assert read.lists.lengths.tolist() == [len({own.text for own in found}) for found in given]
-    assert read.texts.to_pylist() == [own.text for own in flat]
-    assert read.totals == pytest.approx([own.score for own in flat], abs=1e-4)
+    flat = [hypothesis for nbest in lists for hypothesis in nbest]
+    assert read.lists.lengths.tolist() == [len({hypothesis.text for hypothesis in nbest}) for nbest in lists]
+    assert read.texts.to_pylist() == [hypothesis.text for hypothesis in flat]
+    assert read.totals == pytest.approx([hypothesis.score for hypothesis in flat], abs=1e-4)
     scores = read.scores.matrix(list(flat[0].features)).T
-    assert scores == pytest.approx(np.array([list(own.features.values()) for own in flat]), abs=1e-4)
+    assert scores == pytest.approx(
+        np.array([list(hypothesis.features.values()) for hypothesis in flat]), abs=1e-4
+    )
     alignment = [
-        {word: source for source, word in own.alignment.links}.get(word, -1)
-        for own, length in zip(flat, read.hypotheses.lengths, strict=True)
+        {word: source for source, word in hypothesis.alignment.links}.get(word, -1)
+        for hypothesis, length in zip(flat, read.hypotheses.lengths, strict=True)
         for word in range(length)
     ]
     phrases = [
-        [a, b, rule] for own in flat for a, b, c, d, rule in own.alignment.phrases for _ in range(c, d + 1)
+        [a, b, rule]
+        for hypothesis in flat
+        for a, b, c, d, rule in hypothesis.alignment.phrases
+        for _ in range(c, d + 1)
     ]
     assert read.alignment.tolist() == alignment
     assert np.stack([*unpair(read.phrases), read.rules], 1).tolist() == phrases
-    in_memory = Batch.of(Lists.given(sources, given), Tokenizer())
+    in_memory = Batch.of(Lists.given(sources, lists), Tokenizer())
     assert (in_memory.alignment.tolist(), in_memory.phrases.tolist()) == (alignment, read.phrases.tolist())
 
 
@@ -244,12 +251,16 @@ def test_weights_may_be_edited_in_any_editor(folder, tmp_path):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("system.json", lambda own: own.replace(b'"format": 1', b'"format": 2'), "format 2.*Upgrade"),
-        ("system.json", lambda own: own.replace(b'"lm"', b'"ml"'), "used. There is no score 'ml'"),
-        ("system.json", lambda own: own.replace(b'"beam": 100', b'"beam": 1e2'), "whole numbers"),
-        ("system.json", lambda own: own.replace(b'"decimal": "."', b'"decimal": null'), "other values"),
-        ("system.json", lambda own: own[:50], "damaged"),
-        ("tables.arrow", lambda own: own[:-9], "damaged: tables.arrow"),
+        ("system.json", lambda content: content.replace(b'"format": 1', b'"format": 2'), "format 2.*Upgrade"),
+        ("system.json", lambda content: content.replace(b'"lm"', b'"ml"'), "used. There is no score 'ml'"),
+        ("system.json", lambda content: content.replace(b'"beam": 100', b'"beam": 1e2'), "whole numbers"),
+        (
+            "system.json",
+            lambda content: content.replace(b'"decimal": "."', b'"decimal": null'),
+            "other values",
+        ),
+        ("system.json", lambda content: content[:50], "damaged"),
+        ("tables.arrow", lambda content: content[:-9], "damaged: tables.arrow"),
     ],
 )
 def test_a_bad_folder_is_refused(folder, tmp_path, name, change, message):
@@ -262,14 +273,14 @@ def test_a_bad_folder_is_refused(folder, tmp_path, name, change, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda own: System.train([], []), "No sentence pair"),
-        (lambda own: System.train(["a", ""], ["", "b"]), "No sentence pair"),
-        (lambda own: System.train(["a"], ["b"], model="neural"), "phrases or words"),
-        (lambda own: System.train(["a"], ["b"], order=11), "order must be 1 to 10"),
-        (lambda own: own.tuned([""], [""]), "no words"),
-        (lambda own: own.nbest(["a"], 0), "1 to 20,000"),
-        (lambda own: Search(window=99), "window"),
-        (lambda own: replace(own, weights={"lm": float("nan")}), "weight of lm"),
+        (lambda system: System.train([], []), "No sentence pair"),
+        (lambda system: System.train(["a", ""], ["", "b"]), "No sentence pair"),
+        (lambda system: System.train(["a"], ["b"], model="neural"), "phrases or words"),
+        (lambda system: System.train(["a"], ["b"], order=11), "order must be 1 to 10"),
+        (lambda system: system.tuned([""], [""]), "no words"),
+        (lambda system: system.nbest(["a"], 0), "1 to 20,000"),
+        (lambda system: Search(window=99), "window"),
+        (lambda system: replace(system, weights={"lm": float("nan")}), "weight of lm"),
     ],
 )
 def test_bad_arguments(system, call, message):
@@ -286,7 +297,7 @@ def test_the_least_text_makes_a_system(model, text, tmp_path):
 
 def test_commands(write, tmp_path, capsys):
     train, tune = (
-        [write(f"{seed}.{i}", lines(own)) for i, own in enumerate(parallel(200, seed))] for seed in (0, 1)
+        [write(f"{seed}.{i}", lines(side)) for i, side in enumerate(parallel(200, seed))] for seed in (0, 1)
     )
     assert cli("smt", "train", *train, "--tune", *tune, "--output", tmp_path / "new/system") == 0
     source = write("source", "\ufeffIl voit la robe.\r\n\r\nMarie aime la maison bleue.")
@@ -303,7 +314,7 @@ def test_commands(write, tmp_path, capsys):
     for row in (fields := [line.split(" ||| ") for line in rows.splitlines()]):
         scores = dict(zip(row[2].split()[::2], map(float, row[2].split()[1::2]), strict=True))
         assert float(row[3]) == pytest.approx(
-            sum(scores[f"{name}="] * own for name, own in weights.items()), abs=1e-3
+            sum(scores[f"{name}="] * weight for name, weight in weights.items()), abs=1e-3
         )
         assert scores["distortion="] == 0
     assert [row[0] for row in fields] == sorted(row[0] for row in fields) and fields[-1][0] == "2"
@@ -331,7 +342,7 @@ def test_from_parallel_text_to_confidence(data, write, tmp_path, monkeypatch):
     sides = (
         gzip.decompress((data / f"multi30k-fr-en/train.{side}.gz").read_bytes()) for side in ("fr", "en")
     )
-    bitext = [write(f"{i}", b"".join(own.splitlines(True)[:2300])) for i, own in enumerate(sides)]
+    bitext = [write(f"{i}", b"".join(side.splitlines(True)[:2300])) for i, side in enumerate(sides)]
     out = tmp_path / "a, b=é"
     assert (
         cli("smt", "replicate", *bitext, "-o", out, "--sentences", 300, "model.hiden=5") == 1
@@ -351,12 +362,14 @@ def test_from_parallel_text_to_confidence(data, write, tmp_path, monkeypatch):
     results = cemt.load(out / "study/model").score(
         sources[:9], cemt.smt.load(out / "system").nbest(sources[:9], 10)
     )
-    expected = [own["p_correct"] for own in read_jsonl(tmp_path / "scores")[:9]]
-    assert [own.p_correct for own in results] == pytest.approx(expected, abs=1e-3)
+    expected = [record["p_correct"] for record in read_jsonl(tmp_path / "scores")[:9]]
+    assert [result.p_correct for result in results] == pytest.approx(expected, abs=1e-3)
 
 
 def test_quality_on_captions(data):
     captions = data / "multi30k-fr-en"
-    found = System.train(captions / "train.fr.gz", captions / "train.en.gz").translate(captions / "val.fr")
+    translations = System.train(captions / "train.fr.gz", captions / "train.en.gz").translate(
+        captions / "val.fr"
+    )
     references = restore(pa.array((captions / "val.en").read_text().splitlines())).to_pylist()
-    assert sacrebleu.corpus_bleu(found, [references], force=True).score > 47
+    assert sacrebleu.corpus_bleu(translations, [references], force=True).score > 47

@@ -33,7 +33,7 @@ def test_the_choice_is_the_likeliest_sentence():
     lm, restorer = cemt.LanguageModel.train(TEXT, 3), VowelRestorer.train(TEXT, 3)
     choices = {"stck": ["stock", "stick", "stack", "stuck"], "t": ["it", "to", "tea", "at"], "ws": ["was"]}
     for words in product(choices, repeat=3):
-        sentences = [" ".join(own) for own in product(*map(choices.get, words))]
+        sentences = [" ".join(choice) for choice in product(*map(choices.get, words))]
         assert lm.score(restorer.restore([" ".join(words)]))[0] == pytest.approx(
             lm.score(sentences).max(), abs=1e-5
         )
@@ -43,9 +43,9 @@ def test_command_on_captions(data, write, capsys):
     train, expected = data / "multi30k-fr-en/train.en.gz", (data / "multi30k-fr-en/val.en").read_text()
     source = write("source.gz", gzip.compress("\n".join(map(remove_vowels, expected.split("\n"))).encode()))
     assert cli("smt", "vowels", "--train", train, "--source", source) == 0
-    found = capsys.readouterr().out
-    wrong = [a != b for a, b in zip(found.split(), expected.split(), strict=True)]
-    assert found.count("\n") == expected.count("\n") and sum(wrong) / len(wrong) < 0.042
+    restored = capsys.readouterr().out
+    wrong = [a != b for a, b in zip(restored.split(), expected.split(), strict=True)]
+    assert restored.count("\n") == expected.count("\n") and sum(wrong) / len(wrong) < 0.042
 
 
 @pytest.mark.parametrize("text", [["猫"], ["a"], ["12 ."]])

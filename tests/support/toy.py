@@ -2,7 +2,7 @@
 
 import random
 
-from cemt.smt.scores import OF_PHRASES
+from cemt.smt.scores import PHRASE_SCORES
 
 SUBJECTS = {"le chien": "the dog", "un homme": "a man", "le chat": "the cat", "Marie": "Mary", "il": "he"}
 VERBS = {"voit": "sees", "mange": "eats", "cherche": "looks for", "aime": "likes", "regarde": "looks at"}
@@ -16,7 +16,7 @@ def parallel(count, seed=0):
     rng, pairs = random.Random(seed), []
     for _ in range(count):
         subject, verb, noun, colour, month = (
-            rng.choice(list(own.items())) for own in (SUBJECTS, VERBS, NOUNS, COLOURS, MONTHS)
+            rng.choice(list(words.items())) for words in (SUBJECTS, VERBS, NOUNS, COLOURS, MONTHS)
         )
         day, year, euros, cents = (
             rng.randint(1, 28),
@@ -42,16 +42,16 @@ def parallel(count, seed=0):
 
 
 def entries(system):
-    """{source words: [(target words, scores by name, orientations, links)]}"""
+    """Return the phrase table as {source words: [(target words, scores by name, orientations, links)]}."""
     table, targets = system.table, list(system.lm.vocabulary)
-    words, sources, found = list(table.vocabulary), [], {}
+    words, sources, by_source = list(table.vocabulary), [], {}
     for node, (parent, word) in enumerate(zip(table.sources.parents, table.sources.last_words, strict=True)):
         sources.append((*(sources[parent] if parent >= 0 else ()), words[word]))
         for row in range(table.offsets[node], table.offsets[node + 1]):
-            own = table.phrases.take([row])
-            scores = dict(zip(OF_PHRASES, own.scores[0].tolist(), strict=True))
-            target = tuple(targets[word] for word in own.words.tokens)
-            found.setdefault(sources[-1], []).append(
-                (target, scores, own.orientations[0].tolist(), own.links.tolist())
+            phrase = table.phrases.take([row])
+            scores = dict(zip(PHRASE_SCORES, phrase.scores[0].tolist(), strict=True))
+            target = tuple(targets[word] for word in phrase.words.tokens)
+            by_source.setdefault(sources[-1], []).append(
+                (target, scores, phrase.orientations[0].tolist(), phrase.links.tolist())
             )
-    return found
+    return by_source

@@ -19,15 +19,18 @@ CHAT = (
 
 def letter_tokenizer(causal, **more):
     pieces = ["<pad>", "</s>", "<unk>", "<turn>", "<stop>", "\n", *LETTERS]
-    own = Tokenizer(
+    tokenizer = Tokenizer(
         models.BPE({piece: id for id, piece in enumerate(pieces)}, [], unk_token="<unk>", fuse_unk=True)
     )
-    own.pre_tokenizer, own.decoder = pre_tokenizers.Metaspace(prepend_scheme="first"), decoders.Metaspace()
-    own.add_special_tokens(pieces[:5])
+    tokenizer.pre_tokenizer, tokenizer.decoder = (
+        pre_tokenizers.Metaspace(prepend_scheme="first"),
+        decoders.Metaspace(),
+    )
+    tokenizer.add_special_tokens(pieces[:5])
     if not causal:
-        own.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
+        tokenizer.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
         more["pad_token"] = "<pad>"
-    return hf.PreTrainedTokenizerFast(tokenizer_object=own, eos_token="</s>", unk_token="<unk>", **more)
+    return hf.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="</s>", unk_token="<unk>", **more)
 
 
 def build(kind):

@@ -1,4 +1,4 @@
-"""`cemt smt align`, and what the other commands share with it."""
+"""`cemt smt align`, and the arguments that other `cemt smt` commands share with it."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from cemt.errors import InputError
 SourceText = Annotated[str, Argument(metavar="SOURCE", help="The source text, one sentence a line.")]
 TargetText = Annotated[str, Argument(metavar="TARGET", help="Its translation, line for line.")]
 Iterations = Annotated[
-    str, Option(metavar="N", help="The rounds of EM, or converge to go on until nothing moves.")
+    str, Option(metavar="N", help="The rounds of EM, or converge to go on until the probabilities settle.")
 ]
 Direction = Annotated[
     str,
@@ -27,7 +27,8 @@ Diagonal = Annotated[
 ]
 
 
-def rounds_of(iterations: str) -> int | None:
+def parse_iterations(iterations: str) -> int | None:
+    """Parse `--iterations`: a number, or None for "converge"."""
     if iterations == "converge":
         return None
     if not iterations.isdecimal():
@@ -58,7 +59,7 @@ def align(
     from cemt.files.strings import as_lines
     from cemt.smt.alignment import align_bitext, check_settings
 
-    rounds = rounds_of(iterations)
+    rounds = parse_iterations(iterations)
     check_settings(direction, heuristic)
     with opened(output, [source, target]) as out:
         with progress("Aligning"):

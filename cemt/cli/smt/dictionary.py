@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from cemt.cli.options import Device, Encoding, Lowercase, Output, Tokenize, opened
-from cemt.cli.smt.align import Iterations, SourceText, TargetText, rounds_of
+from cemt.cli.smt.align import Iterations, SourceText, TargetText, parse_iterations
 from cemt.endings import format_of
 from cemt.errors import InputError
 
@@ -19,7 +19,8 @@ METHODS = "em", "cooccurrence", "alignments"
 Method = Annotated[
     str | None,
     Option(
-        metavar="NAME", help="em (the default), cooccurrence, or alignments: a file's, or else cemt's own."
+        metavar="NAME",
+        help="em (the default), cooccurrence, or alignments, from --alignments or cemt's aligner.",
     ),
 ]
 Alignments = Annotated[
@@ -37,7 +38,7 @@ Words = Annotated[
         help="Show only this source word; '' is the empty word. Repeat it for several.",
     ),
 ]
-Best = Annotated[int | None, Option(metavar="K", min=1, help="Show each word's K best translations.")]
+Top = Annotated[int | None, Option(metavar="K", min=1, help="Show each word's K best translations.")]
 Floor = Annotated[float, Option(metavar="P", min=0, max=1, help="Leave out probabilities under this.")]
 EmptyWord = Annotated[
     bool,
@@ -48,7 +49,8 @@ EmptyWord = Annotated[
 ]
 
 
-def _method(method: str | None, alignments: str | None) -> str:
+def _choose_method(method: str | None, alignments: str | None) -> str:
+    """Return the method that `--method` and `--alignments` ask for, or raise InputError if they conflict."""
     method = method or ("em" if alignments is None else "alignments")
     if method not in METHODS:
         raise InputError(f"--method must be one of {', '.join(METHODS)}, not {method!r}.")
@@ -57,7 +59,7 @@ def _method(method: str | None, alignments: str | None) -> str:
     return method
 
 
-def _from_own_alignments(
+def _align_and_count(
     source: str, target: str, rounds: int | None, tokenize: str, lowercase: bool, encoding: str
 ) -> "Dictionary":
     from cemt.corpus import Bitext, Tokenizer
@@ -71,10 +73,11 @@ def _from_own_alignments(
 
 
 def _lines(entries: "pa.RecordBatch") -> "pa.Array":
+    """Return the entries as tab-separated lines."""
     import pyarrow.compute as pc
 
     columns = (pc.cast(column, "string").fill_null("") for column in entries.columns)
-    return pc.binary_join_element_wise(*(pc.replace_substring(own, "\t", " ") for own in columns), "\t")
+    return pc.binary_join_element_wise(*(pc.replace_substring(column, "\t", " ") for column in columns), "\t")
 
 
 def dictionary(
@@ -85,7 +88,7 @@ def dictionary(
     empty_word: EmptyWord = True,
     alignments: Alignments = None,
     words: Words = None,
-    top: Best = None,
+    top: Top = None,
     floor: Floor = 0.0,
     encoding: Encoding = "utf-8",
     tokenize: Tokenize = "unicode",
@@ -104,23 +107,25 @@ def dictionary(
     from cemt.resources import Dictionary
 
     check_one_pipe(source, target, alignments)
-    method, rounds = _method(method, alignments), rounds_of(iterations)
-    reading: dict[str, Any] = {"tokenize": tokenize, "lowercase": lowercase, "encoding": encoding}
+    method = _choose_method(method, alignments)
+    rounds = parse_iterations(iterations)
+    text_options: dict[str, Any] = {"tokenize": tokenize, "lowercase": lowercase, "encoding": encoding}
     with opened(output, filter(None, [source, target, alignments]), format_of(output, "text", "tsv")) as out:
         with progress("Counting"):
             if method == "em":
-                learnt = Dictionary.train(
-                    source, target, rounds, empty_word=empty_word, device=device, **reading
+                trained = Dictionary.train(
+                    source, target, rounds, empty_word=empty_word, device=device, **text_options
                 )
             elif method == "cooccurrence":
-                learnt = Dictionary.from_cooccurrences(source, target, **reading)
+                trained = Dictionary.from_cooccurrences(source, target, **text_options)
             elif alignments is None:
-                learnt = _from_own_alignments(source, target, rounds, **reading)
+                trained = _align_and_count(source, target, rounds, **text_options)
             else:
-                learnt = Dictionary.from_alignments(source, target, alignments, **reading)
-        shown, wanted = learnt.pruned(floor), [word or None for word in words] if words else None
-        for word in wanted or []:
-            if not shown.translations(word, top=1):
+                trained = Dictionary.from_alignments(source, target, alignments, **text_options)
+        pruned = trained.pruned(floor)
+        source_words = [word or None for word in words] if words else None
+        for word in source_words or []:
+            if not pruned.translations(word, top=1):
                 say(f"{word or ''!r} has no translations. Check its spelling, --tokenize and --floor.")
-        for entries in shown.entries(wanted, top).to_batches(100_000):
+        for entries in pruned.entries(source_words, top).to_batches(100_000):
             out.write(as_lines(_lines(entries)))

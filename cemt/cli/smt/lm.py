@@ -14,14 +14,14 @@ app = Typer(
 
 Sentences = Annotated[str, Argument(metavar="TEXT", help="One sentence a line; - is standard input.")]
 Order = Annotated[int, Option(metavar="N", min=1, max=6, help="The length of the longest n-grams.")]
-OwnTokenize = Annotated[
+TokenizeOverride = Annotated[
     str | None,
     Option(
         metavar="HOW",
         help="unicode or none; by default, as in training, or none for another toolkit's model.",
     ),
 ]
-OwnLowercase = Annotated[
+LowercaseOverride = Annotated[
     bool | None,
     Option(
         "--lowercase/--keep-case",
@@ -43,17 +43,16 @@ def train(
     from cemt.resources import LanguageModel
 
     with opened(output, [text]) as out:
-        LanguageModel.train(text, order, tokenize=tokenize, lowercase=lowercase, encoding=encoding).dump_arpa(
-            out
-        )
+        lm = LanguageModel.train(text, order, tokenize=tokenize, lowercase=lowercase, encoding=encoding)
+        lm.dump_arpa(out)
 
 
 @app.command()
 def score(
     model: Annotated[str, Argument(metavar="MODEL", help="An ARPA file.")],
     text: Sentences,
-    tokenize: OwnTokenize = None,
-    lowercase: OwnLowercase = None,
+    tokenize: TokenizeOverride = None,
+    lowercase: LowercaseOverride = None,
     encoding: Annotated[str, Option(metavar="NAME", help="The encoding of the text.")] = "utf-8",
     model_encoding: Annotated[str, Option(metavar="NAME", help="The encoding of the model.")] = "utf-8",
     output: Output = None,
@@ -68,12 +67,10 @@ def score(
     check_one_pipe(model, text)
     total = Perplexity()
     with opened(output, [model, text]) as out:
-        loaded = LanguageModel.read_arpa(
-            model, tokenize=tokenize, lowercase=lowercase, encoding=model_encoding
-        )
-        for scores, totals in loaded.score_blocks(text, encoding):
+        lm = LanguageModel.read_arpa(model, tokenize=tokenize, lowercase=lowercase, encoding=model_encoding)
+        for scores, totals in lm.score_blocks(text, encoding):
             out.write(b"%.6f\n" * len(scores) % tuple(scores.tolist()))
             total += totals
-    case = "--lowercase" if loaded.tokenizer.lowercase else "--keep-case"
-    how = f"Read with --tokenize {loaded.tokenizer.mode} {case}."
+    case = "--lowercase" if lm.tokenizer.lowercase else "--keep-case"
+    how = f"Read with --tokenize {lm.tokenizer.mode} {case}."
     say(f"{total} {how}" if total.sentences else f"{name_of(text)} is empty, so it has no perplexity.")

@@ -37,7 +37,7 @@ def train(
 
     check_new(output)
     check_one_pipe(source, target, *tune or ())
-    development = [own.to_pylist() for own in read_whole(tune, encoding)] if tune else None
+    development = [side.to_pylist() for side in read_whole(tune, encoding)] if tune else None
     with progress("Training"):
         system = System.train(
             source,
@@ -74,8 +74,9 @@ def translate(
     from cemt.files.strings import as_lines
     from cemt.smt.system import System
 
-    loaded, given = System.load(system), {"beam": beam, "window": window}
-    search = replace(loaded.search, **{name: value for name, value in given.items() if value is not None})
+    loaded = System.load(system)
+    overrides = {"beam": beam, "window": window}
+    search = replace(loaded.search, **{name: value for name, value in overrides.items() if value is not None})
     with opened(output, [source, system]) as out:
         blocks = replace(loaded, search=search).stream(source, nbest or 1, encoding=encoding)
         for block in blocks if out.isatty() else track("Translating", blocks):
