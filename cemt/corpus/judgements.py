@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from cemt.console import warn
 from cemt.corpus.batch import Batch, Label
 from cemt.corpus.formats.format import ANY_LABEL
-from cemt.corpus.label_files import LabelLines
+from cemt.corpus.label_files import LabelLines, read_ratings
 from cemt.corpus.lines import mark_last
 from cemt.corpus.lists import Lists
 from cemt.corpus.reading import Files, Notify, check_and_split, open_hypotheses, read_lists
@@ -53,7 +53,7 @@ class Judgements:
 
 def offered_labels(files: Files, judgements: Judgements) -> Label:
     """The labels that the files may have, judging by their first lines alone."""
-    if "-" in files.systems or not all(Path(file).is_file() for file in files.systems):
+    if _is_stream(files):
         return ANY_LABEL  # A stream can be read only once.
     [file, *_], format = open_hypotheses(files, lambda message: None)
     if not file.shows(r"\S"):
@@ -67,6 +67,17 @@ def offered_labels(files: Files, judgements: Judgements) -> Label:
     return format.labels(file) | sum(label for label, paths in label_files.items() if paths)
 
 
+def labels_are_spans(files: Files, judgements: Judgements) -> bool:
+    """Whether the word tags come from spans of characters, and so say nothing of how to cut the words."""
+    if judgements.tags or judgements.source_tags or _is_stream(files):
+        return False
+    return open_hypotheses(files, lambda message: None)[1].has_spans
+
+
+def _is_stream(files: Files) -> bool:
+    return "-" in files.systems or not all(Path(file).is_file() for file in files.systems)
+
+
 def read_judged(
     files: Files, judgements: Judgements, tokenizer: Tokenizer, notify: Notify = warn
 ) -> Iterator[Batch]:
@@ -74,7 +85,7 @@ def read_judged(
     check_one_pipe(*files.paths, *judgements.paths)
     blocks = read_lists(files, notify)
     layout, blocks = _with_layout(blocks) if judgements.paths else (Ragged.of([]), blocks)
-    ratings = LabelLines.read(judgements.scores, files, layout).numbers() if judgements.scores else None
+    ratings = read_ratings(judgements.scores, files, layout) if judgements.scores else None
     tag_files = {
         field: LabelLines.read(paths, files, layout)
         for field, paths in (("tags", judgements.tags), ("source_tags", judgements.source_tags))
@@ -138,7 +149,7 @@ _Tags = tuple[np.ndarray | None, np.ndarray | bool]  # each word's tag, and whic
 
 def _target_tags(lists: Lists, tokenizer: Tokenizer, fail: Fail) -> _Tags:
     if lists.tags is not None:
-        return tags_from_tokens(lists.tags, lists.texts, tokenizer, fail, "word")
+        return tags_from_tokens(lists.tags, lists.texts, tokenizer, fail, "word", lists.has_eos)
     if lists.error_spans is not None:
         return tags_from_spans(lists.error_spans.spans, lists.texts, tokenizer), lists.error_spans.known
     return None, False

@@ -133,7 +133,7 @@ Translations = Sequence[str | Hypothesis | Sequence[str | Hypothesis]]
 
 
 def shared_fields(hypotheses: Sequence[Hypothesis]) -> tuple[str, ...]:
-    """The optional fields of a list's hypotheses, which must agree. Lists with the same ones share a block."""
+    """The optional fields of a list's hypotheses, which must agree. Lists alike in this share a block."""
     first, *others = dict.fromkeys(hypothesis.optional_fields for hypothesis in hypotheses)
     if others:
         name = next(name for name in first + others[0] if (name in first) != (name in others[0]))
@@ -217,15 +217,25 @@ class Lists:
     def error(self, hypothesis: int, message: str) -> InputError:
         return InputError.at(self.file, self.lines[hypothesis], message)
 
+    def replace_sources(self, sources: pa.Array) -> None:
+        """Take other sources. Spans that were marked in the old ones go, unless the text is the same."""
+        if self.omission_spans is not None and not sources.equals(self.sources):
+            self.omission_spans = None
+        self.sources = sources
+
     def merge(self, merged: Edit, merged_beside: Edit | None = None) -> None:
         """Merge the subword pieces of the texts. Token scores and links go on counting the pieces.
 
         `merged_beside` is for the sources and references, if they are to be merged otherwise.
         """
         self.tokenised = self.texts if self.tokenised is None else self.tokenised
-        self.texts, merged = merged(self.texts), merged_beside or merged
+        self.texts = merged(self.texts)
+        if self.error_spans is not None and not self.texts.equals(self.tokenised):
+            self.error_spans = None
+        merged = merged_beside or merged
         if self.sources is not None:
-            self.sources, self.tokenised_sources = merged(self.sources), self.sources
+            self.tokenised_sources = self.sources
+            self.replace_sources(merged(self.sources))
         if self.references is not None:
             offsets = offsets_of(self.references.value_lengths())
             self.references = pa.ListArray.from_arrays(offsets, merged(self.references.flatten()))

@@ -82,8 +82,11 @@ def _records(files: Mapping[str, list[str]], name: str, pair: str) -> Iterator[d
     code = pair.replace("-", "")
     header, *rows = (line.rstrip("\r").split("\t") for line in files[f"{name}.{code}.df.short.tsv"])
     edited = (files[f"{name}.{ending}"] for ending in ("src", "mt", "pe", "hter", "tags"))
-    columns = *edited, files[f"mt.{name}.{code}"], files[f"word_probas.{name}.{code}"], rows
-    for source, text, post_edit, hter, tags, pieces, logprobs, row in zip(*columns, strict=True):
+    all_source_tags = files.get(f"{name}.source_tags", [])
+    if len(all_source_tags) != len(rows):
+        all_source_tags = [""] * len(rows)
+    columns = *edited, all_source_tags, files[f"mt.{name}.{code}"], files[f"word_probas.{name}.{code}"], rows
+    for source, text, post_edit, hter, tags, source_tags, pieces, logprobs, row in zip(*columns, strict=True):
         hypothesis = {
             "text": text,
             "tokens": ["-" if piece == "@-@" else piece for piece in pieces.split()],
@@ -92,6 +95,8 @@ def _records(files: Mapping[str, list[str]], name: str, pair: str) -> Iterator[d
             "hter": float(hter),
             "tags": tags,
         }
+        if len(source_tags.split()) == len(source.split()):  # Else the label is missing, not wrong.
+            hypothesis["source_tags"] = source_tags
         yield {"source": source, "hypotheses": [hypothesis], "references": [post_edit]}
 
 

@@ -16,6 +16,7 @@ from cemt.corpus.formats.format import Format
 from cemt.corpus.formats.input import IF_PLAIN, Input, option
 from cemt.corpus.formats.jsonl import plain_advice
 from cemt.corpus.formats.plain import plain_lists
+from cemt.corpus.formats.wmt_words import remove_eos
 from cemt.corpus.lines import Lines, in_step, interleave, mark_last, out_of_step
 from cemt.corpus.lists import Lists
 from cemt.corpus.sentences import check_one_pipe
@@ -130,7 +131,7 @@ def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], F
             )
         if files.columns and not format.has_columns:
             raise InputError(f"{file.name} is in the format {format.name}, which has no columns to choose.")
-    return inputs, formats[0]
+    return inputs, max(formats, key=lambda format: format.ends_in_eos)  # Any of several systems may have it.
 
 
 def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
@@ -156,8 +157,10 @@ def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
         if keeps_text and not format.one_a_line and index == 0:
             for texts in lists.texts, lists.sources, lists.references and lists.references.flatten():
                 _check_no_pieces(texts, lists.file)
+        if format.ends_in_eos:
+            remove_eos(lists)
         if files.source:
-            lists.sources = columns.pop(0)
+            lists.replace_sources(columns.pop(0))
         if columns:
             lists.references = interleave(columns)
             lists.label_errors.pop("references", None)
@@ -182,14 +185,14 @@ def _check_no_pieces(texts: pa.Array | None, name: str) -> None:
         )
 
 
-def _check_plain(given: Input, hypotheses: str) -> None:
+def _check_plain(file: Input, hypotheses: str) -> None:
     """A source or references beside plain hypotheses must not be a system's output."""
     format = FORMATS["plain"]
     with suppress(InputError):
-        format = recognise(given)
+        format = recognise(file)
     if not format.one_a_line:
         raise InputError(
-            f"{given.name} is in the format {format.name}, and {hypotheses} has one sentence a line. "
+            f"{file.name} is in the format {format.name}, and {hypotheses} has one sentence a line. "
             f"Are they swapped? {IF_PLAIN}"
         )
 
@@ -203,7 +206,7 @@ def _join_plain(systems: list[Input], others: list[Lines]) -> Joined:
     In a file that is given alone, such a line may be an empty translation, and is kept.
     """
     line, count, alone = 1, len(systems), len(systems) + len(others) == 1
-    for columns in in_step([*(Lines(given.blocks, given.name, exact=alone) for given in systems), *others]):
+    for columns in in_step([*(Lines(file.blocks, file.name, exact=alone) for file in systems), *others]):
         yield plain_lists(columns[:count], systems[0].name, line), columns[count:]
         line += len(columns[0])
 

@@ -19,26 +19,39 @@ from cemt.ops.ragged import Ragged
 Fail = Callable[[int, str], InputError]  # makes the error for a hypothesis and a message
 
 _TAG_VALUES = {"OK": 1, "GOOD": 1, "BAD": 0}
+_EOS_ADVICE = " If the last tag is that of WMT's <EOS>, give as hypotheses the file whose lines end in it."
 
 
 def tags_from_tokens(
-    lines: pa.Array, texts: pa.Array, tokenizer: Tokenizer, fail: Fail, noun: str
+    lines: pa.Array,
+    texts: pa.Array,
+    tokenizer: Tokenizer,
+    fail: Fail,
+    noun: str,
+    has_eos: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Read a line of tags for each text. Return each word's tag, 1 for OK, and a mask of the tagged texts.
 
     A line has a tag for each space-separated token, or 2N + 1 with the gaps, or none.
-    `noun` is what messages call a token.
+    `noun` is what messages call a token. `has_eos` marks the texts whose line may end in a tag for `<EOS>`.
     """
     tags, tokens = _parse(lines, fail), Tokenizer("none").cut(texts)
     layout = tokens.layout()
+    if has_eos is not None:
+        eos_tags = has_eos * (
+            (tags.lengths == layout.lengths + 1) + 2 * (tags.lengths == 2 * layout.lengths + 3)
+        )
+        tags = tags.filter(tags.positions < tags.spread(tags.lengths - eos_tags))
     has_gaps = tags.lengths == 2 * layout.lengths + 1
     tagged = has_gaps | (tags.lengths == layout.lengths)
     if (miscounted := ~tagged & (tags.lengths > 0)).any():
         row = int(miscounted.argmax())
+        all_have_one_more = len(texts) > 1 and (tags.lengths == layout.lengths + 1).all()
+        advice = _EOS_ADVICE if all_have_one_more else ""
         raise fail(
             row,
             f"there are {tags.lengths[row]} tags for {layout.lengths[row]} {noun}s. Give one for each "
-            f"space-separated {noun}, or {2 * layout.lengths[row] + 1} with the gaps.",
+            f"space-separated {noun}, or {2 * layout.lengths[row] + 1} with the gaps.{advice}",
         )
     token_tags = np.zeros(len(layout.tokens), np.int8)
     token_tags[layout.spread(tagged)] = tags.tokens[~tags.spread(has_gaps) | (tags.positions % 2 == 1)]

@@ -147,7 +147,7 @@ def test_a_fault_in_a_column_stops_only_those_who_use_it(example_model, tmp_path
 def test_n_a_is_no_label(write):
     table = write("rows.csv", "mt,ref,rating,tags\na,a,1,OK\nb,#N/A,n/a,N/A\n")
     [batch] = read_judged(Files(table), Judgements(), Tokenizer("none"))
-    assert batch.labelled.tolist() == [~Label(0), 0]
+    assert batch.labelled.tolist() == [~Label.SOURCE_TAGS, 0]
 
 
 @pytest.mark.parametrize("rule", [["--threshold", 0], ["--least", 1], ["--precision", 0.3]])

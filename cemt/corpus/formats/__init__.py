@@ -1,7 +1,7 @@
 """The formats of hypothesis files. A reader turns a file into blocks of whole lists."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
 
@@ -12,6 +12,7 @@ from cemt.corpus.formats.input import IF_PLAIN, Input
 from cemt.corpus.formats.jsonl import is_json, read_jsonl
 from cemt.corpus.formats.marian import is_marian, read_marian
 from cemt.corpus.formats.moses import is_moses, read_moses
+from cemt.corpus.formats.mqm import is_mqm, mqm_labels, read_mqm
 from cemt.corpus.formats.nematus import is_nematus, read_nematus
 from cemt.corpus.formats.opennmt import is_opennmt, read_opennmt
 from cemt.corpus.formats.plain import read_plain
@@ -22,6 +23,7 @@ from cemt.corpus.formats.responses.reader import read_batch, read_responses
 from cemt.corpus.formats.sockeye import read_sockeye
 from cemt.corpus.formats.table import read_table, table_labels
 from cemt.corpus.formats.table_header import is_table
+from cemt.corpus.formats.wmt_words import is_wmt_words
 from cemt.errors import InputError
 
 _OBJECT = re.compile(r'\s*\{\s*("|$)')
@@ -33,10 +35,10 @@ _PYTHON_DICT = re.compile(r"\[?\{'\w+': ")
 def _json_with(*patterns: str) -> Callable[[Input], bool]:
     """A test for JSON objects whose first lines hold all the patterns."""
 
-    def test(given: Input) -> bool:
-        if not re.match(r'[\[\s]*+\{\s*"', "\n".join(given.head[:10])):
+    def test(file: Input) -> bool:
+        if not re.match(r'[\[\s]*+\{\s*"', "\n".join(file.head[:10])):
             return False
-        head = "\n".join(given.head)
+        head = "\n".join(file.head)
         return all(re.search(pattern, head) for pattern in patterns)
 
     return test
@@ -74,6 +76,8 @@ FORMATS = {
         _decoder_format("moses", read_moses, is_moses),
         _decoder_format("cdec", read_moses),
         _decoder_format("joshua", read_moses),
+        Format("mqm", read_mqm, is_mqm, mqm_labels, has_spans=True),
+        Format("wmt-words", read_plain, is_wmt_words, no_label, one_a_line=True, ends_in_eos=True),
         _table_format("table", recognises=is_table),
         _table_format("csv"),
         _table_format("tsv"),
@@ -112,24 +116,24 @@ def register_format(
     return register
 
 
-def recognise(given: Input) -> Format:
+def recognise(file: Input) -> Format:
     """The format that the start of a file shows."""
     for format in sorted(FORMATS.values(), key=attrgetter("generic")):
-        if format.recognises and format.recognises(given):
+        if format.recognises and format.recognises(file):
             return format
-    filled = [(line, text) for line, text in enumerate(given.head, 1) if text.strip()]
+    filled = [(line, text) for line, text in enumerate(file.head, 1) if text.strip()]
     line, first = filled[0] if filled else (1, "")
-    if _OBJECT.match(first) or is_json(given):
+    if _OBJECT.match(first) or is_json(file):
         return FORMATS["jsonl"]  # Its reader says what JSON is read.
     if first.startswith("```") and any(_OBJECT.match(text.lstrip("[")) for _, text in filled[1:2]):
-        raise given.error(line, "this is a Markdown fence around JSON. Delete it, and the one at the end.")
+        raise file.error(line, "this is a Markdown fence around JSON. Delete it, and the one at the end.")
     if first.startswith(("data:", "event:", ":")) and any(_EVENT.match(text) for _, text in filled[:10]):
-        raise given.error(line, STREAMED)
+        raise file.error(line, STREAMED)
     if 2 * sum(bool(_PYTHON_DICT.match(text)) for _, text in filled) > len(filled):
-        raise given.error(line, "this is a printed Python dictionary. Write it with `json.dumps`.")
+        raise file.error(line, "this is a printed Python dictionary. Write it with `json.dumps`.")
     if 2 * sum(bool(_RECORD.match(text)) for _, text in filled) > len(filled):
         advice = "" if any(_OBJECT.match(text) for _, text in filled) else f" {IF_PLAIN}"
-        raise given.error(line, f"this is not a record, as most lines are. Delete it.{advice}")
+        raise file.error(line, f"this is not a record, as most lines are. Delete it.{advice}")
     if 2 * sum("|||" in text for _, text in filled) > len(filled) and "|||" in first:
-        raise given.error(line, f"this has `|||`, but in no known layout. {IF_PLAIN}")
+        raise file.error(line, f"this has `|||`, but in no known layout. {IF_PLAIN}")
     return FORMATS["plain"]

@@ -14,17 +14,17 @@ from cemt.corpus.formats.order import in_equal_lists
 from cemt.corpus.lists import Lists
 
 
-def is_ctranslate2(given: Input) -> bool:
-    rows = head_fields(given)
+def is_ctranslate2(file: Input) -> bool:
+    rows = head_fields(file)
     scored = all(len(row) in (2, 3) and re.fullmatch(NUMBER, row[0]) for row in rows)
     return scored and any(row[0].startswith("-") for row in rows)
 
 
-def read_ctranslate2(given: Input) -> Iterator[Lists]:
-    forced = given.shows(r"\|\|\|.*\|\|\|")
-    for block, offsets in in_equal_lists(given, 1 if forced else None):
-        rows = split_fields(block, given, 2, "score ||| text")
-        lists = Lists(given.name, block.lines, offsets, field(rows, 1))
+def read_ctranslate2(file: Input) -> Iterator[Lists]:
+    forced = file.shows(r"\|\|\|.*\|\|\|")
+    for block, offsets in in_equal_lists(file, 1 if forced else None):
+        rows = split_fields(block, file, 2, "score ||| text")
+        lists = Lists(file.name, block.lines, offsets, field(rows, 1))
         lists.totals = numbers(field(rows, 0), "score", lists)
         if forced:
             lists.texts = pc.replace_substring_regex(lists.texts, " ?</s>$", "")

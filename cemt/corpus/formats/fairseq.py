@@ -21,10 +21,10 @@ _TAGS = "STHDPA"
 _SKIPPED = "H-0\t0"  # for a sentence that fairseq left out as too long
 
 
-def is_fairseq(given: Input) -> bool:
+def is_fairseq(file: Input) -> bool:
     scored = re.compile(rf"H-\d+\t{NUMBER}(\t|$)")
-    found = [bool(scored.match(line)) for line in given.head if line.strip()]
-    return any(found) and (all(found) or given.shows(r"^[SDP]-\d+\t"))
+    found = [bool(scored.match(line)) for line in file.head if line.strip()]
+    return any(found) and (all(found) or file.shows(r"^[SDP]-\d+\t"))
 
 
 def _halves(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -37,26 +37,26 @@ def _numbered(block: Block) -> Numbered:
     return block, np.asarray(pc.cast(_halves(pc.utf8_slice_codeunits(block.texts, 2, 21))[0], pa.int64()))
 
 
-def read_fairseq(given: Input, scale: float = math.log(2)) -> Iterator[Lists]:
+def read_fairseq(file: Input, scale: float = math.log(2)) -> Iterator[Lists]:
     """`scale` makes its logarithms natural."""
-    present = {tag for tag in _TAGS if given.shows(rf"^{tag}-\d+(\t|$)")}
-    if "H" not in present and given.shows(r"\S"):
-        raise given.error(1, "no line near the start reads `H-0`, a score and a text. Check the format.")
+    present = {tag for tag in _TAGS if file.shows(rf"^{tag}-\d+(\t|$)")}
+    if "H" not in present and file.shows(r"\S"):
+        raise file.error(1, "no line near the start reads `H-0`, a score and a text. Check the format.")
     if "D" not in present and "H" in present and scale != 1:
         message = (
             f"there are no D- lines. If fairseq is older than 0.10, give {option('format', 'fairseq-0.9')}."
         )
-        given.warn_once(1, message)
-    blocks = map(_numbered, given.filled(rf"^[{_TAGS}]-\d{{1,18}}(\t|$)"))
-    for block, offsets in in_order(blocks, given, filler=_SKIPPED, lines_each=len(_TAGS)):
-        yield _lists(_Tagged(block, offsets, given), present, scale)
+        file.warn_once(1, message)
+    blocks = map(_numbered, file.filled(rf"^[{_TAGS}]-\d{{1,18}}(\t|$)"))
+    for block, offsets in in_order(blocks, file, filler=_SKIPPED, lines_each=len(_TAGS)):
+        yield _lists(_Tagged(block, offsets, file), present, scale)
 
 
 class _Tagged:
     """The lines of whole sentences."""
 
-    def __init__(self, block: Block, offsets: np.ndarray, given: Input) -> None:
-        self.block, self.offsets, self.given = block, offsets, given
+    def __init__(self, block: Block, offsets: np.ndarray, file: Input) -> None:
+        self.block, self.offsets, self.file = block, offsets, file
         self.tags, self.values = pc.utf8_slice_codeunits(block.texts, 0, 1), _halves(block.texts)[1]
         self.skipped = np.asarray(pc.equal(block.texts, _SKIPPED))
 
@@ -72,7 +72,7 @@ class _Tagged:
                 f"{np.diff(bounds)[odd.argmax()]} {tag}- lines go with this one, where one is due. "
                 "Give the whole output of one run."
             )
-            raise self.given.error(self.block.lines[starts[odd.argmax()]], message)
+            raise self.file.error(self.block.lines[starts[odd.argmax()]], message)
         rows = pa.array(np.append(places, 0)[bounds[:-1]], mask=self.skipped[starts])
         return self.values.take(rows).fill_null("")
 
@@ -81,9 +81,9 @@ def _lists(tagged: _Tagged, present: set[str], scale: float) -> Lists:
     heads, starts = tagged.places("H"), tagged.offsets[:-1]
     offsets, lines = heads.searchsorted(tagged.offsets), tagged.block.lines
     if not (sizes := np.diff(offsets)).all():
-        raise tagged.given.error(lines[starts[sizes.argmin()]], "this has no H- line. Give the whole output.")
+        raise tagged.file.error(lines[starts[sizes.argmin()]], "this has no H- line. Give the whole output.")
     scores, texts = _halves(tagged.values.take(heads))
-    lists = Lists(tagged.given.name, lines[heads], offsets, texts)
+    lists = Lists(tagged.file.name, lines[heads], offsets, texts)
     lists.totals = numbers(scores, "score", lists) * scale
     if "D" in present:
         lists.texts, lists.tokenised = _halves(tagged.one_each("D", heads))[1], texts

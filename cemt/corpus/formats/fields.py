@@ -18,12 +18,12 @@ NUMBER = r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*"
 _LINK = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?=(\d{1,9})(?:-(\d{1,9}))?(?::rule)?|(\d{1,9})()-(\d{1,9})()")
 
 
-def head_fields(given: Input) -> list[list[str]]:
+def head_fields(file: Input) -> list[list[str]]:
     """The fields of the first lines."""
-    return [[field.strip() for field in line.split("|||")] for line in given.head if line.strip()]
+    return [[field.strip() for field in line.split("|||")] for line in file.head if line.strip()]
 
 
-def by_id(given: Input) -> Iterator[tuple[Block, np.ndarray]]:
+def by_id(file: Input) -> Iterator[tuple[Block, np.ndarray]]:
     """Blocks of whole lists of `id ||| …` lines."""
 
     def ids(block: Block) -> np.ndarray:
@@ -31,25 +31,25 @@ def by_id(given: Input) -> Iterator[tuple[Block, np.ndarray]]:
         written = field(starts, 0)
         if (bad := pc.index(pc.match_substring_regex(written, r"^\d{1,18}$"), False).as_py()) >= 0:
             message = f"{written[bad].as_py()!r} is not an id. Lines must start `id ||| text`. {IF_PLAIN}"
-            raise given.error(block.lines[bad], message)
+            raise file.error(block.lines[bad], message)
         return np.asarray(pc.cast(written, pa.int64()))
 
-    return in_order(((block, ids(block)) for block in given.filled()), given)
+    return in_order(((block, ids(block)) for block in file.filled()), file)
 
 
-def split_fields(block: Block, given: Input, least: int, layout: str) -> pa.ListArray:
+def split_fields(block: Block, file: Input, least: int, layout: str) -> pa.ListArray:
     """Each line's fields, which must be as many as the first line's."""
     rows = pc.split_pattern(block.texts, "|||")
     counts = np.asarray(pc.list_value_length(rows))
-    first = next((line.count("|||") + 1 for line in given.head if line.strip()), counts[0])
+    first = next((line.count("|||") + 1 for line in file.head if line.strip()), counts[0])
     if first < least:
-        raise given.error(block.lines[0], f"there are too few `|||`. Lines must read `{layout}`.")
+        raise file.error(block.lines[0], f"there are too few `|||`. Lines must read `{layout}`.")
     if (odd := counts != first).any():
         message = (
             f"there are {counts[odd.argmax()]} fields, but the first line has {first}. "
             "Mend the line if it is cut off, and write a `|` in the text as `&#124;`."
         )
-        raise given.error(block.lines[odd.argmax()], message)
+        raise file.error(block.lines[odd.argmax()], message)
     return rows
 
 

@@ -32,6 +32,8 @@ class Format:
         has_columns: whether `--column` applies.
         preprocessed: whether the text is as a decoder writes it, with subword pieces and Moses' escapes.
         one_a_line: whether a line is just a translation, so that several systems' files can make lists.
+        ends_in_eos: whether each translation ends in WMT's `<EOS>`, which is taken off.
+        has_spans: whether errors are marked as spans of characters, which need no spaces between words.
         generic: whether many kinds of file pass its test, so that all other formats are tried first.
         plugin_functions: the functions that a plug-in registered. A cached corpus depends on their code.
     """
@@ -43,5 +45,7 @@ class Format:
     has_columns: bool = False
     preprocessed: bool = False
     one_a_line: bool = False
+    ends_in_eos: bool = False
+    has_spans: bool = False
     generic: bool = False
     plugin_functions: tuple[Callable, ...] = ()

@@ -49,20 +49,22 @@ class Input:
 
     def __init__(
         self,
-        file: File,
+        path: File,
         encoding: str,
         beside: Sequence[File] = (),
         nbest: int | None = None,
         columns: Mapping[str, Sequence[str]] | None = None,
         notify: Callable[[str], None] = warn,
     ) -> None:
-        self.file, self.name, self.encoding = file, name_of(file), encoding
+        self.path = path
+        self.name = name_of(path)
+        self.encoding = encoding
         self.beside, self.nbest = beside, nbest  # the source and references; the length of every list
         self.columns = columns or {}  # the names that the user gave a table's columns, by role
         self._notify = notify
         self.head: list[str] = []  # the first lines
         self._said: set[str] = set()
-        blocks, seen = read_lines(file, encoding), []
+        blocks, seen = read_lines(path, encoding), []
         for block in blocks:
             seen.append(block)
             self.head += block[: _HEAD_LINES - len(self.head)].to_pylist()

@@ -34,37 +34,37 @@ _JSON_START = re.compile(rf'[\[\s]*+\{{\s*{_STRING}"\s*:|\s*\[[\[\s]*+"')
 _JSON_LINE = re.compile(rf'(?:[][{{}},:\s\d.eE+-]++|{_STRING}"?|true|false|null|NaN|Infinity)*+')
 
 
-def read_jsonl(given: Input) -> Iterator[Lists]:
-    has_sources = given.shows(r'"source"\s*:\s*"')
+def read_jsonl(file: Input) -> Iterator[Lists]:
+    has_sources = file.shows(r'"source"\s*:\s*"')
 
     def convert(record: Record, line: int) -> Record:
         """Among other sources, a null one is blank, as a table's empty cell is."""
         is_null = has_sources and isinstance(record, dict) and record.get("source", "") is None
         return record | {"source": ""} if is_null else record
 
-    return read_records(objects(given), given, convert, KNOWN_JSON)
+    return read_records(objects(file), file, convert, KNOWN_JSON)
 
 
-def is_json(given: Input) -> bool:
+def is_json(file: Input) -> bool:
     """Whether the file starts with an object or an array, and most of its first lines hold only JSON."""
-    lines = [line for line in given.head if line.strip()]
+    lines = [line for line in file.head if line.strip()]
     if not _JSON_START.match("\n".join(lines[:10])):
         return False
     return 2 * sum(bool(_JSON_LINE.fullmatch(line)) for line in lines) > len(lines)
 
 
-def plain_advice(given: Input) -> str:
+def plain_advice(file: Input) -> str:
     """The advice to read the file as plain text, unless that would score raw JSON."""
-    return "" if is_json(given) else f" {IF_PLAIN}"
+    return "" if is_json(file) else f" {IF_PLAIN}"
 
 
-def objects(given: Input) -> Iterator[Block]:
+def objects(file: Input) -> Iterator[Block]:
     """An object a line. Objects in arrays, indented or run together are read whole and cut apart."""
-    first = next(filter(None, map(str.strip, given.head)), "")
+    first = next(filter(None, map(str.strip, file.head)), "")
     indented = first.startswith("{") and first.endswith(("{", "[", ","))
     if indented or re.match(r'\[[\[\s]*+([{"]|$)', first) or _has_several_objects(first):
-        return (block for block, _ in blocks_of(_cut_apart(given)))
-    return given.filled()
+        return (block for block, _ in blocks_of(_cut_apart(file)))
+    return file.filled()
 
 
 def _has_several_objects(line: str) -> bool:
@@ -76,20 +76,20 @@ def _has_several_objects(line: str) -> bool:
     return line[end:].lstrip().startswith("{")
 
 
-def _whole_text(given: Input) -> str:
+def _whole_text(file: Input) -> str:
     data = bytearray()
-    for block in given.blocks:
+    for block in file.blocks:
         data += memoryview(as_lines(block))
         if len(data) > _MAX_WHOLE:
             raise InputError(
-                f"{given.name} is read whole, and passes the limit of {_MAX_WHOLE // 10**6} MB. "
+                f"{file.name} is read whole, and passes the limit of {_MAX_WHOLE // 10**6} MB. "
                 "Write one object a line, as `jq -c` does."
             )
     return data[:-1].decode()
 
 
-def _cut_apart(given: Input) -> Iterator[Row]:
-    text = _whole_text(given)
+def _cut_apart(file: Input) -> Iterator[Row]:
+    text = _whole_text(file)
     decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while (between := _BETWEEN.match(text, end)) and between.end() < len(text):
         line, start = line + text.count("\n", start, between.end()), between.end()
@@ -97,27 +97,27 @@ def _cut_apart(given: Input) -> Iterator[Row]:
             _, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             message = f"this is not JSON ({error.msg}). Mend it, or check that the file is whole."
-            raise given.error(error.lineno, message + plain_advice(given)) from None
+            raise file.error(error.lineno, message + plain_advice(file)) from None
         except (RecursionError, ValueError):
-            raise given.error(line, "this nests too deeply, or has too long a number. Mend it.") from None
+            raise file.error(line, "this nests too deeply, or has too long a number. Mend it.") from None
         yield 0, line, text[start:end]
 
 
 def read_records(
-    blocks: Iterator[Block], given: Input, convert: Callable[[Record, int], Record], shape: str
+    blocks: Iterator[Block], file: Input, convert: Callable[[Record, int], Record], shape: str
 ) -> Iterator[Lists]:
     """`convert` makes a record of a line's object, and `shape` says what it expects."""
-    return read_many_records(blocks, given, lambda value, line: [convert(value, line)], shape)
+    return read_many_records(blocks, file, lambda value, line: [convert(value, line)], shape)
 
 
 def read_many_records(
-    blocks: Iterator[Block], given: Input, convert: Callable[[Record, int], Iterable[Record]], shape: str
+    blocks: Iterator[Block], file: Input, convert: Callable[[Record, int], Iterable[Record]], shape: str
 ) -> Iterator[Lists]:
     """As `read_records`, where a line's object may hold any number of records."""
-    collector = RecordCollector(given.name)
+    collector = RecordCollector(file.name)
     for block in blocks:
         for text, line in zip(block.texts.to_pylist(), block.lines.tolist(), strict=True):
-            with errors_at(given, line, shape):
+            with errors_at(file, line, shape):
                 for record in convert(parse(text, shape), line):
                     collector.add(record, line)
         yield from collector.flush()
@@ -153,18 +153,18 @@ class _NotARecord(InputError):
 
 
 @contextmanager
-def errors_at(given: Input, line: int, shape: str) -> Iterator[None]:
+def errors_at(file: Input, line: int, shape: str) -> Iterator[None]:
     """Turn whatever goes wrong with a line's object into an InputError that names the file and the line."""
     try:
         yield
     except _NotARecord as error:
-        raise given.error(line, f"{error}{plain_advice(given)}") from None
+        raise file.error(line, f"{error}{plain_advice(file)}") from None
     except InputError as error:
-        raise given.error(line, str(error)) from None
+        raise file.error(line, str(error)) from None
     except KeyError as error:
-        raise given.error(line, f"there is no `{error.args[0]}`. {shape}") from None
+        raise file.error(line, f"there is no `{error.args[0]}`. {shape}") from None
     except (TypeError, ValueError, AttributeError, IndexError):
-        raise given.error(line, f"a field has the wrong type or length. {shape}") from None
+        raise file.error(line, f"a field has the wrong type or length. {shape}") from None
 
 
 def parse(text: str, shape: str) -> Any:

@@ -33,24 +33,24 @@ def _is_list(fields: list[str]) -> bool:
     return len(fields) > 3 and "=" in fields[-2] and bool(re.fullmatch(NUMBER, fields[-1]))
 
 
-def is_marian(given: Input) -> bool:
-    rows = head_fields(given)
+def is_marian(file: Input) -> bool:
+    rows = head_fields(file)
     if rows and _is_list(rows[0]):
         return rows[0][0].isdigit() and rows[0][-2].startswith("F0=")
     aligned = [len(row) == 2 and _ALIGNMENT.fullmatch(row[1]) for row in rows if row[-1]]
     numbered = all(re.fullmatch(NUMBER, row[0]) for row in rows)
-    return given.shows(rf"\|\|\| {_SCORES}") or (not numbered and bool(aligned) and all(aligned))
+    return file.shows(rf"\|\|\| {_SCORES}") or (not numbered and bool(aligned) and all(aligned))
 
 
-def read_marian(given: Input) -> Iterator[Lists]:
-    if not given.shows(r"\|\|\|"):
-        yield from read_plain(given)
+def read_marian(file: Input) -> Iterator[Lists]:
+    if not file.shows(r"\|\|\|"):
+        yield from read_plain(file)
         return
-    first, scores = head_fields(given)[0], ScoreReader()
+    first, scores = head_fields(file)[0], ScoreReader()
     listed = _is_list(first)
-    for block, offsets in by_id(given) if listed else in_equal_lists(given, 1):
-        rows = split_fields(block, given, 2, "id ||| text ||| F0= score ||| total")
-        lists = Lists(given.name, block.lines, offsets, field(rows, int(listed)))
+    for block, offsets in by_id(file) if listed else in_equal_lists(file, 1):
+        rows = split_fields(block, file, 2, "id ||| text ||| F0= score ||| total")
+        lists = Lists(file.name, block.lines, offsets, field(rows, int(listed)))
         for index in range(2, len(first) - 2) if listed else range(1, len(first)):
             if first[index].startswith(_SCORES):
                 set_logprobs(lists, pc.replace_substring(field(rows, index), _SCORES, ""))

@@ -30,15 +30,15 @@ _TOKENIZE = re.compile(r"\s*tokenize=(unicode|none)\s*")
 _SPAN_MARK = re.compile(r"(?:^| )\|(\d+-\d+)(?:,[^|]*)?\|(?= |$)")
 
 
-def is_moses(given: Input) -> bool:
-    return any(len(first) > 1 and first[0].isdigit() for first in head_fields(given)[:1])
+def is_moses(file: Input) -> bool:
+    return any(len(first) > 1 and first[0].isdigit() for first in head_fields(file)[:1])
 
 
-def read_moses(given: Input) -> Iterator[Lists]:
+def read_moses(file: Input) -> Iterator[Lists]:
     layout = None
-    for block, offsets in by_id(given):
-        rows = split_fields(block, given, 2, "id ||| text ||| scores ||| total")
-        layout = layout or _Layout(rows, given.name)
+    for block, offsets in by_id(file):
+        rows = split_fields(block, file, 2, "id ||| text ||| scores ||| total")
+        layout = layout or _Layout(rows, file.name)
         yield layout.read(rows, block.lines, offsets)
 
 

@@ -15,8 +15,8 @@ from cemt.corpus.lists import Lists
 from cemt.errors import InputError
 
 
-def is_nematus(given: Input) -> bool:
-    rows = head_fields(given)
+def is_nematus(file: Input) -> bool:
+    rows = head_fields(file)
     if not rows or not all(
         len(row) in (3, 4) and row[0].isdigit() and re.fullmatch(NUMBER, row[2]) for row in rows
     ):
@@ -29,16 +29,16 @@ def is_nematus(given: Input) -> bool:
     steps = {np.sign(float(b[2]) - float(a[2])) for a, b in pairwise(rows) if a[0] == b[0]} - {0}
     if len(steps) != 1:
         raise InputError(
-            f"The order of {given.name} does not show whether a lower score is better. If they are costs, "
+            f"The order of {file.name} does not show whether a lower score is better. If they are costs, "
             f"give {option('format', 'nematus')}. If not, give {option('format', 'moses')}."
         )
     return steps == {1}
 
 
-def read_nematus(given: Input) -> Iterator[Lists]:
-    for block, offsets in by_id(given):
-        rows = split_fields(block, given, 3, "id ||| text ||| score")
-        lists = Lists(given.name, block.lines, offsets, field(rows, 1))
+def read_nematus(file: Input) -> Iterator[Lists]:
+    for block, offsets in by_id(file):
+        rows = split_fields(block, file, 3, "id ||| text ||| score")
+        lists = Lists(file.name, block.lines, offsets, field(rows, 1))
         lists.totals = -np.abs(numbers(field(rows, 2), "score", lists))
         if len(rows[0]) > 3:
             set_logprobs(lists, field(rows, 3), scale=None)

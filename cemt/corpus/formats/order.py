@@ -50,17 +50,17 @@ def _sorted(blocks: Iterable[Numbered]) -> Iterator[Row]:
         yield from database.execute("SELECT * FROM rows ORDER BY id, line")
 
 
-def _filled(rows: Iterator[Row], given: Input, due: int, filler: str) -> Iterator[Row]:
+def _filled(rows: Iterator[Row], file: Input, due: int, filler: str) -> Iterator[Row]:
     for row in rows:
         if due < row[0] <= due + _MAX_GAP:
-            given.warn_once(row[1], "ids are missing before this one. Each counts as an empty translation.")
+            file.warn_once(row[1], "ids are missing before this one. Each counts as an empty translation.")
             yield from ((missing, row[1], filler) for missing in range(due, row[0]))
         due = max(due, row[0] + 1)
         yield row
 
 
 def in_order(
-    blocks: Iterator[Numbered], given: Input, first: int = 0, filler: str | None = None, lines_each: int = 1
+    blocks: Iterator[Numbered], file: Input, first: int = 0, filler: str | None = None, lines_each: int = 1
 ) -> Iterator[tuple[Block, np.ndarray]]:
     """Blocks of whole lists, with each list's offset into the lines. `filler` is the line of a missing id.
 
@@ -77,9 +77,9 @@ def in_order(
         if (wrong := np.flatnonzero(ids[starts] != due + np.arange(len(starts)))).size:
             if is_sorted:
                 at = starts[wrong[0]]
-                raise given.error(held.lines[at], _misplaced(ids[at], due + wrong[0], first))
+                raise file.error(held.lines[at], _misplaced(ids[at], due + wrong[0], first))
             rows = _sorted(chain([(held, ids)], (own for own, _ in marked)))
-            marked = mark_last(blocks_of(_filled(rows, given, due, filler) if filler else rows))
+            marked = mark_last(blocks_of(_filled(rows, file, due, filler) if filler else rows))
             (held, ids), is_sorted = nothing, True
             continue
         offsets = np.append(starts, len(ids)) if last else starts
@@ -87,9 +87,9 @@ def in_order(
             yield Block(held.texts[:whole], held.lines[:whole]), offsets
         held, ids, due = Block(held.texts[whole:], held.lines[whole:]), ids[whole:], due + len(offsets) - 1
         if len(ids) > MAX_HYPOTHESES * lines_each:
-            raise given.error(held.lines[0], LIST_TOO_LONG)
+            raise file.error(held.lines[0], LIST_TOO_LONG)
         if held.texts.nbytes > reading.MAX_LINE_CHARACTERS:
-            raise given.error(held.lines[0], LIST_TOO_LARGE)
+            raise file.error(held.lines[0], LIST_TOO_LARGE)
 
 
 def _misplaced(found: int, due: int, first: int) -> str:
@@ -105,30 +105,30 @@ def _misplaced(found: int, due: int, first: int) -> str:
 
 
 def in_equal_lists(
-    given: Input, size: int | None = None, pattern: str = r"\S"
+    file: Input, size: int | None = None, pattern: str = r"\S"
 ) -> Iterator[tuple[Block, np.ndarray]]:
     """As `in_order`, for lines without ids. Every list has the size given, or that the line counts imply."""
-    size = given.nbest or size or _implied_size(given)
+    size = file.nbest or size or _implied_size(file)
 
     def numbered() -> Iterator[Numbered]:
         count = 0
-        for block in given.filled(pattern):
+        for block in file.filled(pattern):
             yield block, np.arange(count, count := count + len(block.lines)) // size
 
-    for block, offsets in in_order(numbered(), given):
+    for block, offsets in in_order(numbered(), file):
         if (left := offsets[-1] - offsets[-2]) != size:
             message = f"the last list has {left} of {size} lines. Check --nbest, and that the file is whole."
-            raise given.error(block.lines[-1], message)
+            raise file.error(block.lines[-1], message)
         yield block, offsets
 
 
-def _implied_size(given: Input) -> int:
-    sentences = given.sentences()
-    lines = sentences and given.count(given.file)
+def _implied_size(file: Input) -> int:
+    sentences = file.sentences()
+    lines = sentences and file.count(file.path)
     sizes = [lines[0] // n for n in sentences if n and not lines[0] % n] if sentences and lines else []
     if len(sizes) != 1:
         raise InputError(
-            f"{given.name} has no ids, and no source or references show how long its lists are. "
+            f"{file.name} has no ids, and no source or references show how long its lists are. "
             f"Give their length with {option('nbest', 'N')}. {IF_PLAIN}"
         )
     return max(sizes[0], 1)

@@ -31,7 +31,7 @@ def system_scores(offsets: np.ndarray, names: Sequence[str]) -> Scores:
     return Scores(Vocabulary(names), ids, np.ones(len(ids.tokens)))
 
 
-def read_plain(given: Input) -> Iterator[Lists]:
+def read_plain(file: Input) -> Iterator[Lists]:
     """With `nbest`, so many lines make a list."""
-    for block, offsets in in_equal_lists(given, 1, pattern=""):
-        yield Lists(given.name, block.lines, offsets, block.texts)
+    for block, offsets in in_equal_lists(file, 1, pattern=""):
+        yield Lists(file.name, block.lines, offsets, block.texts)

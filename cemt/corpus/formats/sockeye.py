@@ -15,21 +15,21 @@ from cemt.corpus.lists import Lists
 _SHAPE = "Each line must be what Sockeye writes with `--output-type json`."
 
 
-def read_sockeye(given: Input) -> Iterator[Lists]:
+def read_sockeye(file: Input) -> Iterator[Lists]:
     def numbered(block: Block) -> Numbered:
         ids = pc.struct_field(pc.extract_regex(block.texts, r'"sentence_id"\s*:\s*(?P<id>\d{1,18})'), 0)
         if ids.null_count:
-            raise given.error(block.lines[pc.index(ids.is_null(), True).as_py()], f"there is no id. {_SHAPE}")
+            raise file.error(block.lines[pc.index(ids.is_null(), True).as_py()], f"there is no id. {_SHAPE}")
         return block, np.asarray(pc.cast(ids, pa.int64()))
 
     def blocks() -> Iterator[Block]:
-        for block, offsets in in_order(map(numbered, objects(given)), given, first=1):
+        for block, offsets in in_order(map(numbered, objects(file)), file, first=1):
             if (again := np.diff(offsets) > 1).any():
                 message = "this `sentence_id` comes twice. Give the output of one run."
-                raise given.error(block.lines[offsets[again.argmax()] + 1], message)
+                raise file.error(block.lines[offsets[again.argmax()] + 1], message)
             yield block
 
-    return read_records(blocks(), given, _record, _SHAPE)
+    return read_records(blocks(), file, _record, _SHAPE)
 
 
 def _record(own: Record, line: int) -> Record:

@@ -1,7 +1,6 @@
 """A CSV or TSV table with named columns, as spreadsheets and scripts save it."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -12,17 +11,13 @@ import pyarrow.compute as pc
 from cemt.corpus.batch import Label
 from cemt.corpus.formats.fields import numbers
 from cemt.corpus.formats.input import Input, column_option
-from cemt.corpus.formats.table_header import Header, fits, header_of
-from cemt.corpus.formats.table_rows import Row, in_lists, rows_of
-from cemt.corpus.limits import LIST_TOO_LARGE
-from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES, NO_NUMBER, Lists, Scores
+from cemt.corpus.formats.table_header import Z_SCORE, Header, header_of
+from cemt.corpus.formats.table_rows import QUOTED_CELL, Row, in_blocks, in_lists, is_quoted, read_rows
+from cemt.corpus.lists import NO_NUMBER, Lists, Scores
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.files import reading
 from cemt.ops.ragged import Ragged, offsets_of
 
-_QUOTED = r'^"[^"]*(""[^"]*)+"$'  # a cell of TSV that can only be a spreadsheet's quoting
-_RESULTS = r"\t(cemt_)*(head\t(cemt_)*(p_correct|score)|critical\t(cemt_)*findings)"  # cemt's TSV is quoted.
 _LABELS = {
     "reference": Label.REFERENCE | Label.HTER,
     "rating": Label.RATING,
@@ -32,54 +27,36 @@ _LABELS = {
 _NO_TEXT = r"(?i)^\s*(#?n/a)?\s*$"
 
 
-def read_table(given: Input) -> Iterator[Lists]:
-    if not given.shows(r"\S"):
+def read_table(file: Input) -> Iterator[Lists]:
+    if not file.shows(r"\S"):
         return
-    header = header_of(given)
-    if header.named("score") and not {"score", "rating"} & given.columns.keys():
+    header = header_of(file)
+    if (
+        header.named("score")
+        and not {"score", "rating"} & file.columns.keys()
+        and not header.matching(Z_SCORE)
+    ):
         message = (
             "the column `score` is not read, as it could be anyone's. If it is the system's total, give "
             f"{column_option('score', 'score')}. If it is people's, give {column_option('rating', 'score')}."
         )
-        given.warn_once(header.row + 1, message)
+        file.warn_once(header.row + 1, message)
     if header.by_order:
         source, translation = header.by_order
-        given.warn_once(header.row + 1, f"{translation!r} is taken as the translation of {source!r}.")
-    # TSV is as often written without quoting, and then a sentence may start with a quotation mark.
-    quoted = header.delimiter != "\t" or given.head[header.row].startswith('"')
-    likely = re.search(_RESULTS, given.head[header.row]) or not fits(given, header, False)
-    quoted = quoted or bool(likely and fits(given, header, True))
-    for block in _blocks(in_lists(rows_of(given, header, quoted), header), given):
-        _check_lists(block, header, given)
+        file.warn_once(header.row + 1, f"{translation!r} is taken as the translation of {source!r}.")
+    quoted = is_quoted(file, header)
+    for block in in_blocks(in_lists(read_rows(file, header, quoted), header), file):
+        _check_lists(block, header, file)
         for scored, run in groupby(block, lambda rows: _has_totals(rows, header)):
-            yield _lists(list(run), header, quoted, scored, given)
+            yield _lists(list(run), header, quoted, scored, file)
 
 
-def table_labels(given: Input) -> Label:
+def table_labels(file: Input) -> Label:
     """The labels that a table has columns for."""
-    return Label(sum(_LABELS.get(role, 0) for role in header_of(given).roles))
+    return Label(sum(_LABELS.get(role, 0) for role in header_of(file).roles))
 
 
-def _blocks(lists: Iterator[Iterable[Row]], given: Input) -> Iterator[list[list[Row]]]:
-    block: list[list[Row]] = []
-    size = 0
-    for rows in lists:
-        held, before = [], size
-        for row in rows:
-            held.append(row)
-            size += sum(map(len, row.cells)) + len(row.cells)
-            if len(held) > MAX_HYPOTHESES:
-                raise given.error(held[0].line, LIST_TOO_LONG)
-            if size - before > reading.MAX_LINE_CHARACTERS:
-                raise given.error(held[0].line, LIST_TOO_LARGE)
-        block.append(held)
-        if size >= reading.BLOCK_CHARACTERS:
-            yield block
-            block, size = [], 0
-    yield block
-
-
-def _check_lists(block: list[list[Row]], header: Header, given: Input) -> None:
+def _check_lists(block: list[list[Row]], header: Header, file: Input) -> None:
     """Say so if a key of its own keeps each row from the list that its rank or system would put it in."""
     roles = header.roles
     places = roles.get("rank") or roles.get("system")
@@ -87,7 +64,7 @@ def _check_lists(block: list[list[Row]], header: Header, given: Input) -> None:
         pairs = {(row.cells[roles["source"][0]], row.cells[places[0]]) for [row] in block}
         if len(dict(pairs)) < len(pairs):
             message = "rows with one source make no list, as their keys differ. To join them, give"
-            given.warn_once(header.row + 1, f"{message} {column_option('key', '')}.")
+            file.warn_once(header.row + 1, f"{message} {column_option('key', '')}.")
 
 
 def _has_totals(rows: list[Row], header: Header) -> bool:
@@ -96,11 +73,11 @@ def _has_totals(rows: list[Row], header: Header) -> bool:
     return bool(places and not any(NO_NUMBER.match(row.cells[places[0]].strip()) for row in rows))
 
 
-def _lists(grouped: list[list[Row]], header: Header, quoted: bool, scored: bool, given: Input) -> Lists:
+def _lists(grouped: list[list[Row]], header: Header, quoted: bool, scored: bool, file: Input) -> Lists:
     row_numbers, lines, cells = zip(*(row for rows in grouped for row in rows), strict=True)
     columns = [_column(written, quoted) for written in zip(*cells, strict=True)]
     roles = {role: columns[places[0]] for role, places in header.roles.items()}
-    lists = Lists(given.name, np.array(lines), offsets_of(list(map(len, grouped))), roles["translation"])
+    lists = Lists(file.name, np.array(lines), offsets_of(list(map(len, grouped))), roles["translation"])
     lists.cells, lists.rows = pa.record_batch(columns, header.names), np.array(row_numbers)
     if "key" in roles:
         keys = pc.utf8_trim_whitespace(roles["key"].take(lists.offsets[:-1])).to_pylist()
@@ -109,10 +86,10 @@ def _lists(grouped: list[list[Row]], header: Header, quoted: bool, scored: bool,
         lists.sources = _first_filled(roles["source"], lists)
     if "system" in roles:
         lists.systems = pc.utf8_trim_whitespace(roles["system"])
-        lists.scores = None if "rank" in roles else _system_scores(lists)
+        lists.scores = None if "rank" in roles else named_system_scores(lists)
     if scored:
         lists.totals = _decimals(roles["score"], "score", lists)
-    _add_labels(lists, header, columns, given)
+    _add_labels(lists, header, columns, file)
     return lists
 
 
@@ -121,7 +98,7 @@ def _column(written: tuple[str, ...], quoted: bool) -> pa.Array:
     if quoted:
         return cells
     inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
-    return pc.if_else(pc.match_substring_regex(cells, _QUOTED), inner, cells)
+    return pc.if_else(pc.match_substring_regex(cells, QUOTED_CELL), inner, cells)
 
 
 def _first_filled(cells: pa.Array, lists: Lists) -> pa.Array:
@@ -132,7 +109,7 @@ def _first_filled(cells: pa.Array, lists: Lists) -> pa.Array:
     return cells.take(np.lexsort((blank, Ragged.numbering(np.diff(lists.offsets)).rows))[lists.offsets[:-1]])
 
 
-def _system_scores(lists: Lists) -> Scores | None:
+def named_system_scores(lists: Lists) -> Scores | None:
     """In a list of several systems, each hypothesis has the score `system=NAME`."""
     assert lists.systems is not None
     sizes = np.diff(lists.offsets)
@@ -152,7 +129,7 @@ def _decimals(cells: pa.Array, role: str, lists: Lists) -> np.ndarray:
     return np.where(absent, np.nan, numbers(written, role, lists))
 
 
-def _add_labels(lists: Lists, header: Header, columns: list[pa.Array], given: Input) -> None:
+def _add_labels(lists: Lists, header: Header, columns: list[pa.Array], file: Input) -> None:
     """A fault in a column of labels is only noted: it stops nobody who has no use for them."""
 
     def filled(place: int) -> pa.Array:
@@ -163,10 +140,10 @@ def _add_labels(lists: Lists, header: Header, columns: list[pa.Array], given: In
         distinct = (dict.fromkeys(rows[start:stop]) for start, stop in pairwise(lists.offsets.tolist()))
         references = [[text for row in found for text in row if text] or [""] for found in distinct]
         lists.references = pa.array(references, pa.list_(pa.string()))
-        if (others := header.unread_post_edits) and "reference" not in given.columns:
+        if (others := header.unread_post_edits) and "reference" not in file.columns:
             names = " or ".join(repr(header.names[place]) for place in (places[0], others[0]))
             message = f"the references could be {names}. Choose with {column_option('reference')}."
-            lists.label_errors["references"] = str(given.error(header.row + 1, message))
+            lists.label_errors["references"] = str(file.error(header.row + 1, message))
     if places := header.roles.get("rating"):
         try:
             lists.ratings = _decimals(columns[places[0]], "rating", lists)

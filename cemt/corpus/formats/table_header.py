@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from cemt.corpus.formats.input import IF_PLAIN, Input, column_option
 from cemt.errors import InputError
 
-_TITLE_ROWS = 4
+TITLE_ROWS = 4
 # The names of each role, in lower case, without spaces, hyphens and underscores. A `score` may be the
 # system's or a person's, so no name gives that role.
 _NAMES = {
@@ -29,6 +29,7 @@ _NAMES = {
     "source_tags": r"(source|src)tags",
 }
 _TARGET, _ID = r"target|tgt|targettext", r"id|seg(ment)?id|sent(ence)?id"
+Z_SCORE = r"zmean|zscore"  # WMT's names for people's standardised rating
 _POST_EDIT = r"pe|postedit(s|ed|ing)?(text|translation|mt)?"
 _NO_TEXT = r"[-+\d.,e%]*|yes|no|y|n|x|true|false|ok|bad|n/a"
 _REGION = r"([-_][a-z]{4})?([-_]([a-z]{2}|\d{3})| ?\(.+\))?"  # as in zh-Hans-CN and English (US)
@@ -55,12 +56,14 @@ class Header(NamedTuple):
         }
         return csv.reader(lines, strict=True, skipinitialspace=self.padded, **dialect)
 
+    def matching(self, pattern: str) -> list[int]:
+        """The indices of the columns whose names match, without their case, spaces and underscores."""
+        return [index for index, name in enumerate(self.names) if re.fullmatch(pattern, _plain(name))]
+
     def named(self, pattern: str) -> list[int]:
-        """The places of the columns with such a name that have no role."""
-        taken = {place for places in self.roles.values() for place in places}
-        return [
-            n for n, name in enumerate(self.names) if n not in taken and re.fullmatch(pattern, _plain(name))
-        ]
+        """The indices of the columns that match and have no role yet."""
+        taken = {index for indices in self.roles.values() for index in indices}
+        return [index for index in self.matching(pattern) if index not in taken]
 
     @property
     def unread_post_edits(self) -> list[int]:
@@ -115,104 +118,103 @@ def _add_roles(header: Header, chosen: Mapping[str, Sequence[str]], by_language:
         add(role, pattern)
     add("reference" if "translation" in roles or "translation" in chosen else "translation", _TARGET)
     add("reference", _POST_EDIT)
+    add("rating", Z_SCORE)
     lacking = {"source", "translation"} - roles.keys()
     if by_language and lacking and lacking.isdisjoint(chosen) and len(header.names) > 1:
         _add_languages(header)
     add("key", _ID)
 
 
-def _ending(given: Input) -> str | None:
-    return match[1] if (match := re.search(r"\.([ct]sv)(\.\w+)?$", given.name.lower())) else None
+def _ending(file: Input) -> str | None:
+    return match[1] if (match := re.search(r"\.([ct]sv)(\.\w+)?$", file.name.lower())) else None
 
 
-def _likeliest(given: Input) -> Header:
+def likeliest_header(file: Input) -> Header:
     """Of the first rows, that which names the most columns."""
     found = [Header(0, ",", [], {}, False, [])]
-    for row, line in enumerate(given.head[: _TITLE_ROWS + 1]):
+    for row, line in enumerate(file.head[: TITLE_ROWS + 1]):
         for delimiter in "\t,;":
             header = Header(
                 row, delimiter, [], {}, 0 < line.count(f"{delimiter} ") == line.count(delimiter), []
             )
             with suppress(csv.Error):
                 header.names.extend(next(header.reader([line]), []))
-            _add_roles(header, given.columns, bool(_ending(given) or given.columns) or not header.padded)
+            _add_roles(header, file.columns, bool(_ending(file) or file.columns) or not header.padded)
             found.append(header)
     best = max(found, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
     if (
-        len(best.names) == 1 and _ending(given) != "tsv"
+        len(best.names) == 1 and _ending(file) != "tsv"
     ):  # No delimiter shows, but a CSV's cells may be quoted.
         others = (best._replace(delimiter=delimiter) for delimiter in ",;")
-        return next((header for header in others if fits(given, header, True)), best)
+        return next((header for header in others if fits(file, header, True)), best)
     return best
 
 
-def _is_in_step(given: Input) -> bool:
+def _is_in_step(file: Input) -> bool:
     """Whether the file has as many lines as those beside it, and so none to spare for a header."""
-    lines, sentences = given.count(given.file), given.sentences()
+    lines, sentences = file.count(file.path), file.sentences()
     return bool(lines and sentences and lines[0] in sentences)
 
 
-def _holds_no_text(given: Input, header: Header, place: int) -> bool:
+def _holds_no_text(file: Input, header: Header, place: int) -> bool:
     """Whether the first rows have only numbers or flags in a column."""
     cells: list[str] = []
     with suppress(csv.Error):
-        rows = header.reader(given.head[header.row + 1 :], header.delimiter != "\t")
+        rows = header.reader(file.head[header.row + 1 :], header.delimiter != "\t")
         cells.extend(row[place].strip() for row in rows if len(row) > place)
     return any(cells) and all(re.fullmatch(_NO_TEXT, cell, re.IGNORECASE) for cell in cells)
 
 
-def fits(given: Input, header: Header, quoted: bool) -> bool:
+def fits(file: Input, header: Header, quoted: bool) -> bool:
     """Whether the first rows are as wide as the header. The last may be cut off."""
     widths: set[int] = set()
-    rows = header.reader([f"{line}\n" for line in given.head[header.row :]], quoted)
+    rows = header.reader([f"{line}\n" for line in file.head[header.row :]], quoted)
     try:
         widths.update(len(row) for row in rows if len(row) > 1 or "".join(row).strip())
     except csv.Error:
-        return widths == {len(header.names)} and rows.line_num == len(given.head) - header.row > 100
+        return widths == {len(header.names)} and rows.line_num == len(file.head) - header.row > 100
     return widths == {len(header.names)}
 
 
-def is_table(given: Input) -> bool:
-    header, ending = _likeliest(given), _ending(given)
-    if given.columns or (ending and "translation" in header.roles):
+def is_table(file: Input) -> bool:
+    header, ending = likeliest_header(file), _ending(file)
+    if file.columns or (ending and "translation" in header.roles):
         return True
-    if header.padded and header.roles and not ending and _is_in_step(given):
+    if header.padded and header.roles and not ending and _is_in_step(file):
         return False
-    below = [line for line in given.head[header.row + 1 :] if line.strip()]
-    if not ending and any(map(str.strip, given.head[: header.row])):
+    below = [line for line in file.head[header.row + 1 :] if line.strip()]
+    if not ending and any(map(str.strip, file.head[: header.row])):
         # Titles above a header are a spreadsheet's, whose rows are all as wide. Else it is a line of text.
-        regular = not header.padded and (fits(given, header, True) or fits(given, header, False))
+        regular = not header.padded and (fits(file, header, True) or fits(file, header, False))
         return len(header.roles) > 1 and regular and bool(below)
     if len(header.roles) > 1 and (not below or '"' in below[0] or header.delimiter in below[0]):
         return True
-    rows = (
-        header.roles and header.names[1:] and below and (len(header.roles) > 1 or fits(given, header, True))
-    )
-    if rows or (ending and given.shows(r"\t" if ending == "tsv" else "[,;\t]")):
-        raise InputError(f"{given.name} may be a table. {_SHAPE} {IF_PLAIN}")
+    rows = header.roles and header.names[1:] and below and (len(header.roles) > 1 or fits(file, header, True))
+    if rows or (ending and file.shows(r"\t" if ending == "tsv" else "[,;\t]")):
+        raise InputError(f"{file.name} may be a table. {_SHAPE} {IF_PLAIN}")
     return False
 
 
-def header_of(given: Input) -> Header:
+def header_of(file: Input) -> Header:
     """The header of a file that is a table. It must show which column holds the translations."""
-    header = _likeliest(given)
-    for role, names in given.columns.items():
+    header = likeliest_header(file)
+    for role, names in file.columns.items():
         for name in names:
             if name and not _places(header.names, name):
                 listed = ", ".join(repr(name[:40]) for name in header.names[:30])
                 message = f"there is no column {name!r} for the {role}. Choose among {listed}."
-                raise given.error(header.row + 1, message)
+                raise file.error(header.row + 1, message)
     if "translation" not in header.roles:
-        raise given.error(header.row + 1, f"no column holds the translations. {_SHAPE} {IF_PLAIN}")
+        raise file.error(header.row + 1, f"no column holds the translations. {_SHAPE} {IF_PLAIN}")
     for role in "translation", "source":
         if len(places := header.roles.get(role, [])) > 1:
             message = f"columns {places[0] + 1} and {places[1] + 1} could both be the {role}."
-            raise given.error(header.row + 1, f"{message} Choose one with {column_option(role)}.")
+            raise file.error(header.row + 1, f"{message} Choose one with {column_option(role)}.")
     [place], references = header.roles["translation"], header.roles.get("reference", [])
     has_target = any(re.fullmatch(_TARGET, _plain(header.names[n])) for n in references)
-    if has_target and "translation" not in given.columns and _holds_no_text(given, header, place):
+    if has_target and "translation" not in file.columns and _holds_no_text(file, header, place):
         message = f"the column {header.names[place]!r} is named as a translation, but holds numbers or flags."
-        raise given.error(
+        raise file.error(
             header.row + 1, f"{message} Choose the translations with {column_option('translation')}."
         )
     return header

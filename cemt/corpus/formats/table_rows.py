@@ -13,9 +13,13 @@ import pyarrow.compute as pc
 from cemt.corpus.formats.fields import NUMBER
 from cemt.corpus.formats.input import IF_PLAIN, Input
 from cemt.corpus.formats.order import on_disk
-from cemt.corpus.formats.table_header import Header
-from cemt.corpus.limits import MAX_CHARACTERS
+from cemt.corpus.formats.table_header import Header, fits
+from cemt.corpus.limits import LIST_TOO_LARGE, MAX_CHARACTERS
+from cemt.corpus.lists import LIST_TOO_LONG, MAX_HYPOTHESES
+from cemt.corpus.result_columns import has_result_columns
+from cemt.files import reading
 
+QUOTED_CELL = r'^"[^"]*(""[^"]*)+"$'  # a cell of TSV that can only be a spreadsheet's quoting
 # The n-th row of a sentence with one rank, or of one system, is in that sentence's n-th list.
 _IN_LISTS = """
     SELECT min(line) OVER (PARTITION BY sentence, nth) AS first, text FROM (
@@ -30,10 +34,21 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def rows_of(given: Input, header: Header, quoted: bool) -> Iterator[Row]:
+def is_quoted(file: Input, header: Header) -> bool:
+    """Whether to read the table with CSV's quoting.
+
+    TSV is as often written without quoting, and then a sentence may start with a quotation mark.
+    """
+    if header.delimiter != "\t" or file.head[header.row].startswith('"'):
+        return True
+    is_likely = has_result_columns(file.head[header.row]) or not fits(file, header, quoted=False)
+    return is_likely and fits(file, header, quoted=True)
+
+
+def read_rows(file: Input, header: Header, quoted: bool) -> Iterator[Row]:
     """The rows below the header, each as wide as that. Empty rows at the end are no sentences."""
     texts = chain.from_iterable(
-        pc.binary_join_element_wise(block, "", "\n").to_pylist() for block in given.blocks
+        pc.binary_join_element_wise(block, "", "\n").to_pylist() for block in file.blocks
     )
     reader = header.reader(islice(texts, header.row + 1, None), quoted)
     number, line, width, waiting = 0, header.row + 2, len(header.names), []
@@ -57,9 +72,9 @@ def rows_of(given: Input, header: Header, quoted: bool) -> Iterator[Row]:
             message = (
                 f"a cell passes the limit of {MAX_CHARACTERS:,} characters. Close its quotes, or split it."
             )
-            raise given.error(line, message) from None
+            raise file.error(line, message) from None
         message = f"cannot read this row: {error}. Save it as CSV, with quotes where a cell needs them."
-        raise given.error(line, f"{message} {IF_PLAIN}") from None
+        raise file.error(line, f"{message} {IF_PLAIN}") from None
 
 
 def in_lists(rows: Iterator[Row], header: Header) -> Iterator[Iterable[Row]]:
@@ -70,6 +85,28 @@ def in_lists(rows: Iterator[Row], header: Header) -> Iterator[Iterable[Row]]:
     with on_disk(_placed(rows, header), "sentence, place, rank, line, text") as database:
         for _, found in groupby(database.execute(_IN_LISTS), itemgetter(0)):
             yield (Row(*orjson.loads(text)) for _, text in found)
+
+
+def in_blocks(lists: Iterator[Iterable[Row]], file: Input) -> Iterator[list[list[Row]]]:
+    """Gather each list's rows into blocks of whole lists. The last block may be empty."""
+    block: list[list[Row]] = []
+    block_size = 0
+    for rows in lists:
+        list_rows: list[Row] = []
+        list_size = 0
+        for row in rows:
+            list_rows.append(row)
+            list_size += sum(map(len, row.cells)) + len(row.cells)
+            if len(list_rows) > MAX_HYPOTHESES:
+                raise file.error(list_rows[0].line, LIST_TOO_LONG)
+            if list_size > reading.MAX_LINE_CHARACTERS:
+                raise file.error(list_rows[0].line, LIST_TOO_LARGE)
+        block.append(list_rows)
+        block_size += list_size
+        if block_size >= reading.BLOCK_CHARACTERS:
+            yield block
+            block, block_size = [], 0
+    yield block
 
 
 def _placed(rows: Iterator[Row], header: Header) -> Iterator[tuple]:

@@ -17,7 +17,7 @@ _BY_ID = "SELECT * FROM rows ORDER BY id, rowid"
 _BY_FIRST_LINE = "SELECT * FROM rows ORDER BY min(rowid) OVER (PARTITION BY id), rowid"
 
 
-def in_request_order(given: Input, in_file_order: str) -> Iterator[Block]:
+def in_request_order(file: Input, in_file_order: str) -> Iterator[Block]:
     """One line for each id, in the order of the numbers in the ids if they differ only in those.
 
     `in_file_order` names the format that reads the same lines without sorting them.
@@ -25,9 +25,9 @@ def in_request_order(given: Input, in_file_order: str) -> Iterator[Block]:
     patterns: set[str] = set()  # the ids without their numbers; two are enough to tell that they differ
 
     def rows() -> Iterator[Row]:
-        lines = (zip(block.lines.tolist(), block.texts.to_pylist(), strict=True) for block in objects(given))
+        lines = (zip(block.lines.tolist(), block.texts.to_pylist(), strict=True) for block in objects(file))
         for place, (line, text) in enumerate(chain.from_iterable(lines)):
-            with errors_at(given, line, KNOWN_JSON):
+            with errors_at(file, line, KNOWN_JSON):
                 key = key_of(parse(text, KNOWN_JSON))
             if len(patterns) < 2:
                 patterns.add(str(place + 1) if key is None else _DIGITS.sub("0", str(key)))
@@ -35,35 +35,35 @@ def in_request_order(given: Input, in_file_order: str) -> Iterator[Block]:
             yield sortable, line, text
 
     with on_disk(rows()) as database:
-        if len(patterns) > 1 and given.beside:
+        if len(patterns) > 1 and file.beside:
             raise InputError(
-                f"A batch's results come in any order, and the ids in {given.name} do not number them, as "
+                f"A batch's results come in any order, and the ids in {file.name} do not number them, as "
                 "request-1 and request-2 do. Order its lines as the source's, "
                 f"and give {option('format', in_file_order)}."
             )
         [[count]] = database.execute("SELECT count(DISTINCT id) FROM rows")
-        if (sentences := given.sentences()) and count < sentences[0]:
+        if (sentences := file.sentences()) and count < sentences[0]:
             raise InputError(
-                f"{given.name} answers {count:,} requests, but there are {sentences[0]:,} sentences. "
+                f"{file.name} answers {count:,} requests, but there are {sentences[0]:,} sentences. "
                 "Append the batch's error file, which has the failed requests, or the results of a retry."
             )
         by_id = groupby(database.execute(_BY_ID if len(patterns) < 2 else _BY_FIRST_LINE), itemgetter(0))
-        for block, _ in blocks_of(_best_attempt(list(attempts), given) for _, attempts in by_id):
+        for block, _ in blocks_of(_best_attempt(list(attempts), file) for _, attempts in by_id):
             yield block
 
 
-def _best_attempt(attempts: list[Row], given: Input) -> Row:
+def _best_attempt(attempts: list[Row], file: Input) -> Row:
     """Of the lines with one id, the one that has a translation, or else the first."""
-    answers = attempts if len(attempts) == 1 else [row for row in attempts if _has_translation(row, given)]
+    answers = attempts if len(attempts) == 1 else [row for row in attempts if _has_translation(row, file)]
     if len(answers) > 1:
-        raise given.error(answers[1][1], f"line {answers[0][1]:,} answers the same request. Keep one.")
+        raise file.error(answers[1][1], f"line {answers[0][1]:,} answers the same request. Keep one.")
     _, line, text = (answers or attempts)[0]
     return 0, line, text
 
 
-def _has_translation(row: Row, given: Input) -> bool:
+def _has_translation(row: Row, file: Input) -> bool:
     _, line, text = row
-    with errors_at(given, line, KNOWN_JSON):
+    with errors_at(file, line, KNOWN_JSON):
         if not (response := unwrap(parse(text, KNOWN_JSON))):
             return False
         vendor, body = response

@@ -24,8 +24,9 @@ def answer_of(choice: Choice) -> str:
 class HypothesisMaker:
     """Makes the hypotheses of a file's lists, and warns of what is wrong with them."""
 
-    def __init__(self, given: Input) -> None:
-        self.given, self.file_has_scores = given, given.shows(_LOGPROBS)
+    def __init__(self, file: Input) -> None:
+        self.file = file
+        self.file_has_scores = file.shows(_LOGPROBS)
 
     def __call__(self, choices: Sequence[Choice], line: int) -> list[Record]:
         """One hypothesis for each choice. They have scores if every translation among them has."""
@@ -34,7 +35,7 @@ class HypothesisMaker:
         usable = {n: tokens for n, tokens in scored.items() if tokens}
         self.file_has_scores |= any(choices[n].logprobs for n in scored)
         if len(usable) < len(scored) and self.file_has_scores:
-            self.given.warn_once(line, _UNSCORED)
+            self.file.warn_once(line, _UNSCORED)
         # A list without any translation is scored as the file is, so that a failure does not stop training.
         if len(usable) < len(scored) or not self.file_has_scores:
             return [{"text": text} for text in texts]
@@ -45,11 +46,11 @@ class HypothesisMaker:
     def _text(self, choice: Choice, line: int) -> str:
         text = answer_of(choice)
         if choice.problem:
-            self.given.warn_once(line, choice.problem.value)
+            self.file.warn_once(line, choice.problem.value)
         elif not text and not choice.verbatim:
-            self.given.warn_once(line, Problem.NO_ANSWER.value)
+            self.file.warn_once(line, Problem.NO_ANSWER.value)
         if text and text.strip() != choice.text.strip():
-            self.given.warn_once(line, "a response has reasoning before its translation. It is left out.")
+            self.file.warn_once(line, "a response has reasoning before its translation. It is left out.")
         return text
 
 

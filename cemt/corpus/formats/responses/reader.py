@@ -13,25 +13,25 @@ from cemt.corpus.lists import Lists
 from cemt.errors import InputError
 
 
-def read_responses(given: Input, blocks: Iterator[Block] | None = None) -> Iterator[Lists]:
+def read_responses(file: Input, blocks: Iterator[Block] | None = None) -> Iterator[Lists]:
     """The lists of a file of responses, in the order of its lines or of `blocks`."""
-    converter = _Converter(given)
-    yield from read_many_records(blocks or objects(given), given, converter.records, KNOWN_JSON)
+    converter = _Converter(file)
+    yield from read_many_records(blocks or objects(file), file, converter.records, KNOWN_JSON)
     if converter.stream.line:
         message = 'the streamed response that starts here has no last chunk, with `"done": true`.'
-        raise given.error(converter.stream.line, f"{message} Repeat the request.")
+        raise file.error(converter.stream.line, f"{message} Repeat the request.")
 
 
-def read_batch(given: Input, in_file_order: str) -> Iterator[Lists]:
+def read_batch(file: Input, in_file_order: str) -> Iterator[Lists]:
     """The lists of a batch's results, in the order of its requests."""
-    return read_responses(given, in_request_order(given, in_file_order))
+    return read_responses(file, in_request_order(file, in_file_order))
 
 
 class _Converter:
     """Turns the objects of one file, in order, into records of cemt's JSON Lines."""
 
-    def __init__(self, given: Input) -> None:
-        self.hypotheses, self.stream = HypothesisMaker(given), ollama.Stream()
+    def __init__(self, file: Input) -> None:
+        self.hypotheses, self.stream = HypothesisMaker(file), ollama.Stream()
         self.failed_line: int | None = None
         self.has_several_sources = False  # whether one response has answered several
 
