@@ -22,7 +22,7 @@ def _says_something(text: str) -> bool:
 
 @cached_on_argument
 def is_empty(pairs: Pairs) -> np.ndarray:
-    """A mask of the translations that have no letter, digit, symbol or placeholder."""
+    """Return a mask of the translations that have no letter, digit, symbol or placeholder."""
     mask = ~pairs.target.has("^[^&]{0,3}[0-9A-Za-zÀ-˿Ѐ-ҁぁ-ゖ一-鿿]")
     rows = np.flatnonzero(mask)
     mask[rows] = [not _says_something(text) for text in pairs.target.texts.take(rows).to_pylist()]
@@ -31,18 +31,17 @@ def is_empty(pairs: Pairs) -> np.ndarray:
 
 @builtin
 def empty(pairs: Pairs) -> RowFindings:
-    """The source says something and the translation does not. A sign in place of one word is a hint."""
+    """Find translations that say nothing, of sources that do. A sign in place of one word is only a hint."""
     for row, source, translation in pairs.each(is_empty(pairs)):
         if not _says_something(source):
             continue
-        marks = "" if pairs.target.blank[row] else translation.strip()
-        is_sign = marks.replace("&amp;", "&") in _SIGNS and len(source.strip()) <= _LONGEST_WORD_FOR_A_SIGN
-        message = f"The translation has only punctuation: “{shortened(marks)}”."
-        span = trimmed(translation) if marks else (0, 0)
-        source_span = trimmed(source)
-        yield (
-            row,
-            Finding(
-                "empty", not is_sign, message if marks else "The translation is empty.", *span, *source_span
-            ),
+        punctuation = "" if pairs.target.blank[row] else translation.strip()
+        is_sign = (
+            punctuation.replace("&amp;", "&") in _SIGNS and len(source.strip()) <= _LONGEST_WORD_FOR_A_SIGN
         )
+        message = "The translation is empty."
+        span = 0, 0
+        if punctuation:
+            message = f"The translation has only punctuation: “{shortened(punctuation)}”."
+            span = trimmed(translation)
+        yield row, Finding("empty", not is_sign, message, *span, *trimmed(source))

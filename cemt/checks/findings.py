@@ -10,10 +10,10 @@ class Finding:
     """Something that is, or may be, wrong with a translation.
 
     Attributes:
-        kind: the check that found it, such as `number`.
+        kind: what sort of problem it is, such as `number`. Each of cemt's checks has one kind.
         critical: whether it is almost surely an error. If not, it is a hint.
         message: one or two plain sentences for a reader of the translation.
-        start, end: `translation[start:end]` is the place. It is empty for something that is missing.
+        start, end: `translation[start:end]` is the text concerned. It is empty for something that is missing.
         source_start, source_end: the same in the source. It is empty for something that was added.
     """
 
@@ -32,7 +32,7 @@ FINDING = pa.struct(
 )
 
 
-def shortened(text: str, most: int = 40) -> str:
-    """A piece of the user's text for a message: on one line, and cut if it is long."""
+def shortened(text: str, max_length: int = 40) -> str:
+    """Return a piece of the user's text as a message quotes it: on one line, and cut if it is long."""
     text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+    return text if len(text) <= max_length else text[: max_length - 1].rstrip() + "…"

@@ -22,10 +22,10 @@ from cemt.checks.text.overlap import basic_plane
 from cemt.checks.text.screening import Span, trimmed
 from cemt.checks.text.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, words_of
 
-_SAMPLE = 48  # bytes from the middle of a text, which clear most texts
+_SAMPLE = 48  # bytes from the middle of a text, which are enough to clear most texts of suspicion
 _SHORTEST_SENTENCE = 30  # letters, to be judged apart from its paragraph
-_MOST_SENTENCES = 3  # that are reported for a pair
-_MOST_CHARACTERS = 4000  # of a suspect that are read
+_MAX_SENTENCES = 3  # that are reported for a pair
+_MAX_CHARACTERS = 4000  # of a suspect that are read
 # What a system writes when it misses the target language. Less evidence is needed for these.
 _COMMON = (
     "ar", "cs", "de", "en", "es", "fr", "hi", "it", "ja", "ko", "nl", "pl", "pt", "ru", "tr", "uk", "zh",
@@ -48,38 +48,44 @@ _GIVEAWAYS = {
 
 
 class _Verdict(NamedTuple):
-    found: str | None  # the language that a text seems to be in, or None if only its script is wrong
+    """The conclusion that a text is not in the expected language."""
+
+    language: str | None  # that the text seems to be in, or None if only its script is wrong
     is_sure: bool
 
     def message(self, subject: str, expected: str) -> str:
+        """Word the verdict for a finding. `subject` is as in `The translation`, and `expected` is a tag."""
         verb = "is" if self.is_sure else "seems to be"
-        if self.found is None:
+        if self.language is None:
             return f"{subject} {verb} in the wrong script for {name_of(expected)} ({expected})."
-        return f"{subject} {verb} in {name_of(self.found)}, not in {name_of(expected)}."
+        return f"{subject} {verb} in {name_of(self.language)}, not in {name_of(expected)}."
 
 
 @builtin
 def language(pairs: Pairs) -> RowFindings:
     """Find translations in another language than the target's, and hint at sources in another than theirs."""
     if pairs.target.language:
-        yield from _translations(pairs, pairs.target.language)
+        yield from _foreign_translations(pairs, pairs.target.language)
     if pairs.source.language:
-        yield from _sources(pairs.source, pairs.source.language)
+        yield from _foreign_sources(pairs.source, pairs.source.language)
 
 
-def _translations(pairs: Pairs, tag: str) -> RowFindings:
-    """The verdict on each whole translation, unless that is unsure and some of its sentences are sure."""
+def _foreign_translations(pairs: Pairs, tag: str) -> RowFindings:
+    """Yield a finding for each whole translation in another language, or for its foreign sentences.
+
+    The sentences are reported instead if the verdict on the whole is unsure and that on them is sure.
+    """
     suspect = np.zeros(len(pairs), bool)
     suspect[_suspects(pairs.target.prose, tag)] = True
     sentences = _suspect_sentences(pairs, tag)
-    judged = suspect.copy()
-    judged[list(sentences)] = True
-    for row, source, text in pairs.each(judged, prose=True):
+    to_read = suspect.copy()
+    to_read[list(sentences)] = True
+    for row, source, text in pairs.each(to_read, prose=True):
         for start, end in chatter_spans(pairs, row):
             text = text[:start] + " " * (end - start) + text[end:]
         verdict = _verdict(text, tag, source) if suspect[row] and text != source else None
         spans = [] if (verdict and verdict.is_sure) or text == source else sentences.get(row, [])
-        findings = list(islice(_foreign_sentences(source, text, spans, tag), _MOST_SENTENCES))
+        findings = list(islice(_foreign_sentences(source, text, spans, tag), _MAX_SENTENCES))
         if verdict and not findings:
             message = verdict.message("The translation", tag)
             findings = [Finding("language", verdict.is_sure, message, *trimmed(text), *trimmed(source))]
@@ -87,31 +93,39 @@ def _translations(pairs: Pairs, tag: str) -> RowFindings:
 
 
 def _suspect_sentences(pairs: Pairs, tag: str) -> dict[int, list[Span]]:
-    """By row, the sentences that may be in another language, of the translations that have several."""
+    """Return by row the spans of the sentences that may be in another language, in texts of several."""
     sentences = lengths_of(pairs).target
     rows = np.repeat(np.arange(len(pairs)), sentences.counts + 1)[:-1]
     # The length falls from a text's last bound to the next text's first.
-    chosen = np.flatnonzero((np.diff(sentences.lengths) >= _SHORTEST_SENTENCE) & (sentences.counts[rows] > 1))
-    places = np.stack([rows[chosen], sentences.places[chosen], sentences.places[chosen + 1]], 1).tolist()
-    texts = pa.array([pairs.target.prose_strings[row][start:end] for row, start, end in places], pa.string())
-    found: dict[int, list[Span]] = {}
-    for row, start, end in (places[index] for index in _suspects(texts, tag)):
-        found.setdefault(row, []).append((start, end))
-    return found
+    long_enough = np.flatnonzero(
+        (np.diff(sentences.lengths) >= _SHORTEST_SENTENCE) & (sentences.counts[rows] > 1)
+    )
+    row_spans = np.stack(
+        [rows[long_enough], sentences.positions[long_enough], sentences.positions[long_enough + 1]], 1
+    ).tolist()
+    texts = pa.array(
+        [pairs.target.prose_strings[row][start:end] for row, start, end in row_spans], pa.string()
+    )
+    by_row: dict[int, list[Span]] = {}
+    for row, start, end in (row_spans[index] for index in _suspects(texts, tag)):
+        by_row.setdefault(row, []).append((start, end))
+    return by_row
 
 
 def _foreign_sentences(source: str, text: str, spans: list[Span], tag: str) -> Iterator[Finding]:
-    """The findings of those sentences that are surely in a common other language, and are no quotation."""
+    """Yield findings for the sentences that are surely in a common other language, and are no quotation."""
     unquoted = wording.without_quotations(text) if spans else ""
-    for start, end in spans[: 10 * _MOST_SENTENCES]:
+    for start, end in spans[: 10 * _MAX_SENTENCES]:
         verdict = _verdict(unquoted[start:end], tag, source)
-        if verdict and verdict.is_sure and verdict.found in (*_COMMON, None):
+        if verdict and verdict.is_sure and verdict.language in (*_COMMON, None):
             message = verdict.message(f"“{shortened(text[start:end])}”", tag)
             yield Finding("language", True, message, *trimmed(text, start, end))
 
 
-def _sources(side: Side, tag: str) -> RowFindings:
-    rows, hints = _suspects(side.prose, tag), {}
+def _foreign_sources(side: Side, tag: str) -> RowFindings:
+    """Yield a hint for each pair whose source is surely in another language than the tag's."""
+    rows = _suspects(side.prose, tag)
+    hints = {}
     for row, text in zip(rows.tolist(), side.prose.take(rows).to_pylist(), strict=True):
         if (verdict := _verdict(text, tag, "")) and verdict.is_sure:
             message = verdict._replace(is_sure=False).message("The source", tag)
@@ -122,14 +136,15 @@ def _sources(side: Side, tag: str) -> RowFindings:
 
 @lru_cache(256)
 def _foreign_letter(letters: regex.Pattern) -> str:
-    """RE2's pattern for a letter of any other script."""
+    """Return an RE2 pattern for a letter of any script but that of `letters`."""
     ranges = (rf"\x{{{run.start():x}}}-\x{{{run.end() - 1:x}}}" for run in letters.finditer(basic_plane()))
     return rf"[^\PL{''.join(ranges)}]"
 
 
 def _suspects(texts: pa.Array, tag: str) -> np.ndarray:
-    """The rows of the texts that may be in another language."""
-    suspect, letters = np.zeros(len(texts), bool), letters_of(tag)
+    """Return the rows of the texts that may be in another language than the tag's."""
+    suspect = np.zeros(len(texts), bool)
+    letters = letters_of(tag)
     if knows(tag):
         rows = np.flatnonzero(margins(texts, tag, _SAMPLE) > -1)
         suspect[rows] = _fit_badly(texts.take(rows), tag)
@@ -139,84 +154,95 @@ def _suspects(texts: pa.Array, tag: str) -> np.ndarray:
 
 
 def _fit_badly(texts: pa.Array, tag: str) -> np.ndarray:
-    """A mask of the texts that fit another language well enough for a verdict. Two Latin words never do."""
+    """Return a mask of the texts that fit another language well enough to be judged.
+
+    A text of one or two words in Latin script never does.
+    """
     can_tell = pc.match_substring_regex(texts, r"\S[\s\pZ]+\S+[\s\pZ]+\S|[\x{370}-\x{1dff}\x{3000}-\x{ffff}]")
-    found = np.where(np.asarray(can_tell), margins(texts, tag), -1)
+    lead = np.where(np.asarray(can_tell), margins(texts, tag), -1)
     for (expected, _), giveaway in _GIVEAWAYS.items():
         if expected == code_of(tag):
-            rows, pattern = np.flatnonzero(found > 0), regex.compile(giveaway, regex.IGNORECASE)
-            found[rows] += [bool(pattern.search(text)) for text in texts.take(rows).to_pylist()]
-    return np.asarray(found > 1)
+            rows = np.flatnonzero(lead > 0)
+            pattern = regex.compile(giveaway, regex.IGNORECASE)
+            lead[rows] += [bool(pattern.search(text)) for text in texts.take(rows).to_pylist()]
+    return np.asarray(lead > 1)
 
 
 def _verdict(text: str, tag: str, source: str) -> _Verdict | None:
-    """Whether a text is in another language than a tag's. A copy of the source is left to `untranslated`."""
-    letters, text = letters_of(tag), text[:_MOST_CHARACTERS]
+    """Return a verdict if a text is in another language than the tag's, and otherwise None.
+
+    A copy of the source is left to the check `untranslated`.
+    """
+    letters = letters_of(tag)
+    text = text[:_MAX_CHARACTERS]
     prose = wording.without_code(text)
-    words, originals = words_of(prose), words_of(source[: 2 * _MOST_CHARACTERS])
-    copied = [word for _, run in shared_runs(originals, words) if size_of(run) >= 2 for word in run]
-    telling = _telling(prose, words, originals, set(copied))
-    if not (letters and telling) or wording.is_code(text, words):
+    words, source_words = words_of(prose), words_of(source[: 2 * _MAX_CHARACTERS])
+    copied = [word for _, run in shared_runs(source_words, words) if size_of(run) >= 2 for word in run]
+    informative = _informative_words(prose, words, source_words, set(copied))
+    if not (letters and informative) or wording.is_code(text, words):
         return None
-    if is_near_copy(copied, words) or is_copy(originals, words_of(text)):
+    if is_near_copy(copied, words) or is_copy(source_words, words_of(text)):
         return None
-    scores = Scores.of_strings([prose, joined(telling)])
-    foreign = [word for word in telling if not letters.match(word.key)]
+    scores = Scores.of_strings([prose, joined(informative)])
+    foreign = [word for word in informative if not letters.match(word.key)]
     is_latin = 2 * size_of([word for word in foreign if word.is_latin]) > size_of(foreign)
     # Any word of the right script shows that Latin ones are only borrowed.
-    native = size_of([word for word in (words if is_latin else telling) if letters.match(word.key)])
+    native = size_of([word for word in (words if is_latin else informative) if letters.match(word.key)])
     if size_of(foreign) >= max(1, 4 * native):
         is_sure = (
-            _is_phrase(prose, words, telling) if is_latin else wording.is_more_than_a_term(prose, foreign)
+            _is_phrase(prose, words, informative) if is_latin else wording.is_more_than_a_term(prose, foreign)
         )
-        (_, found), _ = scores.best()
-        is_named = is_sure and found not in relatives_of(tag) and (found in _COMMON or not is_latin)
-        return _Verdict(found if is_named else None, is_sure) if is_sure or not is_latin else None
+        (_, language), _ = scores.best()
+        is_named = is_sure and language not in relatives_of(tag) and (language in _COMMON or not is_latin)
+        return _Verdict(language if is_named else None, is_sure) if is_sure or not is_latin else None
     # The identifier reads bytes, so a few words in another script sway it. Only kana should.
     has_alphabet = any(word.is_spaced and not word.is_latin for word in foreign)
     is_mixed = size_of(foreign) >= native / 2 if is_latin else has_alphabet
     if is_mixed or not knows(tag) or in_rarer_script(prose, tag):
         return None
-    return _identified(scores, tag, prose, words, telling)
+    return _identifier_verdict(scores, tag, prose, words, informative)
 
 
-def _telling(text: str, words: list[Word], source: list[Word], copied: set[Word]) -> list[Word]:
-    """The words that tell the writer's language: not the source's, nor quoted, nor like Latin names."""
-    unquoted, keys = (
-        words_of(wording.without_quotations(wording.without_titles(text))),
-        {word.key for word in source if word.is_spaced},
-    )
-    words, is_upper = unquoted if size_of(unquoted) >= min(2, size_of(words) / 4) else words, text.isupper()
+def _informative_words(text: str, words: list[Word], source: list[Word], copied: set[Word]) -> list[Word]:
+    """Return the words that show the writer's language: those not copied, quoted or like names."""
+    unquoted = words_of(wording.without_quotations(wording.without_titles(text)))
+    source_keys = {word.key for word in source if word.is_spaced}
+    if size_of(unquoted) >= min(2, size_of(words) / 4):
+        words = unquoted
+    is_upper = text.isupper()
     return [
         word
         for word in words
-        if word.key not in keys and word not in copied
+        if word.key not in source_keys and word not in copied
         if word is words[0] or word.text.islower() or not word.is_latin or is_upper
     ]
 
 
-def _is_phrase(text: str, words: list[Word], telling: list[Word]) -> bool:
-    """Whether a text has three words or more, and enough telling ones to be no mere name."""
-    ordinary = size_of(telling) - 2 if text.isupper() else size_of(wording.ordinary(telling))
+def _is_phrase(text: str, words: list[Word], informative: list[Word]) -> bool:
+    """Return whether a text has three words or more, and enough informative ones to be no mere name."""
+    ordinary = size_of(informative) - 2 if text.isupper() else size_of(wording.ordinary(informative))
     is_long = size_of(words) >= 3 and (len(text.split()) >= 3 or not words[0].is_spaced)
-    return is_long and size_of(telling) >= 2 and ordinary + wording.ends_sentence(text) >= 2
+    return is_long and size_of(informative) >= 2 and ordinary + wording.ends_sentence(text) >= 2
 
 
-def _identified(
-    scores: Scores, tag: str, text: str, words: list[Word], telling: list[Word]
+def _identifier_verdict(
+    scores: Scores, tag: str, text: str, words: list[Word], informative: list[Word]
 ) -> _Verdict | None:
-    """The identifier's verdict, from the scores of a text and of its telling words, which must agree."""
-    (found, _), _ = scores.best()
-    expected, spelled = code_of(tag), joined(telling)
-    if (expected, found) == ("ja", "zh"):  # The identifier takes any run of kanji for Chinese.
-        return _Verdict(found, size_of(telling) >= 3) if wording.is_chinese(spelled) else None
-    if found == "ja" and len(regex.findall(r"\p{Hiragana}", spelled)) < 2:
+    """Return the identifier's verdict, if its scores for a text and its informative words agree."""
+    (language, _), _ = scores.best()
+    expected = code_of(tag)
+    informative_text = joined(informative)
+    if (expected, language) == ("ja", "zh"):  # The identifier takes any run of kanji for Chinese.
+        return _Verdict(language, size_of(informative) >= 3) if wording.is_chinese(informative_text) else None
+    if language == "ja" and len(regex.findall(r"\p{Hiragana}", informative_text)) < 2:
         return None
-    if found in relatives_of(tag) or not _is_phrase(text, words, telling):
+    if language in relatives_of(tag) or not _is_phrase(text, words, informative):
         return None
-    margin = min(scores.best()[1][0] - scores.fit(tag)[0], (scores.fit(found) - scores.fit(tag))[1] + 0.5)
-    if (giveaway := _GIVEAWAYS.get((expected, found))) and regex.search(giveaway, tidied(spelled).lower()):
+    margin = min(scores.best()[1][0] - scores.fit(tag)[0], (scores.fit(language) - scores.fit(tag))[1] + 0.5)
+    if (giveaway := _GIVEAWAYS.get((expected, language))) and regex.search(
+        giveaway, tidied(informative_text).lower()
+    ):
         margin += 2
-    is_likely = found in _COMMON and not (found in ("ru", "hi") and expected in _BORROWERS)
+    is_likely = language in _COMMON and not (language in ("ru", "hi") and expected in _BORROWERS)
     needed = (1.5 if is_likely else 2.5) + 0.5 * (size_of(words) < 5)
-    return _Verdict(found, bool(margin >= needed)) if margin >= needed - 0.5 else None
+    return _Verdict(language, bool(margin >= needed)) if margin >= needed - 0.5 else None

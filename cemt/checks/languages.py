@@ -9,7 +9,7 @@ _TAG = re.compile(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8})*")
 
 
 def primary(tag: str | None) -> str | None:
-    """The language of a tag without its script and region: `pt` for `pt-BR`."""
+    """Return the language of a tag without its script and region: `pt` for `pt-BR`."""
     return tag and re.split("[-_]", tag)[0].lower()
 
 
@@ -28,5 +28,5 @@ class Languages:
                 )
 
     def filled_from(self, other: "Languages") -> "Languages":
-        """This pair, with the other's language for a side that is not known."""
+        """Return this pair, with the other pair's language for any side that is not known."""
         return Languages(self.source or other.source, self.target or other.target)

@@ -15,7 +15,7 @@ from cemt.checks.inline.arguments import compare_placeholders
 from cemt.checks.inline.entities import compare_entities
 from cemt.checks.inline.icu import broken_syntax, compare_choices
 from cemt.checks.inline.links import compare_links
-from cemt.checks.inline.pieces import MOST_FINDINGS, Piece, Texts, looks_tokenised
+from cemt.checks.inline.pieces import MAX_FINDINGS, Piece, Texts, looks_tokenised
 from cemt.checks.inline.prose import INLINE_MARK, Inline, find_inline, unescaped, without_escapes
 from cemt.checks.inline.tags import compare_tags
 from cemt.checks.languages import primary
@@ -24,7 +24,7 @@ from cemt.checks.registry import RowFindings, builtin
 
 _ENTITY_MARK = r"[&＆](?:[#A-Za-z\x{c0}-\x{10ffff}]|\s(?:#\s?)?[\w.-]+\s?[;；])|(?:amp|quot|apos|nbsp);"
 _LOWER_CASE = str.maketrans(ascii_uppercase, ascii_lowercase)  # `str.lower` can change a text's length.
-_MOST_READ = 50  # findings of a pair, before those of the same place are merged
+_MAX_CANDIDATES = 50  # findings of a pair, before those that overlap are merged
 
 
 @builtin
@@ -48,18 +48,22 @@ def _has_markup(side: Side) -> np.ndarray:
 def _findings(
     source: str, target: str, source_language: str | None, target_language: str | None
 ) -> Iterator[Finding]:
-    cut_source, cut_target = looks_tokenised(source), looks_tokenised(target)
-    if (cut_source and source.islower()) or (cut_target and not cut_source and target.islower()):
+    """Yield one pair's findings. Texts are compared unescaped, and spans are mapped back to the originals."""
+    source_tokenised, target_tokenised = looks_tokenised(source), looks_tokenised(target)
+    if (source_tokenised and source.islower()) or (
+        target_tokenised and not source_tokenised and target.islower()
+    ):
         source, target = source.translate(_LOWER_CASE), target.translate(_LOWER_CASE)
-    texts = Texts(source, target, source_language, target_language, cut_target and not cut_source)
-    (plain_source, source_places), (plain_target, places) = unescaped(source), unescaped(target)
-    for found in _compare(texts._replace(source=plain_source, target=plain_target)):
+    texts = Texts(source, target, source_language, target_language, target_tokenised and not source_tokenised)
+    plain_source, source_offsets = unescaped(source)
+    plain_target, target_offsets = unescaped(target)
+    for finding in _compare(texts._replace(source=plain_source, target=plain_target)):
         yield replace(
-            found,
-            start=places[found.start],
-            end=places[found.end],
-            source_start=source_places[found.source_start],
-            source_end=source_places[found.source_end],
+            finding,
+            start=target_offsets[finding.start],
+            end=target_offsets[finding.end],
+            source_start=source_offsets[finding.source_start],
+            source_end=source_offsets[finding.source_end],
         )
     if "&" in source or "&" in target:
         yield from compare_entities(texts)
@@ -69,7 +73,9 @@ _find_in_source = lru_cache(maxsize=8)(find_inline)  # The hypotheses of a list 
 
 
 def _compare(texts: Texts) -> Iterator[Finding]:
-    source, target = _find_in_source(texts.source), find_inline(texts.target)
+    """Yield the findings for a pair's ICU choices, tags, placeholders and links."""
+    source = _find_in_source(texts.source)
+    target = find_inline(texts.target)
     branched = bool(source.choices or target.choices)
     if branched:
         if broken := broken_syntax(source.choices, target.choices, texts):
@@ -78,9 +84,9 @@ def _compare(texts: Texts) -> Iterator[Finding]:
         yield from compare_choices(source.choices, target.choices)
     if _differ(source.tags, target.tags):
         yield from compare_tags(source.tags, target.tags, texts, branched)
-    before, after = _arguments(source, target), _arguments(target, source)
-    if _differ(before, after):
-        yield from compare_placeholders(before, after, texts, branched)
+    source_arguments, target_arguments = _arguments(source, target), _arguments(target, source)
+    if _differ(source_arguments, target_arguments):
+        yield from compare_placeholders(source_arguments, target_arguments, texts, branched)
     if _differ(source.links, target.links):
         yield from compare_links(source.links, target.links, texts)
 
@@ -90,7 +96,7 @@ def _differ(source: list[Piece], target: list[Piece]) -> bool:
 
 
 def _arguments(inline: Inline, other: Inline) -> list[Piece]:
-    """The placeholders, and each ICU choice as the placeholder of its argument.
+    """Return a text's placeholders, counting each ICU choice as the placeholder of its argument.
 
     A language may need no choice where another does, so one that does not show its number may be dropped.
     """
@@ -105,15 +111,15 @@ def _arguments(inline: Inline, other: Inline) -> list[Piece]:
 
 
 def _overlap(one: Finding, other: Finding) -> bool:
-    return max(one.start, other.start) < min(one.end, other.end) or max(
-        one.source_start, other.source_start
-    ) < min(one.source_end, other.source_end)
+    in_translation = max(one.start, other.start) < min(one.end, other.end)
+    in_source = max(one.source_start, other.source_start) < min(one.source_end, other.source_end)
+    return in_translation or in_source
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """The first few findings, critical ones first, with one for each place."""
-    chosen: list[Finding] = []
-    for finding in sorted(islice(findings, _MOST_READ), key=lambda finding: not finding.critical):
-        if not any(_overlap(finding, earlier) for earlier in chosen):
-            chosen.append(finding)
-    return chosen[:MOST_FINDINGS]
+    """Return the first few findings, critical ones first, without those that overlap an earlier one."""
+    distinct: list[Finding] = []
+    for finding in sorted(islice(findings, _MAX_CANDIDATES), key=lambda finding: not finding.critical):
+        if not any(_overlap(finding, earlier) for earlier in distinct):
+            distinct.append(finding)
+    return distinct[:MAX_FINDINGS]

@@ -42,7 +42,7 @@ class Side:
         return is_blank(self.texts)[self.text_of]
 
     def has(self, pattern: str, *, prose: bool = False) -> np.ndarray:
-        """A mask of the pairs whose text, or its `prose`, matches a regular expression in RE2's syntax."""
+        """Return a mask of the pairs whose text, or its `prose`, matches a regular expression of RE2's."""
         return np.asarray(pc.match_substring_regex(self.prose if prose else self.texts, pattern))[
             self.text_of
         ]
@@ -66,10 +66,11 @@ class Pairs:
         languages: Languages,
         source_of: np.ndarray | None = None,
     ) -> "Pairs":
-        """`source_of` has each translation's row of `sources`, if they do not go one to one."""
+        """Pair up texts. `source_of` has each translation's row of `sources`, unless they are parallel."""
         rows = np.arange(len(translations))
         if sources is None:
-            sources, source_of = [""], np.zeros_like(rows)
+            sources = [""]
+            source_of = np.zeros_like(rows)
         return cls(
             Side(pa.array(sources, pa.string()), languages.source, rows if source_of is None else source_of),
             Side(pa.array(translations, pa.string()), languages.target, rows),
@@ -79,7 +80,10 @@ class Pairs:
         return len(self.target.texts)
 
     def each(self, mask: np.ndarray | None = None, *, prose: bool = False) -> Iterator[tuple[int, str, str]]:
-        """The row, source and translation of the pairs of a mask, or of all: as given, or their `prose`."""
+        """Yield the row, source and translation of the pairs of a mask, or of all.
+
+        With `prose`, the texts have spaces in place of their tags, placeholders and URLs.
+        """
         rows = range(len(self)) if mask is None else np.flatnonzero(mask).tolist()
         if rows:
             sources, translations = (

@@ -25,10 +25,11 @@ class Checked:
         return mask
 
     def to_lists(self) -> list[list[Finding]]:
+        """Return a Python list of findings for each translation."""
         return [self.findings.get(row, []) for row in range(len(self.texts))]
 
     def to_arrow(self) -> pa.Array:
-        """A list of findings for each translation."""
+        """Return an Arrow array with a list of findings for each translation."""
         counts = np.zeros(len(self.texts), np.int64)
         counts[list(self.findings)] = list(map(len, self.findings.values()))
         flat = [astuple(finding) for findings in self.findings.values() for finding in findings]

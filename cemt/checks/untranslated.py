@@ -17,7 +17,7 @@ from cemt.checks.text.overlap import sharing_much
 from cemt.checks.text.screening import trimmed
 from cemt.checks.text.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, words_of
 
-_MOST_RUNS = 3  # that are reported for a pair
+_MAX_RUNS = 3  # that are reported for a pair
 _SHORTEST_RUN = 6  # words
 _LONGEST_QUOTATION = 25  # words that may be kept on purpose
 
@@ -38,49 +38,56 @@ def untranslated(pairs: Pairs) -> RowFindings:
 
 @lru_cache(8)  # The hypotheses of a list share their source.
 def _words(text: str) -> tuple[list[Word], list[Word]]:
-    """The words of a text outside its code, and all its words."""
-    words, prose = words_of(text), wording.without_code(text)
+    """Return the words of a text outside its code, and all its words."""
+    words = words_of(text)
+    prose = wording.without_code(text)
     return words if prose == text else words_of(prose), words
 
 
 def _findings(source: str, translation: str, languages: Languages) -> Iterator[Finding]:
-    """What is found in the prose of one pair."""
-    (originals, all_originals), (words, all_words) = _words(source), _words(translation)
+    """Yield the findings in the prose of one pair: a whole copy, a near copy, or copied runs."""
+    source_words, all_source_words = _words(source)
+    words, all_words = _words(translation)
     spans = *trimmed(translation), *trimmed(source)
     # Tokenising one side changes what looks like code there.
-    if is_copy(originals, words) or is_copy(all_originals, all_words):
-        text, words = (source, originals) if len(originals) <= len(words) else (translation, words)
+    if is_copy(source_words, words) or is_copy(all_source_words, all_words):
+        text, words = (source, source_words) if len(source_words) <= len(words) else (translation, words)
         if (critical := _judge_copy(text, words, languages)) is not None:
             yield _finding(critical, "The translation is a copy of the source.", *spans)
         return
-    runs = list(shared_runs(originals, words))
+    runs = list(shared_runs(source_words, words))
     copied = [word for _, run in runs for word in run]
     if size_of(copied) < _SHORTEST_RUN - 1:
         return
-    languages = _identified(languages, source, joined(sorted({*words} - {*copied})))
+    languages = _with_likeliest_languages(languages, source, joined(sorted({*words} - {*copied})))
     if is_near_copy(copied, words):
         if (critical := _judge_run(translation, copied, languages)) is not None:
             yield _finding(critical, "The translation is nearly a copy of the source.", *spans)
         return
-    longest = sorted(runs, key=lambda run: -size_of(run[1]))[:_MOST_RUNS]
-    for original, run in sorted(longest, key=lambda run: run[1][0]):
+    longest = sorted(runs, key=lambda run: -size_of(run[1]))[:_MAX_RUNS]
+    for source_run, run in sorted(longest, key=lambda run: run[1][0]):
         if (
             size_of(run) >= _SHORTEST_RUN
             and (critical := _judge_run(translation, run, languages)) is not None
         ):
             start, end = run[0].start, run[-1].end
             message = f"“{shortened(translation[start:end])}” is left as it is in the source."
-            is_kept = size_of(run) < _LONGEST_QUOTATION and (
-                wording.is_quoted(translation, run) or wording.is_quoted(source, original)
+            is_quotation = size_of(run) < _LONGEST_QUOTATION and (
+                wording.is_quoted(translation, run) or wording.is_quoted(source, source_run)
             )
-            if not is_kept or size_of(wording.ordinary(run)) >= 8:
+            if not is_quotation or size_of(wording.ordinary(run)) >= 8:
                 yield _finding(
-                    critical and not is_kept, message, start, end, original[0].start, original[-1].end
+                    critical and not is_quotation,
+                    message,
+                    start,
+                    end,
+                    source_run[0].start,
+                    source_run[-1].end,
                 )
 
 
-def _identified(languages: Languages, source: str, rest: str) -> Languages:
-    """The languages, with the likeliest for an unknown one. `rest` is what a translation did not copy."""
+def _with_likeliest_languages(languages: Languages, source: str, rest: str) -> Languages:
+    """Return the languages, with the likeliest for an unknown one. `rest` is the text that was not copied."""
     if languages.source and languages.target:
         return languages
     (of_source, of_rest), _ = Scores.of_strings([source, rest]).best()
@@ -93,7 +100,7 @@ def _are_close(languages: Languages) -> bool:
 
 
 def _is_in_source_script(words: list[Word], languages: Languages) -> bool:
-    """Whether most words are in the source language's script, which is neither Latin nor the target's."""
+    """Return whether most words are in the source's script, if that is neither Latin nor the target's."""
     source, target = (tag and letters_of(tag) for tag in (languages.source, languages.target))
     foreign = [
         word
@@ -105,18 +112,20 @@ def _is_in_source_script(words: list[Word], languages: Languages) -> bool:
 
 
 def _lead_and_lag(text: str, languages: Languages) -> tuple[float, float]:
-    """By how much a text fits the source language better than the target's, and worse than the likeliest.
+    """Return the source language's lead over the target language on a text, and its lag behind the best.
 
-    The likeliest stands in for a source language that is not known. With no such target, the lead is 2.
+    The best-fitting language stands in for an unknown source language. For an unknown target the lead is 2.
     """
-    scores, source, target = Scores.of_strings([text]), languages.source, languages.target
+    scores = Scores.of_strings([text])
+    source = languages.source
+    target = languages.target
     best = scores.best()[1][0]
     fit = scores.fit(source)[0] if source and knows(source) else best
     return (float(fit - scores.fit(target)[0]) if target and knows(target) else 2), float(best - fit)
 
 
 def _judge_copy(text: str, words: list[Word], languages: Languages) -> bool | None:
-    """Whether a whole copy is critical, or None if it is not even worth a hint."""
+    """Return True if a whole copy is critical, False if it is a hint, and None if it is fine."""
     size = size_of(words)
     if _is_in_source_script(words, languages):
         return wording.is_more_than_a_term(text, words)
@@ -132,7 +141,8 @@ def _judge_copy(text: str, words: list[Word], languages: Languages) -> bool | No
         return False if size >= 5 else None
     lead, lag = _lead_and_lag(text if has_ordinary else text.lower(), languages)
     if lead < -1 and lead + lag > 2 and size >= 5:  # The source is in neither language.
-        lead, lag = lead + lag, 0
+        lead = lead + lag
+        lag = 0
     if lead < -1 or (lead <= 0 and not languages.source):
         return None  # The source is in the target language already.
     if _are_close(languages) or (lag > 4 and size < 8) or _is_shared_term(text, words, languages):
@@ -141,7 +151,7 @@ def _judge_copy(text: str, words: list[Word], languages: Languages) -> bool | No
 
 
 def _is_shared_term(text: str, words: list[Word], languages: Languages) -> bool:
-    """Whether a text may be a name or term that Chinese and Japanese write alike."""
+    """Return whether a text may be a name or term that Chinese and Japanese write alike."""
     target = languages.target and code_of(languages.target)
     is_han = all(regex.match(r"\p{Han}", word.key) for word in words)
     return (
@@ -150,10 +160,11 @@ def _is_shared_term(text: str, words: list[Word], languages: Languages) -> bool:
 
 
 def _judge_run(text: str, run: list[Word], languages: Languages) -> bool | None:
-    """Whether some copied words of a translation are critical, or None if they are not even worth a hint."""
+    """Return True if a run of copied words is critical, False if it is a hint, and None if it is fine."""
     if _is_in_source_script(run, languages):
         return True
-    copied, ordinary = text[run[0].start : run[-1].end], size_of(wording.ordinary(run))
+    copied = text[run[0].start : run[-1].end]
+    ordinary = size_of(wording.ordinary(run))
     if ordinary < 3 or _are_close(languages) or wording.is_code(copied, run) or wording.is_list(copied, run):
         return None
     lead, lag = _lead_and_lag(copied, languages)

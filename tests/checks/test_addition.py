@@ -10,8 +10,8 @@ CHINESE = "博物馆夏季每周五延长开放时间。"
 
 
 def findings(source, translation, *languages):
-    found = run_checks(Pairs.of([source], [translation], Languages(*languages))).get(0, [])
-    return [finding for finding in found if finding.kind in ("addition", "omission", "repetition")]
+    reported = run_checks(Pairs.of([source], [translation], Languages(*languages))).get(0, [])
+    return [finding for finding in reported if finding.kind in ("addition", "omission", "repetition")]
 
 
 @pytest.mark.parametrize(
@@ -46,9 +46,9 @@ def findings(source, translation, *languages):
 def test_the_span_is_the_chatter(source, translation, languages, marked):
     marked = marked.replace("@", translation).replace("SOURCE", source)
     text = marked.replace("«", "").replace("»", "")
-    found = findings(source, text, *languages)
-    assert all(finding.critical and finding.kind == "addition" for finding in found)
-    assert [text[finding.start : finding.end] for finding in found] == [
+    reported = findings(source, text, *languages)
+    assert all(finding.critical and finding.kind == "addition" for finding in reported)
+    assert [text[finding.start : finding.end] for finding in reported] == [
         part.partition("»")[0] for part in marked.split("«")[1:]
     ]
 
@@ -113,8 +113,8 @@ def test_a_gained_sentence():
     ],
 )
 def test_chatter_is_of_no_other_kind(translation):
-    found = run_checks(Pairs.of([ENGLISH], [translation], Languages("en", "de")))[0]
-    assert [finding.kind for finding in found] == ["addition"]
+    reported = run_checks(Pairs.of([ENGLISH], [translation], Languages("en", "de")))[0]
+    assert [finding.kind for finding in reported] == ["addition"]
 
 
 def test_a_loop_is_not_also_an_addition():

@@ -6,8 +6,8 @@ KINDS = ("empty", "repetition", "omission", "addition")
 
 
 def findings(source, translation):
-    found = run_checks(Pairs.of([source], [translation], Languages())).get(0, [])
-    return [finding for finding in found if finding.kind in KINDS]
+    reported = run_checks(Pairs.of([source], [translation], Languages())).get(0, [])
+    return [finding for finding in reported if finding.kind in KINDS]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from cemt.checks import Finding, Languages, Pairs
 from cemt.checks.language import language
 
 
-def found(tag: str | None, translation: str, source: str = "") -> list[Finding]:
+def findings_of(tag: str | None, translation: str, source: str = "") -> list[Finding]:
     return [finding for _, finding in language(Pairs.of([source], [translation], Languages(None, tag)))]
 
 
@@ -42,16 +42,16 @@ def found(tag: str | None, translation: str, source: str = "") -> list[Finding]:
     ],
 )
 def test_another_language_is_critical(tag, name, translation):
-    [finding] = found(tag, translation)
+    [finding] = findings_of(tag, translation)
     assert finding.critical
     assert finding.message.startswith(f"The translation is in {name}, not in ")
 
 
 def test_spans_and_messages():
-    assert found("de", " La porte est restée ouverte.\n", "The door stayed open.") == [
+    assert findings_of("de", " La porte est restée ouverte.\n", "The door stayed open.") == [
         Finding("language", True, "The translation is in French, not in German.", 1, 29, 0, 21)
     ]
-    [finding] = found("sr-Latn", "Продавница је данас затворена због празника.")
+    [finding] = findings_of("sr-Latn", "Продавница је данас затворена због празника.")
     assert finding.message == "The translation is in the wrong script for Serbian (sr-Latn)."
 
 
@@ -92,7 +92,7 @@ def test_spans_and_messages():
     ],
 )
 def test_no_error(tag, source, translation):
-    assert not any(finding.critical for finding in found(tag, translation, source))
+    assert not any(finding.critical for finding in findings_of(tag, translation, source))
 
 
 def test_a_source_in_another_language_is_a_hint_for_each_hypothesis():
@@ -114,12 +114,12 @@ PARAGRAPH = "Der Sturm erreichte am Abend die Küste. {} Tausende Haushalte sind
 )
 def test_one_sentence_in_another_language(name, sentence):
     text = PARAGRAPH.format(sentence)
-    [finding] = found("de", text)
+    [finding] = findings_of("de", text)
     assert finding.critical
     assert text[finding.start : finding.end] == sentence
     assert finding.message.endswith(f"” is in {name}, not in German.")
-    assert not found("de", PARAGRAPH.format(f"„{sentence}“"))
-    assert not found("de", text, f"The storm came. {sentence} Many homes have no power.")
+    assert not findings_of("de", PARAGRAPH.format(f"„{sentence}“"))
+    assert not findings_of("de", text, f"The storm came. {sentence} Many homes have no power.")
 
 
 def test_no_pairs():

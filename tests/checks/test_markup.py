@@ -202,10 +202,10 @@ FINE = [
 
 @pytest.mark.parametrize(("source", "target", "was", "now"), ERRORS)
 def test_errors(source, target, was, now):
-    found = check(source, target)
-    assert found[0].critical
+    reported = check(source, target)
+    assert reported[0].critical
     if now is not None:
-        [finding] = found
+        [finding] = reported
         assert source[finding.source_start : finding.source_end] == was
         assert target[finding.start : finding.end] == now
 
@@ -281,9 +281,9 @@ TEXTS = st.lists(st.sampled_from(PARTS) | st.text(max_size=2), max_size=14).map(
 @settings(max_examples=300, deadline=None)
 @given(TEXTS, TEXTS)
 def test_any_text_gives_valid_spans(source, target):
-    found = check(source, target)
-    assert len(found) <= 5
-    for finding in found:
+    reported = check(source, target)
+    assert len(reported) <= 5
+    for finding in reported:
         assert 0 <= finding.start <= finding.end <= len(target)
         assert 0 <= finding.source_start <= finding.source_end <= len(source)
     [prose] = without_inline(pa.array([target], pa.string())).to_pylist()

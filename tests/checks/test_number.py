@@ -157,15 +157,15 @@ def test_the_same_values_give_no_finding(languages: str, source: str, translatio
 
 @pytest.mark.parametrize(("languages", "source", "translation"), cases(CHANGED))
 def test_a_wrong_number_is_critical(languages: str, source: str, translation: str) -> None:
-    [found] = check(languages, *(text.replace("[", "").replace("]", "") for text in (source, translation)))
-    assert found.critical
-    assert (found.source_start, found.source_end) == (source.index("["), source.index("]") - 1)
-    assert (found.start, found.end) == (translation.index("["), translation.index("]") - 1)
+    [finding] = check(languages, *(text.replace("[", "").replace("]", "") for text in (source, translation)))
+    assert finding.critical
+    assert (finding.source_start, finding.source_end) == (source.index("["), source.index("]") - 1)
+    assert (finding.start, finding.end) == (translation.index("["), translation.index("]") - 1)
 
 
 @pytest.mark.parametrize(("languages", "source", "translation"), cases(HINTS))
 def test_a_difference_that_may_be_meant_is_a_hint(languages: str, source: str, translation: str) -> None:
-    assert [found.critical for found in check(languages, source, translation)] == [False]
+    assert [finding.critical for finding in check(languages, source, translation)] == [False]
 
 
 def test_messages() -> None:
@@ -182,8 +182,8 @@ def test_messages() -> None:
 
 def test_offsets_are_those_of_decomposed_text() -> None:
     translation = unicodedata.normalize("NFD", "İlk: fünf Züge für \u200e81 Gäste.")
-    [found] = check("en de", "First: 5 trains for 18 guests.", translation)
-    assert translation[found.start : found.end] == "81"
+    [finding] = check("en de", "First: 5 trains for 18 guests.", translation)
+    assert translation[finding.start : finding.end] == "81"
 
 
 def test_the_hypotheses_of_a_list_share_a_source() -> None:
@@ -195,8 +195,8 @@ def test_the_hypotheses_of_a_list_share_a_source() -> None:
 def test_a_long_text_has_its_one_change_found_and_a_handful_at_most() -> None:
     source = " ".join(f"Room {room} has 2 beds." for room in range(100, 400))
     translation = " ".join(f"Zimmer {room} hat {3 if room == 250 else 2} Betten." for room in range(100, 400))
-    [found] = check("en de", source, translation)
-    assert translation[: found.end].endswith("Zimmer 250 hat 3")
+    [finding] = check("en de", source, translation)
+    assert translation[: finding.end].endswith("Zimmer 250 hat 3")
     assert len(check("en de", source, translation.replace("hat 2", "hat 7"))) == 5
 
 
@@ -218,6 +218,6 @@ TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_siz
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.sampled_from(["en de", "zh en", "? ?", "sw ar", "xx ja"]), TEXTS, TEXTS)
 def test_any_text_gives_valid_spans(languages: str, source: str, translation: str) -> None:
-    for found in check(languages, source, translation):
-        assert 0 <= found.start <= found.end <= len(translation)
-        assert 0 <= found.source_start <= found.source_end <= len(source)
+    for finding in check(languages, source, translation):
+        assert 0 <= finding.start <= finding.end <= len(translation)
+        assert 0 <= finding.source_start <= finding.source_end <= len(source)

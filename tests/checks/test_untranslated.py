@@ -12,7 +12,7 @@ from cemt.checks.text.words import is_copy, words_of
 from cemt.checks.untranslated import untranslated
 
 
-def found(pair: str, source: str, translation: str) -> list[Finding]:
+def findings_of(pair: str, source: str, translation: str) -> list[Finding]:
     languages = Languages(*(None if tag == "?" else tag for tag in pair.split()))
     return [finding for _, finding in untranslated(Pairs.of([source], [translation], languages))]
 
@@ -45,7 +45,7 @@ COPIES = [
 @pytest.mark.parametrize(("pair", "text"), COPIES)
 def test_a_copy_is_critical_and_no_other_language(pair, text):
     for known in pair, "? ?":
-        [finding] = found(known, text, text)
+        [finding] = findings_of(known, text, text)
         assert finding == Finding(
             "untranslated", True, "The translation is a copy of the source.", 0, len(text), 0, len(text)
         )
@@ -68,7 +68,7 @@ def test_a_copy_is_critical_and_no_other_language(pair, text):
     ],
 )
 def test_near_copies(pair, source, translation):
-    [finding] = found(pair, source, translation)
+    [finding] = findings_of(pair, source, translation)
     assert finding.critical
     assert (finding.start, finding.source_end) == (0, len(source))
 
@@ -107,13 +107,13 @@ def test_near_copies(pair, source, translation):
     ],
 )
 def test_what_may_stay_is_not_critical(text):
-    assert not any(finding.critical for finding in found("en de", text, text))
+    assert not any(finding.critical for finding in findings_of("en de", text, text))
 
 
 @pytest.mark.parametrize("pair", ["en-US en-GB", "eng en", "hr bs"])
 def test_one_language_may_be_copied(pair):
     text = "Vlak polazi sutra u pet sati." if pair == "hr bs" else "The train leaves at five tomorrow."
-    assert not any(finding.critical for finding in found(pair, text, text))
+    assert not any(finding.critical for finding in findings_of(pair, text, text))
 
 
 @pytest.mark.parametrize("known", [True, False])
@@ -143,7 +143,7 @@ def test_one_language_may_be_copied(pair):
 )
 def test_a_run_has_its_spans(pair, before, translated, left, known):
     source, translation = f"{before}{left}.", f"{translated}{left}."
-    [finding] = found(pair if known else "? ?", source, translation)
+    [finding] = findings_of(pair if known else "? ?", source, translation)
     assert finding.critical
     assert (
         translation[finding.start : finding.end] == source[finding.source_start : finding.source_end] == left
@@ -198,7 +198,7 @@ def test_a_run_has_its_spans(pair, before, translated, left, known):
     ],
 )
 def test_runs_that_may_stay(pair, source, translation):
-    assert not any(finding.critical for finding in found(pair, source, translation))
+    assert not any(finding.critical for finding in findings_of(pair, source, translation))
 
 
 def test_hypotheses_share_a_source():
@@ -223,7 +223,7 @@ TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map
 @given(TEXTS, TEXTS, TEXTS, st.sampled_from(["en de", "? ?", "zh ja", "xx ?", "? ru"]))
 def test_any_text_gives_valid_spans(shared, before, after, pair):
     for source, translation in (shared, shared), (before + shared, shared + after):
-        for finding in found(pair, source, translation):
+        for finding in findings_of(pair, source, translation):
             assert 0 <= finding.start <= finding.end <= len(translation)
             assert 0 <= finding.source_start <= finding.source_end <= len(source)
 

@@ -1,7 +1,7 @@
 """Finding an LLM's preamble before a translation, and its notes after it.
 
 Each first and last stretch of the translation gets points for what sets it apart from the source: its words,
-a line or colon of its own, English amid another language, and a length that fits better without it.
+a separate line or a colon, English amid another language, and a length that fits better without it.
 """
 
 import re
@@ -21,14 +21,14 @@ from cemt.checks.text.screening import Span, trimmed
 from cemt.ops.caching import lazy
 
 COLON = r"：|:(?:[^\d/()]|$)"
-SURE = 3  # points for a critical finding; one fewer makes a hint
+CRITICAL_POINTS = 3  # points for a critical finding; one fewer makes a hint
 SHORT = 120  # characters
 
 _CUT = (
     r"(?:：|:(?![\d/()]))[*_]*\s*|\n\s*|[.!?।][\"”»)]?\s+|[。！？][”」）]?\s*|(?=[(（\[])| [-–—] "
     r"| (?=(?:Note|Please note|Let me|I hope|Hope|Would you|Is there)\b)"
 )
-_FIRST_CUTS, _LAST_CUTS = 6, 12  # how many places near each end are tried
+_FIRST_CUTS, _LAST_CUTS = 6, 12  # how many cuts near each end are tried
 _LONGEST_PREAMBLE = 400  # characters
 
 
@@ -58,32 +58,37 @@ def _english_words(text: str) -> int:
     return len({word.lower() for word in compiled(ENGLISH).findall(text)})
 
 
-class _Reader:
-    """One pair's prose. `start` and `end` bound what is still taken for the translation itself."""
+class _AsideScorer:
+    """Scores the possible asides of one pair.
+
+    `start` and `end` bound the part of the text that is still taken for the translation itself.
+    """
 
     def __init__(self, pairs: Pairs, row: int, source: str, text: str) -> None:
-        self.source, self.text, (self.start, self.end) = source, text, trimmed(text)
-        self.lengths, self.row = lengths_of(pairs), row
+        self.source, self.text = source, text
+        self.start, self.end = trimmed(text)
+        self.lengths = lengths_of(pairs)
+        self.row = row
         self.language = primary(pairs.target.language)
         weights = tables().weights.take(np.frombuffer(text.encode("utf-32-le"), np.int32), mode="clip")
-        self.before = np.append(0, weights.cumsum() / self.lengths.wordiness)
+        self.length_before = np.append(0, weights.cumsum() / self.lengths.wordiness)
 
     def counterpart(self, part: str, is_preamble: bool) -> str:
-        """The end of the source in which a part would have its original."""
+        """Return the start or the end of the source, where a part would have its original."""
         reach = 2 * len(part) + 20
         return self.source[:reach] if is_preamble else self.source[-reach:]
 
     def is_foreign(self, part: str, rest: str) -> bool:
-        """Whether a part is in English that is neither the translation's language nor from the source."""
-        most = 1 + len(rest) // 200 if self.language else -(len(rest) < 30)
-        if self.language == "en" or _english_words(part) < 2 or _english_words(rest) > most:
+        """Return whether a part is English that is neither the translation's language nor the source's."""
+        max_english = 1 + len(rest) // 200 if self.language else -(len(rest) < 30)
+        if self.language == "en" or _english_words(part) < 2 or _english_words(rest) > max_english:
             return False
-        words, known = re.findall("[a-z]+", part.lower()), re.findall("[a-z]+", self.source.lower())
+        words, source_words = re.findall("[a-z]+", part.lower()), re.findall("[a-z]+", self.source.lower())
         is_prose = sum(word[0].islower() for word in re.findall("[A-Za-z]+", part)) > len(words) / 2
-        return is_prose and len(set(pairwise(words)) & set(pairwise(known))) < (len(words) - 1) / 2
+        return is_prose and len(set(pairwise(words)) & set(pairwise(source_words))) < (len(words) - 1) / 2
 
     def wording(self, part: str, rest: str, is_preamble: bool) -> int:
-        """Points for cues and for English. Common cues count only in a short part."""
+        """Return a part's points for cues and for English. Common cues count only in a short part."""
         points = sum(
             cue.points
             for cue in CUES
@@ -94,49 +99,54 @@ class _Reader:
         return min(points, 2) + 2 * self.is_foreign(part, rest)
 
     def deviation(self, span: Span) -> float:
-        length = self.before[span[1]] - self.before[span[0]]
+        """Return how much longer a span is than the source, in standard deviations."""
+        length = self.length_before[span[1]] - self.length_before[span[0]]
         return float(deviation(self.lengths.expected[self.row], length, self.lengths.spread))
 
     def adds_colon(self, part: str, is_preamble: bool) -> bool:
-        """Whether the source has no colon for the part's: none near that end, or fewer in all."""
+        """Return whether the source has no colon for the part's: none near that end, or fewer in all."""
         near = self.counterpart(part, is_preamble)
         return not _colons(near) or _colons(self.text[self.start : self.end]) > _colons(self.source)
 
     def adds_sentence(self, span: Span, gain: float) -> bool:
-        """Whether a span seems to be a sentence more than the source has."""
+        """Return whether a span seems to be a sentence more than the source has."""
         if self.lengths.extra_sentences[self.row] > 0 and gain > -0.3:
             return True
         return self.gap is not None and abs(self.gap.start - span[0]) + abs(self.gap.end - span[1]) < 6
 
     @lazy
     def gap(self) -> Gap | None:
+        """The sentences of the translation that the source seems to lack, if there are any."""
         lengths = self.lengths
         return find_gap(lengths.target, self.row, lengths.source, lengths.source_of[self.row], lengths.spread)
 
     def breaks_at(self, cut: int, rest: str) -> int:
-        """1 for a line break before a cut that the source does not have, 2 for a blank line, or else 0."""
+        """Return 1 for a line break before a cut that the source lacks, 2 for a blank line, or else 0."""
         before = self.text[self.start : cut]
         breaks = before.count("\n", len(before.rstrip()))
         if not breaks or not _lines(self.text[self.start : self.end]) > _lines(self.source) <= _lines(rest):
             return 0
         return 1 + (breaks > 1 and "\n\n" not in self.source)
 
-    def judged(self, cut: int, edge: Span, is_preamble: bool) -> Aside | None:
-        """The stretch on one side of a cut. `edge` is its piece that touches the cut."""
-        first, last = (self.start, cut), (cut, self.end)
-        span, kept = (first, last) if is_preamble else (last, first)
-        part, rest = self.text[slice(*span)], self.text[slice(*kept)]
+    def aside_at(self, cut: int, edge: Span, is_preamble: bool) -> Aside | None:
+        """Score the text before or after a cut as an aside. `edge` is its piece next to the cut."""
+        first = self.start, cut
+        last = cut, self.end
+        span, rest_span = (first, last) if is_preamble else (last, first)
+        part, rest = self.text[slice(*span)], self.text[slice(*rest_span)]
         mark = self.text[self.start : cut].rstrip().rstrip("*_")[-1:]
         has_colon = mark in (":", "：")
-        if (has_colon and not is_preamble) or any(self.before[a] == self.before[b] for a, b in (span, kept)):
+        if (has_colon and not is_preamble) or any(
+            self.length_before[a] == self.length_before[b] for a, b in (span, rest_span)
+        ):
             return None
         breaks = self.breaks_at(cut, rest)
         if not breaks and self.wording(self.text[slice(*edge)], rest, is_preamble) < 1 + (len(part) > SHORT):
             return None
         wording = self.wording(part if is_preamble else part.partition("\n")[0], rest, is_preamble)
         is_bracketed = part[0] in "(（[" and part.rstrip(" .。")[-1] in ")）]"
-        gain = (self.deviation((self.start, self.end)) ** 2 - self.deviation(kept) ** 2) / 2
-        is_needed = gain < -2 and self.deviation(kept) < -2.5
+        gain = (self.deviation((self.start, self.end)) ** 2 - self.deviation(rest_span) ** 2) / 2
+        is_needed = gain < -2 and self.deviation(rest_span) < -2.5
         if is_needed or (wording < 2 and not (breaks or has_colon or is_bracketed)):
             return None
         # A preamble of several lines is taken a line at a time, lest it swallow the translation.
@@ -152,30 +162,31 @@ class _Reader:
         return Aside(int(points), gain, *span, is_preamble)
 
     def candidates(self) -> Iterator[Aside | None]:
-        cuts = [found.end() for found in re.compile(_CUT).finditer(self.text, self.start, self.end)]
+        """Yield a possible preamble for each cut near the start, and a note for each near the end."""
+        cuts = [match.end() for match in re.compile(_CUT).finditer(self.text, self.start, self.end)]
         cuts = sorted({self.start, *cuts, self.end})
         lines = {cut for before, cut in pairwise(cuts) if "\n" in self.text[before:cut]}
         first_extra = sorted(lines)[_lines(self.source) - 1 :][:2]
         for i, cut in enumerate(cuts[1:-1], 1):
             opens = self.text[cut] in "(（[" and cut not in lines
             if i <= _FIRST_CUTS and cut - self.start <= _LONGEST_PREAMBLE and not opens:
-                yield self.judged(cut, (cuts[i - 1], cut), True)
+                yield self.aside_at(cut, (cuts[i - 1], cut), True)
             if i >= len(cuts) - _LAST_CUTS or cut in first_extra:
-                yield self.judged(cut, (cut, cuts[i + 1]), False)
+                yield self.aside_at(cut, (cut, cuts[i + 1]), False)
 
 
 def find_asides(pairs: Pairs, row: int, source: str, text: str) -> list[Aside]:
-    """At most a preamble and a note, in a translation's prose."""
-    reader = _Reader(pairs, row, source, text)
-    found: dict[bool, Aside] = {}
+    """Return at most one preamble and one note, from a translation's prose."""
+    scorer = _AsideScorer(pairs, row, source, text)
+    asides: dict[bool, Aside] = {}
     for _ in range(4):
-        best = max(filter(None, reader.candidates()), default=None)
-        if best is None or best.points < SURE - (not found and best.gain > 1):
+        best = max(filter(None, scorer.candidates()), default=None)
+        if best is None or best.points < CRITICAL_POINTS - (not asides and best.gain > 1):
             break
         if best.is_preamble:
-            reader.start = best.end
+            scorer.start = best.end
         else:
-            reader.end = best.start
+            scorer.end = best.start
         start, end = trimmed(text, *((0, best.end) if best.is_preamble else (best.start, len(text))))
-        found[best.is_preamble] = found.get(best.is_preamble, best)._replace(start=start, end=end)
-    return sorted(found.values(), key=lambda aside: aside.start)
+        asides[best.is_preamble] = asides.get(best.is_preamble, best)._replace(start=start, end=end)
+    return sorted(asides.values(), key=lambda aside: aside.start)

@@ -152,5 +152,5 @@ TOKEN = (
 
 @cache
 def compiled(*patterns: str) -> re.Pattern[str]:
-    """A pattern that matches any of these that are not empty, ignoring case."""
+    """Compile a pattern that matches any of these that are not empty, ignoring case."""
     return re.compile("|".join(filter(None, patterns)), re.IGNORECASE)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cemt.checks.chatter import cues
-from cemt.checks.chatter.asides import COLON, SHORT, SURE, find_asides
+from cemt.checks.chatter.asides import COLON, CRITICAL_POINTS, SHORT, find_asides
 from cemt.checks.chatter.cues import compiled
 from cemt.checks.empty import is_empty
 from cemt.checks.findings import Finding, shortened
@@ -19,10 +19,10 @@ from cemt.checks.text.screening import Span, has_variants, matching, trimmed
 from cemt.ops.caching import cached_on_argument
 
 _REASONING = r"(?s)\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>"
-# The languages in which the cues would know a source's own apology.
+# The languages in which the cues recognise an apology in the source.
 _KNOWN = {"en", "de", "fr", "es", "pt", "it", "cs", "pl", "ru", "uk", "hi", "zh", "ja", "ko"}
-_OPENING = 160  # characters in which a refusal is plain
-_MOST_TOKENS = 3
+_OPENING = 160  # characters at the start of a text in which a refusal is looked for
+_MAX_TOKENS = 3
 
 
 def _finding(what: str, text: str, span: Span, critical: bool = True) -> Finding:
@@ -30,7 +30,7 @@ def _finding(what: str, text: str, span: Span, critical: bool = True) -> Finding
 
 
 def _tokens(source: str, text: str) -> list[Span]:
-    """The reasoning, chat tokens and code fences that the source does not have."""
+    """Return the spans of the reasoning, chat tokens and code fences that the source does not have."""
     if compiled(cues.TOKEN).search(source) or "&lt;" in source:
         return []
     reasoning = re.match(_REASONING, text)
@@ -40,7 +40,7 @@ def _tokens(source: str, text: str) -> list[Span]:
             spans[-1] = spans[-1][0], token.end()
         else:
             spans.append(token.span())
-    return spans[:_MOST_TOKENS]
+    return spans[:_MAX_TOKENS]
 
 
 def _leaks(pairs: Pairs) -> RowFindings:
@@ -50,7 +50,7 @@ def _leaks(pairs: Pairs) -> RowFindings:
 
 
 def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
-    """The finding for a translation that opens with a refusal that the source does not account for."""
+    """Return a finding if a translation opens with a refusal that the source does not account for."""
 
     def says(*patterns: str) -> bool:
         return bool(compiled(*patterns).search(text, 0, _OPENING))
@@ -61,11 +61,13 @@ def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
     declines = says(cues.INABILITY) and says(cues.FIRST_PERSON)
     is_curt = len(text) < 50 and says(cues.TASK)
     if says(cues.MACHINE):
-        plain, explained = True, source_says(cues.MACHINE, cues.MACHINE_IN_SOURCE, cues.TRANSLATION)
+        is_obvious = True
+        explained = source_says(cues.MACHINE, cues.MACHINE_IN_SOURCE, cues.TRANSLATION)
     elif declines and says(cues.TRANSLATION):
-        plain, explained = True, source_says(cues.TRANSLATION, "[译譯訳]")
+        is_obvious = True
+        explained = source_says(cues.TRANSLATION, "[译譯訳]")
     elif declines and says(cues.TASK) + says(cues.APOLOGY) + says(cues.REQUEST) >= 2 - is_curt:
-        plain = says(cues.APOLOGY) and says(cues.REQUEST)
+        is_obvious = says(cues.APOLOGY) and says(cues.REQUEST)
         explained = source_says(cues.APOLOGY, cues.INABILITY, cues.TASK_IN_SOURCE)
     else:
         return None
@@ -75,7 +77,7 @@ def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
     if text[:20] in source or (explained and not is_foreign and misfit < 5):
         return None
     is_known = primary(pairs.source.language) in _KNOWN and says(cues.APOLOGY)
-    critical = bool(plain or is_foreign or is_known or misfit > 3)
+    critical = bool(is_obvious or is_foreign or is_known or misfit > 3)
     return _finding(
         "This is a refusal, not a translation", pairs.target.strings[row], trimmed(text), critical
     )
@@ -83,15 +85,15 @@ def _refusal(pairs: Pairs, row: int, source: str, text: str) -> Finding | None:
 
 @cached_on_argument
 def find_refusals(pairs: Pairs) -> dict[int, Finding]:
-    """The finding of each translation that is a refusal."""
+    """Return by row the finding of each translation that is a refusal."""
     mask = pairs.target.has(f"(?i){cues.MACHINE}|{cues.INABILITY}", prose=True)
     mask = matching(pairs.target, mask, f"(?i){cues.MACHINE}|{cues.TASK}|{cues.REQUEST}|{cues.TRANSLATION}")
-    found = {row: _refusal(pairs, row, source, text) for row, source, text in pairs.each(mask, prose=True)}
-    return {row: finding for row, finding in found.items() if finding}
+    by_row = {row: _refusal(pairs, row, source, text) for row, source, text in pairs.each(mask, prose=True)}
+    return {row: finding for row, finding in by_row.items() if finding}
 
 
 def _echo(source: str, text: str, length: float) -> Span | None:
-    """The place of a source of several words that stands whole beside its translation."""
+    """Return the span of a source of several words that is repeated in full beside its translation."""
     start = text.find(source)
     if start < 0:
         return None
@@ -115,8 +117,9 @@ def _echoes(pairs: Pairs) -> RowFindings:
 
 
 def _asides(pairs: Pairs) -> RowFindings:
-    """Preambles and notes. Only those translations are read that have a cue or a line set apart."""
-    lengths, target = lengths_of(pairs), pairs.target
+    """Yield findings for preambles and notes. Only translations with a cue or an extra line are read."""
+    lengths = lengths_of(pairs)
+    target = pairs.target
     has_colon = target.has(COLON)
     is_longer = (lengths.extra_sentences > 0) | (lengths.deviations > 2.8)
     is_set_apart = is_longer | has_colon | target.has(r"[)）\]][\s.。]*$|^[^.]* [-–—] ")
@@ -132,28 +135,36 @@ def _asides(pairs: Pairs) -> RowFindings:
     for row, source, text in pairs.each(mask | (lines[1] > lines[0]), prose=True):
         for aside in find_asides(pairs, row, source, text):
             what = f"The source has nothing like this {'preamble' if aside.is_preamble else 'note'}"
-            yield row, _finding(what, target.strings[row], (aside.start, aside.end), aside.points >= SURE)
+            yield (
+                row,
+                _finding(
+                    what, target.strings[row], (aside.start, aside.end), aside.points >= CRITICAL_POINTS
+                ),
+            )
 
 
 @cached_on_argument
 def find_chatter(pairs: Pairs) -> dict[int, list[Finding]]:
-    """The findings of each translation that has chatter. They all come from the last rule that has any."""
+    """Return by row the findings of each translation that has chatter.
+
+    A translation's findings all come from one rule: leaked tokens, else a refusal, an echo, or asides.
+    """
     is_skipped = pairs.source.blank | is_empty(pairs) | has_variants(pairs)
-    found: dict[int, list[Finding]] = {}
+    chatter: dict[int, list[Finding]] = {}
     for findings in _asides(pairs), _echoes(pairs), find_refusals(pairs).items(), _leaks(pairs):
         by_row = defaultdict(list)
         for row, finding in findings:
             by_row[row].append(finding)
-        found |= by_row
-    return {row: findings for row, findings in found.items() if not is_skipped[row]}
+        chatter |= by_row
+    return {row: findings for row, findings in chatter.items() if not is_skipped[row]}
 
 
 def chatter_spans(pairs: Pairs, row: int) -> list[Span]:
-    """What surely stands beside a translation, so that other checks need not report it again."""
+    """Return the spans that are surely chatter, so that other checks need not report them again."""
     findings = () if row in find_refusals(pairs) else find_chatter(pairs).get(row, ())
     return [(finding.start, finding.end) for finding in findings if finding.critical]
 
 
 def is_in_chatter(pairs: Pairs, row: int, finding: Finding) -> bool:
-    """Whether all the words of another check's finding are chatter."""
+    """Return whether all the words of another check's finding are chatter."""
     return any(start <= finding.start < finding.end <= end for start, end in chatter_spans(pairs, row))

@@ -1,1 +1,1 @@
-"""Which language a text is in, and a whole input."""
+"""Identifying the language of one text, and that of a whole input."""

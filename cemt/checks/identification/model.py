@@ -22,10 +22,10 @@ from cemt.files.atomic import atomic_path
 from cemt.files.strings import bytes_of
 from cemt.ops.launch import kernel
 
-MOST_BYTES = 2000  # of a text that are read
+MAX_BYTES = 2000  # of a text that are read
 _LANES = 16  # texts that go through the automaton side by side
 _STEP = -15 / 255  # A weight is a log probability above -15, held in one byte.
-_FACTORS = (_STEP * np.log1p(np.arange(MOST_BYTES + 1))).astype(np.float32)  # by a feature's count
+_FACTORS = (_STEP * np.log1p(np.arange(MAX_BYTES + 1))).astype(np.float32)  # by a feature's count
 
 
 class Model(NamedTuple):
@@ -44,7 +44,7 @@ _model: Model | None = None
 
 
 def _new_lock() -> None:
-    """A thread that holds the lock does not live on in a forked process."""
+    """Replace the lock after a fork, since a thread that held it does not exist in the child."""
     global _lock
     _lock = Lock()
 
@@ -54,7 +54,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def model() -> Model:
-    """The model, which is loaded once."""
+    """Return the model, loading it on first use."""
     global _model
     with _lock:
         _model = _model or load(Path(_score.stats.cache_path))
@@ -62,7 +62,7 @@ def model() -> Model:
 
 
 def load(folder: Path) -> Model:
-    """Map the copy in a folder. If there is no whole one, unpack the library's file and try to leave one."""
+    """Map the unpacked model in a folder. If it is missing or damaged, unpack it and try to save it there."""
     packed = Path(str(files("py3langid") / "data" / "model.npz.xz"))
     copy = folder / f"py3langid-{packed.stat().st_size}-v1.arrow"  # A new layout needs a new name.
     try:
@@ -105,44 +105,51 @@ def _score(
     Each move of the automaton waits for memory, so several texts take turns and their waits overlap.
     `counts` is all zero between texts.
     """
-    (data, starts, sizes), (moves, rows, features, weights), (states, counts, seen) = texts, arrays, scratch
+    data, starts, sizes = texts
+    moves, rows, features, weights = arrays
+    states, counts, seen = scratch
     for first in range(0, len(out), _LANES):
-        lanes, longest = min(_LANES, len(out) - first), 0
+        lanes = min(_LANES, len(out) - first)
+        longest = 0
         for lane in range(lanes):
             longest = max(longest, sizes[first + lane])
         for step in range(longest):
             for lane in range(lanes):
                 if step < sizes[first + lane]:
-                    row, byte = rows[states[step, lane]], data[np.uint64(starts[first + lane] + step)]
+                    row = rows[states[step, lane]]
+                    byte = data[np.uint64(starts[first + lane] + step)]
                     states[step + 1, lane] = moves[np.uint64(256 * np.int64(row) + byte)]
         for lane in range(lanes):
-            distinct, total = 0, out[first + lane]
+            distinct = 0
+            total = out[first + lane]
             for step in range(sizes[first + lane]):
                 if features[states[step + 1, lane]] >= 0:
                     feature = seen[np.uint64(distinct)] = np.uint32(features[states[step + 1, lane]])
                     distinct += counts[feature] == 0
                     counts[feature] += 1
             for feature in seen[:distinct]:
-                factor, steps = _FACTORS[counts[feature]], weights[feature]
+                factor = _FACTORS[counts[feature]]
+                steps = weights[feature]
                 counts[feature] = 0
                 for column in range(len(total)):
                     total[column] += factor * np.float32(steps[column])
 
 
-def log_likelihoods(texts: pa.Array, most: int = MOST_BYTES) -> tuple[np.ndarray, np.ndarray]:
-    """The library's scores, as [texts, classes], and how many bytes of each text they are for.
+def log_likelihoods(texts: pa.Array, max_bytes: int = MAX_BYTES) -> tuple[np.ndarray, np.ndarray]:
+    """Return py3langid's scores as [texts, classes], and how many bytes of each text were read.
 
-    Of a text that has more than `most` bytes, the middle is read. Unlike the library, this takes the texts
-    as they are: it neither composes accents nor lowers capitals.
+    Of a text longer than `max_bytes`, the middle is read. Unlike the library, this takes the texts as they
+    are: it neither composes accents nor lowers capitals.
     """
-    loaded, (data, offsets) = model(), bytes_of(texts)
+    loaded = model()
+    data, offsets = bytes_of(texts)
     data.flags.writeable = False
-    sizes = np.minimum(np.diff(offsets), most)
+    sizes = np.minimum(np.diff(offsets), max_bytes)
     starts = offsets[:-1] + (np.diff(offsets) - sizes) // 2
     scratch = (
-        np.zeros((most + 1, _LANES), np.uint32),
+        np.zeros((max_bytes + 1, _LANES), np.uint32),
         np.zeros(len(loaded.weights), np.uint16),
-        np.empty(most, np.uint32),
+        np.empty(max_bytes, np.uint32),
     )
     out = np.tile(loaded.priors, (len(texts), 1))
     _score((data, starts, sizes), loaded[:4], scratch, out)

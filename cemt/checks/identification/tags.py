@@ -41,7 +41,7 @@ def _cldr(table: Any) -> Any:
 
 @cache
 def english() -> Any:
-    """Babel's English locale, which has the names of languages and scripts."""
+    """Return Babel's English locale, which has the names of languages and scripts."""
     from babel import Locale
 
     return Locale("en")
@@ -49,14 +49,14 @@ def english() -> Any:
 
 @lru_cache(1024)
 def code_of(tag: str) -> str:
-    """The one code that a language goes by here: `he` for `iw-IL` and `heb`, `zh` for `yue`."""
+    """Return the canonical code of a tag's language: `he` for `iw-IL` and `heb`, `zh` for `yue`."""
     code = regex.split("[-_]", tag.lower())[0]
     code = _cldr("language_aliases").get(code, code).split("_")[0]
     return _PARENTS.get(code, code)
 
 
 def relatives_of(tag: str) -> set[str]:
-    """The codes of the language, and of those that are too close to it to be told from it safely."""
+    """Return the codes of the language and of those that are too close to it to be told apart safely."""
     code = code_of(tag)
     return {code}.union(*(group for group in map(str.split, _RELATIVES) if code in group))
 
@@ -66,20 +66,21 @@ def _likely_script(code: str) -> str | None:
     return likely and likely.split("_")[1]
 
 
-def _given_script(tag: str) -> str | None:
+def _explicit_script(tag: str) -> str | None:
     subtags = regex.split("[-_]", tag.title())[1:2]
     return next((subtag for subtag in subtags if len(subtag) == 4 and subtag.isalpha()), None)
 
 
 def in_usual_script(tag: str) -> bool:
-    """Whether the tag asks for no script but the one that the identifier has seen the language in."""
+    """Return whether the tag asks for no script but the one that the identifier has seen the language in."""
     code = code_of(tag)
-    return code in _SEEN_IN_TWO_SCRIPTS or _given_script(tag) in (None, _likely_script(code))
+    return code in _SEEN_IN_TWO_SCRIPTS or _explicit_script(tag) in (None, _likely_script(code))
 
 
 def in_rarer_script(text: str, tag: str) -> bool:
-    """Whether a text is mostly in a script that the tag allows, but not the language's usual one."""
-    code, allowed = code_of(tag), letters_of(tag)
+    """Return whether a text is mostly in a script that the tag allows, but not the language's usual one."""
+    code = code_of(tag)
+    allowed = letters_of(tag)
     if allowed is None or code in _SEEN_IN_TWO_SCRIPTS or has_one_script(tag):
         return False
     usual = letters_of(f"{code}-{_likely_script(code)}") or allowed
@@ -87,15 +88,16 @@ def in_rarer_script(text: str, tag: str) -> bool:
 
 
 def has_one_script(tag: str) -> bool:
-    """Whether the language is commonly written in only one script."""
+    """Return whether the language is commonly written in only one script."""
     return code_of(tag) not in _MORE_SCRIPTS
 
 
 @lru_cache(1024)
 def letters_of(tag: str) -> regex.Pattern | None:
-    """A pattern for a run of characters in the scripts that a tag allows, if they are known."""
-    code, given = code_of(tag), _given_script(tag)
-    scripts = [given] if given else [_likely_script(code), *_MORE_SCRIPTS.get(code, ())]
+    """Compile a pattern for a run of characters in the scripts that a tag allows, if they are known."""
+    code = code_of(tag)
+    explicit = _explicit_script(tag)
+    scripts = [explicit] if explicit else [_likely_script(code), *_MORE_SCRIPTS.get(code, ())]
     parts = [part for script in scripts if script for part in _PARTS.get(script, (script,))]
     try:
         return regex.compile("[" + "".join(rf"\p{{scx={part}}}" for part in parts) + "]+") if parts else None

@@ -12,11 +12,11 @@ from cemt.checks.languages import Languages
 from cemt.errors import InputError
 
 _SAMPLE = 300
-FEWEST_LINES = 5  # lines, to stop an input. Fewer get findings, each on its own.
+FEWEST_LINES = 5  # that an input needs to be refused. With fewer, each line only gets findings.
 
 
 def _sample(sources: pa.Array | None, translations: pa.Array) -> dict[str, pa.Array]:
-    """By side, some lines at even steps."""
+    """Return evenly spaced lines of each side, under the keys `source` and `target`."""
     rows = np.arange(0, len(translations), max(len(translations) // _SAMPLE, 1))
     translations = translations.take(rows)
     if sources is None:
@@ -29,13 +29,13 @@ def _sample(sources: pa.Array | None, translations: pa.Array) -> dict[str, pa.Ar
     return {"source": sources, "target": translations.filter(pc.not_equal(*letters))}
 
 
-def identified(given: Languages, sources: pa.Array | None, translations: pa.Array) -> Languages:
-    """The given languages, and for a side without one, the language that its text is mostly in."""
-    if given.source and given.target:
-        return given
+def identified(named: Languages, sources: pa.Array | None, translations: pa.Array) -> Languages:
+    """Return the named languages, and for a side without one, the language that its text is mostly in."""
+    if named.source and named.target:
+        return named
     sample = _sample(sources, translations)
-    found = {side: main_language(texts) for side, texts in sample.items() if not getattr(given, side)}
-    return given.filled_from(Languages(**found))
+    guessed = {side: main_language(texts) for side, texts in sample.items() if not getattr(named, side)}
+    return named.filled_from(Languages(**guessed))
 
 
 def check_languages(
@@ -44,15 +44,15 @@ def check_languages(
     """Refuse an input that is mostly in other languages. In `remedy`, `{side}` is source or target."""
     for side, texts in _sample(sources, translations).items():
         language = getattr(expected, side)
-        if language and len(texts) >= FEWEST_LINES and (found := other_language(texts, language)):
+        if language and len(texts) >= FEWEST_LINES and (actual := other_language(texts, language)):
             what = "sources" if side == "source" else "translations"
             raise InputError(
-                f"The {what} of {name} are mostly in {name_of(found)}, not in {name_of(language)}. "
+                f"The {what} of {name} are mostly in {name_of(actual)}, not in {name_of(language)}. "
                 + remedy.format(side=side)
             )
 
 
 def in_words(languages: Languages) -> str:
-    """As in `French into English`."""
+    """Describe a language pair, as in `French into English`."""
     names = (name_of(tag) if tag else "an unknown language" for tag in (languages.source, languages.target))
     return " into ".join(names)

@@ -40,8 +40,8 @@ _WITH_DUAL = {"ar", "he"}  # A noun's form says "one" or "two" with no numeral.
 def compare_placeholders(
     source: list[Piece], target: list[Piece], texts: Texts, branched: bool
 ) -> Iterator[Finding]:
-    """Findings for the placeholders of a pair. If it is `branched` by ICU choices, any may recur."""
-    if re.search(_DATE_FIELD, texts.source) and "%s" not in texts.source:  # Each language has its own.
+    """Yield findings for a pair's placeholders. If it is `branched` by ICU choices, any of them may recur."""
+    if re.search(_DATE_FIELD, texts.source) and "%s" not in texts.source:  # Date formats may differ.
         source, target = (
             [piece for piece in side if not re.match(r"%\W*\w$", piece.key)] for side in (source, target)
         )
@@ -59,15 +59,18 @@ def compare_placeholders(
 
 
 def _errors_and_hints(matched: Match, texts: Texts, branched: bool) -> tuple[Match, list[Finding]]:
-    """The match without what people do on purpose: use a name more or less often, or spell out a count."""
-    kept, lost, added = matched
-    keys = {old.key for old, _ in kept}
-    shared = {old.key for old, _ in kept if not _is_ordered(old)}
+    """Split differences into errors and hints.
+
+    Hints are for what people do on purpose: use a name more or less often, or spell out a count.
+    """
+    paired, lost, added = matched
+    keys = {old.key for old, _ in paired}
+    shared = {old.key for old, _ in paired if not _is_ordered(old)}
     fewer = [piece for piece in lost if piece.key in shared and not branched]
     lost = [piece for piece in lost if piece.key not in shared]
     added = [piece for piece in added if piece.key not in shared]
     if fewer and (len(added) > len(lost) or remains(fewer[0], matched, texts)):
-        return Match(kept, lost + fewer, added), []
+        return Match(paired, lost + fewer, added), []
     hints = [difference(piece, None, critical=False) for piece in fewer[:1]]
     if (
         len(lost) == 1
@@ -75,20 +78,20 @@ def _errors_and_hints(matched: Match, texts: Texts, branched: bool) -> tuple[Mat
         and _is_spelled_out(lost[0], texts)
         and not remains(lost[0], matched, texts)
     ):
-        return Match(kept, [], []), [*hints, difference(lost[0], None, critical=False)]
+        return Match(paired, [], []), [*hints, difference(lost[0], None, critical=False)]
     counts_one = len(added) == 1 and added[0].key not in keys and re.fullmatch(_COUNT, added[0].key)
     if counts_one and not lost and _says_one(texts.source, texts.source_language):
-        return Match(kept, [], []), [*hints, difference(None, added[0], critical=False)]
-    return Match(kept, lost, added), hints
+        return Match(paired, [], []), [*hints, difference(None, added[0], critical=False)]
+    return Match(paired, lost, added), hints
 
 
 def _is_ordered(piece: Piece) -> bool:
-    """Whether a placeholder takes the next argument, as `%s` and `{}` do."""
+    """Return whether a placeholder takes the next argument, as `%s` and `{}` do."""
     return piece.key.startswith(("%|", "{}", "{:", "{!"))
 
 
 def _confirmed(pieces: list[Piece], others: list[Piece]) -> list[Piece]:
-    """As `confirmed`, where `%2$s` also vouches for a doubtful `%s`."""
+    """Return what `confirmed` does, except that `%2$s` also vouches for a doubtful `%s`."""
     plain = [
         other._replace(key=other.key.replace(other.name, "", 1)) for other in others if other.name.isdigit()
     ]
@@ -96,7 +99,7 @@ def _confirmed(pieces: list[Piece], others: list[Piece]) -> list[Piece]:
 
 
 def _with_positions(pieces: list[Piece]) -> list[Piece]:
-    """The placeholders with their positions in their keys, which makes the first `%s` equal to `%1$s`."""
+    """Return the placeholders with positions in their keys, which makes the first `%s` equal to `%1$s`."""
     positions = {"%": count(1), "{": count(0)}
     return [
         piece._replace(key=f"{piece.key[0]}{next(positions[piece.key[0]])}{piece.key[1:]}")
@@ -109,8 +112,9 @@ def _with_positions(pieces: list[Piece]) -> list[Piece]:
 def _with_numbered_judged(
     source: list[Piece], target: list[Piece], texts: Texts
 ) -> tuple[list[Piece], list[Piece]]:
-    """Both sides, with `%1` and `$1` made sure where the pair shows that they are no percentage or price."""
-    keys, marks = {piece.key for piece in source if not piece.spaced}, ""
+    """Return both sides, with `%1` and `$1` marked sure where they can be no percentage or price."""
+    keys = {piece.key for piece in source if not piece.spaced}
+    marks = ""
     if "%1" in keys and texts.source_language not in _PERCENT_FIRST:
         marks += "%"
     if "$1" in keys and not re.search(_PRICE, f"{texts.source} {texts.target}"):
@@ -121,20 +125,20 @@ def _with_numbered_judged(
     percentages = re.findall(r"(\d) ?%(?!\d)", texts.source)
 
     def judged(piece: Piece) -> Piece:
-        found = re.fullmatch(numbered, piece.key)
-        is_sure = found and not piece.spaced and (piece.key in keys or found[1] not in percentages)
+        numbering = re.fullmatch(numbered, piece.key)
+        is_sure = numbering and not piece.spaced and (piece.key in keys or numbering[1] not in percentages)
         return piece._replace(sure=True) if is_sure else piece
 
     return list(map(judged, source)), list(map(judged, target))
 
 
 def _lone_percent(source: list[Piece], target: list[Piece], texts: Texts) -> Iterator[Finding]:
-    """A finding if the source's `%%` has become `%`, which printf reads as the start of a placeholder."""
+    """Yield a finding if the source's `%%` has become `%`, which printf takes for a placeholder."""
     before, after = ([piece for piece in side if piece.key == "%%"] for side in (source, target))
     if len(before) > len(after) and not texts.tokenised and any(piece.sure for piece in source):
-        at = blanked(texts.target, [(piece.start, piece.end) for piece in target]).find("%")
-        if at >= 0:
-            yield difference(before[0], Piece("placeholder", "%", at, at + 1, "%"))
+        offset = blanked(texts.target, [(piece.start, piece.end) for piece in target]).find("%")
+        if offset >= 0:
+            yield difference(before[0], Piece("placeholder", "%", offset, offset + 1, "%"))
 
 
 def _says_one(text: str, language: str | None) -> bool:
@@ -142,7 +146,7 @@ def _says_one(text: str, language: str | None) -> bool:
 
 
 def _is_spelled_out(lost: Piece, texts: Texts) -> bool:
-    """Whether a placeholder is a count that the translation says in words, as singular forms often do."""
+    """Return whether a placeholder is a count that the translation says in words, as singulars often do."""
     following = texts.source[lost.end : lost.end + 40]
     is_count = re.fullmatch(_COUNT, lost.key) or re.match(_UNIT, following)
     if (
@@ -158,7 +162,7 @@ def _is_spelled_out(lost: Piece, texts: Texts) -> bool:
 
 
 def _swapped(source: list[Piece], target: list[Piece]) -> Iterator[Finding]:
-    """A finding if printf placeholders without positions have their types in another order."""
+    """Yield a finding if printf placeholders without positions have their types in another order."""
     before, after = ([piece for piece in side if piece.key.startswith("%|")] for side in (source, target))
     for old, new in zip(before, after, strict=False):
         if old.key != new.key and len(before) == len(after):

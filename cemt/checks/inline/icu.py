@@ -11,7 +11,7 @@ _HEAD = r"\{\s*([^\s{},]+)\s*,\s*([^\s{},]+)\s*,(?:\s*offset\s?:\s*\d+)?(?=\s*(?
 _BRANCH = r"\s*((?:= ?)?[^\s{}]+)\s*\{"
 _TYPES = ("plural", "selectordinal", "select")
 _CATEGORY = r"zero|one|two|few|many|other|=\d+"
-_DEEPEST = 8  # Choices inside more choices than this are not read.
+_MAX_DEPTH = 8  # Choices inside more choices than this are not read.
 
 
 class Branch(NamedTuple):
@@ -29,20 +29,23 @@ class Choice(NamedTuple):
     head: Piece
     branches: list[Branch]
     end: int
-    whole: bool  # whether it is nothing but branches, and its braces balance
+    is_complete: bool  # whether it is nothing but branches, and its braces balance
 
 
 def find_choices(text: str) -> list[Choice]:
-    """The choices of a text, nested ones included, and whatever is written like one."""
+    """Return the choices of a text, nested ones included, and whatever is written like one."""
     heads = {head.start(): head for head in re.finditer(_HEAD, text)} if "{" in text else {}
     if not heads:
         return []
-    closing, opened, depths, starts = {}, [], [0], []
+    closing = {}
+    opened = []
+    depths = [0]
+    starts = []
     for brace in re.finditer("'[{}]{1,2}'|[{}]", text):
         if brace[0] == "{":
             opened.append(brace.start())
             depths.append(depths[-1] + (brace.start() in heads))
-            starts += [brace.start()] if brace.start() in heads and depths[-1] <= _DEEPEST else []
+            starts += [brace.start()] if brace.start() in heads and depths[-1] <= _MAX_DEPTH else []
         elif brace[0] == "}" and opened:
             closing[opened.pop()] = brace.start()
             depths.pop()
@@ -50,20 +53,22 @@ def find_choices(text: str) -> list[Choice]:
 
 
 def _choice(head: re.Match[str], closing: dict[int, int]) -> Choice:
-    """Read the branches after a head. `closing` has the place of each opening brace's partner."""
-    text, at, branches = head.string, head.end(), []
-    while (found := re.compile(_BRANCH).match(text, at)) and found.end() - 1 in closing:
-        end = closing[found.end() - 1]
-        selector = Piece("selector", found[1], *found.span(1), found[1].replace(" ", ""))
-        branches.append(Branch(selector, text[found.end() : end], found.end(), end))
-        at = end + 1
-    last = re.compile(r"\s*\}").match(text, at)
+    """Parse the branches after a head. `closing` maps each opening brace's offset to its partner's."""
+    text = head.string
+    offset = head.end()
+    branches = []
+    while (match := re.compile(_BRANCH).match(text, offset)) and match.end() - 1 in closing:
+        end = closing[match.end() - 1]
+        selector = Piece("selector", match[1], *match.span(1), match[1].replace(" ", ""))
+        branches.append(Branch(selector, text[match.end() : end], match.end(), end))
+        offset = end + 1
+    last = re.compile(r"\s*\}").match(text, offset)
     piece = Piece("ICU argument", head[0], *head.span(), head[2], head[1])
-    return Choice(piece, branches, last.end() if last else at, last is not None)
+    return Choice(piece, branches, last.end() if last else offset, last is not None)
 
 
 def syntax_spans(choices: list[Choice]) -> list[tuple[int, int]]:
-    """Where the choices have anything but the text of their branches."""
+    """Return the spans in which the choices have anything but the text of their branches."""
     spans: list[tuple[int, int]] = []
     for choice in choices:
         edges = [edge for branch in choice.branches for edge in (branch.start, branch.end)]
@@ -72,29 +77,29 @@ def syntax_spans(choices: list[Choice]) -> list[tuple[int, int]]:
 
 
 def one_reading(text: str, choices: list[Choice]) -> str:
-    """The text with spaces for all of each choice but its last branch, which is `other` as a rule."""
+    """Return the text with spaces for all of each choice but its last branch, which is usually `other`."""
     spans = syntax_spans(choices)
     spans += [(branch.start, branch.end) for choice in choices for branch in choice.branches[:-1]]
     return blanked(text, spans).replace("#", " ")
 
 
-def is_sound(text: str, choices: list[Choice]) -> bool:
-    """Whether a program could read the choices, as far as braces go."""
+def is_well_formed(text: str, choices: list[Choice]) -> bool:
+    """Return whether a program could read the choices, as far as braces go."""
     unquoted = re.sub("'[{}]{1,2}'", "", text)
-    return all(choice.whole for choice in choices) and unquoted.count("{") == unquoted.count("}")
+    return all(choice.is_complete for choice in choices) and unquoted.count("{") == unquoted.count("}")
 
 
 def broken_syntax(source: list[Choice], target: list[Choice], texts: Texts) -> Finding | None:
-    """The finding that the translation's choices cannot be read, if the source's can."""
-    if is_sound(texts.target, target) or not is_sound(texts.source, source):
+    """Return a finding if the translation's choices cannot be parsed, although the source's can."""
+    if is_well_formed(texts.target, target) or not is_well_formed(texts.source, source):
         return None
-    new = next((choice.head for choice in target if not choice.whole), None)
+    new = next((choice.head for choice in target if not choice.is_complete), None)
     message = "The braces or branches of the ICU message are broken."
     return finding(message, source[0].head if source else None, new)
 
 
 def compare_choices(source: list[Choice], target: list[Choice]) -> Iterator[Finding]:
-    """Findings for the translation's keywords and branches. Arguments are compared as placeholders."""
+    """Yield findings for the translation's keywords and branches. Arguments are compared as placeholders."""
     originals = {choice.head.name: choice for choice in source}
     for choice in target:
         old = originals.get(choice.head.name)
@@ -128,13 +133,13 @@ def _wrong_selectors(old: Choice | None, new: Choice) -> Iterator[Finding]:
 
 
 def _arguments(branch: Branch, choice: Choice) -> set[str]:
-    """The names of the arguments in a branch. `#` stands for a plural's own."""
+    """Return the names of the arguments in a branch. In a plural, `#` stands for the choice's argument."""
     names = set(re.findall(r"\{\s*(\w+)\s*[,}]", branch.text))
     return names | {choice.head.name} if "#" in branch.text and choice.head.key != "select" else names
 
 
 def _lost_in_branches(old: Choice, new: Choice) -> Iterator[Finding]:
-    """A finding for the first branch that lacks an argument which the source has in that case."""
+    """Yield a finding for the first branch that lacks an argument which the source has in that case."""
     originals = {branch.selector.key: _arguments(branch, old) for branch in old.branches}
     anywhere = set().union(*(_arguments(branch, new) for branch in new.branches)) | {new.head.name}
     for branch in new.branches:

@@ -30,23 +30,24 @@ _EXAMPLE = (
     r"(?i)\b(?:e\.g\.|example[:,]? |such as|like )|\b(?:you|your\w*|user(?:name)?|name|someone)@"
     r"|//(?:www\.)?your"
 )
-_MOST_READ = 20  # links of a side that have no equal on the other
+_MAX_UNMATCHED = 20  # links of a side that have no equal on the other
 
 
 def find_links(text: str) -> list[Piece]:
-    """The URLs and e-mail addresses of a text, without the punctuation that follows them."""
+    """Return the URLs and e-mail addresses of a text, without the punctuation that follows them."""
     links = []
-    for found in re.finditer(_LINK, text) if re.search(LINK_MARK, text) else ():
-        link, noun = _trimmed(found[0]), "address" if found["address"] else "URL"
-        key = _standard(link.lower() if found["address"] else link.removeprefix(found["broken"] or ""))
-        spaced = " " in link or bool(found["broken"])
-        sure = not (found["address"] and " " in link)  # "meet @ example.com"
-        links.append(Piece(noun, link, found.start(), found.start() + len(link), key, "", sure, spaced))
+    for match in re.finditer(_LINK, text) if re.search(LINK_MARK, text) else ():
+        link = _trimmed(match[0])
+        noun = "address" if match["address"] else "URL"
+        key = _standard(link.lower() if match["address"] else link.removeprefix(match["broken"] or ""))
+        spaced = " " in link or bool(match["broken"])
+        sure = not (match["address"] and " " in link)  # "meet @ example.com"
+        links.append(Piece(noun, link, match.start(), match.start() + len(link), key, "", sure, spaced))
     return links
 
 
 def _trimmed(link: str) -> str:
-    """A link up to a bracket that it did not open, and without final punctuation."""
+    """Cut a link at a bracket that it did not open, and strip its final punctuation."""
     depth = 0
     for bracket in re.finditer("[(){}]", link):
         depth += 1 if bracket[0] in "({" else -1
@@ -61,7 +62,7 @@ def _squeezed(text: str) -> str:
 
 
 def _standard(link: str) -> str:
-    """A link without what makes no difference: its scheme, www, its host's case, a final slash."""
+    """Normalise a link: drop its scheme, `www.` and any final slash, and lower its host's case."""
     host, slash, path = re.sub(r"(?i)^(?:https?://)?(?:www\.)?", "", _squeezed(link)).partition("/")
     return unquote(host.lower() + slash + path).rstrip("/")
 
@@ -74,7 +75,7 @@ def _without_locale(link: str) -> str:
 
 
 def is_localised(old: str, new: str) -> bool:
-    """Whether two links are the same page for two languages or countries."""
+    """Return whether two links are the same page for two languages or countries."""
     was, now = _without_locale(old), _without_locale(new)
     if _standard(old).lower() == _standard(new).lower():
         return False
@@ -83,30 +84,32 @@ def is_localised(old: str, new: str) -> bool:
 
 
 def _is_same(old: Piece, new: Piece) -> bool:
-    """Whether one link is the other with an ending, or with words that follow without a space."""
+    """Return whether one link is the other with an ending, or with words that follow without a space."""
     short, long = sorted((_squeezed(link.text).rstrip("/") for link in (old, new)), key=len)
     return long.startswith(short) and bool(re.fullmatch(_ENDING, long[len(short) :]))
 
 
 def _written_otherwise(link: Piece, text: str) -> Piece | None:
-    """The link in a text that has it with spaces, or without its scheme."""
+    """Find a link in a text that has it with spaces or without its scheme, or return None."""
     letters = map(re.escape, link.key[:200])
-    found = re.search(
+    match = re.search(
         "(?<![A-Za-z0-9])" + r"(?: @|@ |\s)?".join(letters) + "(?![A-Za-z0-9])", text, re.IGNORECASE
     )
-    if not found:
+    if not match:
         return None
-    return Piece(link.noun, found[0], *found.span(), link.key, spaced=" " in found[0] and not link.spaced)
+    return Piece(link.noun, match[0], *match.span(), link.key, spaced=" " in match[0] and not link.spaced)
 
 
 def compare_links(source: list[Piece], target: list[Piece], texts: Texts) -> Iterator[Finding]:
-    """Findings for the links of a pair. How often a link occurs does not matter."""
-    before, after = ({link.key: link for link in links} for links in (source, target))
-    lost = [link for key, link in before.items() if key not in after and link.sure][:_MOST_READ]
-    added = [link for key, link in after.items() if key not in before][:_MOST_READ]
-    for key, old in before.items():
-        if key in after and after[key].spaced and not old.spaced and not texts.tokenised:
-            yield difference(old, after[key])
+    """Yield findings for the links of a pair. How often a link occurs does not matter."""
+    source_links, target_links = ({link.key: link for link in links} for links in (source, target))
+    lost = [link for key, link in source_links.items() if key not in target_links and link.sure][
+        :_MAX_UNMATCHED
+    ]
+    added = [link for key, link in target_links.items() if key not in source_links][:_MAX_UNMATCHED]
+    for key, old in source_links.items():
+        if key in target_links and target_links[key].spaced and not old.spaced and not texts.tokenised:
+            yield difference(old, target_links[key])
     for old in lost:
         partners = [link for link in added if link.noun == old.noun]
         new = next((link for link in partners if _is_same(old, link)), partners[0] if partners else None)

@@ -38,85 +38,85 @@ PLACEHOLDER_MARK = r"[{}]|%[\w(<@%#.*+'-]|% [(@]|% (?:[sd]|l?l[du]|\d)(?:\W|$)|\
 
 
 def find_placeholders(text: str) -> list[Piece]:
-    """The placeholders of a text, with whatever may be one."""
+    """Return the placeholders of a text, including whatever may be one."""
     if "%" not in text and "{" not in text and "$" not in text:
         return []
     tokenised = "% " in text and looks_tokenised(text)
     pieces = []
-    for found in re.finditer(_ANY, text):
-        piece = _READERS.get(str(found.lastgroup), _literal)(found)
-        if found.lastgroup == "apart" and tokenised and not _follows_number(found):
+    for match in re.finditer(_ANY, text):
+        piece = _READERS.get(str(match.lastgroup), _literal)(match)
+        if match.lastgroup == "apart" and tokenised and not _follows_number(match):
             piece = piece._replace(sure=True)
         pieces.append(piece)
     return pieces
 
 
-def _piece(found: re.Match[str], key: str, name: str = "", sure: bool = True, spaced: bool = False) -> Piece:
-    return Piece("placeholder", found[0], *found.span(), key, name, sure, spaced)
+def _piece(match: re.Match[str], key: str, name: str = "", sure: bool = True, spaced: bool = False) -> Piece:
+    return Piece("placeholder", match[0], *match.span(), key, name, sure, spaced)
 
 
-def _follows_number(found: re.Match[str]) -> bool:
-    return found.string[max(found.start() - 2, 0) : found.start()].rstrip()[-1:].isdigit()
+def _follows_number(match: re.Match[str]) -> bool:
+    return match.string[max(match.start() - 2, 0) : match.start()].rstrip()[-1:].isdigit()
 
 
-def _literal(found: re.Match[str]) -> Piece:
-    key = re.sub(r"""\s|"[^"]*"|'[^']*'""", "", found[0])  # A template's strings may be translated.
-    return _piece(found, key, sure=key != "%%")
+def _literal(match: re.Match[str]) -> Piece:
+    key = re.sub(r"""\s|"[^"]*"|'[^']*'""", "", match[0])  # A template's strings may be translated.
+    return _piece(match, key, sure=key != "%%")
 
 
-def _double(found: re.Match[str]) -> Piece:
-    spaced = found[0].startswith("{ ") or found[0].endswith(" }")
-    return _literal(found)._replace(name=found["expression"].strip(), spaced=spaced)
+def _double(match: re.Match[str]) -> Piece:
+    spaced = match[0].startswith("{ ") or match[0].endswith(" }")
+    return _literal(match)._replace(name=match["expression"].strip(), spaced=spaced)
 
 
-def _brace(found: re.Match[str]) -> Piece:
-    name, spec = found["field"].replace(" ", ""), found["spec"] or ""
+def _brace(match: re.Match[str]) -> Piece:
+    name = match["field"].replace(" ", "")
+    spec = match["spec"] or ""
     if spec.lstrip(" ").startswith(","):  # A number's style and a column's width are the translator's choice.
         spec = "".join(re.findall("date|time", spec)[:1])
     elif re.search("%[A-Za-z]|yy|MM|dd|mm", spec):  # So is the form of a date.
         spec = ""
-    sign = found["sign"].strip("#")  # "#{n}" is as often "number {n}" as it is Ruby.
-    key = f"{sign}{{{found['opening'].strip()}{name}{re.sub('[0-9]', '', spec)}{found['closing'].strip()}"
-    padded = found["opening"][-1:].isspace() or found["closing"][0].isspace()
-    spaced = " " in found["field"] or (padded and not name.startswith(("$", "-")))  # Fluent pads its own.
+    sign = match["sign"].strip("#")  # "#{n}" is as often "number {n}" as it is Ruby.
+    key = f"{sign}{{{match['opening'].strip()}{name}{re.sub('[0-9]', '', spec)}{match['closing'].strip()}"
+    padded = match["opening"][-1:].isspace() or match["closing"][0].isspace()
+    spaced = " " in match["field"] or (padded and not name.startswith(("$", "-")))  # Fluent's are padded.
     sure = bool(re.match(r"[$.@-]?\w", name) or not (name or padded)) and not spec.startswith(": ")
-    return _piece(found, key, name, sure, spaced)
+    return _piece(match, key, name, sure, spaced)
 
 
-def _printf(found: re.Match[str]) -> Piece:
-    name, kind = found["index"] or found["name"] or found["ruby"] or "", found["type"].replace("i", "d")
+def _printf(match: re.Match[str]) -> Piece:
+    name = match["index"] or match["name"] or match["ruby"] or ""
+    kind = match["type"].replace("i", "d")
     if name:
         in_prose = (
-            found["name"] and " " in found[0] and (_follows_number(found) or kind not in "sdfr")
+            match["name"] and " " in match[0] and (_follows_number(match) or kind not in "sdfr")
         )  # "20 % (2019) sind"
-        glued = " " in found[0] and found.string[found.end() : found.end() + 1].isalpha()
-        return _piece(found, f"%{name}|{kind}", name, not (in_prose or glued), " " in found[0])
+        glued = " " in match[0] and match.string[match.end() : match.end() + 1].isalpha()
+        return _piece(match, f"%{name}|{kind}", name, not (in_prose or glued), " " in match[0])
     if kind in "mn":  # They take no argument in order: the error's text in C, the count in Qt.
-        return _piece(found, f"%{kind}", sure=_is_printf(found))
-    return _piece(found, f"%|{kind}", sure=_is_printf(found))
+        return _piece(match, f"%{kind}", sure=_is_printf(match))
+    return _piece(match, f"%|{kind}", sure=_is_printf(match))
 
 
-def _is_printf(found: re.Match[str]) -> bool:
-    """Whether it is no percentage with an ending, such as `100%ig`, `5%-os`, or Turkish `%10dan`."""
-    before, after = (
-        found.string[max(found.start() - 1, 0) : found.start()],
-        found.string[found.end() : found.end() + 1],
-    )
-    if before.isdigit() or re.fullmatch(r"%(?:\d+'\w+|\d+[eo]|'\w|\.\w)", found[0]):
+def _is_printf(match: re.Match[str]) -> bool:
+    """Return whether a match is printf's, and not a percentage with an ending: `100%ig`, `%10dan`."""
+    before = match.string[max(match.start() - 1, 0) : match.start()]
+    after = match.string[match.end() : match.end() + 1]
+    if before.isdigit() or re.fullmatch(r"%(?:\d+'\w+|\d+[eo]|'\w|\.\w)", match[0]):
         return False
     if after.isalpha() or after in ("'", "’"):
-        plain = re.fullmatch(r"%(?:[sd@]|l+[du]|0\dd|\.\df)", found[0])
-        return not _follows_number(found) and bool(plain or after > "\u024f")
-    return not (_follows_number(found) and "-" in found[0])
+        plain = re.fullmatch(r"%(?:[sd@]|l+[du]|0\dd|\.\df)", match[0])
+        return not _follows_number(match) and bool(plain or after > "\u024f")
+    return not (_follows_number(match) and "-" in match[0])
 
 
-def _apart(found: re.Match[str]) -> Piece:
-    return _piece(found, f"%|{found['letter']}", sure=False, spaced=True)
+def _apart(match: re.Match[str]) -> Piece:
+    return _piece(match, f"%|{match['letter']}", sure=False, spaced=True)
 
 
-def _numbered(found: re.Match[str]) -> Piece:
-    """Qt's `%1`, or `$1`. One text alone does not tell them from a percentage or a price."""
-    return _piece(found, found["mark"][0] + found["number"], sure=False, spaced=" " in found[0])
+def _numbered(match: re.Match[str]) -> Piece:
+    """Read Qt's `%1`, or `$1`, as doubtful: in one text alone they may be a percentage or a price."""
+    return _piece(match, match["mark"][0] + match["number"], sure=False, spaced=" " in match[0])
 
 
 _READERS: dict[str, Callable[[re.Match[str]], Piece]] = {

@@ -1,4 +1,4 @@
-"""What a text holds beside its prose: tags, placeholders, entities, URLs and e-mail addresses."""
+"""Finding all the markup of a text, and blanking it out to leave the prose."""
 
 import html
 import re
@@ -26,7 +26,7 @@ _TOKENISED_ENTITY = r"& (?:amp|quot|apos|nbsp|lt|gt|# ?\d{2,5}) ;"
 
 
 class Inline(NamedTuple):
-    """All that is no prose in a text, except its entities."""
+    """The markup of a text, except its entities."""
 
     tags: list[Piece]
     links: list[Piece]
@@ -35,24 +35,25 @@ class Inline(NamedTuple):
 
 
 def unescaped(text: str) -> tuple[str, Sequence[int]]:
-    """A text with Moses' escapes undone, and where each of its offsets is in the text as given.
+    """Undo Moses' escapes. Return the new text, and for each of its offsets the offset in the original.
 
-    A text that has a `<` was not escaped as a whole: its entities are its own, and stay.
+    A text that has a `<` was not escaped as a whole, so its entities are real ones, and stay.
     """
     if "&" not in text or "<" in text:
         return text, range(len(text) + 1)
-    places: list[int] = []
-    done = 0
+    offsets: list[int] = []
+    end = 0
     for escape in re.finditer(_ESCAPE, text):
-        places += range(done, escape.start() + 1)
-        done = escape.end()
-    places += range(done, len(text) + 1)
-    return re.sub(_ESCAPE, lambda escape: html.unescape(escape[0]), text), places
+        offsets += range(end, escape.start() + 1)
+        end = escape.end()
+    offsets += range(end, len(text) + 1)
+    return re.sub(_ESCAPE, lambda escape: html.unescape(escape[0]), text), offsets
 
 
 def find_inline(text: str) -> Inline:
-    """The pieces of a text. A link in a tag is part of the tag; a placeholder counts wherever it is."""
-    tags, choices = find_tags(text), find_choices(text)
+    """Find the markup of a text. A link in a tag is part of the tag; a placeholder counts wherever it is."""
+    tags = find_tags(text)
+    choices = find_choices(text)
     links = find_links(blanked(text, [(tag.start, tag.end) for tag in tags if tag.sure]) if tags else text)
     hidden = syntax_spans(choices)
     if "%" in text:  # A link's `%2d` and `%C3` are no placeholders.
@@ -65,33 +66,33 @@ def find_inline(text: str) -> Inline:
 
 
 def _prose(text: str) -> str:
-    plain, places = unescaped(text)
+    plain, offsets = unescaped(text)
     inline = find_inline(plain)
     pieces = inline.tags + inline.links + inline.placeholders
-    spans = [(places[piece.start], places[piece.end]) for piece in pieces if piece.sure]
+    spans = [(offsets[piece.start], offsets[piece.end]) for piece in pieces if piece.sure]
     if "&" in text:
-        spans += [found.span() for found in re.finditer(f"{ENTITY}|{_TOKENISED_ENTITY}", text)]
+        spans += [match.span() for match in re.finditer(f"{ENTITY}|{_TOKENISED_ENTITY}", text)]
     return blanked(one_reading(text, find_choices(text)) if inline.choices else text, spans)
 
 
 def without_escapes(texts: pa.Array) -> pa.Array:
-    """The texts with spaces in place of the most frequent escapes, such as `&apos;`."""
+    """Return the texts with spaces in place of the most frequent escapes, such as `&apos;`."""
     data, offsets = bytes_of(texts)
     ampersands = np.flatnonzero(data == ord("&"))
     if not len(ampersands):
         return texts
-    room = offsets[offsets.searchsorted(ampersands, "right")] - ampersands  # to the end of its text
+    remaining = offsets[offsets.searchsorted(ampersands, "right")] - ampersands  # to the end of its text
     data = data.copy()
     for escape in _FREQUENT_ESCAPES:
-        starts = ampersands[room >= len(escape)]
-        for at, byte in enumerate(escape):
-            starts = starts[data[starts + at] == byte]
+        starts = ampersands[remaining >= len(escape)]
+        for step, byte in enumerate(escape):
+            starts = starts[data[starts + step] == byte]
         data[starts[:, None] + np.arange(len(escape))] = ord(" ")
     return strings_of(data, offsets)
 
 
 def without_inline(texts: pa.Array) -> pa.Array:
-    """The texts with a space for each character that is no prose, so that offsets stay as they are.
+    """Return the texts with a space for each character of markup, so that offsets stay as they are.
 
     What may be prose stays: `<Enter>`, `$1`, `%1`. Of an ICU choice, only the last branch does, since
     languages differ in how many they have.
@@ -100,5 +101,5 @@ def without_inline(texts: pa.Array) -> pa.Array:
     marked = pc.match_substring_regex(prose, f"{INLINE_MARK}|{ENTITY}|{_TOKENISED_ENTITY}")
     if not marked.true_count:
         return prose
-    read = pa.array(list(map(_prose, texts.filter(marked).to_pylist())), pa.string())
-    return pc.replace_with_mask(prose, marked, read)
+    parsed = pa.array(list(map(_prose, texts.filter(marked).to_pylist())), pa.string())
+    return pc.replace_with_mask(prose, marked, parsed)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.inline.links import is_localised
 from cemt.checks.inline.pieces import (
-    MOST_FINDINGS,
+    MAX_FINDINGS,
     Match,
     Piece,
     Texts,
@@ -34,15 +34,16 @@ _TYPOGRAPHIC = {"sup", "sub", "bdi", "bdo", "nobr", "wbr", "ruby", "rb", "rp", "
 
 
 def find_tags(text: str) -> list[Piece]:
-    """The tags of a text. A key is the tag in a standard form, without what may be translated."""
-    found = list(re.finditer(_TAG, text)) if "<" in text else []
-    closed = {tag["name"].lower() for tag in found if "/" in tag["before"]}
-    return [_piece(tag, closed) for tag in found]
+    """Return the tags of a text. A tag's key is its standard form, without what may be translated."""
+    matches = list(re.finditer(_TAG, text)) if "<" in text else []
+    closed = {tag["name"].lower() for tag in matches if "/" in tag["before"]}
+    return [_piece(tag, closed) for tag in matches]
 
 
 def _piece(tag: re.Match[str], closed: set[str]) -> Piece:
     name, attributes = tag["name"], tag["attributes"]
-    known, spaced = bool(re.fullmatch(_KNOWN, name)), tag["before"] not in ("", "/")
+    known = bool(re.fullmatch(_KNOWN, name))
+    spaced = tag["before"] not in ("", "/")
     if re.fullmatch(_KNOWN, name.lower()):
         name = name.lower()
     empty = "/" if tag["empty"] or name in _VOID else ""
@@ -56,7 +57,7 @@ def _piece(tag: re.Match[str], closed: set[str]) -> Piece:
 
 
 def _fixed_attributes(attributes: str) -> str:
-    """The attributes that a translation must keep, in order of their names."""
+    """Return the attributes that a translation must keep, in order of their names."""
     fixed = [
         f" {name.lower()}=" + "".join(value.strip("\"'").replace("&amp;", "&").split())
         for name, value in re.findall(_ATTRIBUTE, attributes)
@@ -70,7 +71,7 @@ def _closes(tag: Piece) -> bool:
 
 
 def _misplaced(tags: list[Piece]) -> Piece | None:
-    """The first tag that closes another than the last one opened, or else one that is never closed."""
+    """Return the first tag that closes another than the last one opened, or else one that is never closed."""
     opened: list[Piece] = []
     for tag in tags:
         if not _closes(tag):
@@ -81,29 +82,29 @@ def _misplaced(tags: list[Piece]) -> Piece | None:
 
 
 def _without_ends(tags: list[Piece]) -> list[Piece]:
-    """The tags without the closing tag of each opening one, so that an element is reported once."""
+    """Drop the closing tag of each opening one, so that an element is reported once."""
     opened = {tag.name for tag in tags if not _closes(tag)}
     return [tag for tag in tags if not (_closes(tag) and tag.name in opened)]
 
 
 def compare_tags(source: list[Piece], target: list[Piece], texts: Texts, branched: bool) -> Iterator[Finding]:
-    """Findings for the tags of a pair. If it is `branched` by ICU choices, any may recur."""
+    """Yield findings for the tags of a pair. If it is `branched` by ICU choices, any of them may recur."""
     source, target = confirmed(source, target), confirmed(target, source)
-    kept, lost, added = match(source, target)
+    matched, lost, added = match(source, target)
     paired = {tag.name for tag in source if _closes(tag)} | {tag.name for tag in target if _closes(tag)}
     flaw, misplaced = (_misplaced([tag for tag in tags if tag.name in paired]) for tags in (source, target))
     broken = misplaced is not None and flaw is None
     if branched and not broken:
-        shared = {old.key for old, _ in kept}
+        shared = {old.key for old, _ in matched}
         lost, added = ([tag for tag in tags if tag.key not in shared] for tags in (lost, added))
     lost, added = _without_ends(lost), _without_ends(added)
-    hints = [] if broken else _deliberate(lost, added, {old.key for old, _ in kept if old.name in paired})
+    hints = [] if broken else _deliberate(lost, added, {old.key for old, _ in matched if old.name in paired})
     excused = {tag for hint in hints for tag in hint}
     lost, added = ([tag for tag in tags if tag not in excused] for tags in (lost, added))
-    errors = list(differences(Match(kept, lost, added), texts))
+    errors = list(differences(Match(matched, lost, added), texts))
     yield from errors
     if misplaced and broken and not errors:
-        old = next((old for old, new in kept if new is misplaced), None)
+        old = next((old for old, new in matched if new is misplaced), None)
         yield finding(f"The tag {shortened(misplaced.text)} breaks the nesting of the tags.", old, misplaced)
     yield from (difference(old, new, critical=False) for old, new in hints)
 
@@ -111,11 +112,11 @@ def compare_tags(source: list[Piece], target: list[Piece], texts: Texts, branche
 def _deliberate(
     lost: list[Piece], added: list[Piece], shared: set[str]
 ) -> list[tuple[Piece | None, Piece | None]]:
-    """The changes that people make on purpose: typography, an element split in two, a link's language."""
+    """Return the changes that may be deliberate: typography, an element split in two, a link's language."""
     if lost and added:
         return [
             (old, new)
-            for old, new in zip(lost[:MOST_FINDINGS], added, strict=False)
+            for old, new in zip(lost[:MAX_FINDINGS], added, strict=False)
             if old.name == new.name and _has_localised_link(old, new)
         ]
     return [(tag, None) for tag in lost if tag.name in _TYPOGRAPHIC and not _closes(tag)] + [
@@ -128,6 +129,6 @@ def _deliberate(
 
 
 def _has_localised_link(old: Piece, new: Piece) -> bool:
-    """Whether two tags differ only in the language of the page that they link to."""
+    """Return whether two tags differ only in the language of the page that they link to."""
     was, now = (re.split(r" (?:href|src)=([^ >]*)", tag.key, maxsplit=1) for tag in (old, new))
     return len(was) == 3 and was[::2] == now[::2] and is_localised(was[1], now[1])

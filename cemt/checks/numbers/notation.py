@@ -52,7 +52,7 @@ class Magnitude(NamedTuple):
 
 @lru_cache(maxsize=64)
 def locale_of(tag: str | None) -> "Locale | None":
-    """Babel's locale for a language tag, or None if it has none."""
+    """Return Babel's locale for a language tag, or None if it has none."""
     from babel import Locale, UnknownLocaleError
 
     for name in (tag, primary(tag)) if tag else ():
@@ -64,7 +64,7 @@ def locale_of(tag: str | None) -> "Locale | None":
 
 
 def any_of(words: Iterable[str]) -> str:
-    """A regular expression for the longest of some words, grouped by first letter to fail quickly."""
+    """Return a pattern for the longest of some words, grouped by first letter so that it fails quickly."""
     endings: dict[str, list[str]] = {}
     for word in sorted(words, key=len, reverse=True):
         endings.setdefault(re.escape(word[0]), []).append(re.escape(word[1:]))
@@ -78,7 +78,7 @@ def _listed(words: str) -> dict[str, int]:
 
 
 def _compact_patterns(locale: "Locale") -> Iterator[tuple[str, int]]:
-    """The CLDR's patterns such as `0 million`, each with its power of ten."""
+    """Yield the CLDR's patterns such as `0 million`, each with its power of ten."""
     for length in ("short", "long"):
         for patterns in locale.compact_decimal_formats.get(length, {}).values():
             for size, pattern in patterns.items():
@@ -88,7 +88,10 @@ def _compact_patterns(locale: "Locale") -> Iterator[tuple[str, int]]:
 
 
 def _powers(tag: str | None) -> dict[str, int]:
-    """A language's magnitude words. A long one is also there without its last letter, which may inflect."""
+    """Return a language's magnitude words with their powers of ten.
+
+    A long word is also there without its last letter, which may inflect.
+    """
     locale = locale_of(tag)
     powers = {text.strip("0 "): power for text, power in _compact_patterns(locale)} if locale else {}
     powers |= _listed(_BEYOND_CLDR.get(primary(tag) or "", ""))
@@ -134,7 +137,7 @@ class Notation:
         )
 
     def magnitude(self, word: str) -> Magnitude:
-        """What a match of `word` stands for."""
+        """Return the magnitude that a match of the pattern `self.word` stands for."""
         stem = self._stem.findall(word)[0]
         sure = len(stem) > 4 or (
             word == stem and (len(stem) > 2 or word in ("bn", "सौ", "सय") or word > "\u3000")

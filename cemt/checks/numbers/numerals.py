@@ -49,24 +49,24 @@ class Number:
     morning: bool = False
 
     def moved(self, by: int) -> "Number":
-        """A copy that stands `by` characters later."""
+        """Return a copy that stands `by` characters later."""
         parts = self.parts and tuple(part.moved(by) for part in self.parts)
         return Number(self.start + by, self.end + by, self.value, self.others, parts, self.power)
 
 
 class Text(NamedTuple):
-    """One side of a pair: its prose as given, the same as `folded` gives it, and its notation."""
+    """One side of a pair: its prose, that prose after `folded`, and its language's notation."""
 
-    given: str
+    original: str
     folded: str
     notation: Notation
 
 
 def folded(text: str) -> str:
-    """The text in lower case and NFC, without character references and bidi marks. Offsets stay."""
+    """Return the text in lower case and NFC, without character references and bidi marks. Offsets stay."""
     text = text.replace("İ", "i").lower()
     if "#" in text:
-        text = re.sub(r"& ?# ?\w{1,7} ?;", lambda found: " " * len(found[0]), text)
+        text = re.sub(r"& ?# ?\w{1,7} ?;", lambda match: " " * len(match[0]), text)
     if text.isascii():
         return text
     if not unicodedata.is_normalized("NFC", text):
@@ -80,65 +80,66 @@ def _composed(word: re.Match[str]) -> str:
 
 
 def _is_grouped(runs: list[str], signs: list[str]) -> bool:
-    """Whether digits are in groups of thousands, or in India's groups of lakhs and crores."""
+    """Return whether digits are in groups of thousands, or in India's groups of lakhs and crores."""
     sizes = {len(run) for run in runs[1:-1]}
     fits = sizes <= {3} or (sizes <= {2, 3} and signs[0] == "," and len(runs[0]) < 3)
     return fits and len(set(signs)) == 1 and len(runs[-1]) == 3 and int(runs[0]) > 0 and signs[0] != "·"
 
 
 def _values(digits: str, decimal: str | None) -> tuple[Value, ...]:
-    """What digits with signs between them may mean, likeliest first. Dates and versions mean nothing."""
+    """Return what digits with signs between them may mean, likeliest first. For a date, nothing."""
     if digits.isdecimal():
         return (int(digits),)
     if fraction := re.search(r" ?([¼½¾]|\d/\d)$", digits):
-        wholes = _values(digits[: fraction.start()], decimal)
-        return tuple(whole + Decimal(_FRACTIONS[fraction[1]]) for whole in wholes)
+        integers = _values(digits[: fraction.start()], decimal)
+        return tuple(integer + Decimal(_FRACTIONS[fraction[1]]) for integer in integers)
     runs = re.findall(r"\d+", digits)
     signs = [sign.strip(" @") or " " for sign in re.findall(r"\D+", digits.translate(_SIGNS))]
-    whole, pointed = int("".join(runs)), Decimal(f"{''.join(runs[:-1])}.{runs[-1]}")
+    integer = int("".join(runs))
+    fractional = Decimal(f"{''.join(runs[:-1])}.{runs[-1]}")
     if not _is_grouped(runs, signs):
         has_point = len(runs) == 2 or (signs[-1] not in signs[:-1] and _is_grouped(runs[:-1], signs[:-1]))
-        return (pointed,) if has_point else ()
+        return (fractional,) if has_point else ()
     if len(runs) > 2 or signs[0] in " '":
-        return (whole,)
+        return (integer,)
     if signs[0] != decimal and len(runs[0]) < 4:
-        return (whole,) if decimal == "." else (whole, pointed)
+        return (integer,) if decimal == "." else (integer, fractional)
     # Many write `1,250` in the English way, whatever their language. Few write `3.142` for thousands.
-    return (pointed,) if decimal == "." == signs[0] and whole % 100 else (pointed, whole)
+    return (fractional,) if decimal == "." == signs[0] and integer % 100 else (fractional, integer)
 
 
-def _term(found: re.Match[str], notation: Notation) -> list[Number]:
-    """The number that some digits and their magnitude words are, or the several if they are not one."""
-    start, end = found.span("digits")
-    values = _values(found["digits"], notation.decimal)
+def _term(match: re.Match[str], notation: Notation) -> list[Number]:
+    """Return the number that some digits and their magnitude words make, or several if they are not one."""
+    start, end = match.span("digits")
+    values = _values(match["digits"], notation.decimal)
     runs = [
         Number(start + run.start(), start + run.end(), int(run[0]))
-        for run in re.finditer(r"\d+", found["digits"])
+        for run in re.finditer(r"\d+", match["digits"])
     ]
     if not values:
         return runs
     words = [
-        notation.magnitude(word) for word in notation.word.findall(f"{found['before']} {found['after']}")
+        notation.magnitude(word) for word in notation.word.findall(f"{match['before']} {match['after']}")
     ]
     power = sum(word.power for word in words if word.sure)
     powers = (
         {0, power, sum(word.power for word in words)} if not all(word.sure for word in words) else {power}
     )
-    if found["after"].strip() in ("兆", "千", "百", "만", "조", "천", "mil", "mill", "grand"):
+    if match["after"].strip() in ("兆", "千", "百", "만", "조", "천", "mil", "mill", "grand"):
         powers |= {0, 6} if notation.locale else {0, 3, 6}
     if notation.locale is None and power in (9, 12):
         powers |= {9, 12}  # A billion is either.
-    first, *others = dict.fromkeys(value * 10**each for each in (power, *powers) for value in values)
+    first, *others = dict.fromkeys(value * 10**exponent for exponent in (power, *powers) for value in values)
     if len(runs) > 1 and power:  # `in 2019, 5 million`
-        runs[-1] = Number(runs[-1].start, found.end(), runs[-1].value * 10**power, power=power)
-    span = found.span() if power else (start, end)
+        runs[-1] = Number(runs[-1].start, match.end(), runs[-1].value * 10**power, power=power)
+    span = match.span() if power else (start, end)
     return [Number(*span, first, tuple(others), tuple(runs) if len(runs) > 1 else (), power)]
 
 
 @lru_cache(maxsize=1 << 14)
 def _read(written: str, notation: Notation) -> tuple[Number, ...]:
-    """The numbers in a match of `Notation.number`: one, unless its terms do not add up."""
-    terms = [term for found in notation.term.finditer(written) for term in _term(found, notation)]
+    """Return the numbers in a match of `Notation.number`: one, unless its terms do not add up."""
+    terms = [term for match in notation.term.finditer(written) for term in _term(match, notation)]
     total = terms[0].value
     for last, term in pairwise(terms):
         if last.power and term.value < 10**last.power:  # 1億2000万
@@ -155,22 +156,22 @@ def _read(written: str, notation: Notation) -> tuple[Number, ...]:
 
 @lru_cache(maxsize=8)  # The hypotheses of a list share their source.
 def plain_values(text: str, notation: Notation) -> tuple[Value, ...]:
-    """The likeliest values of the numbers in digits of a text in lower case, sorted."""
-    found = notation.number.findall(text)
-    return tuple(sorted([number.value for written in found for number in _read(written, notation)]))
+    """Return the sorted likeliest values of the numbers in digits of a text in lower case."""
+    matches = notation.number.findall(text)
+    return tuple(sorted([number.value for written in matches for number in _read(written, notation)]))
 
 
 def numerals(text: Text) -> list[Number]:
-    """The numbers that a text has in digits, in order."""
-    found = text.notation.number.finditer(text.folded)
-    numbers = [number.moved(match.start()) for match in found for number in _read(match[0], text.notation)]
+    """Return the numbers that a text has in digits, in order."""
+    matches = text.notation.number.finditer(text.folded)
+    numbers = [number.moved(match.start()) for match in matches for number in _read(match[0], text.notation)]
     for number in numbers:
         number.month = text.folded[number.end : number.end + 4].lstrip()[:1] in ("月", "월")
     return _with_decades(numbers, text.folded) if "世" in text.folded else numbers
 
 
 def _with_decades(numbers: list[Number], text: str) -> list[Number]:
-    """The numbers with each century and its decade joined: 20世纪80年代 is 1980. 20世纪八十年代 has none."""
+    """Join each century with its decade: 20世纪80年代 is 1980. In 20世纪八十年代 the century is dropped."""
     numbers = [
         number for number in numbers if not re.match(r"世[纪紀].{1,2}十年", text[number.end : number.end + 6])
     ]
@@ -190,7 +191,7 @@ def _contexts() -> tuple[re.Pattern[str], ...]:
 
 
 def _hours(hour: Value) -> tuple[Value, ...]:
-    """An hour on the other clock, of 12 or 24 hours."""
+    """Return an hour's values on the other clock, of 12 or 24 hours."""
     if hour in (0, 12, 24):
         return 0, 12, 24
     return (hour + 12,) if hour < 12 else (hour - 12,) if hour < 24 else (hour - 24,) if hour < 30 else ()
@@ -199,7 +200,8 @@ def _hours(hour: Value) -> tuple[Value, ...]:
 def _add_clock(number: Number, after: str) -> None:
     """Let a time be read on either clock, and `1530` or `15.30` as an hour and its minutes."""
     if not number.parts and number.end - number.start == 4 and number.value % 100 < 60:
-        middle, (hour, minutes) = number.end - 2, divmod(number.value, 100)
+        middle = number.end - 2
+        hour, minutes = divmod(number.value, 100)
         number.parts = Number(number.start, middle, hour), Number(middle, number.end, minutes)
     first = number.parts[0] if number.parts else number
     first.others += _hours(first.value)
@@ -209,7 +211,7 @@ def _add_clock(number: Number, after: str) -> None:
 
 
 def shares(value: Value, after: str) -> tuple[Value, ...]:
-    """What a share also is, given the text after it: 八折 is 20% off, and 3割 is 30%."""
+    """Return a share's other values, given the text after it: 八折 is 20% off, and 3割 is 30%."""
     sign = after.lstrip()[:1]
     if sign == "折":
         paid = value * 10 if value < 10 else value
@@ -218,7 +220,7 @@ def shares(value: Value, after: str) -> tuple[Value, ...]:
 
 
 def _years(value: Value, before: str, after: str) -> tuple[Value, ...]:
-    """A year in short, the century that it begins, or the year of an era in the common calendar."""
+    """Return a year's other values: its short form, its century, or an era's common year."""
     if era := _ERAS.get(before.rstrip()[-2:]):
         return (value + era,)
     if not 1000 <= value < 2200:

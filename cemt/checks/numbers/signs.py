@@ -24,12 +24,12 @@ _KNOWN = (
     None, "ar", "cs", "de", "en", "es", "fr", "he", "hi", "is", "it", "ja", "ko", "pl", "pt", "ru", "th",
     "tr", "uk", "zh",
 )  # fmt: skip
-_MOST = 2  # findings for one pair
+_MAX_FINDINGS = 2  # findings for one pair
 
 
 def _signs(text: Text) -> dict[Number, int | None]:
-    """For each number, -1 or 1 if it has a sign, 0 if it has none, and None if a dash may be one."""
-    minuses = {found.end() - 1 for found in re.finditer(_MINUS, text.folded)}
+    """Return for each number -1 or 1 if it has a sign, 0 if it has none, and None if a dash may be one."""
+    minuses = {match.end() - 1 for match in re.finditer(_MINUS, text.folded)}
     signs: dict[Number, int | None] = {}
     for number in numerals(text):
         before = text.folded[max(number.start - 4, 0) : number.start]
@@ -41,7 +41,7 @@ def _signs(text: Text) -> dict[Number, int | None]:
 
 
 def _is_sure(number: Number, text: Text, other: Text) -> bool:
-    """Whether a lost minus is surely wrong: that of a temperature, or of a bare value that ends a clause.
+    """Return whether a lost minus is surely wrong: that of a temperature, or a bare value ending a clause.
 
     Elsewhere the hyphen may be a dash, or a word such as `fell` may stand for it.
     """
@@ -52,8 +52,9 @@ def _is_sure(number: Number, text: Text, other: Text) -> bool:
 
 
 def _unsigned(text: Text, other: Text) -> Iterator[tuple[Number, Number, bool]]:
-    """Each negative number that the other text has only without a minus, its twin, and if that is sure."""
-    others, has_word = _signs(other), re.search(_NEGATIVE, other.folded)
+    """Yield (number, twin, is_critical) for each negative number that the other text has only unsigned."""
+    others = _signs(other)
+    has_word = re.search(_NEGATIVE, other.folded)
     dashed = {number.value for number, sign in others.items() if sign in (-1, None)}
     plain = {number.value: number for number in others if number.value not in dashed}
     for number, sign in _signs(text).items():
@@ -68,10 +69,10 @@ def changed_signs(pairs: Pairs) -> RowFindings:
             Text(text, folded(text), notation_of(side.language))
             for text, side in zip(texts, (pairs.source, pairs.target), strict=True)
         )
-        found = [("lacks the minus sign of", *change) for change in _unsigned(source, target)]
-        found += [
+        changes = [("lacks the minus sign of", *change) for change in _unsigned(source, target)]
+        changes += [
             ("adds a minus sign to", first, second, sure) for second, first, sure in _unsigned(target, source)
         ]
-        for what, first, second, critical in found[:_MOST]:
-            message = f"The translation {what} {shortened(target.given[second.start : second.end])}."
+        for what, first, second, critical in changes[:_MAX_FINDINGS]:
+            message = f"The translation {what} {shortened(target.original[second.start : second.end])}."
             yield row, Finding("number", critical, message, second.start, second.end, first.start, first.end)

@@ -93,13 +93,13 @@ class _Units:
                     continue
                 if name := re.sub(r"\d", "", name).strip().lower():
                     self.units.setdefault(name[:-1] if len(name) > 4 else name, unit)
-        whole = any_of([name for name in self.units if len(name) < 3 and re.match(LETTER, name)])
-        begun = any_of([name for name in self.units if len(name) > 2 or not re.match(LETTER, name)])
+        whole_word = any_of([name for name in self.units if len(name) < 3 and re.match(LETTER, name)])
+        word_start = any_of([name for name in self.units if len(name) > 2 or not re.match(LETTER, name)])
         filler = r"(?:square|sq\.?|quadrat|cubic|degrees?|grad|de|d['’]|of|us|th|st|nd|rd|平方|立方|[多余])"
         money = any_of(name for name, unit in self.units.items() if unit in _CURRENCIES and len(name) > 3)
         adjective = rf"(?:{LETTER}|\.){{2,14}}\s(?={money})"  # `Czech crowns`
         self.after = re.compile(
-            rf"[-\s.@]{{0,5}}(?:{filler}[-\s]?|{adjective})?({begun}|{whole}(?!{LETTER}))"
+            rf"[-\s.@]{{0,5}}(?:{filler}[-\s]?|{adjective})?({word_start}|{whole_word}(?!{LETTER}))"
         )
         self.before = re.compile(r"([$£€₹]|\b(?:rs|usd|eur|gbp|rmb|cny)|华氏)\.?\s?$")
 
@@ -108,30 +108,31 @@ _units_of = lru_cache(maxsize=64)(_Units)
 
 
 def unit_of(number: Number, text: Text) -> str | None:
-    """The unit or currency of a number, or that of the range which it begins."""
-    units, prose = _units_of(text.notation), text.folded
+    """Return the unit or currency of a number, or that of the range which it begins."""
+    units = _units_of(text.notation)
+    prose = text.folded
     rest = re.match(
         r"\s?(?:[-–~x×至到]|to|bis|and|und|or|by)\s?\d[\d.,]*", prose[number.end : number.end + 20]
     )
     if re.search(r"\d ?(?:ft|feet|foot)\W{1,2}$", prose[max(number.start - 8, 0) : number.start]):
         return "length-inch"
-    found = units.before.search(prose[max(number.start - 6, 0) : number.start]) or units.after.match(
+    match = units.before.search(prose[max(number.start - 6, 0) : number.start]) or units.after.match(
         prose, number.end + (rest.end() if rest else 0)
     )
-    return units.units[found[1]] if found else None
+    return units.units[match[1]] if match else None
 
 
 def _zones(number: Number, text: Text) -> set[str]:
-    """The names of time zones beside a number that may be a time of day or its date."""
+    """Return the names of time zones beside a number that may be a time of day or its date."""
     around = slice(max(number.start - 24, 0), number.end + 24)
     is_time = number.value <= 31 or (number.parts and number.value < 2400)
     return set(
-        re.findall(_ZONE, text.given[around]) if is_time and re.search(_TIME, text.folded[around]) else ()
+        re.findall(_ZONE, text.original[around]) if is_time and re.search(_TIME, text.folded[around]) else ()
     )
 
 
 def may_be_converted(first: Number, source: Text, second: Number, target: Text, *, alike: bool) -> bool:
-    """Whether two numbers may be one amount in other units. `alike` says that their digits nearly agree."""
+    """Return whether two numbers may be one amount in different units. `alike`: their digits nearly agree."""
     low, high = sorted((float(first.value), float(second.value)))
     languages = source.notation.language, target.notation.language
     if high >= 1900 and any(high - low in _CALENDARS.get(language or "", ()) for language in languages):

@@ -9,8 +9,8 @@ from functools import lru_cache
 from cemt.checks.numbers.notation import LETTER, Notation, any_of
 from cemt.checks.numbers.numerals import Number, Text, Value, shares
 
-# For each language, the stems of these values in turn, then `stem:value` for any other.
-_IN_TURN = (*range(21), *range(30, 101, 10))
+# For each language, the stems of these values in order, then `stem:value` for any other.
+_STEM_VALUES = (*range(21), *range(30, 101, 10))
 _STEMS = {
     "en": "zero/nil one/first/once/single two/second/twice/double/both/couple three/third/triple "
     "four/quarter five/fifth six seven eight nine/ninth ten eleven twelve/twelfth/dozen/noon/midnight "
@@ -69,12 +69,12 @@ _ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000, "Х":
 
 
 def has_words(notation: Notation) -> bool:
-    """Whether a language's number words can be read."""
+    """Return whether a language's number words can be read."""
     return notation.language in (*_STEMS, "zh", "ja")
 
 
 def _total(values: list[Value]) -> Value:
-    """The number that words make together: 2, 100, 5, 1000 make 205,000."""
+    """Return the number that words make together: 2, 100, 5, 1000 make 205,000."""
     terms: list[Value] = []
     for value in values:
         smaller: Value = 0
@@ -85,35 +85,36 @@ def _total(values: list[Value]) -> Value:
 
 
 def _spelled(start: int, end: int, values: list[Value], vague: bool) -> Number:
-    """A number in words. Any run of them may be the number: `two three-year terms`, 十三五."""
+    """Build a number from its words' values. Any run of them may be meant: `two three-year terms`, 十三五."""
     runs = [values[first:last] for last in range(len(values), 0, -1) for first in range(last)]
     value, *others = (_total(run) for run in runs if run[0] < 1000 or run == values)
     if _HALF in values:  # of an hour, a whole, a year or a day
         others += [30, 50, 6, 12, value * 10]
     elif len(values) > 1 and max(values) < 100:  # `nineteen eighty-four`, 二〇一九
-        others += [values[0] * 100 + sum(values[1:]), int("".join(str(int(each)) for each in values))]
+        others += [values[0] * 100 + sum(values[1:]), int("".join(str(int(digit)) for digit in values))]
     return Number(start, end, value, tuple(others), spelled=True, vague=vague or value < 2)
 
 
-def _han(found: re.Match[str], text: str) -> Number:
-    """A number in Han numerals."""
-    values: list[Value] = [_HAN[sign] for sign in found[1] if sign in _HAN]
-    before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 3]
+def _han(match: re.Match[str], text: str) -> Number:
+    """Read a number in Han numerals."""
+    values: list[Value] = [_HAN[sign] for sign in match[1] if sign in _HAN]
+    before, after = text[match.start() - 1 : match.start()], text[match.end() : match.end() + 3]
     is_listed = len(values) > 1 and max(values[:2]) < 10  # 二〇一九, or 七八十 for 70 or 80
     is_word = (
-        found[0] in "双雙俩千万萬亿億" or found[0] + after[:1] == "百分" or {before, after[:1]} & _NO_COUNT
+        match[0] in "双雙俩千万萬亿億" or match[0] + after[:1] == "百分" or {before, after[:1]} & _NO_COUNT
     )
-    number = _spelled(*found.span(), values, is_listed or bool(is_word))
+    number = _spelled(*match.span(), values, is_listed or bool(is_word))
     others = list(shares(number.others[-1] if is_listed else number.value, after))
     if is_listed and len(values) == 4 and after[:1] == "年" and max(values) < 10 and values[0] < 3:
-        number.value, number.vague = number.others[-1], False
+        number.value = number.others[-1]
+        number.vague = False
     if is_listed:
         others.append(_total([values[0], *values[2:]]))
     if len(values) > 2 and values[-1] < 10 < values[-2]:  # 一万五
         others.append(number.value + values[-1] * (values[-2] // 10 - 1))
-    if found[2]:  # 三点五亿
-        decimals = "".join(str(_HAN[sign]) for sign in found[2])
-        others.append(Decimal(f"{number.value}.{decimals}") * _HAN.get(found[3], 1))
+    if match[2]:  # 三点五亿
+        decimals = "".join(str(_HAN[sign]) for sign in match[2])
+        others.append(Decimal(f"{number.value}.{decimals}") * _HAN.get(match[3], 1))
     if "半" in after:  # 两年半, 三点半
         others += [number.value + _HALF, 30]
     if after.strip()[:1] in ("点", "點", "時", "时"):
@@ -124,16 +125,16 @@ def _han(found: re.Match[str], text: str) -> Number:
     return number
 
 
-def _roman(found: re.Match[str]) -> Number:
-    values = [_ROMAN[sign] for sign in found[0].upper()]
+def _roman(match: re.Match[str]) -> Number:
+    values = [_ROMAN[sign] for sign in match[0].upper()]
     total = sum(
         -value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)
     )
-    return Number(*found.span(), total, spelled=True, vague=True)
+    return Number(*match.span(), total, spelled=True, vague=True)
 
 
 def _months(notation: Notation) -> dict[str, int]:
-    """The names of the months in full and in short, and without a last letter that may inflect."""
+    """Return the months by name: in full, in short, and without a last letter that may inflect."""
     months = notation.locale.months if notation.locale else {}
     names = {
         name.lower().rstrip(".").removeprefix("de "): month
@@ -156,12 +157,12 @@ class _Words:
         self.values: dict[str, Value] = {
             word: 10**power for word, power in notation.powers.items() if len(word) > 2
         }
-        for place, entry in enumerate(_STEMS.get(language or "", "").split()):
+        for index, entry in enumerate(_STEMS.get(language or "", "").split()):
             stems, _, value = entry.partition(":")
             for stem in stems.split("/"):
                 for spelling in {stem.replace("'", sign) for sign in "'’ʼ"}:
                     self.values[spelling] = (
-                        (Decimal(value) if "." in value else int(value)) if value else _IN_TURN[place]
+                        (Decimal(value) if "." in value else int(value)) if value else _STEM_VALUES[index]
                     )
         self.stem = re.compile(stem := any_of(self.values))
         ending = "(?:th|h|s|ths|fold)?" if self.is_english else f"{LETTER}{{0,9}}"
@@ -177,13 +178,14 @@ class _Words:
         )
 
     def read(self, text: str) -> Iterator[Number]:
-        for found in self.pattern.finditer(text):
-            if month := self.month.match(found[0]):
-                yield Number(*found.span(), self.months[month[0]], spelled=True, month=True)
-            if found[1]:
-                values = [self.values[stem] for stem in self.stem.findall(found[1])]
-                is_plain = self.is_english and values[0] < 100 and not re.search(_VAGUE, found[0])
-                yield _spelled(*found.span(), values, not is_plain)
+        """Yield the months and the numbers in words of a text in lower case."""
+        for match in self.pattern.finditer(text):
+            if month := self.month.match(match[0]):
+                yield Number(*match.span(), self.months[month[0]], spelled=True, month=True)
+            if match[1]:
+                values = [self.values[stem] for stem in self.stem.findall(match[1])]
+                is_plain = self.is_english and values[0] < 100 and not re.search(_VAGUE, match[0])
+                yield _spelled(*match.span(), values, not is_plain)
 
 
 _words_of = lru_cache(maxsize=64)(_Words)
@@ -191,7 +193,8 @@ _words_of = lru_cache(maxsize=64)(_Words)
 
 @lru_cache(maxsize=1)
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    digit, sign = "[〇零一二三四五六七八九]", f"[{''.join(_HAN)}]"
+    digit = "[〇零一二三四五六七八九]"
+    sign = f"[{''.join(_HAN)}]"
     han = rf"({sign}(?:[ 多余]?{sign}){{0,11}})(?:[点點]({digit}{{1,4}})(?![十刻])([万萬亿億]?))?"
     roman = (
         r"[IVXLCMХІivx](?<![a-zA-Zа-яА-Я].)(?:[IVXLCDMХІivx]{1,9}|(?<![LCM]))(?=(?:e|ème|er)?(?![a-zA-Zа-я]))"
@@ -201,7 +204,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 @lru_cache(maxsize=1 << 10)
 def word_for(value: Value, notation: Notation) -> re.Pattern[str]:
-    """A pattern for the single words, in lower case, that name a number or the month with that number."""
+    """Compile a pattern for the lower-case words that name a number, or the month with that number."""
     words = _words_of(notation)
     names = [name for name, named in (*words.months.items(), *words.values.items()) if named == value]
     signs = [rf"{sign}(?![十百千万])(?<![十百千万].)" for sign, named in _HAN.items() if named == value]
@@ -210,21 +213,21 @@ def word_for(value: Value, notation: Notation) -> re.Pattern[str]:
 
 
 def number_words(text: Text, numerals: list[Number]) -> list[Number]:
-    """The numbers that a text has beside those in digits, whose magnitude words do not count again."""
+    """Return the numbers that a text has in words. The magnitude words of `numerals` do not count again."""
     prose = text.folded
     if scaled := [number for number in numerals if number.power]:
         signs = list(prose)
         for number in scaled:
             signs[number.start : number.end] = "_" * (number.end - number.start)
         prose = "".join(signs)
-    return list(map(copy, _words_in(text.given, prose, text.notation)))
+    return list(map(copy, _words_in(text.original, prose, text.notation)))
 
 
 @lru_cache(maxsize=8)  # The hypotheses of a list share their source.
-def _words_in(given: str, prose: str, notation: Notation) -> list[Number]:
+def _words_in(original: str, prose: str, notation: Notation) -> list[Number]:
     han, roman = _patterns()
-    words = list(map(_roman, roman.finditer(given)))
+    words = list(map(_roman, roman.finditer(original)))
     if notation.language not in ("zh", "ja"):
         words += _words_of(notation).read(prose)
-    words += [_han(found, prose) for found in han.finditer(prose)]
+    words += [_han(match, prose) for match in han.finditer(prose)]
     return sorted(words, key=lambda word: word.start)

@@ -1,4 +1,4 @@
-"""Texts as code points, and tables by code point: how much a character says, and what part it plays."""
+"""Texts as code points, and tables by code point: each character's weight in a length, and its role."""
 
 from functools import cache
 from typing import NamedTuple
@@ -54,22 +54,23 @@ class Tables(NamedTuple):
 
 @kernel
 def _decode(texts: Rows, codes: np.ndarray) -> None:
+    """Decode UTF-8 into code points."""
     data, offsets = texts
-    at = offsets[0]
+    index = offsets[0]
     for i in range(len(codes)):
-        code = np.int64(data[at])
+        code = np.int64(data[index])
         if code >= 0xC0:
-            more = 1 + (code >= 0xE0) + (code >= 0xF0)
-            code &= 0x3F >> more
-            for _ in range(more):
-                at += 1
-                code = code << 6 | data[at] & 0x3F
+            continuation_bytes = 1 + (code >= 0xE0) + (code >= 0xF0)
+            code &= 0x3F >> continuation_bytes
+            for _ in range(continuation_bytes):
+                index += 1
+                code = code << 6 | data[index] & 0x3F
         codes[i] = code if code < 0xE0000 else 0  # The later ones only spell flags and choose glyphs.
-        at += 1
+        index += 1
 
 
 def code_points(texts: pa.Array) -> Ragged:
-    """The texts as rows of code points."""
+    """Return the texts as rows of code points."""
     offsets = offsets_of(pc.utf8_length(texts))
     codes = np.empty(offsets[-1], np.int32)
     _decode(bytes_of(texts), codes)
@@ -78,7 +79,7 @@ def code_points(texts: pa.Array) -> Ragged:
 
 @cache
 def tables() -> Tables:
-    """The tables, which are built on first use."""
+    """Return the tables by code point, which are built on first use."""
     codes = np.arange(_LAST + 1, dtype=np.int32)
     codes[0xD800:0xE000] = 0
     text = pa.array([codes.tobytes().decode("utf-32-le")])

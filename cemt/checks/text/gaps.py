@@ -12,8 +12,8 @@ from cemt.ops.launch import inline, kernel
 
 _MERGE, _SKIP = 1.5, 15.0  # the costs of joining two sentences, and of leaving one out beside the gap
 _WIDEN = 0.7  # the cost of each sentence in the gap after its first
-_MOST_JOINED = 4
-_MOST_CELLS = 100_000  # Longer texts are not aligned.
+_MAX_JOINED = 4
+_MAX_CELLS = 100_000  # Longer texts are not aligned.
 
 _deviation = inline(deviation)
 
@@ -30,7 +30,7 @@ class Gap(NamedTuple):
 
 @kernel
 def _align(longer: np.ndarray, shorter: np.ndarray, spread: float, costs: np.ndarray) -> None:
-    """`costs[i, j]` becomes the least cost of aligning the first i sentences with the first j."""
+    """Set `costs[i, j]` to the least cost of aligning one text's first i sentences with the other's j."""
     for i in range(len(longer)):
         for j in range(len(shorter)):
             best = np.inf if i or j else 0.0
@@ -38,16 +38,19 @@ def _align(longer: np.ndarray, shorter: np.ndarray, spread: float, costs: np.nda
                 best = min(best, costs[i - 1, j] + _SKIP)
             if j:
                 best = min(best, costs[i, j - 1] + _SKIP)
-            for a in range(1, min(i, _MOST_JOINED) + 1):
-                for b in range(1, min(j, _MOST_JOINED + 1 - a) + 1):
-                    off = _deviation(longer[i] - longer[i - a], shorter[j] - shorter[j - b], spread)
-                    best = min(best, costs[i - a, j - b] + off * off / 2 + _MERGE * (a + b - 2))
+            for a in range(1, min(i, _MAX_JOINED) + 1):
+                for b in range(1, min(j, _MAX_JOINED + 1 - a) + 1):
+                    misfit = _deviation(longer[i] - longer[i - a], shorter[j] - shorter[j - b], spread)
+                    best = min(best, costs[i - a, j - b] + misfit * misfit / 2 + _MERGE * (a + b - 2))
             costs[i, j] = best
 
 
 @kernel
 def _best_gap(before: np.ndarray, after: np.ndarray) -> tuple[float, int, int, int]:
-    """The cost, the bounds and the other text's bound of the best gap. `after` is aligned from the end."""
+    """Return the best gap's cost, its first and last bound, and its bound in the other text.
+
+    `before` has the costs of aligning prefixes, and `after` those of aligning suffixes.
+    """
     rows, columns = before.shape
     best = np.inf, 0, 0, 0
     for j in range(columns):
@@ -62,15 +65,19 @@ def _best_gap(before: np.ndarray, after: np.ndarray) -> tuple[float, int, int, i
 
 
 def find_gap(longer: Sentences, row: int, shorter: Sentences, other_row: int, spread: float) -> Gap | None:
-    """The gap in a text of `longer` that best explains its text of `shorter`, if any helps."""
-    (places, lengths), (other_places, other_lengths) = longer.bounds(row), shorter.bounds(other_row)
-    if len(places) < 3 or len(places) * len(other_places) > _MOST_CELLS:
+    """Return the sentences of one text whose absence best explains the other's lengths, or None."""
+    positions, lengths = longer.bounds(row)
+    other_positions, other_lengths = shorter.bounds(other_row)
+    if len(positions) < 3 or len(positions) * len(other_positions) > _MAX_CELLS:
         return None
-    before, after = np.empty((2, len(places), len(other_places)))
+    before, after = np.empty((2, len(positions), len(other_positions)))
     _align(lengths, other_lengths, spread, before)
     _align(-lengths[::-1], -other_lengths[::-1], spread, after)
-    cost, first, last, at = _best_gap(before, after)
-    gain, length = float(before[-1, -1] - cost), float(lengths[last] - lengths[first])
+    cost, first, last, other_bound = _best_gap(before, after)
+    gain = float(before[-1, -1] - cost)
+    length = float(lengths[last] - lengths[first])
     return (
-        Gap(gain, length, int(places[first]), int(places[last]), int(other_places[at])) if gain > 0 else None
+        Gap(gain, length, int(positions[first]), int(positions[last]), int(other_positions[other_bound]))
+        if gain > 0
+        else None
     )

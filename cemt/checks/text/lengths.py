@@ -47,75 +47,79 @@ _PADDING = 6.0  # letters added to both lengths, so that a ratio of short texts 
 class Sentences(NamedTuple):
     """The sentences of many texts. A text of N sentences has N + 1 bounds, from its start to its end."""
 
-    places: np.ndarray  # each bound's offset in its text
+    positions: np.ndarray  # each bound's character offset in its text
     lengths: np.ndarray  # the length of the text before each bound
     offsets: np.ndarray  # each text's first bound
 
     def bounds(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The places and lengths of one text."""
+        """Return the positions and lengths of one text's bounds."""
         span = slice(self.offsets[row], self.offsets[row + 1])
-        return self.places[span], self.lengths[span]
+        return self.positions[span], self.lengths[span]
 
     @property
     def totals(self) -> np.ndarray:
+        """Each text's length."""
         return self.lengths[self.offsets[1:] - 1]
 
     @property
     def counts(self) -> np.ndarray:
+        """Each text's number of sentences."""
         return np.diff(self.offsets) - 1
 
 
 @kernel
 def _split(texts: Rows, table: Tables, out: Sentences) -> None:
-    """A stop is pending until the next letter, which starts a sentence if a space or a break came between.
+    """Find each text's sentence bounds, and the weighted length before each.
 
-    A dot ends nothing after an initial, an ordinal or "Mr", nor between a word and a small letter.
+    A stop is pending until the next letter, which starts a sentence if a space or a break came between. A dot
+    ends nothing after an initial, an ordinal or "Mr", nor between a word and a small letter.
     """
-    at = 0
+    bound = 0
     for row in range(len(out.offsets) - 1):
-        text, length = row_of(texts, row), 0.0
-        out.places[at] = out.lengths[at] = 0
-        pending = cut = word = first = 0
+        text = row_of(texts, row)
+        length = 0.0
+        out.positions[bound] = out.lengths[bound] = 0
+        pending = cut = word_length = first_role = 0
         for i in range(len(text)):
             code = np.uint32(min(text[i], len(table.roles) - 1))
             role = table.roles[code]
             if role >= LOWER:
                 if pending:
-                    if cut and length > out.lengths[at] + 3 and (pending != DOT or role != LOWER):
-                        at += 1
-                        out.places[at], out.lengths[at] = cut, length
+                    if cut and length > out.lengths[bound] + 3 and (pending != DOT or role != LOWER):
+                        bound += 1
+                        out.positions[bound], out.lengths[bound] = cut, length
                     pending = cut = 0
-                first = first if word else role
-                word += 1
+                first_role = first_role if word_length else role
+                word_length += 1
                 length += table.weights[code]
                 continue
-            if role == DOT and not (0 < word <= 2 and first == LETTER and text[i - 1] < 0x530):
-                pending = max(pending, DOT if word else STOP)
+            if role == DOT and not (0 < word_length <= 2 and first_role == LETTER and text[i - 1] < 0x530):
+                pending = max(pending, DOT if word_length else STOP)
             elif role >= STOP:
                 pending = STOP
             if role == BREAK or (pending and role == SPACE) or (role == CLOSER and cut == i):
                 cut = i + 1
-            word = 0
-        out.places[at + 1], out.lengths[at + 1] = len(text), length
-        at += 2
-        out.offsets[row + 1] = at
+            word_length = 0
+        out.positions[bound + 1], out.lengths[bound + 1] = len(text), length
+        bound += 2
+        out.offsets[row + 1] = bound
 
 
 def split_sentences(texts: pa.Array, wordiness: float) -> Sentences:
-    """The texts' sentences, with their lengths divided by the wordiness of their language."""
+    """Split texts into sentences, whose lengths are divided by the wordiness of their language."""
     codes = code_points(texts)
-    room = len(codes.tokens) // 2 + 2 * len(codes)
-    out = Sentences(np.empty(room, np.int32), np.empty(room), np.zeros(len(codes) + 1, np.int64))
+    capacity = len(codes.tokens) // 2 + 2 * len(codes)
+    out = Sentences(np.empty(capacity, np.int32), np.empty(capacity), np.zeros(len(codes) + 1, np.int64))
     _split(codes.arrays, tables(), out)
     return Sentences(
-        out.places[: out.offsets[-1]].copy(), out.lengths[: out.offsets[-1]] / wordiness, out.offsets
+        out.positions[: out.offsets[-1]].copy(), out.lengths[: out.offsets[-1]] / wordiness, out.offsets
     )
 
 
 def deviation(source: Any, target: Any, spread: float) -> Any:
-    """The log of the ratio of two lengths, or arrays of them, in standard deviations.
+    """Return the log of the ratio of two lengths, or arrays of them, in standard deviations.
 
-    The variance has a part that falls with the length, and one that stays: the translator's manner.
+    The variance has a part that falls with the length, and a constant part for the translator's style.
     """
     longer = np.maximum(source, target) + _PADDING
     return np.log((target + _PADDING) / (source + _PADDING)) / (spread * np.sqrt(0.007 + 1.0 / longer))
@@ -154,7 +158,7 @@ class Lengths:
 
 @cached_on_argument
 def lengths_of(pairs: Pairs) -> Lengths:
-    """Measure the prose of both sides."""
+    """Measure the length of each pair's prose, sentence by sentence."""
     languages = [primary(side.language) or "" for side in (pairs.source, pairs.target)]
     source, target = (_WORDINESS.get(language, _USUAL_WORDINESS) for language in languages)
     is_terse = [language in _TERSENESS for language in languages]

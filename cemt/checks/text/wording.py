@@ -30,13 +30,13 @@ _NAME_WORDS = _set_of(
     "inc ltd llc gmbh corp plc edition pro max plus ultra mini studio server enterprise professional "
     "suite services platform desktop cloud sdk windows university institute"
 )
-_PLACES = _set_of("in on at for to with from")  # links that headlines have more often than names
+_PREPOSITIONS = _set_of("in on at for to with from")  # links that headlines have more often than names
 _QUOTES = '"“”„«»「」『』《》'
 
 
 @cache
 def _code() -> regex.Pattern:
-    """Code in backticks, or a piece between spaces that is a hashtag, handle, option, path or identifier."""
+    """Compile a pattern for code in backticks, and for hashtags, handles, options, paths and identifiers."""
     piece = "[!-~]"
     mark = r"[_=\\{}$^]|::|->|\w\(|\w\[\w|[a-z]\.[a-z]{2}|/\w++/|[dMyHms]{2}[-./:][dMyHms]{2}|\+\+|&&"
     return regex.compile(
@@ -71,37 +71,37 @@ def _title_links() -> regex.Pattern:
 
 
 def _blanked(pattern: regex.Pattern, text: str) -> str:
-    return str(pattern.sub(lambda found: " " * len(found[0]), text))
+    return str(pattern.sub(lambda match: " " * len(match[0]), text))
 
 
 def without_code(text: str) -> str:
-    """The text with spaces in place of code, paths, hashtags and handles."""
+    """Return the text with spaces in place of code, paths, hashtags and handles."""
     return _blanked(_code(), text)
 
 
 def without_quotations(text: str) -> str:
-    """The text with spaces in place of what is in quotation marks or brackets."""
+    """Return the text with spaces in place of what is in quotation marks or brackets."""
     return _blanked(_quotation(), text)
 
 
 def without_titles(text: str) -> str:
-    """The text with spaces in place of the small words of English titles: `of the` between two capitals."""
+    """Return the text with spaces for the small words of English titles: `of the` between capitals."""
     return _blanked(_title_links(), text)
 
 
 def has_clause_word(words: list[Word]) -> bool:
-    """Whether there is a pronoun, an auxiliary or another word that names seldom have."""
+    """Return whether there is a pronoun, an auxiliary or another word that names seldom have."""
     return any(word.key in _CLAUSE_WORDS for word in words)
 
 
 def is_quoted(text: str, run: list[Word]) -> bool:
-    """Whether most of a run of a text's words is in whole quotations or brackets."""
+    """Return whether most of a run of a text's words is in whole quotations or brackets."""
     around = text[max(run[0].start - 8, 0) : run[-1].end + 10]
     return 2 * len(words_of(without_quotations(around))) < len(run)
 
 
 def ends_sentence(text: str) -> bool:
-    """Whether a text ends with a full stop, or a question or exclamation mark."""
+    """Return whether a text ends with a full stop, or a question or exclamation mark."""
     return text.rstrip().rstrip(" \"'”“’»」)").endswith(tuple(".!?。！？।؟"))
 
 
@@ -110,25 +110,26 @@ def _is_content(word: Word) -> bool:
 
 
 def ordinary(words: list[Word]) -> list[Word]:
-    """The words that look like no part of a name or format: no capitals, links or single Latin letters."""
+    """Return the words that look like no part of a name: without capitals, link words or single letters."""
     return [word for word in words if word.text == word.text.lower() and _is_content(word)]
 
 
 def is_sentence(text: str, words: list[Word]) -> bool:
-    """Whether a few words are plainly a sentence or an instruction."""
-    count, has_capital = size_of(ordinary(words)), words[0].text.istitle()
+    """Return whether a few words are plainly a sentence or an instruction."""
+    count = size_of(ordinary(words))
+    has_capital = words[0].text.istitle()
     is_lower = all(word.text.islower() for word in words[1:])
     is_instruction = has_capital and len(text.split()) >= 4 and count >= 2 and is_lower
     return has_clause_word(words) or is_instruction or (ends_sentence(text) and count >= 2)
 
 
 def is_more_than_a_term(text: str, words: list[Word]) -> bool:
-    """Whether words in another script are more than a language's name, say, which a menu may keep."""
+    """Return whether words in another script are more than a language's name, say, which a menu may keep."""
     return size_of(words) >= (2 if words[0].is_spaced else 3) - ends_sentence(text)
 
 
 def is_code(text: str, words: list[Word]) -> bool:
-    """Whether a text is a command, a line of a program or a format, given its words outside plain code."""
+    """Return whether a text is a command, a line of code or a format, given its words outside plain code."""
     letters = [word for word in words if word.key.isascii() and len(set(word.key)) == 1]
     if 3 * len(letters) >= 2 * len(words):
         return True
@@ -137,7 +138,7 @@ def is_code(text: str, words: list[Word]) -> bool:
 
 
 def is_list(text: str, words: list[Word]) -> bool:
-    """Whether a text is three or more short items, such as names, with no sign of a clause."""
+    """Return whether a text is three or more short items, such as names, with no sign of a clause."""
     items = regex.split(r"[,;/|•·→、，\n]|\s(?:and|&|&amp;|[-–—])\s", text)
     sizes = [len(item.split()) for item in items if any(map(str.isalpha, item))]
     if len(sizes) < 3 or has_clause_word(words):
@@ -148,24 +149,25 @@ def is_list(text: str, words: list[Word]) -> bool:
 
 
 def is_name(text: str, words: list[Word]) -> bool:
-    """Whether a text may be a name or title, rather than a sentence or headline."""
-    content, marks = list(filter(_is_content, words)), sum(word.key in _NAME_WORDS for word in words)
+    """Return whether a text may be a name or title, rather than a sentence or headline."""
+    content = list(filter(_is_content, words))
+    name_words = sum(word.key in _NAME_WORDS for word in words)
     if has_clause_word(words) or (ends_sentence(text) and words[-1].key not in _NAME_WORDS):
         return False
     if ordinary(words):
-        return marks >= 2 and len(words) <= 8 and text.islower()
+        return name_words >= 2 and len(words) <= 8 and text.islower()
     has_verb = any(
         regex.search(r"..(?:ed|ing|[^isu]s)$", word.key) and word.key not in _NAME_WORDS
         for word in content[:-1]
     )
-    if marks:
-        return len(content) <= 8 and (marks >= 2 or not has_verb)
-    has_place = words[0].key != "the" and any(word.key in _PLACES for word in words)
-    return len(content) <= (2 if has_verb else 4 - has_place)
+    if name_words:
+        return len(content) <= 8 and (name_words >= 2 or not has_verb)
+    has_preposition = words[0].key != "the" and any(word.key in _PREPOSITIONS for word in words)
+    return len(content) <= (2 if has_verb else 4 - has_preposition)
 
 
 def is_chinese(text: str) -> bool:
-    """Whether a text has no hiragana, and has characters that Japanese lacks or Chinese grammar needs."""
+    """Return whether a text has no hiragana, and has characters that Japanese lacks or Chinese needs."""
     han = "".join(regex.findall(r"\p{Han}", text))
     lacks = b"?" in han.encode("cp932", "replace")
     signs = len(regex.findall("[是們這很我他她，]|[^終完修]了|的[^に]", text))
