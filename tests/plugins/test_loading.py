@@ -7,6 +7,7 @@ import pytest
 
 import cemt
 from cemt import plugins
+from cemt.plugins import loading
 from support.runs import cli
 
 
@@ -14,10 +15,10 @@ from support.runs import cli
 def folder(tmp_path, monkeypatch):
     """An empty current folder that is not on the path. What a test imports as `my_…` is forgotten."""
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry not in ("", ".")])
-    monkeypatch.setattr(plugins._FINDER, "folders", {})
+    monkeypatch.setattr(loading._FINDER, "folders", {})
     monkeypatch.chdir(tmp_path)
     yield tmp_path
-    plugins._load_installed.cache_clear()
+    loading._load_installed.cache_clear()
     for name in [name for name in sys.modules if name.startswith("my_")]:
         del sys.modules[name]
 
@@ -32,7 +33,7 @@ def install(folder, monkeypatch):
         (metadata / "entry_points.txt").write_text(f"[cemt.plugins]\nmine = {entry}\n")
         (folder / "site/my_installed.py").write_text(code)
         monkeypatch.syspath_prepend(folder / "site")
-        plugins._load_installed.cache_clear()
+        loading._load_installed.cache_clear()
 
     return install
 

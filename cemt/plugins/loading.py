@@ -1,8 +1,4 @@
-"""Loading plug-ins: modules from outside cemt that register features, formats, measures and checks.
-
-A plug-in is imported only if the user names it or has installed it, never because a model's files name it.
-Its author imports from `cemt.extend`.
-"""
+"""Importing the installed plug-ins, and those that the user names."""
 
 import logging
 import sys
@@ -12,10 +8,10 @@ from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
-from traceback import walk_tb
 from types import ModuleType
 
 from cemt.errors import InputError
+from cemt.plugins.functions import located_error
 
 ENTRY_POINT_GROUP = "cemt.plugins"
 
@@ -117,14 +113,3 @@ def _import(name: str) -> None:
         if missing and Path(f"{missing}.py").is_file():
             message += f" The current folder is searched only for plug-ins, so name {missing} as one too."
         raise located_error(name, error, message) from error
-
-
-def located_error(module: str, error: BaseException, message: str) -> InputError:
-    """Return an InputError at the last line of a plug-in's package that led to `error`, if there is one."""
-    if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        return InputError.at(error.filename, error.lineno, message)
-    package = module.partition(".")[0]
-    for frame, line in reversed(list(walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__", "").partition(".")[0] == package:
-            return InputError.at(frame.f_code.co_filename, line, message)
-    return InputError(message)
