@@ -1,1 +1,1 @@
-"""Measuring a model on labelled translations: a run's test data, or new ones."""
+"""Measuring models: their figures on test or new data, comparisons between runs, and recalibration."""

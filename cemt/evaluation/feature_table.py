@@ -14,7 +14,7 @@ from cemt.files.paths import File
 from cemt.labels import DEFAULT_SENTENCE_MEASURES, DEFAULT_WORD_MEASURES, is_missing
 from cemt.levels import LEVELS
 from cemt.models import Model
-from cemt.report.shown import key_text
+from cemt.report.text import key_text
 from cemt.resources import Resources
 from cemt.store import Dataset, Examples, ResourcePlan, ResourcePlanner, Shard
 

@@ -1,4 +1,4 @@
-"""New translations, judged by a saved model's own definitions."""
+"""New translations, labelled by a saved model's definitions of correctness."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,119 +12,136 @@ from cemt.checks import Critical
 from cemt.corpus import Batch, Label
 from cemt.errors import InputError
 from cemt.estimator import Estimator
-from cemt.evaluation.judging import prediction_rows
+from cemt.evaluation.predictions import prediction_rows, row_keys
 from cemt.features.registry import Columns
 from cemt.labels import Conventions, Threshold, can_judge, is_missing, label, needed_by
+from cemt.levels import LEVELS
 from cemt.models import Head, Model
 from cemt.store import Dataset, spool
 
-_OPTIONS = {Label.RATING: "--scores", Label.TAGS: "--tags"}
+_OPTIONS = {Label.RATING: "--scores", Label.TAGS: "--tags", Label.SOURCE_TAGS: "--source-tags"}
 
 
 def check_labels(model: Model, offered: Label) -> None:
-    """Refuse an input whose labels, of which it has at most those `offered`, can judge no level."""
-    definitions = [model.correctness[level] for level in sorted(model.correctness)]
+    """Refuse an input if the kinds of label that it offers can judge none of the model's levels."""
+    definitions = [model.correctness[level] for level in LEVELS if level in model.correctness]
     measures = [definition["measure"] for definition in definitions]
     if not any(can_judge(offered, measure) for measure in measures):
         options = dict.fromkeys(_OPTIONS.get(needed_by(measure), "--references") for measure in measures)
+        in_words = " ".join(definition["definition"] for definition in definitions)
         raise InputError(
-            f"The input has no labels for this model. {' '.join(each['definition'] for each in definitions)} "
+            f"The input has no labels for this model. {in_words} "
             f"Give {' or '.join(options)}, or name a table's column with --column."
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledData:
+    """A data set, with the model whose definitions label it."""
+
     model: Model
     data: Dataset
 
     def measure(self, level: str) -> str:
+        """Return the name of the measure that defines correctness at a level."""
         return self.model.correctness[level]["measure"]
 
     def unlabelled(self, level: str) -> int:
+        """Return how many hypotheses have no label at a level."""
         return self.data.unlabelled(self.measure(level))
 
     @cached_property
     def levels(self) -> list[str]:
-        """The model's levels that these data can judge."""
+        """The model's levels that have labels here. It is an error if none has."""
         levels = [
-            level for level in sorted(self.model.correctness) if self.data.counts(self.measure(level)).any()
+            level
+            for level in LEVELS
+            if level in self.model.correctness and self.data.counts(self.measure(level)).any()
         ]
         if not levels:
             check_labels(self.model, Label(0))
         return levels
 
     def batches(self) -> Iterator[tuple[int, Batch]]:
-        """Each with the place of its first list in the data set."""
-        return (
-            (lists.start, shard.batch())
-            for lists, shard in zip(self.data.slices, self.data.shards, strict=True)
-        )
+        """Yield each batch after the index of its first list in the data set."""
+        for lists, shard in zip(self.data.slices, self.data.shards, strict=True):
+            yield lists.start, shard.batch()
 
     def labels(self, batch: Batch) -> Columns:
-        """By level, the results of `label` for all the batch's hypotheses."""
+        """Return each level's scores or tags for all the batch's hypotheses."""
         comparison = self.data.compare(batch)
         return {level: label(comparison, self.measure(level)) for level in self.levels}
 
-    def rows(
+    def predictions(
         self,
         head: Head,
         batch: Batch,
-        first: int,
+        first_list: int,
         outputs: Columns,
         critical: Critical,
         labels: Columns,
         chosen: np.ndarray,
     ) -> dict[str, pa.RecordBatch]:
-        """By level, the predictions for a mask of hypotheses, where they have a label and an output.
+        """Return each level's `prediction_rows` for a mask of hypotheses, where label and output both exist.
 
-        `outputs`, `critical` and `labels` are of all the batch's hypotheses.
-        `first` is its first list in the data set.
+        `outputs`, `critical` and `labels` cover all the batch's hypotheses.
+        `first_list` is the index of the batch's first list in the data set.
         """
-        rows = {}
+        predictions = {}
         for level, values in labels.items():
-            hypotheses = batch.hypotheses.rows if level == "word" else batch.lists.tokens
-            kept = np.flatnonzero(chosen[hypotheses] & ~is_missing(values) & ~np.isnan(outputs[level]))
-            lists = batch.lists.rows[hypotheses[kept]]
-            place = {"id": batch.ids[lists], "rank": batch.lists.positions[hypotheses[kept]]}
-            place |= {"position": batch.hypotheses.positions[kept]} if level == "word" else {}
-            value = self.model.correctness[level].get("threshold")
-            threshold = None if value is None else Threshold(self.measure(level), value)
-            rows[level] = prediction_rows(
+            layout = LEVELS[level].rows(batch)
+            rows = np.flatnonzero(layout.spread(chosen) & ~is_missing(values) & ~np.isnan(outputs[level]))
+            hypotheses = layout.rows[rows]
+            lists = batch.lists.rows[hypotheses]
+            keys = {
+                "id": batch.ids[lists],
+                "rank": batch.lists.positions[hypotheses],
+                "position": layout.positions[rows],
+            }
+            predictions[level] = prediction_rows(
                 head.predictors[level],
-                outputs[level][kept],
-                place,
-                first + lists,
-                values[kept],
-                threshold,
-                critical.at(level)[kept],
+                outputs[level][rows],
+                {name: keys[name] for name in row_keys(level)},
+                first_list + lists,
+                values[rows],
+                self._threshold(level),
+                critical.at(level)[rows],
             )
-        return rows
+        return predictions
+
+    def _threshold(self, level: str) -> Threshold | None:
+        value = self.model.correctness[level].get("threshold")
+        return None if value is None else Threshold(self.measure(level), value)
 
 
 @contextmanager
-def unseen(estimator: Estimator, batches: Iterable[Batch]) -> Iterator[Labelled]:
-    """The batches on disk, without the sources that the model was trained on: it knows their references."""
-    model, seen = estimator.model, 0
+def unseen(estimator: Estimator, batches: Iterable[Batch]) -> Iterator[LabelledData]:
+    """Store the batches on disk for the length of the block, without the sources that the model trained on.
 
-    def others() -> Iterator[Batch]:
+    The model knows the references of those, so its figures on them would be too good.
+    """
+    model = estimator.model
+    seen = 0
+
+    def unseen_batches() -> Iterator[Batch]:
         nonlocal seen
         for batch in map(estimator.admitted, batches):
-            kept = np.flatnonzero(~model.has_seen(batch))
-            seen += len(batch) - len(kept)
-            yield from [batch.take(kept)] if len(kept) else []
+            new_lists = np.flatnonzero(~model.has_seen(batch))
+            seen += len(batch) - len(new_lists)
+            if len(new_lists):
+                yield batch.take(new_lists)
 
-    with spool(others()) as shards:
+    with spool(unseen_batches()) as shards:
         if not shards:
-            why = "The model was trained on all these sources" if seen else "The input is empty"
-            raise InputError(f"{why}. Give new translations, with their labels.")
+            reason = "The model was trained on all these sources" if seen else "The input is empty"
+            raise InputError(f"{reason}. Give new translations, with their labels.")
         if seen:
             estimator.notices.add(
                 f"{seen:,} sentences are left out, because the model was trained on their sources.",
                 "left out",
             )
         conventions = Conventions(**model.correctness.get("sentence", {}).get("conventions", {}))
-        labelled = Labelled(model, Dataset(shards, estimator.device, model.nist_weights, conventions))
+        labelled = LabelledData(model, Dataset(shards, estimator.device, model.nist_weights, conventions))
         for level in labelled.levels:
             if message := labelled.data.left_out(labelled.measure(level), level):
                 estimator.notices.add(message, f"unlabelled {level}")

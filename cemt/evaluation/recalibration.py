@@ -1,7 +1,7 @@
-"""Fitting a model's probabilities to a new domain. Its networks stay as they are."""
+"""Fitting a model's probabilities and thresholds to a new domain. Its networks stay as they are."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,118 +11,152 @@ from cemt.checks import Critical
 from cemt.corpus import Batch
 from cemt.errors import InputError
 from cemt.estimator import Estimator
-from cemt.evaluation.judging import first_of_each_source, with_thresholds
-from cemt.evaluation.labelled import Labelled
+from cemt.evaluation.labelled import LabelledData
+from cemt.evaluation.predictions import first_of_each_source, with_thresholds, without_critical
 from cemt.features.registry import Columns
+from cemt.levels import LEVELS
 from cemt.models import Head, Model, Predictor
 from cemt.models.calibration import logits_of, platt
 from cemt.models.detectors import with_threshold
 from cemt.store.examples import sample_of
 
-_LEAST = 50  # labelled sentences
-_SAMPLE = 9  # hypotheses of each list beside the first, as in training
-_MISLED = 0.12  # the share of sentences that a detector may doubt: twice the most that it does in training
+_MIN_SENTENCES = 50
+_SAMPLED_HYPOTHESES = 9  # of each list beside the first, as in training
+_MAX_DOUBTED = 0.12  # the share of sentences that a detector may doubt: twice the most allowed in training
 
 
-def recalibrated(estimator: Estimator, labelled: Labelled) -> Model:
-    """With each head that these data can supply. The others would keep the old domain's probabilities."""
+def recalibrated(estimator: Estimator, labelled: LabelledData) -> Model:
+    """Return a copy of the model that is calibrated on these data.
+
+    It has only the heads that the data can supply, since the others would keep the old probabilities.
+    """
     if estimator.checker.ignored:
         raise InputError("A model's bound on precision is for all the checks. Recalibrate without --ignore.")
-    detectors, sources, heads = _detectors(estimator.model, labelled), labelled.data.source_ids, {}
-    old = {name: replace(head, detectors=detectors) for name, head in estimator.model.heads.items()}
-    model = replace(estimator.model, heads=old, languages=estimator.languages)
-    alone = {name: Estimator(model.only(name), estimator.device, quiet=True) for name in model.heads}
-    parts: dict[str, list[dict[str, pa.RecordBatch]]] = defaultdict(list)
-    for first, batch in labelled.batches():
-        labels, (_, critical) = labelled.labels(batch), estimator.checker.of_batch(batch, batch.lists.tokens)
-        for name, head in model.heads.items():
-            if (chosen := _sample(model, name, batch)).any():
-                outputs = _outputs(alone[name], batch, chosen, critical)
-                parts[name].append(labelled.rows(head, batch, first, outputs, critical, labels, chosen))
-    for name, head in model.heads.items():
-        if name in parts:
-            rows = {
-                level: _without_critical(part[level] for part in parts[name]) for level in labelled.levels
-            }
-            if all(len(np.unique(sources[table["list"].to_numpy()])) >= _LEAST for table in rows.values()):
-                heads[name] = _refitted(head, rows, labelled)
+    detectors = _adjusted_detectors(estimator.model, labelled)
+    model = replace(
+        estimator.model,
+        heads={name: replace(head, detectors=detectors) for name, head in estimator.model.heads.items()},
+        languages=estimator.languages,
+    )
+    source_ids = labelled.data.source_ids
+    heads = {
+        name: _recalibrated_head(model.heads[name], by_level, labelled)
+        for name, by_level in _predictions_by_head(estimator, model, labelled).items()
+        if all(
+            len(np.unique(source_ids[rows["list"].to_numpy()])) >= _MIN_SENTENCES for rows in by_level.values()
+        )
+    }
     if not heads:
         raise InputError(
-            f"Recalibration needs {_LEAST} or more labelled sentences that a head of the model can read, "
-            "and that have no critical finding. Give a few hundred."
+            f"Recalibration needs {_MIN_SENTENCES} or more labelled sentences that a head of the model can "
+            "read, and that have no critical finding. Give a few hundred."
         )
     return replace(model, heads=heads)
 
 
-def _without_critical(parts: Iterable[pa.RecordBatch]) -> pa.Table:
-    """A critical finding decides whatever the calibration is."""
-    rows = pa.Table.from_batches(parts)
-    return rows.filter(~rows["critical"].to_numpy())
-
-
-def _detectors(model: Model, labelled: Labelled) -> Mapping[str, Predictor]:
-    """The detectors that all heads share, with a lower threshold if this domain misleads them."""
+def _adjusted_detectors(model: Model, labelled: LabelledData) -> Mapping[str, Predictor]:
+    """Return the detectors that all heads share, with a lower threshold if they doubt too many sentences."""
     if not (detectors := model.richest.detectors):
         return {}
-    alone = Estimator(replace(model, heads={"single": Head(model.inputs, detectors)}), quiet=True)
+    estimator = Estimator(replace(model, heads={"single": Head(model.inputs, detectors)}), quiet=True)
     parts = []
-    for firsts in (batch.top(1) for _, batch in labelled.batches()):
-        outputs = alone.outputs(
-            firsts, np.zeros(len(firsts), int), Critical.nothing(firsts.hypotheses.lengths)
-        )
-        parts.append(outputs["sentence"][~firsts.sourceless])
-    intact, old = np.concatenate(parts), detectors["sentence"]
-    if np.mean(intact < old.ok_above) <= _MISLED:
+    for _, batch in labelled.batches():
+        top = batch.top(1)
+        outputs = estimator.outputs(top, np.zeros(len(top), int), Critical.nothing_in(top))
+        parts.append(outputs["sentence"][~top.sourceless])
+    p_intact = np.concatenate(parts)
+    detector = detectors["sentence"]
+    if np.mean(p_intact < detector.ok_above) <= _MAX_DOUBTED:
         return detectors
-    return {**detectors, "sentence": with_threshold(old, old.ok_above, intact)}
+    return {**detectors, "sentence": with_threshold(detector, detector.ok_above, p_intact)}
 
 
-def _sample(model: Model, head: str, batch: Batch) -> np.ndarray:
-    """A mask of the hypotheses that a head is calibrated on: as in training, a few of each list."""
-    reads_lists, lists = head.startswith("list"), batch.lists
-    offered = model.inputs.offered(batch, model.heads[head].used) & (lists.lengths > int(reads_lists))
-    read = lists.filter(lists.positions < (model.inputs.longest_read if reads_lists else len(batch.texts)))
-    others = _SAMPLE if reads_lists or "systems" in model.inputs.present else 0
+def _predictions_by_head(
+    estimator: Estimator, model: Model, labelled: LabelledData
+) -> dict[str, dict[str, pa.Table]]:
+    """Return the predictions of each head that can read the data, by level, in the model's order of heads.
+
+    Rows with a critical finding are left out: it decides whatever the calibration is.
+    """
+    estimators = {name: Estimator(model.only(name), estimator.device, quiet=True) for name in model.heads}
+    parts: dict[str, list[dict[str, pa.RecordBatch]]] = defaultdict(list)
+    for first_list, batch in labelled.batches():
+        labels = labelled.labels(batch)
+        _, critical = estimator.checker.of_batch(batch, batch.lists.tokens)
+        for name, head in model.heads.items():
+            if (chosen := _sample(estimators[name].model, batch)).any():
+                outputs = _outputs(estimators[name], batch, chosen, critical)
+                parts[name].append(
+                    labelled.predictions(head, batch, first_list, outputs, critical, labels, chosen)
+                )
+    return {
+        name: {
+            level: without_critical(pa.Table.from_batches(part[level] for part in parts[name]))
+            for level in labelled.levels
+        }
+        for name in model.heads
+        if name in parts
+    }
+
+
+def _readable(model: Model, batch: Batch) -> np.ndarray:
+    """Return a mask of the hypotheses that a one-head model reads. A head for lists ignores their tails."""
+    if model.reads_lists:
+        return batch.lists.positions < model.inputs.longest_read
+    return np.ones(len(batch.texts), bool)
+
+
+def _sample(model: Model, batch: Batch) -> np.ndarray:
+    """Return a mask of the hypotheses to calibrate a one-head model on: as in training, a few a list."""
+    long_enough = batch.lists.lengths > int(model.reads_lists)
+    usable_lists = model.inputs.offered(batch, model.richest.used) & long_enough
+    lists = batch.lists.filter(_readable(model, batch))
+    count = _SAMPLED_HYPOTHESES if model.reads_lists or "systems" in model.inputs.present else 0
     chosen = np.zeros(len(batch.texts), bool)
-    chosen[read.tokens] = sample_of(read, others, np.full(len(batch), 0.5)) & read.spread(offered)
+    chosen[lists.tokens] = sample_of(lists, count, np.full(len(batch), 0.5)) & lists.spread(usable_lists)
     return chosen
 
 
 def _outputs(estimator: Estimator, batch: Batch, chosen: np.ndarray, critical: Critical) -> Columns:
-    """Those of the model's one head for a mask of hypotheses, and NaN for the others."""
-    [name] = estimator.model.heads
-    read = batch.lists.spread(batch.lists.sum(chosen) > 0)
-    if name.startswith("list"):
-        read &= batch.lists.positions < estimator.model.inputs.longest_read
-    outputs, shown = {}, np.flatnonzero(chosen)
-    for level, values in estimator.outputs(batch, np.where(read, 0, -1), critical.take(shown), shown).items():
-        rows = batch.hypotheses.spread(chosen) if level == "word" else chosen
+    """Return a one-head model's outputs for a mask of hypotheses, and NaN for the others."""
+    in_chosen_list = batch.lists.spread(batch.lists.sum(chosen) > 0)
+    head_indices = np.where(in_chosen_list & _readable(estimator.model, batch), 0, -1)
+    hypotheses = np.flatnonzero(chosen)
+    outputs = {}
+    for level, values in estimator.outputs(batch, head_indices, critical.take(hypotheses), hypotheses).items():
+        rows = LEVELS[level].rows(batch).spread(chosen)
         outputs[level] = np.full(len(rows), np.nan)
         outputs[level][rows] = values
     return outputs
 
 
-def _refitted(head: Head, rows: dict[str, pa.Table], labelled: Labelled) -> Head:
-    predictors, validation = dict(head.predictors), head.validation
-    for level, table in rows.items():
-        if len(labels := table["label"].unique()) == 1:
+def _recalibrated_head(head: Head, predictions: dict[str, pa.Table], labelled: LabelledData) -> Head:
+    predictors = dict(head.predictors)
+    rescaled_rows = {}
+    for level, rows in predictions.items():
+        if len(labels := rows["label"].unique()) == 1:
             raise InputError(
-                f"{'Every' if labels[0].as_py() else 'No'} {level} of the input is correct, "
+                f"{'Every' if labels[0].as_py() else 'No'} {LEVELS[level].noun} of the input is correct, "
                 f"so there is nothing to calibrate on. {labelled.model.correctness[level]['definition']} "
                 "Check that the labels fit the hypotheses."
             )
-        predictors[level], table = _rescaled(predictors[level], table)
-        if level == "sentence":
-            validation = first_of_each_source(predictors[level], table, labelled.data.source_ids)
+        predictors[level], rescaled_rows[level] = _rescaled(predictors[level], rows)
+    validation = head.validation
+    if (sentences := rescaled_rows.get("sentence")) is not None:
+        validation = first_of_each_source(predictors["sentence"], sentences, labelled.data.source_ids)
     return replace(head, predictors=predictors, validation=validation)
 
 
 def _rescaled(predictor: Predictor, rows: pa.Table) -> tuple[Predictor, pa.Table]:
-    """The predictor, and the rows with its new outputs. A score gets only new thresholds."""
+    """Fit Platt scaling and thresholds to the rows. Return the predictor, and the rows with its outputs.
+
+    A predictor that gives scores and not probabilities gets only new thresholds.
+    """
     outputs, labels, ranks = (np.array(rows[name].to_numpy()) for name in (predictor.output, "label", "rank"))
     if predictor.calibration:
         logits = logits_of(outputs)
-        change = platt(logits, labels, max(int((ranks == 0).sum()), _LEAST))
-        predictor, outputs = predictor.recalibrated(change), change(logits)
+        scaling = platt(logits, labels, max(int((ranks == 0).sum()), _MIN_SENTENCES))
+        predictor = predictor.recalibrated(scaling)
+        outputs = scaling(logits)
     rows = rows.drop_columns(predictor.output).append_column(predictor.output, [outputs])
     return with_thresholds(predictor, outputs, labels), rows

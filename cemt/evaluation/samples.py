@@ -1,6 +1,6 @@
-"""Choosing the held-out translations that a run shows."""
+"""Choosing the held-out translations that a run shows as examples."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,39 +8,66 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.checks import Checker
-from cemt.report.predictions import are_probabilities, confidence
-from cemt.report.reasons import reasons
-from cemt.report.samples import Estimate, Sample
+from cemt.corpus import Tokenizer
+from cemt.evaluation.predictions import confidence
+from cemt.levels import LEVELS, SENTENCE, SOURCE_WORD, WORD
+from cemt.report.findings import describe_findings
+from cemt.report.notices import are_probabilities
+from cemt.report.samples import Estimate, MarkedText, Sample
 from cemt.store import Dataset
 
-_SAMPLES = 12
+_SAMPLE_COUNT = 12
 
 
 def choose_samples(
-    dataset: Dataset, checker: Checker, tops: Mapping[str, pa.Table], metrics: Mapping[str, Any]
+    dataset: Dataset, checker: Checker, top_rows: Mapping[str, pa.Table], metrics: Mapping[str, Any]
 ) -> list[Sample]:
-    """Top hypotheses at even steps from the likeliest to the least likely."""
-    leading = "sentence" if "sentence" in tops else "word"
-    lists, rows = np.unique(tops[leading]["list"].to_numpy(), return_inverse=True)
+    """Choose top hypotheses at even steps from the most confident to the least.
+
+    `top_rows` has each level's predictions for top hypotheses. The first of its levels gives the order.
+    """
+    level = next(level for level in LEVELS if level in top_rows)
+    lists, inverse = np.unique(top_rows[level]["list"].to_numpy(), return_inverse=True)
     if not len(lists):
         return []
-    means = np.bincount(rows, confidence(tops[leading], metrics[leading])) / np.bincount(rows)
-    steps = ((np.arange(_SAMPLES) + 0.5) / _SAMPLES * len(lists)).astype(int)
-    samples = []
-    for n in lists[np.argsort(-means, kind="stable")][np.unique(steps)].tolist():
-        own = {level: _estimates(table, n, metrics[level]) for level, table in tops.items()}
-        [batch] = dataset.batches_of(np.array([n]))
-        [text], [reference] = batch.first_texts.to_pylist(), batch.first_references
-        [why] = reasons(checker.of_batch(batch, np.array([0]))[0].to_arrow()).to_pylist()
-        starts, ends = checker.tokenizer.cut(batch.first_texts).spans()
-        words = list(zip(starts.tokens.tolist(), ends.tokens.tolist(), own.get("word", []), strict=False))
-        sentence = own["sentence"][0] if "sentence" in own else None
-        samples.append(Sample(int(dataset.ids[n]), text, reference, sentence, words, why))
-    return samples
+    means = np.bincount(inverse, confidence(top_rows[level], metrics[level])) / np.bincount(inverse)
+    steps = ((np.arange(_SAMPLE_COUNT) + 0.5) / _SAMPLE_COUNT * len(lists)).astype(int)
+    chosen = lists[np.argsort(-means, kind="stable")][np.unique(steps)]
+    return [_sample(dataset, checker, top_rows, metrics, index) for index in chosen.tolist()]
 
 
-def _estimates(table: pa.Table, n: int, metrics: Mapping[str, Any]) -> list[Estimate]:
+def _sample(
+    dataset: Dataset,
+    checker: Checker,
+    top_rows: Mapping[str, pa.Table],
+    metrics: Mapping[str, Any],
+    list_index: int,
+) -> Sample:
+    estimates = {level: _estimates(rows, list_index, metrics[level]) for level, rows in top_rows.items()}
+    [batch] = dataset.batches_of(np.array([list_index]))
+    checked, _ = checker.of_batch(batch, np.array([0]))
+    source = None
+    if SOURCE_WORD.name in estimates and batch.source_texts is not None:
+        source = _marked(batch.source_texts, estimates[SOURCE_WORD.name], checker.tokenizer)
+    return Sample(
+        id=int(dataset.ids[list_index]),
+        translation=_marked(batch.first_texts, estimates.get(WORD.name, []), checker.tokenizer),
+        source=source,
+        reference=batch.first_references[0],
+        sentence=next(iter(estimates.get(SENTENCE.name, [])), None),
+        findings=describe_findings(checked.to_arrow())[0].as_py(),
+    )
+
+
+def _estimates(rows: pa.Table, list_index: int, metrics: Mapping[str, Any]) -> list[Estimate]:
     return [
         Estimate(row[metrics["output"]], are_probabilities(metrics), row["ok"], bool(row["label"]))
-        for row in table.filter(pc.equal(table["list"], n)).to_pylist()
+        for row in rows.filter(pc.equal(rows["list"], list_index)).to_pylist()
     ]
+
+
+def _marked(texts: pa.Array, estimates: Sequence[Estimate], tokenizer: Tokenizer) -> MarkedText:
+    """Pair the words of one text with their estimates. An unlabelled text has none."""
+    starts, ends = tokenizer.cut(texts).spans()
+    words = zip(starts.tokens.tolist(), ends.tokens.tolist(), estimates, strict=False)
+    return MarkedText(texts[0].as_py(), list(words))

@@ -4,7 +4,7 @@ from cemt.metrics.cer import CER, best_mcc_threshold, best_threshold
 from cemt.metrics.histogram import Histogram
 from cemt.metrics.nce import NCE
 from cemt.metrics.roc import IROC
-from cemt.metrics.summary import Judged, Summary
+from cemt.metrics.summary import Predictions, Summary
 from cemt.metrics.tally import Tally
 
 __all__ = [
@@ -12,7 +12,7 @@ __all__ = [
     "IROC",
     "NCE",
     "Histogram",
-    "Judged",
+    "Predictions",
     "Summary",
     "Tally",
     "best_mcc_threshold",

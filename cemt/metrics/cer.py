@@ -9,26 +9,28 @@ from torchmetrics import Metric
 from cemt.metrics.roc import tally
 
 
-def _cuts(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Thresholds midway between the scores and beyond them, and the correct and wrong rows under each."""
+def _candidate_thresholds(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return every threshold between and beyond the scores, and the correct and wrong rows below each."""
     values, correct, wrong = tally(scores.double(), labels)
-    edge, none = values.new_tensor([torch.inf]), values.new_zeros(1)
-    thresholds = torch.cat([-edge, (values[:-1] + values[1:]) / 2, edge])
-    return thresholds, torch.cat([none, correct.cumsum(0)]), torch.cat([none, wrong.cumsum(0)])
+    infinity = values.new_tensor([torch.inf])
+    thresholds = torch.cat([-infinity, (values[:-1] + values[1:]) / 2, infinity])
+    zero = values.new_zeros(1)
+    return thresholds, torch.cat([zero, correct.cumsum(0)]), torch.cat([zero, wrong.cumsum(0)])
 
 
 def best_threshold(scores: Tensor, labels: Tensor) -> float:
-    """The threshold with the fewest errors."""
-    thresholds, correct, wrong = _cuts(scores, labels)
+    """Return the threshold that makes the fewest errors."""
+    thresholds, correct, wrong = _candidate_thresholds(scores, labels)
     return float(thresholds[(correct - wrong).argmin()])
 
 
 def best_mcc_threshold(scores: Tensor, labels: Tensor) -> float:
-    """That with the highest Matthews correlation. Where few rows are wrong, it rejects more."""
-    thresholds, correct, wrong = _cuts(scores, labels)
-    under, rows = correct + wrong, correct[-1] + wrong[-1]
-    merits = (wrong * correct[-1] - correct * wrong[-1]) / (under * (rows - under)).sqrt()
-    return float(thresholds[merits.nan_to_num(0).argmax()])
+    """Return the threshold with the highest Matthews correlation. If few rows are wrong, it rejects more."""
+    thresholds, correct, wrong = _candidate_thresholds(scores, labels)
+    rejected = correct + wrong
+    accepted = rejected[-1] - rejected
+    scaled_mcc = (wrong * correct[-1] - correct * wrong[-1]) / (rejected * accepted).sqrt()
+    return float(thresholds[scaled_mcc.nan_to_num(0).argmax()])
 
 
 class CER(Metric):

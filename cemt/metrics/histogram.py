@@ -4,75 +4,86 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-_FINE = 2**20  # levels: more than there are probabilities of six decimals
-_COARSE = 2**16
+_FINE_BINS = 2**20  # more than there are probabilities of six decimals
+_COARSE_BINS = 2**16
 
 
 class Histogram:
-    """Exact while the values fit in `levels`. Beyond, all lose as many last bits as it takes to fit.
+    """Counts of each distinct value, by class, in at most `max_bins` bins.
 
-    That keeps their order, but for making ties of the closest.
+    It is exact while the values fit. Beyond that, all values lose as many low bits as it takes to fit,
+    which keeps their order but turns the closest into ties.
     """
 
-    def __init__(self, classes: int = 1, levels: int = _FINE) -> None:
-        self.levels, self.lost_bits = levels, 0
-        self.values = np.empty(0)  # rising
-        self.counts = np.empty((classes, 0), np.int64)
+    def __init__(self, classes: int = 1, max_bins: int = _FINE_BINS) -> None:
+        self.max_bins = max_bins
+        self.lost_bits = 0
+        self.values = np.empty(0)  # one a bin, ascending
+        self.counts = np.empty((classes, 0), np.int64)  # [classes, bins]
 
     @classmethod
-    def of(cls, parts: Iterable[np.ndarray], levels: int = _COARSE) -> "Histogram":
-        histogram = cls(1, levels)
+    def of(cls, parts: Iterable[np.ndarray], max_bins: int = _COARSE_BINS) -> "Histogram":
+        """Count a stream of arrays as one class."""
+        histogram = cls(1, max_bins)
         for part in parts:
             histogram.add(part)
         return histogram
 
-    def rounded(self, values: np.ndarray) -> np.ndarray:
+    def _rounded(self, values: np.ndarray) -> np.ndarray:
         bits = np.asarray(values, np.float64).view(np.int64)
         return (bits >> self.lost_bits << self.lost_bits).view(np.float64)
 
     def add(self, values: np.ndarray, classes: np.ndarray | int = 0) -> None:
-        given, level = np.unique(self.rounded(values), return_inverse=True)
-        places = self.values.searchsorted(given)
-        new = places == self.values.searchsorted(given, "right")
-        self.values = np.insert(self.values, places[new], given[new])
-        self.counts = np.insert(self.counts, places[new], 0, axis=1)
-        counts = np.bincount(level * len(self.counts) + classes, minlength=len(given) * len(self.counts))
-        self.counts[:, places + new.cumsum() - new] += counts.reshape(-1, len(self.counts)).T
-        while len(self.values) > self.levels:
-            self.lost_bits += 1
-            values = self.rounded(self.values)
-            starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-            self.values, self.counts = values[starts], np.add.reduceat(self.counts, starts, axis=1)
+        """Count these values, each in its class."""
+        distinct, inverse = np.unique(self._rounded(values), return_inverse=True)
+        bins = self.values.searchsorted(distinct)
+        is_new = bins == self.values.searchsorted(distinct, "right")
+        self.values = np.insert(self.values, bins[is_new], distinct[is_new])
+        self.counts = np.insert(self.counts, bins[is_new], 0, axis=1)
+        class_count = len(self.counts)
+        counts = np.bincount(inverse * class_count + classes, minlength=len(distinct) * class_count)
+        self.counts[:, bins + is_new.cumsum() - is_new] += counts.reshape(-1, class_count).T
+        while len(self.values) > self.max_bins:
+            self._drop_a_bit()
+
+    def _drop_a_bit(self) -> None:
+        """Round off one more bit, and merge the bins that then have the same value."""
+        self.lost_bits += 1
+        values = self._rounded(self.values)
+        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+        self.values = values[starts]
+        self.counts = np.add.reduceat(self.counts, starts, axis=1)
 
     @property
     def total(self) -> int:
+        """How many values were added."""
         return int(self.counts.sum())
 
-    def mean(self, values: np.ndarray) -> float:
-        """Over the stream, of something that is given for each level."""
-        return float((self.counts.sum(0) * values).sum() / self.total)
+    def mean(self) -> float:
+        """Return the mean of the values that were added."""
+        return float((self.counts.sum(0) * self.values).sum() / self.total)
 
-    def at(self, places: np.ndarray | int) -> np.ndarray:
-        """The values that would stand at these places if the stream were sorted."""
-        return self.values[self.counts.sum(0).cumsum().searchsorted(places, "right")]
+    def at(self, indices: np.ndarray | int) -> np.ndarray:
+        """Return the values that would be at these indices if the stream were sorted."""
+        return self.values[self.counts.sum(0).cumsum().searchsorted(indices, "right")]
 
     def ranks(self) -> np.ndarray:
-        """For each level, the mean rank of its rows, counted from the middle."""
+        """Return the mean rank of each bin's values, centred on zero."""
         counts = self.counts.sum(0)
         return counts.cumsum() - (counts + self.total) / 2
 
-    def find(self, values: np.ndarray) -> np.ndarray:
-        """The levels of values that were added."""
-        return self.values.searchsorted(self.rounded(values))
+    def bins_of(self, values: np.ndarray) -> np.ndarray:
+        """Return the bin of each of these values, which must have been added."""
+        return self.values.searchsorted(self._rounded(values))
 
-    def exactly_at(self, place: int, parts: Callable[[], Iterable[np.ndarray]]) -> float:
-        """As `at`, with the lost bits, for which it reads the same stream again."""
-        value = self.at(place)
+    def exactly_at(self, index: int, parts: Callable[[], Iterable[np.ndarray]]) -> float:
+        """Return the unrounded value at an index of the sorted stream. `parts` reads the stream again."""
+        value = self.at(index)
         if not self.lost_bits:
             return float(value)
 
         def tied() -> Iterable[np.ndarray]:
-            return (part[self.rounded(part) == value] for part in parts())
+            return (part[self._rounded(part) == value] for part in parts())
 
         below = int(self.counts[:, self.values < value].sum())
-        return Histogram.of(tied(), self.levels).exactly_at(place - below, tied)
+        return Histogram.of(tied(), self.max_bins).exactly_at(index - below, tied)

@@ -8,19 +8,24 @@ from torchmetrics import Metric
 
 
 def losses(probabilities: Tensor, labels: Tensor) -> Tensor:
-    """Each example's negative log-likelihood."""
+    """Return each example's negative log-likelihood."""
     if not ((probabilities >= 0) & (probabilities <= 1)).all():
         raise ValueError("NCE needs probabilities, between 0 and 1.")
     return torch.nn.functional.binary_cross_entropy(probabilities.double(), labels.double(), reduction="none")
 
 
 def nce(loss: Tensor, correct: Tensor, total: Tensor) -> Tensor:
-    """The share of the class frequencies' own loss that is saved. NaN with one class."""
+    """Return the share by which `loss` is below that of always predicting the rate of correct examples.
+
+    The arguments are sums over the examples. With one class the result is NaN.
+    """
     baseline = -torch.xlogy(correct, correct / total) - torch.xlogy(total - correct, 1 - correct / total)
     return torch.where(baseline > 0, 1 - loss / baseline, torch.nan)
 
 
 class NCE(Metric):
+    """Normalised cross entropy: 0 for probabilities no better than a constant, 1 for perfect ones."""
+
     higher_is_better = True
     full_state_update = False
     sums: Tensor  # of the loss, the correct examples and all examples

@@ -9,19 +9,25 @@ from torchmetrics.utilities import dim_zero_cat
 
 
 def tally(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The distinct scores, rising, and how many correct and wrong examples have each."""
-    values, level, counts = torch.unique(scores, return_inverse=True, return_counts=True)
-    correct = counts.new_zeros(len(values), dtype=torch.float64).index_add_(0, level, labels.double())
+    """Return the distinct scores, ascending, and how many correct and wrong examples have each."""
+    values, inverse, counts = torch.unique(scores, return_inverse=True, return_counts=True)
+    correct = counts.new_zeros(len(values), dtype=torch.float64).index_add_(0, inverse, labels.double())
     return values, correct, counts - correct
 
 
 def iroc(correct: Tensor, wrong: Tensor) -> Tensor:
-    """From counts by rising score: how often a correct example outscores a wrong one; a tie is half."""
+    """Return how often a correct example outscores a wrong one, where a tie counts as half.
+
+    The arguments count the examples of each score, in ascending order along the last dimension.
+    """
     return (correct * (wrong.cumsum(-1) - wrong / 2)).sum(-1) / (correct.sum(-1) * wrong.sum(-1))
 
 
 class IROC(Metric):
-    """NaN with one class. Unlike torchmetrics' AUROC, it puts no sigmoid on scores outside [0, 1]."""
+    """The area under the ROC curve, or NaN with one class.
+
+    Unlike torchmetrics' AUROC, it puts no sigmoid on scores outside [0, 1], which would turn them into ties.
+    """
 
     higher_is_better = True
     full_state_update = False

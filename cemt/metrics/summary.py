@@ -13,73 +13,85 @@ from cemt.metrics.tally import Tally
 Points = tuple[np.ndarray, np.ndarray]  # x and y
 
 _ECE_BINS = 15
-_STEPS, _BINS, _LEAST_IN_A_BIN = 1000, 10, 20  # of the reliability curve
+# The reliability curve counts in narrow steps of probability, then merges those into bins of equal counts.
+_RELIABILITY_STEPS = 1000
+_MAX_RELIABILITY_BINS = 10
+_MIN_ROWS_PER_BIN = 20
 
 
-class Judged(NamedTuple):
-    """Some of the rows."""
+class Predictions(NamedTuple):
+    """A model's scores and decisions for some rows, with their labels."""
 
     scores: np.ndarray  # higher for likelier correct
     labels: np.ndarray
     accepted: np.ndarray  # each decision at the threshold that was best on validation data
     sources: np.ndarray  # each row's source sentence, for the intervals
     targets: np.ndarray | None = None  # the raw scores that the labels came from
-    ok: np.ndarray | None = None  # decisions at a threshold for MCC and F1, if they have their own
+    ok: np.ndarray | None = None  # the decisions for MCC and F1, if those have another threshold
 
 
 class Summary:
-    """Unless the scores are `probabilities`, there is no NCE, ECE or reliability curve."""
+    """The figures and curves of predictions that need not fit in memory.
 
-    def __init__(self, parts: Callable[[], Iterable[Judged]], *, probabilities: bool = True) -> None:
+    Args:
+        parts: reads the predictions, a part at a time. It is called up to three times.
+        probabilities: whether the scores are probabilities. If not, there is no NCE, ECE or reliability.
+    """
+
+    def __init__(self, parts: Callable[[], Iterable[Predictions]], *, probabilities: bool = True) -> None:
         self._probabilities = probabilities
-        self._scores, self._targets = Histogram(classes=2), Histogram()
-        self._decisions = np.zeros((2, 2))  # by label and acceptance
+        self._scores = Histogram(classes=2)
+        self._targets = Histogram()
+        self._confusion = np.zeros((2, 2))  # [label, decision]
         self._sources = np.empty(0, np.int64)
         for part in parts():
             self._count(part)
         self._tally = Tally(Tally.edges_from(self._scores), len(self._sources))
         for part in parts():
-            self._tally.update(*part[:3], self._sources.searchsorted(part.sources), probabilities)
+            sources = self._sources.searchsorted(part.sources)
+            self._tally.update(part.scores, part.labels, part.accepted, sources, probabilities)
         self._correlations = self._correlate(parts()) if self._targets.total else {}
 
-    def _count(self, part: Judged) -> None:
+    def _count(self, part: Predictions) -> None:
         self._scores.add(part.scores, part.labels)
         if part.targets is not None:
             self._targets.add(part.targets)
-        self._decisions += np.bincount(
-            2 * part.labels + (part.accepted if part.ok is None else part.ok), minlength=4
-        ).reshape(2, 2)
+        decisions = part.accepted if part.ok is None else part.ok
+        self._confusion += np.bincount(2 * part.labels + decisions, minlength=4).reshape(2, 2)
         self._sources = np.union1d(self._sources, part.sources)
 
-    def _correlate(self, parts: Iterable[Judged]) -> dict[str, float]:
+    def _correlate(self, parts: Iterable[Predictions]) -> dict[str, float]:
+        """Return Pearson's and Spearman's correlation of the scores with the targets."""
         histograms = self._scores, self._targets
-        centred = [own.values - own.mean(own.values) for own in histograms]
-        scales = [*centred, *(own.ranks() for own in histograms)]
-        products = np.zeros((4, 4))
+        centred = {  # for each bin of the scores, and for each of the targets
+            "pearson": [histogram.values - histogram.mean() for histogram in histograms],
+            "spearman": [histogram.ranks() for histogram in histograms],
+        }
+        products = {name: np.zeros((2, 2)) for name in centred}
         for part in parts:
             assert part.targets is not None
-            levels = self._scores.find(part.scores), self._targets.find(part.targets)
-            columns = np.stack([scale[own] for scale, own in zip(scales, levels * 2, strict=True)])
-            products += np.einsum("ir,jr", columns, columns)
-        return {
-            name: _ratio(products[n, n + 1], np.sqrt(products[n, n] * products[n + 1, n + 1]))
-            for name, n in (("pearson", 0), ("spearman", 2))
-        }
+            score_bins, target_bins = self._scores.bins_of(part.scores), self._targets.bins_of(part.targets)
+            for name, (scores, targets) in centred.items():
+                columns = np.stack([scores[score_bins], targets[target_bins]])
+                products[name] += np.einsum("ir,jr", columns, columns)
+        return {name: _ratio(sums[0, 1], np.sqrt(sums[0, 0] * sums[1, 1])) for name, sums in products.items()}
 
     def figures(self, seed: int) -> dict[str, Any]:
-        """Fractions; NaN where the data do not define one."""
+        """Return the figures as fractions, NaN where the data do not define one, and their `intervals`."""
         if not (rows := self._scores.total):
             return {"rows": 0}
-        tallied, (wrong, correct) = self._tally.figures(seed), self._scores.counts
-        (caught, missed), (refused, passed) = decisions = self._decisions
-        spread = np.sqrt(decisions.sum(0).prod() * decisions.sum(1).prod())
+        tallied = self._tally.figures(seed)
+        wrong, correct = self._scores.counts
+        (wrong_rejected, wrong_accepted), (correct_rejected, correct_accepted) = self._confusion
+        covariance = wrong_rejected * correct_accepted - wrong_accepted * correct_rejected
+        deviations = np.sqrt(self._confusion.sum(0).prod() * self._confusion.sum(1).prod())
         return {
-            "iroc": float(iroc(*(torch.from_numpy(own).double() for own in (correct, wrong)))),
+            "iroc": float(iroc(torch.from_numpy(correct).double(), torch.from_numpy(wrong).double())),
             "cer": tallied["cer"],
             "nce": tallied["nce"],
             "ece": self._ece() if self._probabilities else np.nan,
-            "mcc": _ratio(caught * passed - missed * refused, spread) if spread else 0.0,
-            "f1_wrong": _ratio(2 * caught, 2 * caught + missed + refused),
+            "mcc": _ratio(covariance, deviations) if deviations else 0.0,
+            "f1_wrong": _ratio(2 * wrong_rejected, 2 * wrong_rejected + wrong_accepted + correct_rejected),
             "cer_test_optimised": float(wrong.sum() + (correct - wrong).cumsum().min(initial=0)) / rows,
             "cer_baseline": tallied["cer_baseline"],
             **self._correlations,
@@ -90,29 +102,30 @@ class Summary:
         }
 
     def _binned(self, bins: int) -> list[np.ndarray]:
-        """In equal steps of probability: the rows, and how many are predicted to be and are correct."""
-        p, rows = self._scores.values, self._scores.counts.sum(0)
-        steps = (p * bins).astype(np.intp)
-        return [np.bincount(steps, own) for own in (rows, rows * p, self._scores.counts[1])]
+        """Count, in equal steps of probability, the rows and how many are expected to be and are correct."""
+        probabilities, rows = self._scores.values, self._scores.counts.sum(0)
+        steps = (probabilities * bins).astype(np.intp)
+        return [np.bincount(steps, counts) for counts in (rows, rows * probabilities, self._scores.counts[1])]
 
     def _ece(self) -> float:
-        rows, predicted, correct = self._binned(_ECE_BINS)
-        return float(np.abs(predicted - correct).sum() / rows.sum())
+        rows, expected, correct = self._binned(_ECE_BINS)
+        return float(np.abs(expected - correct).sum() / rows.sum())
 
     def _reliability(self) -> Points:
-        """The mean probability and the share that is correct, in bins of about equally many rows."""
-        steps, total = self._binned(_STEPS), self._scores.total
-        bins = (steps[0].cumsum() - steps[0]) * np.clip(total // _LEAST_IN_A_BIN, 2, _BINS) // total
-        rows, predicted, correct = (np.bincount(bins.astype(np.intp), own) for own in steps)
-        return predicted[rows > 0] / rows[rows > 0], correct[rows > 0] / rows[rows > 0]
+        """Return the mean probability and the share that is correct, in bins of about equally many rows."""
+        steps, total = self._binned(_RELIABILITY_STEPS), self._scores.total
+        bin_count = np.clip(total // _MIN_ROWS_PER_BIN, 2, _MAX_RELIABILITY_BINS)
+        bins = (steps[0].cumsum() - steps[0]) * bin_count // total
+        rows, expected, correct = (np.bincount(bins.astype(np.intp), counts) for counts in steps)
+        return expected[rows > 0] / rows[rows > 0], correct[rows > 0] / rows[rows > 0]
 
     def curves(self) -> dict[str, Points]:
-        """`roc`, `risk` and, for probabilities, `reliability`. With one class there are none."""
-        if not self._decisions.sum(1).all():
+        """Return the curves `roc`, `risk` and, for probabilities, `reliability`. One class gives none."""
+        if not self._confusion.sum(1).all():
             return {}
-        found = {"roc": self._tally.roc(), "risk": self._tally.risk()}
-        return found | ({"reliability": self._reliability()} if self._probabilities else {})
+        curves = {"roc": self._tally.roc(), "risk": self._tally.risk()}
+        return curves | ({"reliability": self._reliability()} if self._probabilities else {})
 
 
-def _ratio(above: float, below: float) -> float:
-    return float(above / below) if below else np.nan
+def _ratio(numerator: float, denominator: float) -> float:
+    return float(numerator / denominator) if denominator else np.nan

@@ -1,1 +1,1 @@
-"""Showing results: in the terminal, in pages, in TensorBoard and as JSON Lines."""
+"""Drawing and writing results that are already computed: in the terminal, as pages, and as files."""

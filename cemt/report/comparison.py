@@ -1,129 +1,160 @@
-"""Runs side by side, each tested against the first by a paired bootstrap over source sentences."""
+"""Showing a comparison of runs: their names, their validation and test figures, and one ROC figure."""
 
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
+from rich.table import Table
+from rich.text import Text
 
-from cemt.errors import InputError
-from cemt.levels import LEVELS
-from cemt.metrics import Tally
-from cemt.metrics.summary import Points
-from cemt.report.predictions import are_probabilities, confidence, undefined
+from cemt.console import printable
+from cemt.report.cells import Figures, cell, interval, level_title, p_value, title
+from cemt.report.notices import is_on_validation
+from cemt.report.pages import render
+from cemt.report.plots import encode, roc_panels
+from cemt.report.tables import Footnotes, new_table, standard_output
 
-COMPARED = ("iroc", "nce", "cer")
-_ROW_KEYS = {"sentence": ["id", "rank"], "word": ["id", "rank", "position"]}
-_NO_EFFECT = {"cache_dir"}
+COMPARED_FIGURES = ("iroc", "nce", "cer")
+_VALIDATION_FIGURES = ("loss", "iroc", "nce")
+_SETTINGS_WITHOUT_EFFECT = {"cache_dir"}
+_CHOOSE_ON_VALIDATION = (
+    "Choose a run by its validation figures, so that its test figures stay a fair estimate. "
+    "Losses compare only between runs with the same labels and kind of output."
+)
+_NO_TEST_LABELS = "Its test set has no labels, so these figures are on validation data."
 
 
 @dataclass(frozen=True)
 class Run:
+    """What a finished run left in its folder."""
+
     folder: Path
     settings: Mapping[str, Any]  # by dotted key
     metrics: Mapping[str, Any]  # by level
 
 
 @dataclass(frozen=True)
-class Row:
-    """One level of one run."""
+class ComparedRun:
+    """One level of one run, beside the first run that has the level."""
 
     name: str
-    figures: Mapping[str, Any]
-    roc: Points
-    gaps: Mapping[str, Any] = field(default_factory=dict)  # by figure: `difference`, `interval` and `p`
-    note: str | None = None
+    metrics: Mapping[str, Any]  # the level's part of metrics.json
+    figures: Figures  # those that are compared: of all hypotheses, or of the top ones
+    roc: tuple[np.ndarray, np.ndarray]
+    differences: Mapping[str, Any]  # from the first run, by figure: `difference`, `interval` and `p`
+    warning: str | None  # why the run has no differences or no figures
+
+    @property
+    def note(self) -> str:
+        """All that a reader of the run's row should know; it may be empty."""
+        return " ".join(filter(None, [is_on_validation(self.metrics) and _NO_TEST_LABELS, self.warning]))
 
 
-def differing(runs: Sequence[Run]) -> list[str]:
-    """The keys that have different values. One that comes and goes with another's value does not count."""
-    keys = [
-        key for key in dict.fromkeys(key for run in runs for key in run.settings) if key not in _NO_EFFECT
-    ]
-    return [key for key in keys if len({str(run.settings[key]) for run in runs if key in run.settings}) > 1]
+Comparison = Mapping[str, Sequence[ComparedRun]]  # by level
+
+
+def compare(runs: Sequence[Run], top: bool) -> Any:
+    """Temporary: this has moved to `cemt.evaluation.comparison`."""
+    return import_module("cemt.evaluation.comparison").compare(runs, top)
 
 
 def names_of(runs: Sequence[Run]) -> list[str]:
-    """What differs between the runs, and the folder too where that does not tell them apart."""
-    keys = differing(runs)
+    """Name each run by the settings that differ, and by its folder where those do not tell it apart."""
+    keys = _differing_keys(runs)
     names = [" ".join(f"{key}={run.settings[key]}" for key in keys if key in run.settings) for run in runs]
+    counts = Counter(names)
     folders = [run.folder.resolve() for run in runs]
-    shared, repeats = os.path.commonpath([folder.parent for folder in folders]), Counter(names)
-    places = [str(folder.relative_to(shared)) for folder in folders]
+    common_parent = os.path.commonpath([folder.parent for folder in folders])
+    paths = [str(folder.relative_to(common_parent)) for folder in folders]
     return [
-        place if not name else name if repeats[name] == 1 else f"{name} ({place})"
-        for name, place in zip(names, places, strict=True)
+        path if not name else name if counts[name] == 1 else f"{name} ({path})"
+        for name, path in zip(names, paths, strict=True)
     ]
 
 
-def compare(runs: Sequence[Run], top: bool = False, seed: int = 0) -> dict[str, list[Row]]:
-    """For each level, the runs that have it. With `top`, only top hypotheses count."""
-    named = dict(zip(names_of(runs), runs, strict=True))
-    levels = {level: {name: run for name, run in named.items() if level in run.metrics} for level in LEVELS}
-    return {level: _rows(own, level, top, seed) for level, own in levels.items() if own}
+def _differing_keys(runs: Sequence[Run]) -> list[str]:
+    """Return the keys that have different values, among the runs that have them."""
+    return [
+        key
+        for key in dict.fromkeys(key for run in runs for key in run.settings)
+        if key not in _SETTINGS_WITHOUT_EFFECT
+        and len({str(run.settings[key]) for run in runs if key in run.settings}) > 1
+    ]
 
 
-def _rows(runs: Mapping[str, Run], level: str, top: bool, seed: int) -> list[Row]:
-    """Only the first run's rows stay in memory."""
-    rows: list[Row] = []
-    for name, run in runs.items():
-        metrics, table = run.metrics[level], _load(run, level, top)
-        figures, unpaired = metrics["top"] if top else metrics, None
-        if not rows:
-            first, first_tally = table, _tally(table, metrics, table)
-            tally, tests = first_tally, {}
-        else:
-            unpaired = _why_unpaired(table, first, level, metrics)
-            tally = _tally(table, metrics, table if unpaired else first)
-            exact = (
-                figures["iroc"] - rows[0].figures["iroc"]
-                if not (unpaired or undefined(level, figures))
-                else None
-            )
-            tests = {} if unpaired else tally.against(first_tally, seed, exact)
-        gaps = {
-            key: tests[key] | {"difference": figures[key] - rows[0].figures[key]}
-            for key in COMPARED
-            if key in tests
+def _has_validation_figures(comparison: Comparison) -> bool:
+    """Runs of older versions have none."""
+    return any(run.metrics.get("validation") for runs in comparison.values() for run in runs)
+
+
+def comparison_file(runs: Sequence[Run], comparison: Comparison, top: bool, format: str) -> bytes:
+    """Render the page if the format is `html`, and otherwise the ROC figure alone."""
+    figure = roc_panels(
+        {
+            level_title(level): {run.name: run.roc for run in compared if len(run.roc[0])}
+            for level, compared in comparison.items()
         }
-        note = " ".join(filter(None, [unpaired, undefined(level, figures)]))
-        rows.append(
-            Row(name, figures | {"correctness": metrics["correctness"]}, tally.roc(), gaps, note or None)
-        )
-    return rows
+    )
+    if format != "html":
+        return encode(figure, format, crop=True)
+    return render(
+        "compare",
+        levels=comparison,
+        top=top,
+        figure=encode(figure, "svg", crop=True),
+        folders=dict(zip(names_of(runs), (run.folder for run in runs), strict=True)),
+        compared_figures=COMPARED_FIGURES,
+        validation_figures=_VALIDATION_FIGURES if _has_validation_figures(comparison) else (),
+        choose_on_validation=_CHOOSE_ON_VALIDATION,
+    )
 
 
-def _load(run: Run, level: str, top: bool) -> pa.Table:
-    path = run.folder / "predictions" / f"{level}.parquet"
-    columns = [*_ROW_KEYS[level], "label", run.metrics[level]["output"], "accepted", "source_id"]
-    try:
-        with pq.ParquetFile(path) as file:
-            table = file.read(columns).select(columns)
-    except (OSError, KeyError, pa.ArrowException):
-        raise InputError(f"{path} is missing or damaged. Train that run again, or leave it out.") from None
-    return table.filter(table["rank"].to_numpy() == 0) if top else table
+def show_comparison(comparison: Comparison, top: bool) -> None:
+    """Print the runs' validation figures, and then their test figures with the tests of significance."""
+    out = standard_output()
+    if _has_validation_figures(comparison):
+        out.print(_validation_table(comparison))
+        out.print(_CHOOSE_ON_VALIDATION, soft_wrap=True)
+    footnotes = Footnotes()
+    out.print(_test_table(comparison, top, footnotes))
+    for line in (
+        *footnotes.lines(),
+        *(runs[0].metrics["correctness"]["definition"] for runs in comparison.values()),
+        "p: two-sided, against the level's first run, by a paired bootstrap over source sentences.",
+    ):
+        out.print(printable(line), soft_wrap=True)
 
 
-def _tally(table: pa.Table, metrics: Mapping[str, Any], grouped_as: pa.Table) -> Tally:
-    scores, sources = confidence(table, metrics), grouped_as["source_id"].to_numpy()
-    numbers = np.cumsum(np.bincount(sources, minlength=1) > 0)
-    tally = Tally(Tally.edges_of(scores), int(numbers[-1]))
-    labels, accepted = table["label"].to_numpy(), table["accepted"].to_numpy()
-    tally.update(scores, labels, accepted, numbers[sources] - 1, are_probabilities(metrics))
-    return tally
+def _validation_table(comparison: Comparison) -> Table:
+    table = new_table("Validation", *map(title, _VALIDATION_FIGURES))
+    for level, runs in comparison.items():
+        table.add_row(Text(level_title(level), "bold"))
+        for run in runs:
+            figures = run.metrics.get("validation")
+            table.add_row(printable(run.name), *(cell(figures, key) for key in _VALIDATION_FIGURES))
+        table.add_section()
+    return table
 
 
-def _why_unpaired(table: pa.Table, first: pa.Table, level: str, metrics: Mapping[str, Any]) -> str | None:
-    if not all(table[key].equals(first[key]) for key in _ROW_KEYS[level]):
-        return (
-            f"Not paired, as its test {level}s are not the first run's. "
-            "Give the runs one data.test, or data.folds."
-        )
-    if not table["label"].equals(first["label"]):
-        return f"Not paired, as its labels are not the first run's. {metrics['correctness']['definition']}"
-    return None
+def _test_table(comparison: Comparison, top: bool, footnotes: Footnotes) -> Table:
+    heading = f"Test, {'top' if top else 'all'} hypotheses"
+    first_title, *titles = (text for key in COMPARED_FIGURES for text in (title(key), "p"))
+    table = new_table(heading, first_title, "95% interval", *titles)
+    for level, runs in comparison.items():
+        table.add_row(Text(level_title(level), "bold"))
+        for run in runs:
+            iroc, *other_cells = (
+                text
+                for key in COMPARED_FIGURES
+                for text in (cell(run.figures, key), p_value(run.differences.get(key, {}).get("p")))
+            )
+            name = printable(run.name) + footnotes.mark(run.note)
+            table.add_row(name, iroc, interval(run.figures, "iroc"), *other_cells)
+        baseline = cell(runs[0].figures, "cer_baseline")
+        table.add_row("baseline", "0.500", "", "", "0.0%", "", baseline, style="dim", end_section=True)
+    return table

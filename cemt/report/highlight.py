@@ -15,12 +15,13 @@ from cemt.estimator import Estimator
 from cemt.files.atomic import atomic_open
 from cemt.files.paths import File
 from cemt.files.strings import as_lines
+from cemt.levels import LEVELS
 from cemt.models.notices import Results
 from cemt.ops.ragged import Ragged
 from cemt.report.cells import DASH
 from cemt.report.pages import stream
-from cemt.report.reasons import reasons
-from cemt.report.shown import keys_of, on_one_line, visible
+from cemt.report.findings import describe_findings
+from cemt.report.text import keys_of, on_one_line, visible
 from cemt.saved import check_not_saved
 
 # Before and after a doubtful word, and one under half the threshold. No mark differs by its colour alone.
@@ -36,7 +37,7 @@ def highlight(
     threshold: float | None = None,
     output: File | None = None,
 ) -> Results[Highlight]:
-    """For each source's first hypothesis, the doubtful words and what the list offers in their place.
+    """Return the doubtful words of each source's first hypothesis, and the list's alternatives to them.
 
     Args:
         sources, hypotheses: as for `Estimator.score`.
@@ -46,25 +47,26 @@ def highlight(
     check_highlight(estimator, threshold)
     format_of(output, "html")
     call = estimator.for_new_call()
-    found = [annotated(call, batch, threshold) for batch in call.batches(sources, hypotheses)]
+    batches = [annotated(call, batch, threshold) for batch in call.batches(sources, hypotheses)]
     if output is not None:
         check_not_saved(output)
         with atomic_open(output) as out:
-            out.writelines(page(call, found))
-    return Results((each for records in found for each in highlights_of(records)), call.notices.finish())
+            out.writelines(page(call, batches))
+    return Results((result for records in batches for result in highlights_of(records)), call.notices.finish())
 
 
 def check_highlight(estimator: Estimator, threshold: float | None) -> None:
+    """Refuse a model that gives words no probabilities, and a threshold that is no probability."""
     need_word_probabilities(estimator)
     if threshold is not None:
         check_probability(threshold, "threshold")
 
 
 def legend(estimator: Estimator, thresholds: Collection[float], colour: bool) -> list[str]:
-    """What the marks of `marked_lines` mean, given the thresholds of the records."""
+    """Return lines that explain the marks of `marked_lines`, given the thresholds of the records."""
     doubtful, unlikely = ("Underlined", "reversed") if colour else ("[Bracketed]", "[[doubly bracketed]]")
-    shown = " or ".join(f"{value:g}" for value in np.unique(_shown(np.array(list(thresholds)))))
-    marks = f"{doubtful} words have P(correct) < {shown}, and {unlikely} ones less than half of that."
+    values = " or ".join(f"{value:g}" for value in np.unique(_rounded(np.array(list(thresholds)))))
+    marks = f"{doubtful} words have P(correct) < {values}, and {unlikely} ones less than half of that."
     measure = _measure(estimator)
     return [
         *_definitions(estimator),
@@ -73,46 +75,55 @@ def legend(estimator: Estimator, thresholds: Collection[float], colour: bool) ->
     ]
 
 
-def _shown(thresholds: np.ndarray) -> np.ndarray:
+def _rounded(thresholds: np.ndarray) -> np.ndarray:
     return thresholds.clip(0, 1).round(3)
 
 
 def _doubts(records: pa.RecordBatch) -> np.ndarray:
-    """For each word: 1 if it is below its record's threshold, 2 if below half of it, and otherwise 0."""
+    """Return for each word 1 if it is below its record's threshold, 2 if below half of it, and else 0."""
     p = word_field(records, "p_correct")
     thresholds = np.asarray(records["threshold"]).repeat(records["words"].value_lengths()).clip(0, 1)
     return (p < thresholds).astype(np.int8) + (p < thresholds / 2)
 
 
 def marked_lines(estimator: Estimator, records: pa.RecordBatch, colour: bool) -> pa.Buffer:
-    """A line for each record of `with_thresholds`, which ends in any findings."""
-    texts, doubts = on_one_line(records["text"]), _doubts(records)
-    words, unlikely = word_spans(records).take(doubts > 0), doubts[doubts > 0] > 1
-    before, after = (pc.if_else(unlikely, own[1], own[0]) for own in (_COLOURS if colour else _BRACKETS))
+    """Return a line for each record of `with_thresholds`: its figure, marked text and any findings."""
+    texts = on_one_line(records["text"])
+    doubts = _doubts(records)
+    words = word_spans(records).take(doubts > 0)
+    unlikely = doubts[doubts > 0] > 1
+    marks = _COLOURS if colour else _BRACKETS
+    before, after = (pc.if_else(unlikely, strong, weak) for weak, strong in marks)
     marked = words.replace(texts, pc.binary_join_element_wise(before, words.read(texts), after, ""))
     if figures := _figures(estimator, records):
         marked = pc.binary_join_element_wise(figures, marked, "  ")
-    why = reasons(records["findings"])
-    return as_lines(pc.if_else(pc.equal(why, ""), marked, pc.binary_join_element_wise(marked, why, "  ← ")))
+    findings = describe_findings(records["findings"])
+    with_findings = pc.binary_join_element_wise(marked, findings, "  ← ")
+    return as_lines(pc.if_else(pc.equal(findings, ""), marked, with_findings))
 
 
-def page(estimator: Estimator, found: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
-    """One file that loads nothing. Its script builds the rows in view from data, never from markup."""
+def page(estimator: Estimator, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    """Render the post-editor's page, one file that loads nothing.
+
+    Its script builds the visible rows from JSON, so that users' text is never read as markup.
+    """
     return stream(
         "highlight",
         definitions=_definitions(estimator),
         measure=_measure(estimator),
-        blocks=(_page_data(estimator, records) for records in found),
+        has_source_words=bool(predictor_of(estimator, "source_word")),
+        blocks=(_page_data(estimator, records) for records in batches),
         notices=estimator.notices.finish,  # It is called after the last block.
     )
 
 
 def _definitions(estimator: Estimator) -> list[str]:
-    return [own["definition"] for _, own in sorted(estimator.model.correctness.items())]
+    correctness = estimator.model.correctness
+    return [correctness[level]["definition"] for level in LEVELS if level in correctness]
 
 
 def _measure(estimator: Estimator) -> str | None:
-    """What a sentence's figure is."""
+    """Return what a sentence's figure is called, or None if the model gives sentences none."""
     if not (predictor := predictor_of(estimator, "sentence")):
         return None
     better = "lower" if predictor.lower_is_better else "higher"
@@ -128,10 +139,22 @@ def _figures(estimator: Estimator, records: pa.RecordBatch) -> list[str]:
     )
 
 
+def _doubtful_source_spans(records: pa.RecordBatch) -> list[list[list[int]]]:
+    """Return the start and end of each record's source words that are not `ok`, if it has that level."""
+    if "source_words" not in records.schema.names:
+        return []
+    return [
+        [[word["start"], word["end"]] for word in words or () if word["ok"] is False]
+        for words in records["source_words"].to_pylist()
+    ]
+
+
 def _page_data(estimator: Estimator, records: pa.RecordBatch) -> str:
-    """A JSON list for each column. Words, findings and alternatives are those of all sentences, in order."""
-    p, words = word_field(records, "p_correct"), Ragged.numbering(records["words"].value_lengths())
-    offered, predictor = records["alternatives"].flatten(), predictor_of(estimator, "sentence")
+    """Encode records as JSON, a list for each column. Offsets say which words and so on a sentence has."""
+    p = word_field(records, "p_correct")
+    words = Ragged.numbering(records["words"].value_lengths())
+    alternatives = records["alternatives"].flatten()
+    predictor = predictor_of(estimator, "sentence")
     findings = records["findings"].flatten()
     confidence = (
         predictor.confidence(records[predictor.output].to_numpy(zero_copy_only=False))
@@ -145,20 +168,21 @@ def _page_data(estimator: Estimator, records: pa.RecordBatch) -> str:
         "text": visible(records["text"]),
         "figure": _figures(estimator, records),
         "confidence": np.nan_to_num(confidence, nan=-1e30),  # What has no figure comes first for review.
-        "threshold": _shown(np.asarray(records["threshold"])),
+        "threshold": _rounded(np.asarray(records["threshold"])),
         "words": words.offsets,
         "start": word_field(records, "start"),
         "end": word_field(records, "end"),
         "p": np.floor(p * 1000) / 1000,  # down, so that a word stays on its side of the slider
         "doubt": _doubts(records),
+        "doubtful_source_spans": _doubtful_source_spans(records),
         "findings": records["findings"].offsets,
         **{f"finding_{name}": findings.field(name) for name in findings.type.names},
         "finding_message": visible(findings.field("message")),
-        "offers": records["alternatives"].offsets,
-        "offerText": visible(offered.field("text")),
-        "offerStart": offered.field("start"),
-        "offerEnd": offered.field("end"),
-        "offerShare": pc.round(offered.field("share"), 3),
+        "alternatives": records["alternatives"].offsets,
+        "alternative_text": visible(alternatives.field("text")),
+        "alternative_start": alternatives.field("start"),
+        "alternative_end": alternatives.field("end"),
+        "alternative_share": pc.round(alternatives.field("share"), 3),
     }
     data = orjson.dumps({name: pa.array(column).to_pylist() for name, column in columns.items()})
     return data.decode().replace("<", "\\u003c")  # so that no text can end the element

@@ -16,28 +16,30 @@ _ESCAPES = {mark: json.dumps(mark)[1:-1] for mark in map(chr, _ESCAPED)}
 _TEXT = pa.large_string()
 
 
-Part = tuple[pa.Array, np.ndarray | int]  # some strings, and the one that each row takes
+Part = tuple[pa.Array, np.ndarray | int]  # one piece of every line: some strings, and each row's index in them
 
 
 def json_lines(records: pa.RecordBatch) -> pa.Buffer:
-    """One object a row. A `key` column is JSON already."""
-    lines = _join([*_object(records.schema.names, records.columns), _same("\n")], len(records))
+    """Encode each row as a JSON object on a line. A `key` column is JSON already."""
+    lines = _join([*_object(records.schema.names, records.columns), _constant("\n")], len(records))
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
-def _same(text: str) -> Part:
+def _constant(text: str) -> Part:
     return pa.array([text], _TEXT), 0
 
 
-def _each(texts: pa.Array) -> Part:
+def _per_row(texts: pa.Array) -> Part:
     return texts, np.arange(len(texts))
 
 
 def _join(parts: Sequence[Part], rows: int) -> pa.Array:
-    """Each row's parts as one string. One `take` is twice as fast as Arrow's own join."""
-    chosen, start = np.empty((rows, len(parts)), np.int32), 0
-    for column, (strings, own) in zip(chosen.T, parts, strict=True):
-        column[:], start = start + own, start + len(strings)
+    """Join each row's parts into one string. One `take` is twice as fast as Arrow's join."""
+    chosen = np.empty((rows, len(parts)), np.int32)
+    start = 0
+    for column, (strings, indices) in zip(chosen.T, parts, strict=True):
+        column[:] = start + indices
+        start += len(strings)
     _, offsets, data = pa.concat_arrays([strings for strings, _ in parts]).take(chosen.ravel()).buffers()
     bounds = np.frombuffer(offsets, np.int64, chosen.size + 1)[:: len(parts)].copy()
     return pa.LargeStringArray.from_buffers(rows, pa.py_buffer(bounds), data)
@@ -48,15 +50,18 @@ def _object(names: Iterable[str], columns: Iterable[pa.Array], before: str = "")
     for name, column in zip(names, columns, strict=True):
         start = f'{"," if parts else before + "{"}"{name}":'
         parts += (
-            [_same(start), _each(column.cast(_TEXT).fill_null("null"))]
+            [_constant(start), _per_row(column.cast(_TEXT).fill_null("null"))]
             if name == "key"
             else _json(column, start)
         )
-    return [*parts, _same("}")]
+    return [*parts, _constant("}")]
 
 
 def _json(values: pa.Array, before: str = "") -> list[Part]:
-    """Joining costs by the part, so what stands before a value is added to each distinct one."""
+    """Return the parts that encode a column, each value preceded by `before`.
+
+    Joining costs time for each part, so where it can, `before` is added to each distinct value instead.
+    """
     if pa.types.is_struct(values.type):
         return _object(values.type.names, values.flatten(), before)
     if pa.types.is_large_list(values.type):
@@ -65,12 +70,12 @@ def _json(values: pa.Array, before: str = "") -> list[Part]:
         if absent.any():
             items = pc.if_else(values.is_null(), pa.scalar([], items.type), items)
         opening, closing = pa.array([f"{before}[", f"{before}null"], _TEXT), pa.array(["]", ""], _TEXT)
-        return [(opening, absent), _each(pc.binary_join(items, pa.scalar(",", _TEXT))), (closing, absent)]
+        return [(opening, absent), _per_row(pc.binary_join(items, pa.scalar(",", _TEXT))), (closing, absent)]
     if pa.types.is_floating(values.type) and len(values):
         numbers = orjson.dumps(values.to_numpy(zero_copy_only=False), option=orjson.OPT_SERIALIZE_NUMPY)
-        return [_same(before), _each(pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values)]
+        return [_constant(before), _per_row(pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values)]
     encoded = values.dictionary_encode()
     quote = '"' if pa.types.is_string(encoded.dictionary.type) else ""
-    written = replaced(encoded.dictionary.cast(pa.string()), _ESCAPES)
-    strings = [pc.binary_join_element_wise(before + quote, written, quote, ""), pa.array([before + "null"])]
-    return [(pa.concat_arrays(strings).cast(_TEXT), encoded.indices.fill_null(len(written)).to_numpy())]
+    escaped = replaced(encoded.dictionary.cast(pa.string()), _ESCAPES)
+    strings = [pc.binary_join_element_wise(before + quote, escaped, quote, ""), pa.array([before + "null"])]
+    return [(pa.concat_arrays(strings).cast(_TEXT), encoded.indices.fill_null(len(escaped)).to_numpy())]

@@ -20,7 +20,7 @@ _TEMPLATES = Environment(
 
 
 def _digest(script: str) -> str:
-    """The name by which a page's policy allows this script, and no other."""
+    """Return the hash by which a page's content security policy allows this script, and no other."""
     return "sha256-" + b64encode(sha256(_TEMPLATES.get_template(script).render().encode()).digest()).decode()
 
 
@@ -29,9 +29,11 @@ _TEMPLATES.filters["from_svg_tag"] = lambda svg: svg[svg.index(b"<svg") :].decod
 
 
 def stream(template: str, **values: Any) -> Iterator[bytes]:
+    """Render a template piece by piece, so that a long page is never all in memory."""
     for part in _TEMPLATES.get_template(f"{template}.html").generate(values):
         yield printable(part).encode(errors="replace")
 
 
 def render(template: str, **values: Any) -> bytes:
+    """Render a template as a whole page."""
     return b"".join(stream(template, **values))

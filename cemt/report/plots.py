@@ -24,7 +24,9 @@ _NO_METADATA = {"svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]), "pd
 
 
 @dataclass(frozen=True)
-class Kind:
+class PlotKind:
+    """The labels and layout of one kind of curve."""
+
     title: str
     x: str
     y: str
@@ -34,9 +36,9 @@ class Kind:
 
 
 KINDS = {
-    "roc": Kind("ROC", "Correct-reject ratio", "Correct-accept ratio", (1, 0), "lower left"),
-    "reliability": Kind("Reliability", "Predicted P(correct)", "Share correct", (0, 1), "upper left", "o"),
-    "risk": Kind("Risk and coverage", "Share accepted", "Share wrong among the accepted", None, "best"),
+    "roc": PlotKind("ROC", "Correct-reject ratio", "Correct-accept ratio", (1, 0), "lower left"),
+    "reliability": PlotKind("Reliability", "Predicted P(correct)", "Share correct", (0, 1), "upper left", "o"),
+    "risk": PlotKind("Risk and coverage", "Share accepted", "Share wrong among the accepted", None, "best"),
 }
 
 Curves = Mapping[str, tuple[ArrayLike, ArrayLike]]  # x and y, by name
@@ -44,8 +46,17 @@ Curves = Mapping[str, tuple[ArrayLike, ArrayLike]]  # x and y, by name
 logging.getLogger("fontTools").setLevel(logging.WARNING)  # It reports every glyph of a PDF.
 
 
-def plot(kind: str, curves: Curves) -> Figure:
-    """A small figure of a few curves with short names."""
+def plot_level(curves: Mapping[str, Curves]) -> dict[str, Figure]:
+    """Draw a figure for each kind of curve. `curves` goes by the name in the legend, and then by kind."""
+    figures = {}
+    for kind in KINDS:
+        if of_kind := {name: by_kind[kind] for name, by_kind in curves.items() if kind in by_kind}:
+            figures[kind] = _plot(kind, of_kind)
+    return figures
+
+
+def _plot(kind: str, curves: Curves) -> Figure:
+    """Draw a small figure of a few curves with short names."""
     figure = Figure((3.5, 3.4))
     lines = _draw(figure.add_axes((0.16, 0.14, 0.8, 0.83)), KINDS[kind], curves, list(curves))
     figure.axes[0].legend(lines.values(), lines, loc=KINDS[kind].legend, frameon=False, fontsize=9)
@@ -53,7 +64,7 @@ def plot(kind: str, curves: Curves) -> Figure:
 
 
 def roc_panels(panels: Mapping[str, Curves]) -> Figure:
-    """ROC curves by title, side by side, over one legend of any length. Save it with `crop`."""
+    """Draw a panel of ROC curves for each title, side by side over one legend. Encode it with `crop`."""
     names = list(dict.fromkeys(name for curves in panels.values() for name in curves))
     figure = Figure((5 * len(panels), 4.7))
     lines: dict[str, Line2D] = {}
@@ -83,8 +94,8 @@ def roc_panels(panels: Mapping[str, Curves]) -> Figure:
     return figure
 
 
-def _draw(axes: Axes, kind: Kind, curves: Curves, names: Sequence[str]) -> dict[str, Line2D]:
-    """A curve's place in `names` gives its style."""
+def _draw(axes: Axes, kind: PlotKind, curves: Curves, names: Sequence[str]) -> dict[str, Line2D]:
+    """Draw the curves and return their lines. A curve's index in `names` gives its colour and dashes."""
     if kind.diagonal:
         axes.plot((0, 1), kind.diagonal, color="0.7", linewidth=0.8)
     lines = {}
@@ -101,7 +112,7 @@ def _draw(axes: Axes, kind: Kind, curves: Curves, names: Sequence[str]) -> dict[
 
 
 def encode(figure: Figure, format: str, *, crop: bool = False) -> bytes:
-    """The figure as a file's content. `crop` fits the page to all that is drawn, which takes longer."""
+    """Return the figure as a file's content. `crop` fits the page to all that is drawn, which takes longer."""
     content = io.BytesIO()
     with matplotlib.rc_context(_SAVING), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # of a name in another script

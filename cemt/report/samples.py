@@ -1,4 +1,4 @@
-"""Held-out translations, to show what the estimates look like."""
+"""Held-out translations that show what the estimates look like."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,29 +6,41 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Estimate:
+    """The model's output for a sentence or word, with its label."""
+
     value: float
-    probability: bool  # or else a score
+    is_probability: bool  # or else a score
     ok: bool  # the model's decision
-    correct: bool
+    correct: bool  # the label
 
     def __str__(self) -> str:
-        return format(self.value, ".2f" if self.probability else "#.3g")
+        return format(self.value, ".2f" if self.is_probability else "#.3g")
+
+
+@dataclass(frozen=True)
+class MarkedText:
+    """A translation or a source, with any estimates for its words."""
+
+    text: str
+    words: Sequence[tuple[int, int, Estimate]]  # each with its start and end in the text
+
+    def pieces(self) -> Iterator[tuple[str, Estimate | None]]:
+        """Yield the whole text in order: each word with its estimate, and what lies between with None."""
+        previous_end = 0
+        for start, end, estimate in self.words:
+            yield self.text[previous_end:start], None
+            yield self.text[start:end], estimate
+            previous_end = end
+        yield self.text[previous_end:], None
 
 
 @dataclass(frozen=True)
 class Sample:
+    """One top hypothesis, with the estimates of all the model's levels."""
+
     id: int
-    text: str
+    translation: MarkedText
+    source: MarkedText | None  # only if the model judges source words
     reference: str | None
     sentence: Estimate | None
-    words: Sequence[tuple[int, int, Estimate]]  # with their starts and ends in the text
-    reasons: str = ""  # its findings, in words
-
-    def pieces(self) -> Iterator[tuple[str, Estimate | None]]:
-        """The whole text: the words, and what lies between them."""
-        done = 0
-        for start, end, estimate in self.words:
-            yield self.text[done:start], None
-            yield self.text[start:end], estimate
-            done = end
-        yield self.text[done:], None
+    findings: str  # as text; it may be empty

@@ -12,17 +12,18 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cemt.errors import InputError
-from cemt.report.shown import visible
+from cemt.report.text import visible
 
 # Where Excel's list separator is a semicolon, it starts a cell after each, whatever the quotes.
 _FORMULA = r'(^|[;\n])(\s*"?[=+\-@＝＋－＠]|\t)'
 _NEGATIVE = r"^-\d+([.,]\d+)?([eE][-+]?\d+)?$"
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
+_SHEET_ROWS = 1_048_576
+_CELL_CHARACTERS = 32_767
 _AUTHOR = "cemt"
 
 
 def _cells(table: pa.RecordBatch) -> list[pa.Array]:
-    """The columns, with each list of tags as one text, and signs for control characters."""
+    """Return the columns, with each list of tags as one text, and signs for control characters."""
 
     def cells(column: pa.Array) -> pa.Array:
         if pa.types.is_large_list(column.type):
@@ -33,7 +34,7 @@ def _cells(table: pa.RecordBatch) -> list[pa.Array]:
 
 
 def _as_text(cells: pa.Array) -> pa.Array:
-    """An apostrophe before whatever would start a formula. A negative number is none."""
+    """Put an apostrophe before whatever would start a formula, except a negative number."""
     if not pa.types.is_string(cells.type):
         return cells
     marked = pc.replace_substring_regex(cells, _FORMULA, r"\1'\2")
@@ -41,10 +42,10 @@ def _as_text(cells: pa.Array) -> pa.Array:
 
 
 def write_delimited(tables: Iterable[pa.RecordBatch], out: IO[bytes], delimiter: str) -> None:
-    """CSV or TSV, with the byte-order mark that Excel needs to read UTF-8."""
+    """Write CSV or TSV, with the byte-order mark that Excel needs to read UTF-8."""
     options = csv.WriteOptions(include_header=False, delimiter=delimiter)
-    for place, table in enumerate(tables):
-        if not place:
+    for index, table in enumerate(tables):
+        if index == 0:
             names = _as_text(visible(pa.array(table.schema.names))).to_pylist()
             quoted = (
                 '"{}"'.format(name.replace('"', '""')) if re.search(r'[",;\t\n]', name) else name
@@ -55,11 +56,11 @@ def write_delimited(tables: Iterable[pa.RecordBatch], out: IO[bytes], delimiter:
 
 
 def write_workbook(tables: Iterable[pa.RecordBatch], out: IO[bytes]) -> None:
-    """An Excel workbook of one sheet."""
+    """Write an Excel workbook of one sheet."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    book, rows = Workbook(write_only=True), 1
+    book = Workbook(write_only=True)
     book.properties.creator = book.properties.lastModifiedBy = _AUTHOR
     sheet = book.create_sheet("cemt")
     sheet.freeze_panes = "A2"
@@ -67,19 +68,20 @@ def write_workbook(tables: Iterable[pa.RecordBatch], out: IO[bytes]) -> None:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        # Excel reads `_x0041_` as `A`, and XML has no place for the last two code points.
+        # Excel reads `_x0041_` as `A`, and XML cannot hold U+FFFE or U+FFFF.
         text = re.sub("[\ufffe\uffff]", "\ufffd", re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value))
         if len(text) > _CELL_CHARACTERS:
             raise InputError(
                 f"A workbook's cell holds {_CELL_CHARACTERS:,} characters at most. Write .csv instead."
             )
-        made = WriteOnlyCell(sheet, text)
-        made.data_type = "s"  # also if it starts with `=`
-        return made
+        text_cell = WriteOnlyCell(sheet, text)
+        text_cell.data_type = "s"  # also if it starts with `=`
+        return text_cell
 
+    rows = 1  # the header
     try:
-        for place, table in enumerate(tables):
-            if not place:
+        for index, table in enumerate(tables):
+            if index == 0:
                 sheet.append(list(map(cell, visible(pa.array(table.schema.names)).to_pylist())))
             if (rows := rows + len(table)) > _SHEET_ROWS:
                 raise InputError(
@@ -93,7 +95,7 @@ def write_workbook(tables: Iterable[pa.RecordBatch], out: IO[bytes]) -> None:
 
 
 def check_replaceable_workbook(path: Path) -> None:
-    """A workbook that someone else made has sheets and formatting that ours would lose."""
+    """Refuse to overwrite a workbook that cemt did not save last: its sheets and formatting would be lost."""
     from openpyxl import load_workbook
 
     try:

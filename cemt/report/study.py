@@ -22,12 +22,12 @@ def show_study(study: Mapping[str, Any], folder: Path) -> None:
     """Write report.html, figures/ and tensorboard/, and print each table that is not `long`."""
     files = {figure["name"]: _files(figure) for figure in study["figures"]}
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    contents = {f"figures/{name}.{kind}": own[kind] for name, own in files.items() for kind in ("svg", "pdf")}
+    contents = {f"figures/{name}.{kind}": files[name][kind] for name in files for kind in ("svg", "pdf")}
     contents["report.html"] = render("study", name=folder.resolve().name, study=study, files=files)
     for name, content in contents.items():
         with atomic_path(folder / name) as temporary:
             temporary.write_bytes(content)
-    Events(folder / "tensorboard").add_images({f"roc/{name}": own["png"] for name, own in files.items()})
+    Events(folder / "tensorboard").add_images({f"roc/{name}": files[name]["png"] for name in files})
 
     out = standard_output()
     for table in study["tables"]:
@@ -43,33 +43,37 @@ def _files(figure: Mapping[str, Any]) -> dict[str, bytes]:
 
 
 def _show_table(out: Console, table: Mapping[str, Any]) -> None:
-    """As room runs out, intervals go under their figures, and then later columns lose theirs."""
-    notes, keys, unbounded = Footnotes(), table["columns"], out.options.update_width(10_000)
-    for between, bounded in (" ", keys), ("\n", keys), ("\n", keys[:3]), ("\n", keys[:1]):
-        shown = _table(table, notes, between, bounded)
-        if Measurement.get(out, unbounded, shown).maximum <= out.width:
+    """Print a table. If it is too wide, intervals go under their figures, and later columns lose theirs."""
+    notes = Footnotes()
+    keys = table["columns"]
+    unbounded = out.options.update_width(10_000)
+    for separator, with_intervals in (" ", keys), ("\n", keys), ("\n", keys[:3]), ("\n", keys[:1]):
+        layout = _table(table, notes, separator, with_intervals)
+        if Measurement.get(out, unbounded, layout).maximum <= out.width:
             break
     out.print(printable(table["title"]), style="bold", soft_wrap=True)
-    out.print(shown)
+    out.print(layout)
     for line in *notes.lines(), table["caption"] + "\n":
         out.print(printable(line), soft_wrap=True)
 
 
-def _table(table: Mapping[str, Any], notes: Footnotes, between: str, bounded: Sequence[str]) -> Table:
+def _table(table: Mapping[str, Any], notes: Footnotes, separator: str, with_intervals: Sequence[str]) -> Table:
     titles = (
-        title(key).replace(" ", between).replace("-", "-" + between.strip(" ")) for key in table["columns"]
+        title(key).replace(" ", separator).replace("-", "-" + separator.strip(" ")) for key in table["columns"]
     )
-    shown, section = new_table("", *titles), None
+    layout = new_table("", *titles)
+    section = None
     for row in table["rows"]:
         if row.get("section") not in (None, section):
-            shown.add_row(Text(printable(row["section"]), "bold"))
-        section, figures = row.get("section"), row.get("figures")
+            layout.add_row(Text(printable(row["section"]), "bold"))
+        section = row.get("section")
+        figures = row.get("figures")
         name = Text(printable(row["name"]) + notes.mark(row.get("empty")))
         if row.get("note"):
-            name.append(printable(f"{between}({row['note']})"), "dim")
+            name.append(printable(f"{separator}({row['note']})"), "dim")
         values = {key: Text(cell(figures, key)) for key in table["columns"]}
-        for key in bounded:
+        for key in with_intervals:
             if bounds := interval(figures, key):
-                values[key].append(between + bounds, "dim")
-        shown.add_row(name, *values.values())
-    return shown
+                values[key].append(separator + bounds, "dim")
+        layout.add_row(name, *values.values())
+    return layout

@@ -8,7 +8,7 @@ _LOG_WIDTH = 200
 
 
 def standard_output() -> Console:
-    """In a pipe or a log, a table's row stays one line."""
+    """Return a console that prints text as it is, and in a pipe or log keeps a table's row on one line."""
     out = Console(markup=False, emoji=False, highlight=False)
     if not out.is_terminal:
         out.width = _LOG_WIDTH
@@ -16,7 +16,7 @@ def standard_output() -> Console:
 
 
 def new_table(first: str, *figures: str) -> Table:
-    """A column of names, which gives way to the columns of figures."""
+    """Make a table with a column of names, which wraps if room runs out, and columns of figures."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column(first, overflow="fold")
     for title in figures:
@@ -25,13 +25,15 @@ def new_table(first: str, *figures: str) -> Table:
 
 
 class Footnotes:
-    """Each distinct note once, by number."""
+    """Numbers the notes of a table's rows. Equal notes share a number."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
 
     def mark(self, note: str | None) -> str:
+        """Record a note, and return the mark to put after its row's name."""
         return f" ({self._numbers.setdefault(note, len(self._numbers) + 1)})" if note else ""
 
     def lines(self) -> list[str]:
+        """Return the notes to print under the table."""
         return [f"({number}) {note}" for note, number in self._numbers.items()]

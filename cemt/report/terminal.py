@@ -1,40 +1,45 @@
-"""The end of a run: its figures against the baseline, a few translations, and what to type next."""
+"""The summary at the end of a run: its figures, a few translations, and the command to type next."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from cemt.console import printable
 from cemt.corpus import Files
-from cemt.report.cells import cell, interval, title
-from cemt.report.predictions import are_probabilities, notices_of, planted_rows, undefined
-from cemt.report.samples import Sample
+from cemt.levels import LEVELS
+from cemt.report.cells import cell, interval, level_title, planted_rows, title
+from cemt.report.notices import are_probabilities, is_on_validation, notices_of, why_undefined
+from cemt.report.samples import MarkedText, Sample
 from cemt.report.tables import new_table, standard_output
 
-_SAMPLES = 4
-_QUOTED = {"human": "pearson", "hter": "pearson", "tags": "mcc"}  # as the WMT task reports
+_SAMPLE_COUNT = 4
+# For the measures that the WMT tasks use, the figures that they report.
+_WMT_FIGURES = {
+    **dict.fromkeys(("human", "hter"), ("pearson", "spearman")),
+    **dict.fromkeys(("tags", "source_tags"), ("mcc",)),
+}
+_LABEL_ROLES = "reference", "rating", "tags", "source_tags"  # columns that scoring does not need
 
 
 def show_metrics(metrics: Mapping[str, Any], remedy: str = "Give more labelled data.") -> None:
+    """Print each level's figures and definition, each corpus' figures, the planted errors and the notices.
+
+    `remedy` follows the message that a level's figures are undefined.
+    """
+    metrics = {level: metrics[level] for level in LEVELS if level in metrics}
     out = standard_output()
-    out.print(_table(metrics))
+    out.print(_figures_table(metrics))
     for level, figures in metrics.items():
-        own = figures["correctness"]
-        out.print(f"{own['definition']} In training, {own['rate']:.1%} are.", soft_wrap=True)
-        if own["measure"] in _QUOTED:
-            key = _QUOTED[own["measure"]]
-            out.print(f"The {level} model's {title(key)} is {cell(figures, key)}.")
-        if not are_probabilities(figures):
-            better = "lower" if figures["lower_is_better"] else "higher"
-            out.print(
-                f"The {level} model gives a score ({better} is better), so it has no NCE.", soft_wrap=True
-            )
-        if reason := undefined(level, figures):
-            out.print(f"{reason} {remedy}", soft_wrap=True)
+        for line in _explanations(level, figures, remedy):
+            out.print(printable(line), soft_wrap=True)
+    for level, figures in metrics.items():
+        if figures.get("sets"):
+            out.print(_corpora_table(level, figures))
     if rows := planted_rows(metrics):
         table = new_table("Planted error", "sentences", "found by rule", "accepted")
         for row in rows:
@@ -46,19 +51,11 @@ def show_metrics(metrics: Mapping[str, Any], remedy: str = "Give more labelled d
 
 
 def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path, files: Files) -> None:
+    """Print a run's metrics, some of its samples, and how to score new files like `files` with its model."""
     show_metrics(metrics, "Try data.folds=5.")
     out = standard_output()
     if samples:
-        shown = (
-            ["P(correct)" if are_probabilities(metrics["sentence"]) else "scores"]
-            if "sentence" in metrics
-            else []
-        )
-        shown += ["[doubtful words]"] if "word" in metrics else []
-        out.print(f"\nHeld-out translations, with {' and '.join(shown)}:")
-    step = max(1, len(samples) // _SAMPLES)
-    for sample in samples[step // 2 :: step]:
-        out.print(_marked(sample), soft_wrap=True)
+        _show_samples(out, metrics, samples)
     command = shlex.join(_score_command(folder, files))
     out.print(
         printable(
@@ -69,18 +66,85 @@ def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path
     )
 
 
+def _figures_table(metrics: Mapping[str, Any]) -> Table:
+    all_on_validation = all(map(is_on_validation, metrics.values()))
+    heading = "Validation" if all_on_validation else "Test"
+    table = new_table(heading, "IROC", "95% interval", "NCE", "CER", "baseline CER", "ECE")
+    for level, of_all in metrics.items():
+        name = level_title(level).lower()
+        rows = {f"{name} (validation)" if is_on_validation(of_all) and not all_on_validation else name: of_all}
+        if of_all["top"]["rows"] < of_all["rows"]:
+            rows["  top hypotheses"] = of_all["top"]
+        for name, figures in rows.items():
+            if figures["rows"]:
+                cells = (cell(figures, key) for key in ("nce", "cer", "cer_baseline", "ece"))
+                table.add_row(name, cell(figures, "iroc"), interval(figures, "iroc"), *cells)
+    table.add_row("baseline", "0.500", "", "0.0%", style="dim")
+    return table
+
+
+def _corpora_table(level: str, metrics: Mapping[str, Any]) -> Table:
+    keys = "nce", "cer", LEVELS[level].headline, "rows"
+    table = new_table(f"{level_title(level)} by corpus", "IROC", "95% interval", *map(title, keys))
+    for name, figures in metrics["sets"].items():
+        cells = (cell(figures, key) for key in keys)
+        table.add_row(printable(name), cell(figures, "iroc"), interval(figures, "iroc"), *cells)
+    return table
+
+
+def _explanations(level: str, figures: Mapping[str, Any], remedy: str) -> Iterator[str]:
+    """Yield what counts as correct at a level, and what else its row in the table does not say."""
+    correctness = figures["correctness"]
+    model = f"{LEVELS[level].noun} model"
+    yield f"{correctness['definition']} In training, {correctness['rate']:.1%} are."
+    if keys := _WMT_FIGURES.get(correctness["measure"]):
+        values = ", and its ".join(f"{title(key)} is {cell(figures, key)}" for key in keys)
+        yield f"The {model}'s {values}."
+    if not are_probabilities(figures):
+        better = "lower" if figures["lower_is_better"] else "higher"
+        yield f"The {model} gives a score ({better} is better), so it has no NCE."
+    if reason := why_undefined(level, figures):
+        yield f"{reason} {remedy}"
+
+
+def _show_samples(out: Console, metrics: Mapping[str, Any], samples: Sequence[Sample]) -> None:
+    legend = []
+    if "sentence" in metrics:
+        legend.append("P(correct)" if are_probabilities(metrics["sentence"]) else "scores")
+    if any(LEVELS[level].has_tags for level in metrics):
+        legend.append("[doubtful words]")
+    with_sources = " under their sources" if any(sample.source for sample in samples) else ""
+    out.print(f"\nHeld-out translations{with_sources}, with {' and '.join(legend)}:")
+    step = max(1, len(samples) // _SAMPLE_COUNT)
+    for sample in samples[step // 2 :: step]:
+        start = f"  {sample.sentence}  " if sample.sentence else "  "
+        if sample.source:
+            out.print(Text(" " * len(start), "dim") + _marked(sample.source), soft_wrap=True)
+        line = Text(start) + _marked(sample.translation)
+        if sample.findings:
+            line.append(f"  ← {sample.findings}", "dim")
+        out.print(line, soft_wrap=True)
+
+
+def _marked(text: MarkedText) -> Text:
+    """Return the text with brackets around each word that the model rejects."""
+    line = Text()
+    for piece, word in text.pieces():
+        if word and not word.ok:
+            line.append(f"[{printable(piece)}]", "bold red")
+        else:
+            line.append(printable(piece))
+    return line
+
+
 def _score_command(folder: Path, files: Files) -> list[str]:
-    """With the options that the training files needed, and capitals in place of the new files' names."""
+    """Build a `cemt score` command with the options that `files` needed, and placeholders for new files."""
     names = (
         [f"NEW_SYSTEM_{n + 1}" for n in range(len(files.systems))]
         if files.other_systems
         else ["NEW_TRANSLATIONS"]
     )
-    columns = [
-        f"{role}={chosen[0]}"
-        for role, chosen in files.columns.items()
-        if role not in ("reference", "rating", "tags")
-    ]
+    columns = [f"{role}={chosen[0]}" for role, chosen in files.columns.items() if role not in _LABEL_ROLES]
     options = [
         ("--source", files.source and "NEW_SOURCE"),
         *(("--hypotheses", name) for name in names),
@@ -90,30 +154,5 @@ def _score_command(folder: Path, files: Files) -> list[str]:
         ("--subwords", files.subwords),
         ("--encoding", files.encoding != "utf-8" and files.encoding),
     ]
-    return [
-        "cemt",
-        "score",
-        str(folder / "model"),
-        *(str(part) for pair in options if pair[1] for part in pair),
-    ]
-
-
-def _table(metrics: Mapping[str, Any]) -> Table:
-    table = new_table("Test", "IROC", "95% interval", "NCE", "CER", "baseline CER", "ECE")
-    for level, figures in metrics.items():
-        for name, own in (f"{level}s", figures), ("  top hypotheses", figures["top"]):
-            if own["rows"] and (own is figures or own["rows"] < figures["rows"]):
-                shares = (cell(own, key) for key in ("nce", "cer", "cer_baseline", "ece"))
-                table.add_row(name, cell(own, "iroc"), interval(own, "iroc"), *shares)
-    table.add_row("baseline", "0.500", "", "0.0%", style="dim")
-    return table
-
-
-def _marked(sample: Sample) -> Text:
-    line = Text(f"  {sample.sentence}  " if sample.sentence else "  ")
-    for text, word in sample.pieces():
-        if word and not word.ok:
-            line.append(f"[{printable(text)}]", "bold red")
-        else:
-            line.append(printable(text))
-    return line.append(f"  ← {sample.reasons}", "dim") if sample.reasons else line
+    arguments = (part for option, value in options if value for part in (option, str(value)))
+    return ["cemt", "score", str(folder / "model"), *arguments]

@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 from sklearn import metrics
 
-from cemt.metrics import CER, IROC, NCE, Histogram, Judged, Summary, Tally, best_threshold
+from cemt.metrics import CER, IROC, NCE, Histogram, Predictions, Summary, Tally, best_threshold
 
 
 def sample(size=300, seed=0):
@@ -62,38 +62,38 @@ def test_cer_and_its_best_threshold(size, seed):
 def summarise(p, y, accepted, sources, targets, seed, probabilities=True):
     """From parts of all sizes, an empty one among them."""
     parts = [
-        Judged(p[rows], y[rows], accepted[rows], sources[rows], None if targets is None else targets[rows])
+        Predictions(p[rows], y[rows], accepted[rows], sources[rows], None if targets is None else targets[rows])
         for rows in np.split(np.arange(len(p)), [1, 1, 40, 170])
     ]
     return Summary(lambda: parts, probabilities=probabilities).figures(seed)
 
 
-@pytest.mark.parametrize("levels", [4, 64, 5000])
-def test_a_histogram_stays_small_and_finds_exact_quantiles(levels):
+@pytest.mark.parametrize("max_bins", [4, 64, 5000])
+def test_a_histogram_stays_small_and_finds_exact_quantiles(max_bins):
     rng = np.random.default_rng(0)
     values = rng.permutation(
         np.concatenate([rng.normal(size=3000), np.zeros(500), 7 + rng.random(500) / 1e9])
     )
     parts = np.array_split(values, 9)
-    histogram = Histogram.of(parts, levels)
-    assert len(histogram.values) <= levels and histogram.total == 4000
-    assert np.bincount(histogram.find(values)).tolist() == histogram.counts[0].tolist()
-    places = [0, 700, 1750, 3000, 3700, 3999]
-    assert [histogram.exactly_at(n, lambda: parts) for n in places] == np.sort(values)[places].tolist()
+    histogram = Histogram.of(parts, max_bins)
+    assert len(histogram.values) <= max_bins and histogram.total == 4000
+    assert np.bincount(histogram.bins_of(values)).tolist() == histogram.counts[0].tolist()
+    indices = [0, 700, 1750, 3000, 3700, 3999]
+    assert [histogram.exactly_at(n, lambda: parts) for n in indices] == np.sort(values)[indices].tolist()
 
 
-def test_a_summary_of_more_scores_than_levels(monkeypatch):
+def test_a_summary_of_more_scores_than_bins(monkeypatch):
     monkeypatch.setattr(Histogram.__init__, "__defaults__", (1, 2000))
     rng = np.random.default_rng(0)
     targets = rng.normal(size=20_000)
     scores, y = rng.normal(targets) - 200, (targets > 0.5).astype(np.int8)
-    found = summarise(scores, y, scores > -199, np.arange(20_000) // 50, targets, 0, probabilities=False)
+    figures = summarise(scores, y, scores > -199, np.arange(20_000) // 50, targets, 0, probabilities=False)
     expected = [
         metrics.roc_auc_score(y, scores),
         stats.pearsonr(scores, targets)[0],
         stats.spearmanr(scores, targets)[0],
     ]
-    assert [found[name] for name in ("iroc", "pearson", "spearman")] == pytest.approx(expected, abs=2e-4)
+    assert [figures[name] for name in ("iroc", "pearson", "spearman")] == pytest.approx(expected, abs=2e-4)
 
 
 def test_summary():
@@ -114,16 +114,16 @@ def test_summary():
         "rows": 300,
         "sources": 100,
     }
-    found = summarise(p, y, accepted, np.arange(300) // 3, targets, 0)
-    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-6)
-    assert all(low < found[name] < high for name, (low, high) in found["intervals"].items())
+    figures = summarise(p, y, accepted, np.arange(300) // 3, targets, 0)
+    assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+    assert all(low < figures[name] < high for name, (low, high) in figures["intervals"].items())
 
 
 def test_intervals_go_by_source():
     def widths(rows, sources, seed=0):
         p, y = (values[rows] for values in sample())
-        found = summarise(p, y, p > 0.5, sources, None, seed)["intervals"]
-        return np.array([np.ptp(found[name]) for name in ("cer", "iroc", "nce")])
+        figures = summarise(p, y, p > 0.5, sources, None, seed)["intervals"]
+        return np.array([np.ptp(figures[name]) for name in ("cer", "iroc", "nce")])
 
     once, copies, (p, y) = np.arange(300), np.repeat(np.arange(300), 4), sample()
     error, plain = np.mean((p > 0.5) != y), widths(once, once)
@@ -143,9 +143,9 @@ def tally_of(scores, y, sources, probabilities=True, parts=1):
 def test_a_tally_in_parts_has_the_exact_figures_of_few_scores():
     p, y = sample()
     tally = tally_of(p, y, np.arange(300) // 3, parts=7)
-    found = tally.figures(0)
+    figures = tally.figures(0)
     expected = [metrics.roc_auc_score(y, p), np.mean((p > 0.4) != y), nce(p, y), least_error(p, y), 300]
-    assert [found[k] for k in ("iroc", "cer", "nce", "cer_test_optimised", "rows")] == pytest.approx(expected)
+    assert [figures[k] for k in ("iroc", "cer", "nce", "cer_test_optimised", "rows")] == pytest.approx(expected)
     false, true, _ = metrics.roc_curve(y, p, drop_intermediate=False)
     assert np.array(tally.roc()) == pytest.approx(np.array([1 - false[::-1], true[::-1]]))
 
@@ -154,19 +154,19 @@ def test_a_tally_of_many_raw_scores_and_sources():
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 20_000)
     scores = (rng.normal(y) - 200).astype(np.float32)
-    found = tally_of(scores, y, np.arange(20_000), probabilities=False).figures(0)
-    assert found["iroc"] == pytest.approx(metrics.roc_auc_score(y, scores), abs=2e-4)
-    assert np.ptp(found["intervals"]["cer"]) == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 20_000), rel=0.15)
+    figures = tally_of(scores, y, np.arange(20_000), probabilities=False).figures(0)
+    assert figures["iroc"] == pytest.approx(metrics.roc_auc_score(y, scores), abs=2e-4)
+    assert np.ptp(figures["intervals"]["cer"]) == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 20_000), rel=0.15)
     summary = summarise(scores, y, scores > -199.5, np.arange(20_000), None, 0, probabilities=False)
-    assert np.isnan([found["nce"], *found["intervals"]["nce"], summary["nce"], summary["ece"]]).all()
+    assert np.isnan([figures["nce"], *figures["intervals"]["nce"], summary["nce"], summary["ece"]]).all()
 
 
 def test_a_tally_of_one_class_or_nothing():
     one, empty = tally_of(sample()[0], np.ones(300), np.arange(300)), Tally(Tally.edges_of(np.empty(0)), 0)
     for tally, rows in (one, 300), (empty, 0):
-        found = tally.figures(0)
-        assert np.isnan([found["iroc"], found["nce"], *found["intervals"]["iroc"]]).all()
-        assert found["rows"] == rows and not len(tally.roc()[0]) and "iroc" not in tally.against(tally, 0)
+        figures = tally.figures(0)
+        assert np.isnan([figures["iroc"], figures["nce"], *figures["intervals"]["iroc"]]).all()
+        assert figures["rows"] == rows and not len(tally.roc()[0]) and "iroc" not in tally.against(tally, 0)
 
 
 def test_pairing_finds_a_gap_that_the_intervals_hide():

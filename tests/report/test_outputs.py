@@ -151,7 +151,7 @@ def test_python_heeds_the_ending_too(example_model, tmp_path):
 def test_the_next_run_removes_what_a_killed_one_left_but_not_what_a_live_one_writes(tmp_path):
     out, other = tmp_path / "out[1].csv", tmp_path / ".0123456789ab-other.csv"
     other.touch()
-    program = "import sys\nfrom cemt.files import writing\nwith atomic_open(sys.argv[1]):\n    input()"
+    program = "import sys\nfrom cemt.files.atomic import atomic_open\nwith atomic_open(sys.argv[1]):\n    input()"
     with subprocess.Popen([sys.executable, "-c", program, out], stdin=subprocess.PIPE) as process:
         while len(list(tmp_path.iterdir())) < 3:
             time.sleep(0.05)

@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
 
-from cemt.metrics import Judged, Summary, Tally
-from cemt.report.comparison import compare
+from cemt.metrics import Predictions, Summary, Tally
+from cemt.evaluation.comparison import compare
 from cemt.report.study import show_study
 from cemt.training.finished_runs import find_runs
 from cemt.training.job_names import job_name
@@ -60,7 +60,7 @@ def first(sweep):
 
 def test_curves():
     def curves(scores, labels, probabilities):
-        rows = Judged(scores, labels, scores > 0.5, np.arange(400))
+        rows = Predictions(scores, labels, scores > 0.5, np.arange(400))
         return Summary(lambda: [rows], probabilities=probabilities).curves()
 
     rng = np.random.default_rng(0)
@@ -126,8 +126,8 @@ def test_job_names_are_short_and_safe():
 def test_compare_pairs_only_runs_with_the_same_labels(sweep, first, tmp_path, monkeypatch, capsys):
     base, other, unpaired, _ = compare(find_runs([first, sweep]))["word"]
     assert other.name == "correctness.word.measure=per features.group=base"
-    assert other.gaps["iroc"]["difference"] == other.figures["iroc"] - base.figures["iroc"]
-    assert not unpaired.gaps and "labels are not the first run's" in unpaired.note
+    assert other.differences["iroc"]["difference"] == other.figures["iroc"] - base.figures["iroc"]
+    assert not unpaired.differences and "labels are not the first run's" in unpaired.note
 
     monkeypatch.chdir(tmp_path)
     assert cli("compare", sweep) == cli("compare", sweep, "--top-only") == 0
@@ -146,7 +146,7 @@ def test_the_paired_interval_is_that_of_a_naive_bootstrap(sweep):
     low, high = np.quantile(
         [roc_auc_score(y[r], q[r]) - roc_auc_score(y[r], p[r]) for r in draws], [0.025, 0.975]
     )
-    found = compare(runs)["word"][1].gaps["iroc"]["interval"]
+    found = compare(runs)["word"][1].differences["iroc"]["interval"]
     assert found == pytest.approx([low, high], abs=0.15 * (high - low))
 
 
@@ -167,8 +167,8 @@ def test_compare_turns_scores_and_notices_other_rows(first, tmp_path):
 
     base, same, other = compare(find_runs([first, turned, fewer]))["sentence"]
     assert same.name.endswith("turned") and np.array_equal(same.roc, base.roc)
-    assert {key: gap["p"] for key, gap in same.gaps.items()} == {"iroc": 1, "cer": 1}
-    assert not other.gaps and "test sentences are not the first run's" in other.note
+    assert {key: gap["p"] for key, gap in same.differences.items()} == {"iroc": 1, "cer": 1}
+    assert not other.differences and "test sentences are not the first run's" in other.note
 
 
 @pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])

@@ -1,0 +1,29 @@
+"""A translation's findings as text, for a table's cell or a terminal."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cemt.report.text import keys_of, on_one_line
+
+
+def describe_findings(findings: pa.Array, separator: str = " ") -> pa.Array:
+    """Turn each translation's list of findings into one text, which is empty if there are none."""
+    flat = findings.values
+    labels = pc.if_else(flat.field("critical"), "Critical", "Hint")
+    texts = pc.binary_join_element_wise(labels, " (", flat.field("kind"), "): ", flat.field("message"), "")
+    return pc.binary_join(pa.LargeListArray.from_arrays(findings.offsets, on_one_line(texts)), separator)
+
+
+def listing(records: pa.RecordBatch) -> bytes:
+    """Return a paragraph for each record that has findings: its id, source, translation and findings."""
+    records = records.filter(pc.greater(records["findings"].value_lengths(), 0))
+    keys, sources, texts = map(on_one_line, (keys_of(records), records["source"], records["text"]))
+    ranks = records["rank"] if "rank" in records.schema.names else pa.nulls(len(records))
+    columns = records["id"], keys, ranks, sources, texts, describe_findings(records["findings"], "\n  ")
+    return "".join(
+        f"id {number}{f', key {key}' * bool(key)}{f', rank {rank}' * (rank is not None)}\n"
+        f"  Source:      {source}\n  Translation: {text}\n  {findings}\n\n"
+        for number, key, rank, source, text, findings in zip(
+            *(column.to_pylist() for column in columns), strict=True
+        )
+    ).encode()
