@@ -141,7 +141,8 @@ def unseen(estimator: Estimator, batches: Iterable[Batch]) -> Iterator[LabelledD
                 "left out",
             )
         conventions = Conventions(**model.correctness.get("sentence", {}).get("conventions", {}))
-        labelled = LabelledData(model, Dataset(shards, estimator.device, model.nist_weights, conventions))
+        data = Dataset(shards, estimator.device, model.nist_weights, conventions, resources=model.resources)
+        labelled = LabelledData(model, data)
         for level in labelled.levels:
             if message := labelled.data.left_out(labelled.measure(level), level):
                 estimator.notices.add(message, f"unlabelled {level}")

@@ -72,7 +72,9 @@ class PlantedTest:
         return {"head": self.head, "kinds": rows}
 
 
-def _score_errors(estimator: Estimator, batch: Batch, errors: Sequence[Planted]) -> tuple[np.ndarray, np.ndarray]:
+def _score_errors(
+    estimator: Estimator, batch: Batch, errors: Sequence[Planted]
+) -> tuple[np.ndarray, np.ndarray]:
     """Score each error as its list's top hypothesis. Return its confidence, and whether it is critical."""
     model = estimator.model
     firsts = batch.list_offsets[:-1]

@@ -43,7 +43,8 @@ def recalibrated(estimator: Estimator, labelled: LabelledData) -> Model:
         name: _recalibrated_head(model.heads[name], by_level, labelled)
         for name, by_level in _predictions_by_head(estimator, model, labelled).items()
         if all(
-            len(np.unique(source_ids[rows["list"].to_numpy()])) >= _MIN_SENTENCES for rows in by_level.values()
+            len(np.unique(source_ids[rows["list"].to_numpy()])) >= _MIN_SENTENCES
+            for rows in by_level.values()
         )
     }
     if not heads:
@@ -123,7 +124,9 @@ def _outputs(estimator: Estimator, batch: Batch, chosen: np.ndarray, critical: C
     head_indices = np.where(in_chosen_list & _readable(estimator.model, batch), 0, -1)
     hypotheses = np.flatnonzero(chosen)
     outputs = {}
-    for level, values in estimator.outputs(batch, head_indices, critical.take(hypotheses), hypotheses).items():
+    for level, values in estimator.outputs(
+        batch, head_indices, critical.take(hypotheses), hypotheses
+    ).items():
         rows = LEVELS[level].rows(batch).spread(chosen)
         outputs[level] = np.full(len(rows), np.nan)
         outputs[level][rows] = values

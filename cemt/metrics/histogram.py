@@ -59,9 +59,9 @@ class Histogram:
         """How many values were added."""
         return int(self.counts.sum())
 
-    def mean(self) -> float:
-        """Return the mean of the values that were added."""
-        return float((self.counts.sum(0) * self.values).sum() / self.total)
+    def mean(self, per_bin: np.ndarray) -> float:
+        """Return the mean over the stream of a quantity that is given for each bin."""
+        return float((self.counts.sum(0) * per_bin).sum() / self.total)
 
     def at(self, indices: np.ndarray | int) -> np.ndarray:
         """Return the values that would be at these indices if the stream were sorted."""

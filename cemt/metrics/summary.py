@@ -64,7 +64,7 @@ class Summary:
         """Return Pearson's and Spearman's correlation of the scores with the targets."""
         histograms = self._scores, self._targets
         centred = {  # for each bin of the scores, and for each of the targets
-            "pearson": [histogram.values - histogram.mean() for histogram in histograms],
+            "pearson": [histogram.values - histogram.mean(histogram.values) for histogram in histograms],
             "spearman": [histogram.ranks() for histogram in histograms],
         }
         products = {name: np.zeros((2, 2)) for name in centred}

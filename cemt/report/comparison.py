@@ -52,7 +52,8 @@ class ComparedRun:
     @property
     def note(self) -> str:
         """All that a reader of the run's row should know; it may be empty."""
-        return " ".join(filter(None, [is_on_validation(self.metrics) and _NO_TEST_LABELS, self.warning]))
+        blind = _NO_TEST_LABELS if is_on_validation(self.metrics) else None
+        return " ".join(filter(None, [blind, self.warning]))
 
 
 Comparison = Mapping[str, Sequence[ComparedRun]]  # by level

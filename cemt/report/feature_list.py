@@ -8,7 +8,9 @@ def describe_features() -> None:
     """Print each family with its groups and needs, and each of its features."""
     for level in LEVELS.values():
         for family in (family for family in FAMILIES if family.level == level.name):
-            groups = ", ".join(name for name, includes in GROUPS.items() if name != "all" and includes(family))
+            groups = ", ".join(
+                name for name, includes in GROUPS.items() if name != "all" and includes(family)
+            )
             needs = f"; they need {', '.join(sorted(family.needs))}" if family.needs else ""
             print(f"{level.noun} features in {groups}{needs}")
             for name, description in family.descriptions.items():
@@ -21,7 +23,8 @@ def features_page() -> str:
     lines = [
         "# Features",
         "",
-        "`cemt features --markdown` writes this page. `*` stands for each of the system's names.",
+        "`cemt features --markdown` writes this page.",
+        "`*` stands for the name of each of the system's scores, or of each of your own numbers for words.",
         "[Training](training.md#features-and-resources) explains the groups and the resources.",
     ]
     for level in LEVELS.values():

@@ -19,8 +19,8 @@ from cemt.levels import LEVELS
 from cemt.models.notices import Results
 from cemt.ops.ragged import Ragged
 from cemt.report.cells import DASH
-from cemt.report.pages import stream
 from cemt.report.findings import describe_findings
+from cemt.report.pages import stream
 from cemt.report.text import keys_of, on_one_line, visible
 from cemt.saved import check_not_saved
 
@@ -52,7 +52,9 @@ def highlight(
         check_not_saved(output)
         with atomic_open(output) as out:
             out.writelines(page(call, batches))
-    return Results((result for records in batches for result in highlights_of(records)), call.notices.finish())
+    return Results(
+        (result for records in batches for result in highlights_of(records)), call.notices.finish()
+    )
 
 
 def check_highlight(estimator: Estimator, threshold: float | None) -> None:

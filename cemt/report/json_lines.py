@@ -16,7 +16,9 @@ _ESCAPES = {mark: json.dumps(mark)[1:-1] for mark in map(chr, _ESCAPED)}
 _TEXT = pa.large_string()
 
 
-Part = tuple[pa.Array, np.ndarray | int]  # one piece of every line: some strings, and each row's index in them
+Part = tuple[
+    pa.Array, np.ndarray | int
+]  # one piece of every line: some strings, and each row's index in them
 
 
 def json_lines(records: pa.RecordBatch) -> pa.Buffer:

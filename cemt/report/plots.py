@@ -37,7 +37,9 @@ class PlotKind:
 
 KINDS = {
     "roc": PlotKind("ROC", "Correct-reject ratio", "Correct-accept ratio", (1, 0), "lower left"),
-    "reliability": PlotKind("Reliability", "Predicted P(correct)", "Share correct", (0, 1), "upper left", "o"),
+    "reliability": PlotKind(
+        "Reliability", "Predicted P(correct)", "Share correct", (0, 1), "upper left", "o"
+    ),
     "risk": PlotKind("Risk and coverage", "Share accepted", "Share wrong among the accepted", None, "best"),
 }
 
@@ -112,7 +114,7 @@ def _draw(axes: Axes, kind: PlotKind, curves: Curves, names: Sequence[str]) -> d
 
 
 def encode(figure: Figure, format: str, *, crop: bool = False) -> bytes:
-    """Return the figure as a file's content. `crop` fits the page to all that is drawn, which takes longer."""
+    """Return the figure as a file's content. `crop` fits the page to all that is drawn, and is slower."""
     content = io.BytesIO()
     with matplotlib.rc_context(_SAVING), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # of a name in another script

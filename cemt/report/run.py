@@ -63,10 +63,15 @@ def _section(
 
 
 def _by_importance(features: Sequence[Feature], importance: Mapping[str, float]) -> list[dict[str, Any]]:
-    """Return a row for each feature, the most important first. `bar` is its share of that one's importance."""
+    """Return a row for each feature, the most important first. `bar` is relative to that one's."""
     greatest = max([1e-9, *importance.values()])
     descriptions = POOLED | {feature.name: feature.description for feature in features}
     return [
-        {"name": name, "description": descriptions[name], "importance": value, "bar": max(value, 0) / greatest}
+        {
+            "name": name,
+            "description": descriptions[name],
+            "importance": value,
+            "bar": max(value, 0) / greatest,
+        }
         for name, value in sorted(importance.items(), key=lambda item: item[1], reverse=True)
     ]

@@ -57,9 +57,12 @@ def _show_table(out: Console, table: Mapping[str, Any]) -> None:
         out.print(printable(line), soft_wrap=True)
 
 
-def _table(table: Mapping[str, Any], notes: Footnotes, separator: str, with_intervals: Sequence[str]) -> Table:
+def _table(
+    table: Mapping[str, Any], notes: Footnotes, separator: str, with_intervals: Sequence[str]
+) -> Table:
     titles = (
-        title(key).replace(" ", separator).replace("-", "-" + separator.strip(" ")) for key in table["columns"]
+        title(key).replace(" ", separator).replace("-", "-" + separator.strip(" "))
+        for key in table["columns"]
     )
     layout = new_table("", *titles)
     section = None

@@ -72,7 +72,9 @@ def _figures_table(metrics: Mapping[str, Any]) -> Table:
     table = new_table(heading, "IROC", "95% interval", "NCE", "CER", "baseline CER", "ECE")
     for level, of_all in metrics.items():
         name = level_title(level).lower()
-        rows = {f"{name} (validation)" if is_on_validation(of_all) and not all_on_validation else name: of_all}
+        rows = {
+            f"{name} (validation)" if is_on_validation(of_all) and not all_on_validation else name: of_all
+        }
         if of_all["top"]["rows"] < of_all["rows"]:
             rows["  top hypotheses"] = of_all["top"]
         for name, figures in rows.items():

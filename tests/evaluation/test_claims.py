@@ -25,12 +25,12 @@ def estimator(example_model):
     return cemt.load(example_model)
 
 
-def given(records):
+def arguments(records):
     return [r["source"] for r in records], [[h["text"] for h in r["hypotheses"]] for r in records]
 
 
 def seen_by(estimator, records):
-    [batch] = estimator.batches(*given(records))
+    [batch] = estimator.batches(*arguments(records))
     return estimator.model.has_seen(batch)
 
 
@@ -64,11 +64,11 @@ def test_the_promise_of_a_file_without_repeats_is_the_binomial_quantile():
 def test_the_summary_counts_what_it_promises(estimator):
     seen = seen_by(estimator, PLAIN)
     new = [record for record, known in zip(PLAIN, seen, strict=True) if not known]
-    once = cemt.filter(estimator, *given(new), precision=0.3)
+    once = cemt.filter(estimator, *arguments(new), precision=0.3)
     assert f"at least {once.summary.promised:.0%} of the accepted are correct" in str(once.summary)
     common = next(record for record, decision in zip(new, once, strict=True) if decision.accept)
     old = [record for record, known in zip(PLAIN, seen, strict=True) if known][:20]
-    decisions = cemt.filter(estimator, *given(new + [common] * 200 + old), precision=0.3)
+    decisions = cemt.filter(estimator, *arguments(new + [common] * 200 + old), precision=0.3)
     summary, accepted_old = decisions.summary, sum(decision.accept for decision in decisions[-20:])
     assert (summary.distinct, summary.seen) == (once.summary.accepted, accepted_old) and accepted_old
     assert 0 < summary.promised < once.summary.promised / 2 < 0.15
@@ -89,9 +89,9 @@ def test_a_model_with_no_skill_says_so(estimator, tmp_path, capsys):
     assert (
         "no skill" in (tmp_path / "run/report.html").read_text() and not metrics(tmp_path)["word"]["notices"]
     )
-    decisions = cemt.filter(cemt.load(tmp_path / "run/model"), *given(noise[500:]), threshold=0.3)
+    decisions = cemt.filter(cemt.load(tmp_path / "run/model"), *arguments(noise[500:]), threshold=0.3)
     assert re.search("no skill.*More labelled sentences", " ".join(decisions.notices))
-    assert "skill" not in " ".join(cemt.filter(estimator, *given(PLAIN), threshold=0.3).notices)
+    assert "skill" not in " ".join(cemt.filter(estimator, *arguments(PLAIN), threshold=0.3).notices)
 
 
 def test_a_lucky_order_of_nearly_equal_probabilities_is_no_skill(estimator):
@@ -121,9 +121,9 @@ def test_highlight_marks_by_the_models_own_threshold(estimator):
     head = replace(model.richest, predictors={**model.richest.predictors, "word": words})
     strict = cemt.Estimator(replace(model, heads={"single": head}))
     for threshold, expected in (None, 0.9), (0.5, 0.5):
-        for found in cemt.highlight(strict, *given(PLAIN[:20]), threshold=threshold):
-            assert [word.ok for word in found.words] == [word.p_correct > 0.9 for word in found.words]
-            assert found.doubtful == [word for word in found.words if word.p_correct < expected]
+        for result in cemt.highlight(strict, *arguments(PLAIN[:20]), threshold=threshold):
+            assert [word.ok for word in result.words] == [word.p_correct > 0.9 for word in result.words]
+            assert result.doubtful == [word for word in result.words if word.p_correct < expected]
 
 
 def test_seen_sources_are_counted_in_every_call_and_on_the_page(estimator, example_model, tmp_path, caplog):
@@ -131,14 +131,14 @@ def test_seen_sources_are_counted_in_every_call_and_on_the_page(estimator, examp
     records = [PLAIN[seen.argmax()], *(r for r, known in zip(PLAIN, seen, strict=True) if not known)][:30]
     notice = "The model was trained on the sources of 1 of 30 sentences, and is too sure of those."
     for results in (
-        estimator.score(*given(records)),
-        cemt.filter(estimator, *given(records), least=1),
-        cemt.select(estimator, *given(records)),
-        cemt.recombine(estimator, *given(records)),
-        cemt.highlight(estimator, *given(records)),
+        estimator.score(*arguments(records)),
+        cemt.filter(estimator, *arguments(records), least=1),
+        cemt.select(estimator, *arguments(records)),
+        cemt.recombine(estimator, *arguments(records)),
+        cemt.highlight(estimator, *arguments(records)),
     ):
         assert results.notices == [notice]
-    assert caplog.text.count(notice) == 1 and not estimator.score(*given(records[1:])).notices
+    assert caplog.text.count(notice) == 1 and not estimator.score(*arguments(records[1:])).notices
     inputs = "--hypotheses", jsonl(tmp_path / "in", records)
     assert cli("highlight", example_model, *inputs, "-o", tmp_path / "page.html") == 0
     assert notice in (tmp_path / "page.html").read_text()

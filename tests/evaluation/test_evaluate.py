@@ -41,10 +41,12 @@ def test_the_runs_own_test_data_give_its_figures_by_every_way_out(trained, tmp_p
     printed = json.loads(capsys.readouterr().out)
     assert cli(*command, "-o", tmp_path / "new") == 0 and "IROC" in capsys.readouterr().out
     assert json.loads((tmp_path / "new/metrics.json").read_text()) == printed
-    given = cemt.evaluate(cemt.load(trained / "run/model"), *arguments(TEST), report=tmp_path / "page.html")
+    returned = cemt.evaluate(
+        cemt.load(trained / "run/model"), *arguments(TEST), report=tmp_path / "page.html"
+    )
     for level, figures in metrics(trained).items():
         for key in "iroc", "nce", "cer", "ece", "mcc", "rows":
-            assert printed[level][key] == given[level][key] == pytest.approx(figures[key])
+            assert printed[level][key] == returned[level][key] == pytest.approx(figures[key])
         rows = pq.read_table(tmp_path / f"new/predictions/{level}.parquet").to_pydict()
         assert rows == predictions(trained, level)
     for page in "page.html", "new/report.html":
@@ -56,25 +58,26 @@ def test_recalibration_is_platts_and_keeps_the_order_and_the_old_model(trained, 
     model, new = trained / "run/model", tmp_path / "new"
     plain = [r | {"hypotheses": [{"text": r["hypotheses"][0]["text"]}]} for r in HARSH]
     before = (model / "model.json").read_bytes()
-    given = "--hypotheses", jsonl(tmp_path / "in", plain[:200])
-    assert cli("evaluate", model, *given, "--recalibrate", new, "-o", tmp_path / "old") == 0
+    inputs = "--hypotheses", jsonl(tmp_path / "in", plain[:200])
+    assert cli("evaluate", model, *inputs, "--recalibrate", new, "-o", tmp_path / "old") == 0
     assert (model / "model.json").read_bytes() == before and list(cemt.load(new).model.heads) == ["single"]
-    assert cli("score", new, *given, "-o", tmp_path / "out") == 0
-    records, held = read_jsonl(tmp_path / "out"), cemt.load(new).model.richest.validation
+    assert cli("score", new, *inputs, "-o", tmp_path / "out") == 0
+    records, validation = read_jsonl(tmp_path / "out"), cemt.load(new).model.richest.validation
     scored = {
         "sentence": [r["p_correct"] for r in records],
         "word": [word["p_correct"] for r in records for word in r["words"]],
     }
-    for level, own in scored.items():
+    for level, probabilities in scored.items():
         rows = pq.read_table(tmp_path / f"old/predictions/{level}.parquet").to_pydict()
         logits = np.log([[p / (1 - p)] for p in rows["p_correct"]])
         peer = LogisticRegression(C=1e6).fit(logits, rows["label"]).predict_proba(logits)[:, 1]
         assert (
-            own == pytest.approx(peer, abs=0.02) and np.abs(np.subtract(own, rows["p_correct"])).max() > 0.04
+            probabilities == pytest.approx(peer, abs=0.02)
+            and np.abs(np.subtract(probabilities, rows["p_correct"])).max() > 0.04
         )
-    assert held.confidence == pytest.approx(scored["sentence"], abs=1e-5)
+    assert validation.confidence == pytest.approx(scored["sentence"], abs=1e-5)
     same = cemt.recalibrate(cemt.load(model), *arguments(HARSH[:200], plain=True))
-    assert [own.p_correct for own in same.score(*arguments(HARSH[:200], plain=True)[:2])] == scored[
+    assert [result.p_correct for result in same.score(*arguments(HARSH[:200], plain=True)[:2])] == scored[
         "sentence"
     ]
 
@@ -83,7 +86,7 @@ def test_recalibration_on_lists_fits_every_head_and_holds_on_other_sentences(tra
     old = cemt.load(trained / "run/model")
     new = cemt.recalibrate(old, *arguments(HARSH[:170]))
     assert list(new.model.heads) == list(old.model.heads)
-    before, after = (cemt.evaluate(own, *arguments(HARSH[170:]))["word"] for own in (old, new))
+    before, after = (cemt.evaluate(model, *arguments(HARSH[170:]))["word"] for model in (old, new))
     assert after["ece"] < before["ece"] / 2 and after["iroc"] == pytest.approx(before["iroc"], abs=1e-4)
 
 
@@ -96,8 +99,8 @@ def test_recalibration_on_lists_fits_every_head_and_holds_on_other_sentences(tra
     ],
 )
 def test_data_that_cannot_calibrate_are_refused(trained, tmp_path, capsys, records, message):
-    given = "--hypotheses", jsonl(tmp_path / "in", records), "--recalibrate", tmp_path / "new"
-    assert cli("evaluate", trained / "run/model", *given) == 1
+    inputs = "--hypotheses", jsonl(tmp_path / "in", records), "--recalibrate", tmp_path / "new"
+    assert cli("evaluate", trained / "run/model", *inputs) == 1
     assert message in capsys.readouterr().err and not (tmp_path / "new").exists()
 
 
@@ -120,27 +123,27 @@ def test_a_regressor_of_peoples_labels_is_judged_by_files_and_from_python(tmp_pa
         return " ".join("OK" if word in right else "BAD" for word in record["hypotheses"][0]["text"].split())
 
     def labels(name, records):
-        own = list(map(tags, records))
-        scores = [tagged.count("OK") / len(tagged.split()) for tagged in own]
-        files = write(f"{name}.z", "\n".join(map(str, scores))), write(f"{name}.tags", "\n".join(own))
-        return {"scores": scores, "tags": own}, files
+        lines = list(map(tags, records))
+        scores = [tagged.count("OK") / len(tagged.split()) for tagged in lines]
+        files = write(f"{name}.z", "\n".join(map(str, scores))), write(f"{name}.tags", "\n".join(lines))
+        return {"scores": scores, "tags": lines}, files
 
-    (_, learned), (given, files) = labels("train", RECORDS[:200]), labels("test", TEST)
+    (_, learned), (keywords, files) = labels("train", RECORDS[:200]), labels("test", TEST)
     settings = ["model=mlp_regressor", "correctness/sentence=human", "correctness/word=tags"]
-    for split, own in ("train", learned), ("test", files):
-        settings += [f"data.{split}.scores={own[0]}", f"data.{split}.tags={own[1]}"]
+    for split, paths in ("train", learned), ("test", files):
+        settings += [f"data.{split}.scores={paths[0]}", f"data.{split}.tags={paths[1]}"]
     assert train(tmp_path, *settings) == 0
     options = "--hypotheses", tmp_path / "test.jsonl", "--scores", files[0], "--tags", files[1]
     assert cli("evaluate", tmp_path / "run/model", *options, "-o", tmp_path / "out.json") == 0
     estimator = cemt.load(tmp_path / "run/model")
-    for found in (
+    for figures in (
         json.loads((tmp_path / "out.json").read_text()),
-        cemt.evaluate(estimator, *arguments(TEST)[:2], **given),
+        cemt.evaluate(estimator, *arguments(TEST)[:2], **keywords),
     ):
-        assert found["sentence"]["pearson"] == pytest.approx(metrics(tmp_path)["sentence"]["pearson"])
-        assert found["word"]["mcc"] == pytest.approx(metrics(tmp_path)["word"]["mcc"])
-        assert found["word"]["unlabelled"] == 9 * len(TEST)
-    new = cemt.recalibrate(estimator, *arguments(TEST)[:2], **given)
+        assert figures["sentence"]["pearson"] == pytest.approx(metrics(tmp_path)["sentence"]["pearson"])
+        assert figures["word"]["mcc"] == pytest.approx(metrics(tmp_path)["word"]["mcc"])
+        assert figures["word"]["unlabelled"] == 9 * len(TEST)
+    new = cemt.recalibrate(estimator, *arguments(TEST)[:2], **keywords)
     assert new.model.richest.validation.confidence.tolist() == [
-        own.score for own in estimator.score(*arguments(TEST)[:2])
+        result.score for result in estimator.score(*arguments(TEST)[:2])
     ]

@@ -68,8 +68,8 @@ def test_label_gives_null_for_a_blank_reference_and_ignores_one_among_others(wri
     inputs = "--source", write("s", "x\ny\n\n"), "--hypotheses", write("t", "a b\nc\nd\n"), "--measure", "ter"
     references = "--references", write("r", "a c\n\n\n"), "--references", write("q", "\n \n\n")
     assert cli("label", *inputs, *references, "-o", tmp_path / "out") == 0
-    found = [(record["ter"], record["per"]) for record in read_jsonl(tmp_path / "out")]
-    assert found == [(50, [1, 0]), (None, None), (100, [0])]
+    labels = [(record["ter"], record["per"]) for record in read_jsonl(tmp_path / "out")]
+    assert labels == [(50, [1, 0]), (None, None), (100, [0])]
     assert "1 of 3 hypotheses have no reference" in capsys.readouterr().err
     assert cli("features", *inputs[:4], *references, "-o", tmp_path / "out.parquet") == 0
     assert pq.read_table(tmp_path / "out.parquet")["werg"].to_pylist() == [0.5, None, 1]

@@ -62,7 +62,9 @@ def test_cer_and_its_best_threshold(size, seed):
 def summarise(p, y, accepted, sources, targets, seed, probabilities=True):
     """From parts of all sizes, an empty one among them."""
     parts = [
-        Predictions(p[rows], y[rows], accepted[rows], sources[rows], None if targets is None else targets[rows])
+        Predictions(
+            p[rows], y[rows], accepted[rows], sources[rows], None if targets is None else targets[rows]
+        )
         for rows in np.split(np.arange(len(p)), [1, 1, 40, 170])
     ]
     return Summary(lambda: parts, probabilities=probabilities).figures(seed)
@@ -145,7 +147,9 @@ def test_a_tally_in_parts_has_the_exact_figures_of_few_scores():
     tally = tally_of(p, y, np.arange(300) // 3, parts=7)
     figures = tally.figures(0)
     expected = [metrics.roc_auc_score(y, p), np.mean((p > 0.4) != y), nce(p, y), least_error(p, y), 300]
-    assert [figures[k] for k in ("iroc", "cer", "nce", "cer_test_optimised", "rows")] == pytest.approx(expected)
+    assert [figures[k] for k in ("iroc", "cer", "nce", "cer_test_optimised", "rows")] == pytest.approx(
+        expected
+    )
     false, true, _ = metrics.roc_curve(y, p, drop_intermediate=False)
     assert np.array(tally.roc()) == pytest.approx(np.array([1 - false[::-1], true[::-1]]))
 

@@ -32,8 +32,8 @@ def table(tmp_path):
 def rows_of(path):
     """Read by another library than wrote it, where there is one."""
     if path.suffix == ".parquet":
-        found = pq.read_table(path)
-        return [found.column_names, *(list(row.values()) for row in found.to_pylist())]
+        table = pq.read_table(path)
+        return [table.column_names, *(list(row.values()) for row in table.to_pylist())]
     if path.suffix == ".xlsx":
         sheet = openpyxl.load_workbook(path).active
         assert not [cell for row in sheet for cell in row if cell.data_type == "f"]
@@ -61,13 +61,13 @@ def test_a_table_out_keeps_the_columns_of_a_table_in(example_model, table, tmp_p
 
 def test_results_of_an_earlier_run_are_replaced(example_model, write, tmp_path):
     table = write("in.csv", "source,mt\nil croit,he thinks\n")
-    for given, name, threshold in (table, "once.csv", 0), (tmp_path / "once.csv", "twice.csv", 1):
+    for source, name, threshold in (table, "once.csv", 0), (tmp_path / "once.csv", "twice.csv", 1):
         assert (
             cli(
                 "filter",
                 example_model,
                 "--hypotheses",
-                given,
+                source,
                 "--threshold",
                 threshold,
                 "-o",
@@ -151,7 +151,9 @@ def test_python_heeds_the_ending_too(example_model, tmp_path):
 def test_the_next_run_removes_what_a_killed_one_left_but_not_what_a_live_one_writes(tmp_path):
     out, other = tmp_path / "out[1].csv", tmp_path / ".0123456789ab-other.csv"
     other.touch()
-    program = "import sys\nfrom cemt.files.atomic import atomic_open\nwith atomic_open(sys.argv[1]):\n    input()"
+    program = (
+        "import sys\nfrom cemt.files.atomic import atomic_open\nwith atomic_open(sys.argv[1]):\n    input()"
+    )
     with subprocess.Popen([sys.executable, "-c", program, out], stdin=subprocess.PIPE) as process:
         while len(list(tmp_path.iterdir())) < 3:
             time.sleep(0.05)
@@ -166,8 +168,8 @@ def test_the_next_run_removes_what_a_killed_one_left_but_not_what_a_live_one_wri
 
 
 def test_a_second_run_keeps_the_users_columns_that_are_named_as_ours(example_model, table, tmp_path):
-    for given, name in (table, "once.csv"), (tmp_path / "once.csv", "twice.csv"):
-        assert cli("filter", example_model, "--hypotheses", given, "--least", 1, "-o", tmp_path / name) == 0
+    for source, name in (table, "once.csv"), (tmp_path / "once.csv", "twice.csv"):
+        assert cli("filter", example_model, "--hypotheses", source, "--least", 1, "-o", tmp_path / name) == 0
     header, *rows = rows_of(tmp_path / "twice.csv")
     assert header == [*HEADER, "head", "p_correct", "cemt_accept", "findings"]
     assert [row[:7] for row in rows] == ROWS

@@ -13,9 +13,11 @@ from sklearn.metrics import roc_auc_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
 
-from cemt.metrics import Predictions, Summary, Tally
 from cemt.evaluation.comparison import compare
+from cemt.metrics import Predictions, Summary, Tally
+from cemt.report.run import run_page
 from cemt.report.study import show_study
+from cemt.report.terminal import show_metrics
 from cemt.training.finished_runs import find_runs
 from cemt.training.job_names import job_name
 from support.runs import TEST, TRAIN, cli, jsonl, train
@@ -66,11 +68,11 @@ def test_curves():
     rng = np.random.default_rng(0)
     p = rng.permutation(np.arange(1, 401) / 401)
     y = (rng.random(400) < p**2).astype(np.int8)
-    found = curves(p, y, True)
+    drawn = curves(p, y, True)
     observed, predicted = calibration_curve(y, p, n_bins=10, strategy="quantile")
-    assert np.array(found["reliability"]) == pytest.approx(np.array([predicted, observed]))
+    assert np.array(drawn["reliability"]) == pytest.approx(np.array([predicted, observed]))
     ranked = y[np.argsort(-p)]
-    coverage, risk = found["risk"]
+    coverage, risk = drawn["risk"]
     assert risk == pytest.approx([1 - ranked[: round(share * 400)].mean() for share in coverage])
     assert (
         coverage[-1] == 1 and set(curves(p - 9, y, False)) == {"roc", "risk"} and not curves(p, y * 0, True)
@@ -80,9 +82,13 @@ def test_curves():
 def test_the_page_of_a_run(first):
     page, metrics = Page(first / "report.html"), json.loads((first / "metrics.json").read_text())
     assert page.stands_alone and page.tags.count("svg") == 6 and MARKUP in page.text
-    for own in metrics.values():
-        expected = [f"{own['iroc']:.3f}", f"{own['top']['cer']:.1%}", own["correctness"]["definition"]]
-        assert all(text in page.text for text in [*expected, *own["features"], *own["left_out"]])
+    for figures in metrics.values():
+        expected = [
+            f"{figures['iroc']:.3f}",
+            f"{figures['top']['cer']:.1%}",
+            figures["correctness"]["definition"],
+        ]
+        assert all(text in page.text for text in [*expected, *figures["features"], *figures["left_out"]])
     assert sum(r["hypotheses"][0]["text"] in page.text for r in TEST) >= 12
 
 
@@ -136,6 +142,38 @@ def test_compare_pairs_only_runs_with_the_same_labels(sweep, first, tmp_path, mo
     assert f"{other.figures['iroc']:.3f}" in capsys.readouterr().out
 
 
+def test_compare_shows_validation_figures_before_test_figures(first, tmp_path, capsys):
+    def copy(name, **changes):
+        run, metrics = (
+            shutil.copytree(first, tmp_path / name),
+            json.loads((first / "metrics.json").read_text()),
+        )
+        metrics["word"] |= changes
+        (run / "metrics.json").write_text(json.dumps(metrics))
+        return run
+
+    runs = (
+        copy("old", validation=None),
+        copy("new", validation={"loss": 0.43219, "iroc": 0.1234, "nce": None}),
+    )
+    assert cli("compare", *runs, copy("blind", split="validation"), "-o", tmp_path / "c.html") == 0
+    for text in Page(tmp_path / "c.html").text, capsys.readouterr().out:
+        words = " ".join(text.split())
+        assert "0.4322 0.123 –" in words.partition("Test")[0] and "are on validation data" in words
+
+
+def test_each_corpus_has_its_row_and_validation_figures_are_named(first, tmp_path, capsys):
+    metrics = json.loads((first / "metrics.json").read_text())
+    metrics["sentence"]["sets"] = {MARKUP: metrics["sentence"] | {"spearman": 0.4567}, "blind": {"rows": 0}}
+    metrics["word"]["split"] = "validation"
+    show_metrics(metrics)
+    (tmp_path / "page.html").write_bytes(run_page("run", metrics, {"sentence": {}, "word": {}}, {}, [], {}))
+    page, printed = Page(tmp_path / "page.html"), capsys.readouterr().out
+    for text in page.text, printed:
+        assert "0.457" in text.partition(MARKUP)[2].partition("blind")[0]
+    assert page.stands_alone and "are on validation data" in page.text and "words (validation)" in printed
+
+
 def test_the_paired_interval_is_that_of_a_naive_bootstrap(sweep):
     runs = find_runs([sweep])[:2]
     a, b = (pq.read_table(run.folder / "predictions/word.parquet").to_pydict() for run in runs)
@@ -146,8 +184,8 @@ def test_the_paired_interval_is_that_of_a_naive_bootstrap(sweep):
     low, high = np.quantile(
         [roc_auc_score(y[r], q[r]) - roc_auc_score(y[r], p[r]) for r in draws], [0.025, 0.975]
     )
-    found = compare(runs)["word"][1].differences["iroc"]["interval"]
-    assert found == pytest.approx([low, high], abs=0.15 * (high - low))
+    interval = compare(runs)["word"][1].differences["iroc"]["interval"]
+    assert interval == pytest.approx([low, high], abs=0.15 * (high - low))
 
 
 def test_compare_turns_scores_and_notices_other_rows(first, tmp_path):
@@ -167,7 +205,7 @@ def test_compare_turns_scores_and_notices_other_rows(first, tmp_path):
 
     base, same, other = compare(find_runs([first, turned, fewer]))["sentence"]
     assert same.name.endswith("turned") and np.array_equal(same.roc, base.roc)
-    assert {key: gap["p"] for key, gap in same.differences.items()} == {"iroc": 1, "cer": 1}
+    assert {key: test["p"] for key, test in same.differences.items()} == {"iroc": 1, "cer": 1}
     assert not other.differences and "test sentences are not the first run's" in other.note
 
 
@@ -220,10 +258,10 @@ def test_a_study(tmp_path, capsys):
         "long": True,
         "rows": [row | {"name": "Folded", "figures": {"iroc": None}}],
     }
-    curve = dict(zip("xy", (own.tolist() for own in tally.roc()), strict=True), name=MARKUP)
+    curve = dict(zip("xy", (axis.tolist() for axis in tally.roc()), strict=True), name=MARKUP)
     figures = [
-        {"name": name, "title": "F", "caption": "", "curves": own}
-        for name, own in {"f1": [curve], "f2": []}.items()
+        {"name": name, "title": "F", "caption": "", "curves": curves}
+        for name, curves in {"f1": [curve], "f2": []}.items()
     ]
     show_study(
         {"notes": ["A note."], "tables": [table | {"rows": [row, empty]}, appendix], "figures": figures},
@@ -232,7 +270,9 @@ def test_a_study(tmp_path, capsys):
 
     page, printed = Page(tmp_path / "report.html"), capsys.readouterr().out
     for text in page.text, printed:
-        assert all(own in text for own in ("0.750", MARKUP, empty["empty"], "A note.", "Networks", "chosen"))
+        assert all(
+            part in text for part in ("0.750", MARKUP, empty["empty"], "A note.", "Networks", "chosen")
+        )
         assert "nan" not in text.split()
     assert page.stands_alone and "Folded" in page.text and "Folded" not in printed
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {
