@@ -69,7 +69,7 @@ def _by_importance(features: Sequence[Feature], importance: Mapping[str, float])
     return [
         {
             "name": name,
-            "description": descriptions[name],
+            "description": descriptions.get(name, ""),
             "importance": value,
             "bar": max(value, 0) / greatest,
         }
