@@ -35,7 +35,7 @@ def check(
     from cemt.checks import Checker
     from cemt.console import say, track
     from cemt.corpus.reading import read_lists
-    from cemt.report.reasons import listing
+    from cemt.report.findings import listing
     from cemt.report.writers import WRITERS
 
     files = options.files_of(hypotheses, source, None, format, encoding, None, nbest, columns, subwords)

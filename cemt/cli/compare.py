@@ -34,8 +34,8 @@ def compare(
         raise InputError(f"Cannot write {output}. --output must end in .html, .svg, .png or .pdf.")
 
     from cemt.console import progress, say
-    from cemt.report import comparison
-    from cemt.report.compare import comparison_file, show_comparison
+    from cemt.evaluation import comparison
+    from cemt.report.comparison import comparison_file, show_comparison
     from cemt.training.finished_runs import find_runs
 
     finished = find_runs(runs)

@@ -28,6 +28,10 @@ def evaluate(
         list[str] | None,
         Option(metavar="FILE", help="OK or BAD for each word. Repeat it for several systems."),
     ] = None,
+    source_tags: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="OK or BAD for each source word. Repeat it for several systems."),
+    ] = None,
     recalibrate: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also save a new model here, calibrated on these data.")
     ] = None,
@@ -59,13 +63,13 @@ def evaluate(
     from cemt.evaluation.new_data import evaluation_of
     from cemt.evaluation.recalibration import recalibrated
     from cemt.levels import LEVELS
-    from cemt.report.predictions import notices_of
+    from cemt.report.notices import notices_of
     from cemt.report.terminal import show_metrics
 
     files = options.files_of(
         hypotheses, source, references, format, encoding, top, nbest, columns, subwords, swap_check
     )
-    judgements = Judgements(tuple(scores or ()), tuple(tags or ()))
+    judgements = Judgements(tuple(scores or ()), tuple(tags or ()), tuple(source_tags or ()))
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     # Its notices come with the figures.
     estimator = Estimator(estimator.model, estimator.device, checker=estimator.checker, quiet=True)

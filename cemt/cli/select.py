@@ -45,7 +45,7 @@ def select(
     )
     from cemt.files.strings import as_lines
     from cemt.ops.launch import in_turn
-    from cemt.report.shown import visible
+    from cemt.report.text import visible
     from cemt.report.writers import WRITERS
 
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
