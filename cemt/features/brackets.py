@@ -39,13 +39,13 @@ _MARKS = regex.compile(
     regex.V1,
 )
 _SIDE = regex.compile(r"LEFT|RIGHT|OPENING|CLOSING|GYON|GYAS|REVERSED ")
-_MOST = 32  # marks of one word that count
+_MAX_MARKS = 32  # marks of one word that count
 _HALVES = ("`", "'")  # Cutting at word boundaries parts `` and ''.
 
 
 @cache
 def _meaning(mark: str) -> tuple[str, int, bool]:
-    """A mark's kind, its role, and whether it is a quote. A pair's names differ only in the side."""
+    """Return a mark's kind, its role, and whether it is a quote. A pair's names differ only in the side."""
     if mark in _QUOTES:
         return *_QUOTES[mark], True
     plain = unicodedata.normalize("NFKC", mark)[0]
@@ -57,7 +57,7 @@ def _meaning(mark: str) -> tuple[str, int, bool]:
 def _marks_of(word: str) -> list[str]:
     if bracket := _TREEBANK.get(word.strip("-").lower()):
         return [bracket]
-    return [] if word.isalnum() else [mark for mark in _MARKS.findall(word) if mark][:_MOST]
+    return [] if word.isalnum() else [mark for mark in _MARKS.findall(word) if mark][:_MAX_MARKS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +91,12 @@ def _match(
     stack: np.ndarray,
     out: tuple[np.ndarray, ...],
 ) -> None:
-    """`stack` has each opening mark, its word (-1 once closed), and the open one of its kind before it."""
-    (tokens, offsets), (words, unmatched, counts) = sentences, out
+    """Pair each closing mark with the last open one of its kind, and count those that are left.
+
+    `stack` has each opening mark, its word (-1 once closed), and the open one of its kind before it.
+    """
+    tokens, offsets = sentences
+    words, unmatched, counts = out
     for h in range(len(offsets) - 1):
         size, second = 0, -1
         for i in range(offsets[h], offsets[h + 1]):
@@ -123,19 +127,26 @@ def _match(
 
 @dataclass(frozen=True, eq=False)
 class Matching:
+    """The brackets and quotation marks of some sentences, and which of them have no partner."""
+
     words: np.ndarray  # whether each word has an unmatched mark
     unmatched: np.ndarray  # [2, sentences]: brackets and quotes with no partner
     counts: np.ndarray  # [2, sentences]: all brackets and quotes
 
 
 def match(context: Context, sentences: Ragged) -> Matching:
+    """Match the brackets and quotation marks within each sentence."""
     marks = _marks(context)
     out = np.zeros(len(sentences.tokens), bool), *np.zeros((2, 2, len(sentences)), np.float32)
-    top, stack = np.full(len(marks.meanings), -1), np.empty((_MOST * sentences.lengths.max(), 3), np.int64)
+    top, stack = (
+        np.full(len(marks.meanings), -1),
+        np.empty((_MAX_MARKS * sentences.lengths.max(), 3), np.int64),
+    )
     _match(sentences.arrays, marks.of_word.arrays, marks.meanings, marks.doubled, top, stack, out)
     return Matching(*out)
 
 
 @shared
 def target_matching(context: Context) -> Matching:
+    """Match the brackets and quotation marks within each hypothesis."""
     return match(context, context.batch.hypotheses)

@@ -1,4 +1,4 @@
-"""Numbers that stand for words and phrases in any batch, so that a model can remember them."""
+"""Identities: hashes of words and phrases that are the same in any batch, so that a model can learn them."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -14,7 +14,7 @@ _MIX = np.int64(0x2545F4914F6CDD1D)
 
 
 def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The identity of an ordered pair. Products wrap around."""
+    """Return the identity of each ordered pair of identities. Products wrap around."""
     return (first ^ first >> 29) * _MIX + second
 
 
@@ -24,29 +24,31 @@ def _digest(string: str) -> bytes:
 
 
 def identify(strings: Iterable[str]) -> np.ndarray:
+    """Return each string's identity, a 64-bit hash."""
     return np.frombuffer(b"".join(map(_digest, strings)), "<i8")
 
 
 @shared
 def spellings(context: Context) -> np.ndarray:
-    """The identity of each word of the vocabulary."""
+    """Return the identity of each word of the vocabulary."""
     return identify(context.batch.vocabulary)
 
 
 @shared
 def word_identities(context: Context) -> np.ndarray:
+    """Return the identity of each word of the hypotheses."""
     return spellings(context).take(context.batch.hypotheses.tokens)
 
 
 def sequences(rows: Ragged, identities: np.ndarray) -> np.ndarray:
-    """The identity of each row."""
+    """Return the identity of each row, given those of its tokens."""
     sums = offsets_of(combined(identities + rows.positions, identities))[rows.offsets]
     return sums[1:] - sums[:-1]
 
 
 @shared
 def phrases(context: Context) -> Ragged:
-    """Each phrase's words. They are the runs of a hypothesis that have one source span."""
+    """Return each phrase's words. A phrase is a run of a hypothesis' words that have one source span."""
     words, spans = context.batch.hypotheses, required(context.batch.phrases)
     starts = np.flatnonzero((spans != words.previous(spans, -2)) | (spans < 0))
     return Ragged(words.tokens, np.append(starts, len(spans)))
@@ -54,12 +56,12 @@ def phrases(context: Context) -> Ragged:
 
 @shared
 def phrase_identities(context: Context) -> np.ndarray:
-    """For each phrase, the identity of its source words and its words together."""
-    batch, own = context.batch, phrases(context)
-    first, last = unpair(required(batch.phrases)[own.offsets[:-1]])
+    """Return for each phrase the identity of its source words and its target words together."""
+    batch, target = context.batch, phrases(context)
+    first, last = unpair(required(batch.phrases)[target.offsets[:-1]])
     lengths = np.where(first < 0, 0, last - first + 1)
-    places = ranges(context.source.offsets[batch.list_words.rows[own.offsets[:-1]]] + first, lengths)
-    source = Ragged(context.source.tokens[places], offsets_of(lengths))
+    indices = ranges(context.source.offsets[batch.list_words.rows[target.offsets[:-1]]] + first, lengths)
+    source = Ragged(context.source.tokens[indices], offsets_of(lengths))
     return combined(
-        sequences(source, spellings(context)[source.tokens]), sequences(own, word_identities(context))
+        sequences(source, spellings(context)[source.tokens]), sequences(target, word_identities(context))
     )

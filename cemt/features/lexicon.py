@@ -41,18 +41,21 @@ class Tables:
 def _look_up(
     table: tuple[np.ndarray, ...], targets: Rows, sources: Rows, shifts: tuple[int, int], out: np.ndarray
 ) -> None:
-    """Each list's words × its source words. A key is a `pair`, whose order the shifts give."""
-    (slots, keys, probabilities), at = table, 0
+    """Look up each list's words × its source words. A key is a `pair`, whose order the shifts give."""
+    slots, keys, probabilities = table
+    written = 0
     for n in range(len(targets[1]) - 1):
         for target in row_of(targets, n):
             for source in row_of(sources, n):
                 key = np.int64(target) << shifts[0] | np.int64(source) << shifts[1]
                 cell = slots[probe(slots, keys, key)] if key >= 0 else -1
-                out[np.uint64(at)], at = probabilities[np.uint32(cell)] if cell >= 0 else 0, at + 1
+                out[np.uint64(written)] = probabilities[np.uint32(cell)] if cell >= 0 else 0
+                written += 1
 
 
 @shared
 def tables(context: Context) -> Tables:
+    """Look up both dictionaries for each pair of a list's word types and its source words."""
     batch, types = context.batch, same_word(context).first
     forward, backward = required(context.resources.forward), required(context.resources.backward)
     # Both dictionaries come from one bitext, so one's source ids are the other's target ids.
@@ -74,25 +77,26 @@ def tables(context: Context) -> Tables:
 
 
 def floored_log(probabilities: np.ndarray) -> np.ndarray:
+    """Return logs in float32, with no probability counted as lower than `FLOOR`."""
     return np.log(np.maximum(probabilities, FLOOR)).astype(np.float32)
 
 
 @shared
 def forward_logprobs(context: Context) -> np.ndarray:
-    """For each word, the log of its mean probability given the source words and the empty word."""
-    own = tables(context)
-    mean = (own.sums + own.forward_empty) / (own.cells.lengths + 1)
+    """Return for each word the log of its mean probability given the source words and the empty word."""
+    table = tables(context)
+    mean = (table.sums + table.forward_empty) / (table.cells.lengths + 1)
     return same_word(context).each(floored_log(mean))
 
 
 @shared
 def forward_best(context: Context) -> np.ndarray:
-    """For each word, the log of its highest probability given any source word."""
+    """Return for each word the log of its highest probability given any source word."""
     return same_word(context).each(floored_log(tables(context).best))
 
 
 def _rarities(predictions: Predictions) -> np.ndarray:
-    """One over each word's probability with no context, and 0 for an unknown word."""
+    """Return one over each word's probability with no context, and 0 for an unknown word."""
     return np.exp(np.float32(-np.log(10)) * predictions.unigrams) * (predictions.orders > 0)
 
 
@@ -125,6 +129,7 @@ def _explain_source(
     best: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """Add each hypothesis' three `backward_scores` to `out`. `sums` and `best` are scratch space."""
     for h in range(start, stop):
         words, base, rarity = row_of(types, h), row_of(empty, lists[h]), row_of(rarities, lists[h])
         for j in range(len(base)):
@@ -144,14 +149,11 @@ def _explain_source(
 
 @shared
 def backward_scores(context: Context) -> np.ndarray:
-    """For each hypothesis: the source words' mean log-probability, share covered and mean `support`."""
-    own, types, source, lists = (
-        tables(context),
-        same_word(context).ids,
-        context.source,
-        context.batch.lists.rows,
-    )
-    table, empty = (own.backward, own.cells.offsets), (own.backward_empty, source.offsets)
+    """Return [3, hypotheses]: the source words' mean log-probability, share covered and mean support."""
+    types = same_word(context).ids
+    source, lists = context.source, context.batch.lists.rows
+    table = tables(context).backward, tables(context).cells.offsets
+    empty = tables(context).backward_empty, source.offsets
     out = np.zeros((3, len(types)))
     rarities = _rarities(source_predictions(context)), source.offsets
 
@@ -165,6 +167,7 @@ def backward_scores(context: Context) -> np.ndarray:
 
 @kernel
 def _nearest(types: Rows, candidates: Rows, source_lengths: np.ndarray, out: np.ndarray) -> None:
+    """Choose for each word the candidate source position that is nearest to the diagonal, or -1."""
     for h in range(len(source_lengths)):
         words = row_of(types, h)
         for i in range(len(words)):
@@ -177,14 +180,14 @@ def _nearest(types: Rows, candidates: Rows, source_lengths: np.ndarray, out: np.
 
 @shared
 def alignment(context: Context) -> np.ndarray:
-    """Each word's source position, or -1: the system's, or Model 1's best, with ties to the diagonal."""
+    """Return each word's source position, or -1: the system's, or Model 1's best nearest the diagonal."""
     if "alignment" in context.inputs.present:
         return required(context.batch.alignment)
-    own, types = tables(context), same_word(context).ids
-    needed = np.where(own.best >= np.maximum(own.forward_empty, FLOOR / 2), own.best, np.inf)
-    found = np.flatnonzero(own.cells.tokens >= own.cells.spread(needed.astype(np.float32)))
-    rows = Ragged(found, found.searchsorted(own.cells.offsets))
-    candidates = Ragged(found - rows.spread(own.cells.offsets[:-1]), rows.offsets)
+    table, types = tables(context), same_word(context).ids
+    needed = np.where(table.best >= np.maximum(table.forward_empty, FLOOR / 2), table.best, np.inf)
+    best_cells = np.flatnonzero(table.cells.tokens >= table.cells.spread(needed.astype(np.float32)))
+    rows = Ragged(best_cells, best_cells.searchsorted(table.cells.offsets))
+    candidates = Ragged(best_cells - rows.spread(table.cells.offsets[:-1]), rows.offsets)
     out = np.empty(len(types.tokens), np.int32)
     _nearest(types.arrays, candidates.arrays, context.batch.lists.spread(context.source.lengths), out)
     return out

@@ -17,41 +17,49 @@ _DIGITS = regex.compile(r"\d+")  # Languages differ in what stands between them.
 
 
 class Mismatches(NamedTuple):
+    """How the items of one kind, such as numbers, differ between hypotheses and their sources."""
+
     missing: np.ndarray  # for each hypothesis, how many of the source's it lacks
     extra: np.ndarray  # and how many it has beyond them
     words: np.ndarray  # whether each word holds one that the hypothesis has too often
 
 
 def _items(sentences: Ragged, by_word: Ragged) -> tuple[Ragged, np.ndarray]:
-    """Each sentence's items, and the word that holds each."""
+    """Return each sentence's items, and the word that holds each."""
     words = np.flatnonzero((by_word.lengths > 0).take(sentences.tokens))
     items = by_word.take(sentences.tokens[words])
     return Ragged(items.tokens, items.offsets[words.searchsorted(sentences.offsets)]), items.spread(words)
 
 
 def _compare(context: Context, pattern: regex.Pattern) -> Mismatches:
-    batch, odd = context.batch, unlettered(context)
-    found, counts = list(map(pattern.findall, odd.values())), np.zeros(len(batch.vocabulary), np.int64)
+    """Count a pattern's matches in each hypothesis against those in its source."""
+    batch, candidates = context.batch, unlettered(context)
+    matches = list(map(pattern.findall, candidates.values()))
     words = np.zeros(len(batch.hypotheses.tokens), bool)
-    if not any(found):
+    if not any(matches):
         return Mismatches(np.zeros(len(batch.hypotheses)), np.zeros(len(batch.hypotheses)), words)
-    counts[list(odd)] = list(map(len, found))
-    by_word = Ragged(Vocabulary().add(chain.from_iterable(found)), offsets_of(counts))
-    own, holders = _items(batch.hypotheses, by_word)
-    wanted = _items(context.source, by_word)[0].take(batch.lists.rows)
-    rows = np.append(own.rows, wanted.rows)
-    kinds, first = distinct(pair(rows, np.append(own.tokens, wanted.tokens)))
-    surplus = np.bincount(kinds, np.repeat([1, -1], [len(own.tokens), len(wanted.tokens)]))
+    counts = np.zeros(len(batch.vocabulary), np.int64)
+    counts[list(candidates)] = list(map(len, matches))
+    by_word = Ragged(Vocabulary().add(chain.from_iterable(matches)), offsets_of(counts))
+    target_items, holders = _items(batch.hypotheses, by_word)
+    source_items = _items(context.source, by_word)[0].take(batch.lists.rows)
+    rows = np.append(target_items.rows, source_items.rows)
+    kinds, first = distinct(pair(rows, np.append(target_items.tokens, source_items.tokens)))
+    surplus = np.bincount(kinds, np.repeat([1, -1], [len(target_items.tokens), len(source_items.tokens)]))
     words[holders[surplus[kinds[: len(holders)]] > 0]] = True
-    missing, extra = (np.bincount(rows[first], np.maximum(sign * surplus, 0), len(own)) for sign in (-1, 1))
+    missing, extra = (
+        np.bincount(rows[first], np.maximum(sign * surplus, 0), len(target_items)) for sign in (-1, 1)
+    )
     return Mismatches(missing, extra, words)
 
 
 @shared
 def numbers(context: Context) -> Mismatches:
+    """Compare the runs of digits on the two sides."""
     return _compare(context, _DIGITS)
 
 
 @shared
 def markup(context: Context) -> Mismatches:
+    """Compare the tags and placeholders on the two sides."""
     return _compare(context, MARKUP)

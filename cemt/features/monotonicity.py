@@ -17,34 +17,44 @@ def _walk(
     words: np.ndarray,
     sentences: np.ndarray,
 ) -> None:
-    """Steps go from one aligned word to the next, from before the source's start to after its end.
+    """Measure each step from one aligned word to the next, from before the source's start to after its end.
 
     A step's jump is how far it lands from the following source word, so a monotone alignment has none.
     """
     for h in range(len(source_lengths)):
-        own, at, size = row_of(links, h), links[1][h], source_lengths[h]
-        last, before, aligned, backward, distinct, jumps, distances = -1, -1, 0, 0, 0, 0.0, 0.0
-        for i in range(len(own)):
-            j = own[i]
+        positions, first_word = row_of(links, h), links[1][h]
+        size = source_lengths[h]
+        last, before = -1, -1  # the last aligned word, and its source position
+        aligned, backward, distinct, jumps, distances = 0, 0, 0, 0.0, 0.0  # sums over the aligned words
+        for i in range(len(positions)):
+            j = positions[i]
             if j < 0:
                 continue
-            jump, distance = logs[abs(j - before - 1)], abs((j + 0.5) / size - (i + 0.5) / len(own))
-            words[0, at + i], words[2, at + i], words[3, at + i] = jump, j < before, distance
+            jump, distance = logs[abs(j - before - 1)], abs((j + 0.5) / size - (i + 0.5) / len(positions))
+            words[0, first_word + i], words[2, first_word + i], words[3, first_word + i] = (
+                jump,
+                j < before,
+                distance,
+            )
             if last >= 0:
-                words[1, at + last] = jump
-            aligned, backward, distinct = aligned + 1, backward + (j < before), distinct + (covered[j] != h)
-            jumps, distances = jumps + jump, distances + distance
-            last, before, covered[j] = i, j, h
+                words[1, first_word + last] = jump
+            aligned += 1
+            backward += j < before
+            distinct += covered[j] != h
+            jumps += jump
+            distances += distance
+            last, before = i, j
+            covered[j] = h
         if aligned:
-            words[1, at + last] = logs[size - before - 1]
+            words[1, first_word + last] = logs[size - before - 1]
             sentences[0, h], sentences[1, h] = backward / max(aligned - 1, 1), jumps / aligned
             sentences[2, h], sentences[4, h] = distances / aligned, distinct / size
-        sentences[3, h] = (len(own) - aligned) / max(len(own), 1)
+        sentences[3, h] = (len(positions) - aligned) / max(len(positions), 1)
 
 
 @shared
 def order(context: Context) -> tuple[np.ndarray, np.ndarray]:
-    """[4, words] and [5, hypotheses].
+    """Return statistics of the alignment's order, as [4, words] and [5, hypotheses].
 
     A word has its jump, the next jump, whether it goes back, and its distance from the diagonal; all 0 if
     it is unaligned. A hypothesis has the share of steps back, the mean jump and distance, the share of

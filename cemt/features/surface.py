@@ -1,4 +1,4 @@
-"""What a hypothesis shows of its words with no list and no Model 1."""
+"""Counts, shapes and language model scores of words, which need neither an N-best list nor Model 1."""
 
 import numpy as np
 
@@ -16,18 +16,18 @@ _LOWEST = -10.0  # log10. Models with no unknown word give it -100, which would 
 @kernel
 def _count(types: Rows, seen: np.ndarray, nth: np.ndarray, total: np.ndarray) -> None:
     for h in range(len(types[1]) - 1):
-        words, at = row_of(types, h), types[1][h]
+        words, first_word = row_of(types, h), types[1][h]
         for i in range(len(words)):
             seen[words[i]] += 1
-            nth[at + i] = seen[words[i]]
+            nth[first_word + i] = seen[words[i]]
         for i in range(len(words)):
-            total[at + i] = seen[words[i]]
+            total[first_word + i] = seen[words[i]]
         for word in words:
             seen[word] = 0
 
 
 def occurrences_of(words: Ragged, kinds: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each word, which occurrence in its sentence it is, from 1, and how many there are."""
+    """Return for each word which occurrence in its sentence it is, from 1, and how many there are."""
     nth, total = np.empty((2, len(words.tokens)), np.float32)
     _count(words.arrays, np.zeros(kinds, np.int32), nth, total)
     return nth, total
@@ -35,41 +35,43 @@ def occurrences_of(words: Ragged, kinds: int) -> tuple[np.ndarray, np.ndarray]:
 
 @shared
 def occurrences(context: Context) -> tuple[np.ndarray, np.ndarray]:
+    """Return `occurrences_of` for the words of the hypotheses."""
     return occurrences_of(context.batch.hypotheses, len(context.batch.vocabulary))
 
 
 @shared
 def in_source(context: Context) -> np.ndarray:
-    """For each word, how often it stands in the source."""
+    """Return for each word how often it stands in the source."""
     source, types = context.source, same_word(context)
     keys = pair(source.rows, source.tokens)
     ids, first = distinct(keys)
-    found = Index(keys[first]).find(
+    source_types = Index(keys[first]).find(
         pair(types.first.rows, context.batch.hypotheses.tokens[types.first.tokens])
     )
-    return types.each(np.append(np.bincount(ids), 0)[found])
+    return types.each(np.append(np.bincount(ids), 0)[source_types])
 
 
 def length_ratio(context: Context) -> np.ndarray:
-    """For each hypothesis, the log of its length over the source's, each plus one."""
+    """Return for each hypothesis the log of its length over the source's, each plus one."""
     batch = context.batch
     return np.log1p(batch.hypotheses.lengths) - batch.lists.spread(np.log1p(context.source.lengths))
 
 
 @shared
 def unlettered(context: Context) -> dict[int, str]:
-    """The few words of the vocabulary that are not letters alone, by id."""
+    """Return the few words of the vocabulary that are not letters alone, by id."""
     return {n: word for n, word in enumerate(context.batch.vocabulary) if not word.isalpha()}
 
 
 @shared
 def shapes(context: Context) -> np.ndarray:
-    """[3, vocabulary]: each word's length, whether it is punctuation, and whether it has a digit."""
-    found, odd = np.zeros((3, len(context.batch.vocabulary)), np.float32), unlettered(context)
-    found[0] = list(map(len, context.batch.vocabulary))
-    found[1, list(odd)] = [not any(map(str.isalnum, word)) for word in odd.values()]
-    found[2, list(odd)] = [any(map(str.isdigit, word)) for word in odd.values()]
-    return found
+    """Return [3, vocabulary]: each word's length, whether it is punctuation, and whether it has a digit."""
+    table = np.zeros((3, len(context.batch.vocabulary)), np.float32)
+    candidates = unlettered(context)
+    table[0] = list(map(len, context.batch.vocabulary))
+    table[1, list(candidates)] = [not any(map(str.isalnum, word)) for word in candidates.values()]
+    table[2, list(candidates)] = [any(map(str.isdigit, word)) for word in candidates.values()]
+    return table
 
 
 def _floored(predictions: Predictions) -> Predictions:
@@ -80,12 +82,14 @@ def _floored(predictions: Predictions) -> Predictions:
 
 @shared
 def target_predictions(context: Context) -> Predictions:
+    """Score the hypotheses with the target language model."""
     text = Text(context.batch.vocabulary, context.batch.hypotheses)
     return _floored(required(context.resources.target_lm).predict(text))
 
 
 @shared
 def source_predictions(context: Context) -> Predictions:
+    """Score the sources with the source language model."""
     return _floored(
         required(context.resources.source_lm).predict(Text(context.batch.vocabulary, context.source))
     )
@@ -93,7 +97,7 @@ def source_predictions(context: Context) -> Predictions:
 
 @shared
 def untranslated(context: Context) -> np.ndarray:
-    """Whether each word stands in the source, and is no name, number or punctuation mark."""
+    """Return a mask of the words that stand in the source, and are no name, number or punctuation mark."""
     _, marks, digits = shapes(context)
     plain = (marks + digits == 0).take(context.batch.hypotheses.tokens) & (context.batch.capitals == 0)
     return plain & (in_source(context) > 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cemt.features.agreement import rivals, same_source
+from cemt.features.agreement import pairs_with_top, same_source
 from cemt.features.context import Context, required, shared
 
 
@@ -13,21 +13,22 @@ def _forms(context: Context) -> np.ndarray:
 
 @shared
 def polysemies(context: Context) -> list[np.ndarray]:
-    """For each word, log(1 + its senses) and log(1 + its tagged senses)."""
+    """Return for each word log(1 + its senses), and log(1 + its tagged senses)."""
     counts = required(context.resources.wordnet).polysemy(_forms(context))
-    return [own.take(context.batch.hypotheses.tokens) for own in np.log1p(counts).astype(np.float32)]
+    return [row.take(context.batch.hypotheses.tokens) for row in np.log1p(counts).astype(np.float32)]
 
 
 @shared
 def similarities(context: Context) -> np.ndarray:
-    """For each word, its mean similarity to the top hypotheses' words for its source position.
+    """Return each word's mean similarity to the top hypotheses' words for its source position.
 
     The most similar of several counts, and none gives 0. A word is like itself, in WordNet or not.
     """
-    links, pairs = same_source(context), rivals(context)
+    links, pairs = same_source(context), pairs_with_top(context)
     forms = _forms(context)[context.batch.hypotheses.tokens[links.first.tokens]]
-    values, differ = np.ones(len(pairs.own), np.float32), pairs.own != pairs.others.tokens
+    values = np.ones(len(pairs.links), np.float32)
+    differ = pairs.links != pairs.others.tokens
     values[differ] = required(context.resources.wordnet).similarity(
-        forms[pairs.own[differ]], forms[pairs.others.tokens[differ]]
+        forms[pairs.links[differ]], forms[pairs.others.tokens[differ]]
     )
     return links.each(pairs.mean_best(values))

@@ -19,22 +19,25 @@ class NistWeights(NgramCounts):
 
     @classmethod
     def count(cls, references: Text) -> "NistWeights":
+        """Count the n-grams of a data set's references."""
         return cls.fit(references, ORDER)
 
     @cached_property
     def words(self) -> int:
+        """How many words the references have in all."""
         return int(self.counts[self.ngrams.nodes(1)].sum())
 
     def _occurrences(self, text: Text) -> np.ndarray:
-        """[tokens, orders]: the count of each n-gram that starts at a token."""
+        """Return the count of each n-gram that starts at a token, as [tokens, orders]."""
         nodes = np.stack(self.nodes(text), axis=1)
         return np.where(nodes >= 0, self.counts.take(nodes, mode="clip") if len(self.counts) else 0, 0)
 
     def information(self, references: Text, lists: np.ndarray) -> np.ndarray:
-        """[tokens, orders]: log2 of how much rarer each n-gram is than its context. `lists` has each token's.
+        """Return log2 of how much rarer each n-gram is than its context, as [tokens, orders].
 
-        The references of a list that were not counted are added for that list alone. So a sentence has the
-        same score in any file, and a new one is scored as if it had been in the data set.
+        `lists` has each token's N-best list. The references of a list that were not counted are added for
+        that list alone. So a sentence has the same score in any file, and a new one is scored as if it had
+        been in the data set.
         """
         sentences = references.sentences
         counts, words = self._occurrences(references), np.full(len(lists), self.words)
@@ -48,7 +51,7 @@ class NistWeights(NgramCounts):
         return np.log2(np.maximum(contexts, 1) / np.maximum(counts, 1))
 
     def score(self, batch: Batch, mean_length: np.ndarray) -> np.ndarray:
-        """Each hypothesis' score, given its references' mean length."""
+        """Return each hypothesis' NIST score, given its references' mean length."""
         assert batch.references is not None and batch.reference_offsets is not None
         lists = Ragged(batch.references.tokens, batch.references.offsets[batch.reference_offsets]).rows
         weights = self.information(Text(batch.vocabulary, batch.references), lists)

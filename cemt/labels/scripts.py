@@ -14,6 +14,8 @@ _LEAST_SHARE = 0.25  # of characters without spaces, among them and other script
 
 
 class Script(IntEnum):
+    """The kinds of script that BLEU and TER tokenise differently."""
+
     SPACED = 0
     CHINESE = 1
     JAPANESE = 2
@@ -21,7 +23,7 @@ class Script(IntEnum):
 
 
 def scripts_of(texts: pa.Array, groups: Ragged) -> np.ndarray:
-    """The `Script` of each group of texts. A Chinese name does not make an English sentence Chinese."""
+    """Return the `Script` of each group of texts. A Chinese name does not make an English text Chinese."""
     if not pc.any(pc.match_substring_regex(texts, rf"[\p{{Han}}{_KANA}{_OTHERS}]")).as_py():
         return np.full(len(groups), Script.SPACED)
 

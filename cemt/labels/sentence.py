@@ -12,28 +12,33 @@ from cemt.labels.surface import bleu, chrf, ter, word_bleu
 
 
 def werg(comparison: Comparison) -> np.ndarray:
-    """Edit distance over the length of the alignment, for the reference that gives the least."""
+    """Return the edit distance over the length of the alignment, for the reference that gives the least."""
     return np.min([a.distance / np.maximum(a.distance + a.matches, 1) for a in comparison.alignments], axis=0)
 
 
 def nist(comparison: Comparison) -> np.ndarray:
+    """Return each hypothesis' NIST score."""
     return comparison.nist_weights().score(comparison.batch, comparison.mean_length(comparison.references))
 
 
 def human(comparison: Comparison) -> np.ndarray:
+    """Return the ratings that came with the hypotheses."""
     return comparison.ratings
 
 
 def hter(comparison: Comparison) -> np.ndarray:
-    """TER against the post-edit, as a fraction and at most 1, as WMT has it."""
+    """Return the TER against the post-edit, as a fraction and at most 1, as WMT has it."""
     if not comparison.post_edited:
         return comparison.ratings
-    own, given = np.minimum(ter(comparison) / 100, 1), comparison.batch.hter
-    return own if given is None else np.where(np.isnan(given), own, given)
+    measured = np.minimum(ter(comparison) / 100, 1)
+    supplied = comparison.batch.hter
+    return measured if supplied is None else np.where(np.isnan(supplied), measured, supplied)
 
 
 @dataclass(frozen=True)
 class SentenceMeasure:
+    """A way to score hypotheses. `title` is what reports call the score."""
+
     title: str
     score: Callable[[Comparison], np.ndarray]
     lower_is_better: bool
@@ -67,13 +72,17 @@ class Threshold:
 
     @classmethod
     def at_rate(cls, measure: str, rate: float, total: int, sorted_at: Callable[[int], float]) -> "Threshold":
-        """The strictest threshold that makes at least this share of `total` scores correct."""
+        """Return the strictest threshold that makes at least this share of `total` scores correct.
+
+        `sorted_at(n)` gives the n-th lowest score, so that the scores need not all be in memory.
+        """
         count = max(1, math.ceil(round(rate * total, 6)))
         return cls(
             measure, sorted_at(count - 1 if SENTENCE_MEASURES[measure].lower_is_better else total - count)
         )
 
     def correct(self, scores: np.ndarray) -> np.ndarray:
+        """Return a mask of the scores that meet the threshold."""
         return (
             scores <= self.value if SENTENCE_MEASURES[self.measure].lower_is_better else scores >= self.value
         )

@@ -28,16 +28,17 @@ WordsOf = Callable[[pa.Array], Ragged]
 
 
 def _split(texts: pa.Array) -> tuple[Ragged, pa.Array]:
-    """Each text's space-separated chunks as ids, and the distinct chunks, which stay in Arrow."""
+    """Return each text's space-separated chunks as ids, and the distinct chunks, which stay in Arrow."""
     rows = pc.split_pattern(texts, " ")
     chunks = pc.dictionary_encode(rows.flatten())
     return Ragged(chunks.indices.to_numpy(), offsets_of(pc.list_value_length(rows))), chunks.dictionary
 
 
 def _words(texts: pa.Array, tokenize: Callable[[str], str], plain: Callable[[pa.Array], pa.Array]) -> Ragged:
-    """One call of a sacrebleu tokeniser for all distinct chunks but the `plain`, which it would not change.
+    """Cut texts into word ids with one call of a sacrebleu tokeniser, on the distinct chunks.
 
-    Its rules treat a space and `_BETWEEN` alike, and look past neither.
+    It skips the `plain` chunks, which it would not change. Its rules treat a space and `_BETWEEN` alike, and
+    look past neither.
     """
     chunks, strings = _split(texts)
     if pc.any(marked := pc.invert(plain(strings))).as_py():
@@ -53,7 +54,10 @@ def _words(texts: pa.Array, tokenize: Callable[[str], str], plain: Callable[[pa.
 
 
 def words_13a(texts: pa.Array) -> Ragged:
-    """A full stop or comma that ends a chunk is always a word. Without it, most chunks are plain."""
+    """Cut texts into word ids as sacrebleu's `13a` does.
+
+    A full stop or comma that ends a chunk is always a word. Splitting it off first leaves most chunks plain.
+    """
     from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
     texts = pc.binary_join_element_wise(pc.utf8_rtrim(texts, _SPACES), "", " ")
@@ -63,7 +67,7 @@ def words_13a(texts: pa.Array) -> Ragged:
 
 
 def words_of(tokenize: Callable[[str], str], texts: pa.Array) -> Ragged:
-    """For any tokeniser, at the price of a call for each text."""
+    """Cut texts into word ids with any tokeniser, at the price of a call for each text."""
     return intern(pa.array([tokenize(text).split() for text in texts.to_pylist()], pa.list_(pa.string())))[0]
 
 
@@ -80,7 +84,7 @@ def _words_chinese(texts: pa.Array) -> Ragged:
 
 
 def _words_tercom_asian(texts: pa.Array) -> Ragged:
-    """sacrebleu heeds `asian_support` only if the text is `normalized` too."""
+    """Cut texts for TER in Asian scripts. sacrebleu heeds `asian_support` only with `normalized`."""
     from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
 
     return words_of(TercomTokenizer(normalized=True, asian_support=True), texts)
@@ -100,14 +104,14 @@ def _by_script(
 
 
 def _composed(texts: pa.Array) -> pa.Array:
-    """With accents and Hangul in NFC, so that the way they are stored changes no score."""
-    odd = np.asarray(pc.match_substring_regex(texts, r"[\pM\x{1100}-\x{11ff}]"))
-    composed = pa.array(map(partial(normalize, "NFC"), texts.filter(odd).to_pylist()), pa.string())
-    return pc.replace_with_mask(texts, odd, composed) if odd.any() else texts
+    """Put accents and Hangul in NFC, so that the way they are stored changes no score."""
+    decomposed = np.asarray(pc.match_substring_regex(texts, r"[\pM\x{1100}-\x{11ff}]"))
+    composed = pa.array(map(partial(normalize, "NFC"), texts.filter(decomposed).to_pylist()), pa.string())
+    return pc.replace_with_mask(texts, decomposed, composed) if decomposed.any() else texts
 
 
 def _sides(comparison: Comparison, cut: WordsOf) -> tuple[Ragged, Ragged]:
-    """The hypotheses and the references, cut together so that their ids agree."""
+    """Cut the hypotheses and the references together, so that their ids agree."""
     size = len(comparison.batch.texts)
     texts = pa.concat_arrays([comparison.batch.texts, comparison.reference_texts])
     texts = unescape(texts) if comparison.conventions.unescape else texts
@@ -118,23 +122,24 @@ def _sides(comparison: Comparison, cut: WordsOf) -> tuple[Ragged, Ragged]:
 
 
 def _characters(texts: pa.Array) -> Ragged:
-    """Code points, spaces aside."""
+    """Cut texts into code points, without the spaces."""
     joined = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "")[0].as_py()
     points = np.frombuffer(joined.encode("utf-32-le"), np.int32)
     return Ragged(points, offsets_of(pc.utf8_length(texts))).filter(_VISIBLE.take(points, mode="clip"))
 
 
 def ngram_totals(lengths: np.ndarray, orders: int) -> np.ndarray:
-    """[sentences, orders]: how many n-grams each has."""
+    """Return how many n-grams each sentence has, as [sentences, orders]."""
     return np.maximum(lengths[:, None] - np.arange(orders), 0)
 
 
 def bleu_counts(comparison: Comparison, cut: WordsOf) -> Counts:
+    """Return BLEU's statistics of each hypothesis, with the words that `cut` gives."""
     return _counts(comparison, *_sides(comparison, cut))
 
 
 def _counts(comparison: Comparison, hypotheses: Ragged, references: Ragged) -> Counts:
-    """Each hypothesis' clipped matches and n-grams by order, and the reference length closest to its own."""
+    """Return the clipped matches and the n-grams by order, and the closest reference length."""
     matches = clipped_matches(
         hypotheses, comparison.batch.list_offsets, references, comparison.reference_offsets, _BLEU_ORDERS
     )
@@ -145,18 +150,21 @@ def _counts(comparison: Comparison, hypotheses: Ragged, references: Ragged) -> C
 
 
 def bleu(comparison: Comparison) -> np.ndarray:
-    """With sacrebleu's `13a`, with `zh` for Chinese, and with `char` for other scripts without spaces."""
+    """Return sentence BLEU, tokenised by `13a`, by `zh` for Chinese, or by `char` for other such scripts."""
     cuts = dict.fromkeys(Script, _characters) | {Script.SPACED: words_13a, Script.CHINESE: _words_chinese}
     return _by_script(comparison, lambda part, cut: _smoothed(*bleu_counts(part, cut)), cuts)
 
 
 def word_bleu(comparison: Comparison) -> np.ndarray:
-    """The same over cemt's own words."""
+    """Return sentence BLEU over the words that cemt's tokenizer gives."""
     return _smoothed(*_counts(comparison, comparison.batch.hypotheses, comparison.references))
 
 
 def _smoothed(matches: np.ndarray, totals: np.ndarray, closest: np.ndarray) -> np.ndarray:
-    """Over the orders that the hypothesis is long enough for. The k-th with no match gets 2^-k of one."""
+    """Return BLEU from its statistics, over the orders that the hypothesis is long enough for.
+
+    The k-th order with no match gets 2^-k of one.
+    """
     lengths = totals[:, 0]
     smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
     product = np.prod(smoothed / np.maximum(totals, 1), axis=1, where=totals > 0)
@@ -165,13 +173,13 @@ def _smoothed(matches: np.ndarray, totals: np.ndarray, closest: np.ndarray) -> n
 
 
 def chrf(comparison: Comparison) -> np.ndarray:
-    """Over the orders that both sides are long enough for, with the reference that gives the most."""
+    """Return chrF against the best reference, over the orders that both sides are long enough for."""
     hypotheses, references = _sides(comparison, _characters)
     lists = comparison.batch.list_offsets
 
     def against(choice: np.ndarray) -> np.ndarray:
-        own = references.take(choice[lists[:-1]])
-        matches = clipped_matches(hypotheses, lists, own, np.arange(len(lists)), _CHRF_ORDERS)
+        chosen = references.take(choice[lists[:-1]])
+        matches = clipped_matches(hypotheses, lists, chosen, np.arange(len(lists)), _CHRF_ORDERS)
         sides = hypotheses.lengths, references.lengths[choice]
         orders = np.minimum(*sides).clip(1, _CHRF_ORDERS)
         precision, recall = (
@@ -185,7 +193,7 @@ def chrf(comparison: Comparison) -> np.ndarray:
 
 
 def ter(comparison: Comparison) -> np.ndarray:
-    """The fewest edits to any reference, over their mean length, in lower case. It can exceed 100."""
+    """Return TER: the fewest edits to a reference over their mean length, in lower case. It can top 100."""
     cuts = dict.fromkeys(Script, _words_tercom_asian) | {
         Script.SPACED: _words_tercom,
         Script.OTHER_UNSPACED: lambda texts: _characters(pc.utf8_lower(texts)),

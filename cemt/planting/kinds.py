@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cemt.corpus.tokens import MARKUP
 
-_LEAST = 5  # words. Of fewer, a copy may be right and a half says little.
+_MIN_WORDS = 5  # words. Of fewer, a copy may be right and a half says little.
 _SOURCE_WORD = r"[\u3040-\u9fff]{2}|[^\W\d]\S*"  # Two characters of Chinese or Japanese count as one.
 _NEGATIONS = {
     "cs": r"\bne(?=[^\W\d]{4})",
@@ -16,7 +16,7 @@ _NEGATIONS = {
     "en": r"\b(not|never)\b ?|(?<=can)not\b|(?<![Ww]o)(?<![Cc]a) ?n ?('|’|&apos;)t\b",
     "es": r"\b(no|nunca)\b ?",
     "et": r"\bei\b ?",
-    "fr": r"\b(ne |n ?['’] ?)(?P<kept>\w+) (pas|jamais)\b",
+    "fr": r"\b(ne |n ?['’] ?)(?P<verb>\w+) (pas|jamais)\b",
     "hi": r"नहीं ?",
     "it": r"\bnon\b ?",
     "nl": r"\b(niet|nooit)\b ?",
@@ -45,22 +45,24 @@ _NOTES = "\n\nNote: I kept the tone of the original.", "\n\nLet me know if you n
 
 @dataclass(frozen=True)
 class Translation:
+    """A real translation, to plant an error in or to borrow words from."""
+
     source: str
     text: str
     words: list[tuple[int, int]]  # where each starts and ends in the text, punctuation aside
     language: str | None  # without script or region
 
     def span(self, first: int, count: int) -> tuple[int, int]:
-        """Where so many words stand, from the `first` on."""
+        """Return where `count` words start and end in the text, from the `first` on."""
         return self.words[first][0], self.words[first + count - 1][1]
 
     def some_words(self, rng: Random, least: float, most: float) -> tuple[int, int]:
-        """Where a random run of words stands, whose share of all lies between two bounds."""
+        """Return the span of a random run of words, whose share of all lies between two bounds."""
         count = max(round(len(self.words) * rng.uniform(least, most)), 1)
         return self.span(rng.randint(0, len(self.words) - count), count)
 
     def content_words(self, *, names: bool) -> list[tuple[int, int]]:
-        """After the first, the words that are neither short nor numbers: with a capital, or without."""
+        """Return the spans of the longer words after the first: capitalised `names`, or the others."""
         return [
             (start, end)
             for start, end in self.words[1:]
@@ -71,19 +73,19 @@ class Translation:
 
 
 class Edit(NamedTuple):
-    """`new` takes the place of `text[start:end]`."""
+    """A change to a text, in which `new` replaces `text[start:end]`."""
 
     start: int
     end: int
     new: str = ""
 
 
-# Takes the translation, that of another source to borrow from, and the source of chance.
+# Takes the translation, that of another source to borrow from, and a random generator.
 Planter = Callable[[Translation, Translation, Random], Edit | None]
 
 
 def copy(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    long = len(re.findall(_SOURCE_WORD, MARKUP.sub(" ", translation.source))) >= _LEAST
+    long = len(re.findall(_SOURCE_WORD, MARKUP.sub(" ", translation.source))) >= _MIN_WORDS
     return Edit(0, len(translation.text), translation.source) if long else None
 
 
@@ -105,16 +107,16 @@ def loop(translation: Translation, other: Translation, rng: Random) -> Edit | No
 
 def changed_number(translation: Translation, other: Translation, rng: Random) -> Edit | None:
     in_source = set(re.findall("[0-9]+", translation.source))
-    prose = MARKUP.sub(lambda found: " " * len(found[0]), translation.text)
-    numbers = [found for found in re.finditer(r"(?<![#\d])[0-9]+", prose) if found[0] in in_source]
+    prose = MARKUP.sub(lambda match: " " * len(match[0]), translation.text)
+    numbers = [match for match in re.finditer(r"(?<![#\d])[0-9]+", prose) if match[0] in in_source]
     if not numbers:
         return None
-    place = rng.randrange(*rng.choice(numbers).span())
-    return Edit(place, place + 1, rng.choice("123456789".replace(translation.text[place], "")))
+    position = rng.randrange(*rng.choice(numbers).span())
+    return Edit(position, position + 1, rng.choice("123456789".replace(translation.text[position], "")))
 
 
 def lost_markup(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    marks = [found for found in MARKUP.finditer(translation.text) if found[0] in translation.source]
+    marks = [match for match in MARKUP.finditer(translation.text) if match[0] in translation.source]
     return Edit(*rng.choice(marks).span()) if marks else None
 
 
@@ -130,24 +132,24 @@ def other_line(translation: Translation, other: Translation, rng: Random) -> Edi
 
 
 def half_missing(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    """Every other time the final punctuation stays, so that its lack is not all there is to learn."""
-    if len(words := translation.words) < _LEAST:
+    """Cut the second half. Half the time the final punctuation stays, so that its lack is no giveaway."""
+    if len(words := translation.words) < _MIN_WORDS:
         return None
     return Edit(words[len(words) // 2 - 1][1], rng.choice([words[-1][1], len(translation.text)]))
 
 
 def dropped_span(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    if len(translation.words) < _LEAST:
+    if len(translation.words) < _MIN_WORDS:
         return None
     start, end = translation.some_words(rng, 0.2, 0.5)
     return Edit(start, end + translation.text.startswith(" ", end))
 
 
 def added_span(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    if len(other.words) < _LEAST:
+    if len(other.words) < _MIN_WORDS:
         return None
-    _, place = rng.choice(translation.words)
-    return Edit(place, place, _space(translation) + other.text[slice(*other.some_words(rng, 0.3, 0.8))])
+    _, position = rng.choice(translation.words)
+    return Edit(position, position, _space(translation) + other.text[slice(*other.some_words(rng, 0.3, 0.8))])
 
 
 def replaced_word(translation: Translation, other: Translation, rng: Random) -> Edit | None:
@@ -162,23 +164,25 @@ def lost_negation(translation: Translation, other: Translation, rng: Random) -> 
     pattern = _NEGATIONS.get(translation.language or "")
     if not (pattern and (negations := list(re.finditer(pattern, translation.text)))):
         return None
-    found = rng.choice(negations)
-    return Edit(*found.span(), found.groupdict().get("kept", ""))
+    match = rng.choice(negations)
+    return Edit(*match.span(), match.groupdict().get("verb", ""))
 
 
 def _replaced(translation: Translation, other: Translation, rng: Random, *, names: bool) -> Edit | None:
-    places = translation.content_words(names=names)
+    spans = translation.content_words(names=names)
     words = [other.text[start:end] for start, end in other.content_words(names=names)]
     words = [word for word in words if word not in translation.text]
-    return Edit(*rng.choice(places), rng.choice(words)) if places and words else None
+    return Edit(*rng.choice(spans), rng.choice(words)) if spans and words else None
 
 
 def _space(translation: Translation) -> str:
-    """What stands between the translation's words: nothing in a script without spaces."""
+    """Return what stands between the translation's words: nothing in a script without spaces."""
     return " " if len(translation.words) <= 2 * translation.text.count(" ") + 1 else ""
 
 
 class Kind(NamedTuple):
+    """A kind of planted error. Its name is that of its function, and `description` says what that does."""
+
     make: Planter
     description: str
     is_learned: bool = False  # whether it reads well, so that rules cannot find it and training plants it

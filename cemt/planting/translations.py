@@ -26,7 +26,7 @@ class Planted(NamedTuple):
 
     @classmethod
     def real(cls, row: int, text: str) -> "Planted":
-        """A translation as it is, to stand beside those with errors."""
+        """Wrap a translation with no error, to stand beside those with one."""
         return cls(row, REAL, text, 0, 0)
 
 
@@ -39,7 +39,10 @@ def plant(
     seed: int,
     share: float = 1.0,
 ) -> list[Planted]:
-    """Each kind of error in a `share` of the translations that allow it. They lend each other words."""
+    """Plant each kind of error in a `share` of the translations that allow it, and return the results.
+
+    Errors that need other words borrow them from another of the translations.
+    """
     starts, ends = tokenizer.cut(pa.array(texts, pa.string())).spans()
     translations = {}
     for row, (source, text) in enumerate(zip(sources, texts, strict=True)):
@@ -47,10 +50,12 @@ def plant(
         words = [span for span in spans if _is_word(text[slice(*span)])]
         if words and max(len(source), len(text)) <= _LONGEST:
             translations[row] = Translation(source, text, words, primary(language))
-    planted, rng, pool = [], Random(seed), list(translations.values())
+    rng = Random(seed)
+    lenders = list(translations.values())
+    planted = []
     for kind in kinds:
         for row, translation in translations.items():
-            other = rng.choice(pool)
+            other = rng.choice(lenders)
             same = other.text == translation.text or (other.source and other.source == translation.source)
             if same or rng.random() >= share:
                 continue

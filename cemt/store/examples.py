@@ -33,7 +33,7 @@ class Table:
     features: Columns
     labels: Columns  # raw scores or tags, by measure
     lengths: np.ndarray  # how many rows each hypothesis has; empty once rows are taken or joined
-    critical: Critical | None = None  # of the rows' hypotheses, if asked for and until then
+    critical: Critical | None = None  # of the rows' hypotheses, if asked for; None once rows are taken
 
     def take(self, rows: np.ndarray) -> "Table":
         """Return only these rows."""

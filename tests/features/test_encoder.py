@@ -28,30 +28,30 @@ def test_similarities_equal_those_of_one_sentence_at_a_time(tmp_path):
     encoder = Encoder.open(str(tiny(tmp_path)), Tokenizer(), "cpu")
     model, tokenizer = BertModel.from_pretrained(tmp_path), BertTokenizer.from_pretrained(tmp_path)
     source, text = "a dog sees the tree", "the cats zzz."
-    found = compare(encoder, ("a " * 20, "dog"), (source, text))
+    result = compare(encoder, ("a " * 20, "dog"), (source, text))
     with torch.no_grad():
         states = [
-            model(**tokenizer(own, return_tensors="pt"), output_hidden_states=True).hidden_states
-            for own in (source, text)
+            model(**tokenizer(side, return_tensors="pt"), output_hidden_states=True).hidden_states
+            for side in (source, text)
         ]
     for depth, layer in enumerate((2, 3)):
-        theirs, own = (side[layer][0] for side in states)
-        cosines = torch.cosine_similarity(own[1:-1, None], theirs[None, 1:-1], dim=2).clamp(0)
+        of_source, of_text = (side[layer][0] for side in states)
+        cosines = torch.cosine_similarity(of_text[1:-1, None], of_source[None, 1:-1], dim=2).clamp(0)
         precisions, recalls = cosines.amax(1), cosines.amax(0)
-        whole = torch.cosine_similarity(own.mean(0), theirs.mean(0), dim=0)
+        whole = torch.cosine_similarity(of_text.mean(0), of_source.mean(0), dim=0)
         expected = torch.stack([whole, precisions.mean(), recalls.mean(), precisions.min(), recalls.min()])
-        assert found["sentences"][1].reshape(2, 5)[depth] == pytest.approx(expected.numpy(), abs=1e-5)
+        assert result["sentences"][1].reshape(2, 5)[depth] == pytest.approx(expected.numpy(), abs=1e-5)
         words = torch.stack([precisions[0], precisions[1:3].mean(), *precisions[3:]])
-        assert found["words"][1:, depth] == pytest.approx(words.numpy(), abs=1e-5)
+        assert result["words"][1:, depth] == pytest.approx(words.numpy(), abs=1e-5)
     means = torch.cat([side[2][0].mean(0) for side in states[::-1]])
-    assert found["vectors"][1] == pytest.approx(means.numpy(), abs=2e-3)
+    assert result["vectors"][1] == pytest.approx(means.numpy(), abs=2e-3)
 
 
 def test_empty_and_long_texts(tmp_path):
     encoder, long = Encoder.open(str(tiny(tmp_path)), Tokenizer(), "cpu"), "the cat " * 100
-    found = compare(encoder, ("", ""), ("a", ""), ("", "a \u200b"), (long + "tree", long + "tree"))
-    assert all(np.isfinite(own).all() for own in found.values())
-    assert found["words"][-201:] == pytest.approx(1, abs=1e-5)
+    result = compare(encoder, ("", ""), ("a", ""), ("", "a \u200b"), (long + "tree", long + "tree"))
+    assert all(np.isfinite(values).all() for values in result.values())
+    assert result["words"][-201:] == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize("count", [27, 28, 29, 56, 57, 300])
@@ -88,14 +88,14 @@ def test_a_multilingual_model_finds_the_wrong_word():
     except cemt.InputError as error:
         pytest.skip(str(error))
     source = "Le chien mange une pomme rouge."
-    found = compare(encoder, (source, "The dog eats a red apple."), (source, "The dog eats a red bicycle."))
-    assert found["sentences"][0, 0] > found["sentences"][1, 0] and found["words"][7:, 1].argmin() == 5
+    result = compare(encoder, (source, "The dog eats a red apple."), (source, "The dog eats a red bicycle."))
+    assert result["sentences"][0, 0] > result["sentences"][1, 0] and result["words"][7:, 1].argmin() == 5
 
 
 def test_training_and_scoring(tmp_path, write, monkeypatch, capsys):
     source, mt, _, tags, scores = zip(*judged(300), strict=True)
     files = {"source": source, "hypotheses": mt, "tags": tags, "scores": scores}
-    settings = [f"data.train.{key}={write(key, lines(own))}" for key, own in files.items()]
+    settings = [f"data.train.{key}={write(key, lines(rows))}" for key, rows in files.items()]
     settings += [
         "data=files",
         "correctness/sentence=human",
@@ -121,12 +121,12 @@ def test_training_and_scoring(tmp_path, write, monkeypatch, capsys):
     rows, model = predictions(tmp_path, "sentence"), tmp_path / "run/model"
     results = [cemt.load(model).score([source[n]], [[mt[n]]])[0].p_correct for n in rows["id"][:5]]
     assert results == pytest.approx(rows["p_correct"][:5], abs=1e-3)
-    given = "--source", tmp_path / "source", "--hypotheses", tmp_path / "hypotheses"
-    assert cli("features", "--model", model, *given, "-o", tmp_path / "table") == 0
+    options = "--source", tmp_path / "source", "--hypotheses", tmp_path / "hypotheses"
+    assert cli("features", "--model", model, *options, "-o", tmp_path / "table") == 0
     assert len(pq.read_table(tmp_path / "table")["encoder_vector"][0]) == 32
     tiny(tmp_path / "encoder", seed=1)
     capsys.readouterr()
-    assert cli("score", model, *given) == 1 and "not the encoder" in capsys.readouterr().err
+    assert cli("score", model, *options) == 1 and "not the encoder" in capsys.readouterr().err
 
 
 def test_a_projection_is_ridge_regression_that_has_not_seen_the_row(monkeypatch):
@@ -142,8 +142,8 @@ def test_a_projection_is_ridge_regression_that_has_not_seen_the_row(monkeypatch)
     crossed, scaled = products.solve(), (vectors - vectors.mean(0, dtype=float)) / vectors.std(0, dtype=float)
     for trained, rows in (False, blocks >= 0), (True, blocks % 5 != 1):
         expected = Ridge(2 * 6, fit_intercept=False).fit(scaled[rows], (targets - targets.mean())[rows])
-        found = crossed(vectors[50:100], blocks[50:100], np.full(50, trained))[0]
-        assert found == pytest.approx(expected.predict(scaled[50:100]), abs=1e-3)
+        result = crossed(vectors[50:100], blocks[50:100], np.full(50, trained))[0]
+        assert result == pytest.approx(expected.predict(scaled[50:100]), abs=1e-3)
 
 
 def test_a_bag_gets_the_mean_of_its_words():

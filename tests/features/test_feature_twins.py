@@ -9,12 +9,11 @@ from scipy.stats import entropy
 
 from cemt.corpus import Files, Tokenizer
 from cemt.features import Context, Inputs, extract, select
-from cemt.levels import LEVELS
 from cemt.resources import Resources
 from cemt.resources.bundle import FLOOR
 from cemt.store import Store, store_corpus
 from support import naive
-from support.feature_loops import each_hypothesis, found
+from support.feature_loops import columns_of, each_hypothesis
 from support.features import (
     HYPOTHESES,
     LISTS,
@@ -45,7 +44,9 @@ def list_lm(units, texts, n):
 
 
 def bilingual(source, words):
-    return [(span and tuple(source[span[0] : span[1] + 1]), own) for span, own in phrases_of(source, words)]
+    return [
+        (span and tuple(source[span[0] : span[1] + 1]), phrase) for span, phrase in phrases_of(source, words)
+    ]
 
 
 def test_sentences_in_their_list():
@@ -59,8 +60,8 @@ def test_sentences_in_their_list():
                 "list_lm_trigram": list_lm(words, texts, 3),
                 "list_phrase_unigram": list_lm(phrases[rank], phrases, 1),
                 "list_phrase_bigram": list_lm(phrases[rank], phrases, 2),
-                "phrase_mean_length": mean([len(own) for _, own in phrases[rank]]),
-                "phrase_rule_words": mean(["7" in own for _, own in phrases[rank] for _ in own]),
+                "phrase_mean_length": mean([len(phrase) for _, phrase in phrases[rank]]),
+                "phrase_rule_words": mean(["7" in phrase for _, phrase in phrases[rank] for _ in phrase]),
                 "list_rank": np.log(rank + 1),
                 "list_size": np.log(len(texts)),
                 "list_mean_length": np.log(length),
@@ -74,7 +75,7 @@ def test_sentences_in_their_list():
                 ),
             }
         )
-    assert_columns(found("sentence"), rows)
+    assert_columns(columns_of("sentence"), rows)
 
 
 def test_words_in_their_list():
@@ -95,16 +96,16 @@ def test_words_in_their_list():
                     "frequency_sentence": mean(one),
                 }
             )
-    assert_columns(found("word"), rows)
+    assert_columns(columns_of("word"), rows)
 
 
 def test_the_systems_scores():
     sentences, words = [], []
-    for _, own in LISTS:
-        totals = competing_totals(own)
+    for _, hypotheses in LISTS:
+        totals = competing_totals(hypotheses)
         spread = totals[totals > -np.inf].std()
         scaled = (totals - totals.max()) / (spread or 1)
-        for h, posterior in zip(own, softmax(totals), strict=True):
+        for h, posterior in zip(hypotheses, softmax(totals), strict=True):
             logprobs, pruned = h.token_logprobs, h.features["search_pruned"]
             sentences.append(
                 {
@@ -122,7 +123,7 @@ def test_the_systems_scores():
                 }
             )
             for i, word in enumerate(h.text.split()):
-                has = [word in other.text.split() for other in own]
+                has = [word in other.text.split() for other in hypotheses]
                 words.append(
                     {
                         "logprob": logprobs[i],
@@ -134,8 +135,8 @@ def test_the_systems_scores():
                         "posterior_sharp_any": softmax(3 * scaled) @ has,
                     }
                 )
-    assert_columns(found("sentence"), sentences)
-    assert_columns(found("word"), words)
+    assert_columns(columns_of("sentence"), sentences)
+    assert_columns(columns_of("word"), words)
 
 
 def test_model1s_best_links():
@@ -162,14 +163,14 @@ def test_model1s_best_links():
             }
             for i, w in enumerate(words)
         ]
-    assert_columns(found("sentence"), sentences)
-    assert_columns(found("word"), rows)
+    assert_columns(columns_of("sentence"), sentences)
+    assert_columns(columns_of("word"), rows)
 
 
 def test_identities_are_equal_exactly_where_their_meanings_are():
     lists = [*LISTS, (["x"], [hypothesis(["sing", "ring", "rang", "ring", "ring", "ring"])])]
-    columns, rows = found("word", lists), []
-    for source, words in ((source, h.text.split()) for source, own in lists for h in own):
+    columns, rows = columns_of("word", lists), []
+    for source, words in ((source, h.text.split()) for source, hypotheses in lists for h in hypotheses):
         phrases = [phrase for phrase in bilingual(source, words) for _ in phrase[1]]
         rows += [
             {
@@ -207,7 +208,7 @@ def test_cognates_and_shapes():
         "target_length": [np.log(5)],
     }
     for level, expected in {"word": words, "sentence": sentence}.items():
-        columns = found(level, lists)
+        columns = columns_of(level, lists)
         for name, values in expected.items():
             assert columns[name] == pytest.approx(values), name
 
@@ -218,7 +219,8 @@ def test_phrases_rules_and_search_statistics_come_from_a_moses_list(write, tmp_p
     [batch] = [shard.batch() for shard in store_corpus(Store(tmp_path / "store"), files, Tokenizer())]
     context = Context(batch, Resources(), Inputs.of([batch]))
     sentence, word = (
-        extract(context, select(own, context.inputs, resources=set()).features) for own in LEVELS
+        extract(context, select(level, context.inputs, resources=set()).features)
+        for level in ("sentence", "word")
     )
     assert word["phrase_rule"].tolist() == [0, 1, 1, 1, 0]
     assert word["phrase_start"].tolist() == [1, 1, 0, 0, 1]
@@ -228,7 +230,7 @@ def test_phrases_rules_and_search_statistics_come_from_a_moses_list(write, tmp_p
 
 
 def test_source_features_are_constant_within_a_list():
-    columns, ends = found("sentence"), np.cumsum([len(own) for _, own in LISTS])
+    columns, ends = columns_of("sentence"), np.cumsum([len(hypotheses) for _, hypotheses in LISTS])
     assert names("sentence", "source") and not names("word", "source")
     for name in names("sentence", "source"):
-        assert all((own == own[0]).all() for own in np.split(columns[name], ends[:-1])), name
+        assert all((values == values[0]).all() for values in np.split(columns[name], ends[:-1])), name

@@ -36,9 +36,9 @@ def test_the_nine_word_features():
         return [(i + len(words)) % (len(source) + 1) - 1 for i in range(len(words))]
 
     rows = []
-    for source, own in LISTS:
-        n, texts = len(own), [h.text.split() for h in own]
-        totals = competing_totals(own)
+    for source, hypotheses in LISTS:
+        n, texts = len(hypotheses), [h.text.split() for h in hypotheses]
+        totals = competing_totals(hypotheses)
         weights = {
             "frequency": np.full(n, 1 / n),
             "rank_frequency": np.array([2 * (n + 1 - r) / (n * (n + 1)) for r in range(1, n + 1)]),
@@ -63,8 +63,8 @@ def test_the_nine_word_features():
 
 def test_centre_hypothesis():
     rows = []
-    for _, own in LISTS:
-        texts = [h.text.split() for h in own]
+    for _, hypotheses in LISTS:
+        texts = [h.text.split() for h in hypotheses]
         distances = np.array([[naive.edit_distance(a, b) for b in texts] for a in texts])
         centre, unit = distances.sum(1).argmin(), np.mean(list(map(len, texts))) + 1
         rows += [
@@ -178,9 +178,9 @@ def test_families_give_their_names_and_finite_values(family):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_a_list_does_not_depend_on_its_neighbours(level):
-    alone = [features(level, context_of([own])) for own in LISTS]
+    alone = [features(level, context_of([nbest])) for nbest in LISTS]
     for name, values in features(level, context_of(LISTS)).items():
-        assert values.tolist() == np.concatenate([own[name] for own in alone]).tolist(), name
+        assert values.tolist() == np.concatenate([columns[name] for columns in alone]).tolist(), name
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -202,10 +202,10 @@ def test_features_without_their_inputs_are_left_out(level):
     batch = Batch.of(Lists.given(None, [["a b"], ["c"]]), Tokenizer())
     inputs = Inputs.of([batch])
     selection = select(level, inputs, resources=set())
-    found = extract(Context(batch, Resources(), inputs), selection.features)
-    assert found and not found.keys() & selection.left_out.keys()
+    columns = extract(Context(batch, Resources(), inputs), selection.features)
+    assert columns and not columns.keys() & selection.left_out.keys()
     of_systems = {name for name, why in selection.left_out.items() if "several systems" in why}
-    assert {*found, *selection.left_out} - of_systems == {
+    assert {*columns, *selection.left_out} - of_systems == {
         re.sub(r"\..*", ".*", name) for name in names(level)
     }
     assert "needs the source text" in selection.left_out.values()

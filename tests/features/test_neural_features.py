@@ -9,7 +9,7 @@ from cemt import Hypothesis
 from cemt.corpus import Batch, Lists, Tokenizer
 from cemt.features import Context, Inputs, extract, select
 from cemt.resources import Resources
-from support.feature_loops import each_hypothesis, found
+from support.feature_loops import columns_of, each_hypothesis
 from support.features import assert_columns
 
 
@@ -21,7 +21,7 @@ def features(level, sources, lists, tokenize="unicode"):
 
 def test_token_scores():
     scores = [-0.05, -1.5, -0.5, -0.25, -2.0, -0.1]
-    given = [[Hypothesis("a bc d e", tokens=["▁a", "▁b", "c", "▁d", "▁e"], token_logprobs=scores)]]
+    lists = [[Hypothesis("a bc d e", tokens=["▁a", "▁b", "c", "▁d", "▁e"], token_logprobs=scores)]]
     words = np.array([-0.05, -2.0, -0.25, -2.0])
     doubts = np.log(0.02 - words)
     expected = {
@@ -35,20 +35,20 @@ def test_token_scores():
         "probability_high": 0.25,
         "pieces_per_word": np.log(6 / 5),
     }
-    assert_columns(features("sentence", None, given), [expected])
-    own = features("word", None, given)
-    assert own["doubt_first"] == pytest.approx(np.log(0.02 + np.array([0.05, 1.5, 0.25, 2])))
-    assert own["doubt_around"] == pytest.approx(doubts[[2, 3, 0, 1]] - 2.5)
-    assert own["pieces"] == pytest.approx(np.log([1, 2, 1, 1]))
+    assert_columns(features("sentence", None, lists), [expected])
+    columns = features("word", None, lists)
+    assert columns["doubt_first"] == pytest.approx(np.log(0.02 + np.array([0.05, 1.5, 0.25, 2])))
+    assert columns["doubt_around"] == pytest.approx(doubts[[2, 3, 0, 1]] - 2.5)
+    assert columns["pieces"] == pytest.approx(np.log([1, 2, 1, 1]))
 
 
 @pytest.mark.parametrize("tokenize", ["unicode", "none"])
 def test_numbers_and_markup(tokenize):
     source = "Voir <b>3,5</b> et {name} , 12 12"
     texts = ["See <b>3.5</b> and {name} , 12 12", "See <b>3.6 and {nom} %s , 12", ""]
-    own = features("sentence", ["rien", source], [["7"], texts], tokenize)
+    columns = features("sentence", ["rien", source], [["7"], texts], tokenize)
     counts = [
-        np.expm1(own[name]).round().tolist()
+        np.expm1(columns[name]).round().tolist()
         for name in ("numbers_missing", "numbers_extra", "markup_missing", "markup_extra")
     ]
     assert counts == [[0, 0, 2, 4], [1, 0, 1, 0], [0, 0, 2, 3], [0, 0, 2, 0]]
@@ -61,7 +61,7 @@ def test_an_acronym_is_one_word_with_a_capital():
 
 
 def test_what_is_left_untranslated():
-    own = features("sentence", ["Anna sieht den roten Hund, 3."], [["Anna sees den roten dog, 3."]])
+    columns = features("sentence", ["Anna sieht den roten Hund, 3."], [["Anna sees den roten dog, 3."]])
     expected = {
         "untranslated": 2 / 8,
         "untranslated_runs": 2 / 8,
@@ -69,13 +69,13 @@ def test_what_is_left_untranslated():
         "character_ratio": np.log(23 / 25),
         "punctuation_difference": 0,
     }
-    assert_columns(own, [expected])
+    assert_columns(columns, [expected])
 
 
 def test_agreement_with_the_list():
-    def recall(own, others):
+    def recall(items, others):
         counts = Counter(item for items in others for item in items)
-        return sum(counts[item] for item in set(own)) / max(counts.total(), 1)
+        return sum(counts[item] for item in set(items)) / max(counts.total(), 1)
 
     def bigrams(words):
         return list(zip([None, *words], words, strict=False))
@@ -88,7 +88,7 @@ def test_agreement_with_the_list():
         }
         for _, _, words, texts in each_hypothesis()
     ]
-    assert_columns(found("sentence"), rows)
+    assert_columns(columns_of("sentence"), rows)
 
 
 def test_a_bag_holds_the_words_or_an_even_sample():

@@ -45,13 +45,13 @@ def aligned(lists, wordnet=None):
     """A context with a seeded alignment, and each list's hypotheses as (word, source position) pairs."""
     rng = random.Random(1)
     links = [
-        [[(word, rng.randrange(-1, len(source))) for word in h.text.split()] for h in own]
-        for source, own in lists
+        [[(word, rng.randrange(-1, len(source))) for word in h.text.split()] for h in hypotheses]
+        for source, hypotheses in lists
     ]
-    alignment = np.array([j for own in links for linked in own for _, j in linked], np.int32)
+    alignment = np.array([j for nbest in links for linked in nbest for _, j in linked], np.int32)
     batch = replace(batch_of(lists), alignment=alignment)
-    own = replace(resources(), wordnet=wordnet) if wordnet else resources()
-    return Context(batch, own, Inputs.of([batch])), links
+    chosen = replace(resources(), wordnet=wordnet) if wordnet else resources()
+    return Context(batch, chosen, Inputs.of([batch])), links
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def path_similarity(peer, a, b):
 
 
 def tagged_senses(peer, word):
-    lemmas = (own for pos in "nvar" for base in peer._morphy(word, pos) for own in peer.lemmas(base, pos))
+    lemmas = (lemma for pos in "nvar" for base in peer._morphy(word, pos) for lemma in peer.lemmas(base, pos))
     return len({lemma.synset() for lemma in lemmas if lemma.count()})
 
 
@@ -90,8 +90,8 @@ def test_polysemy_is_nltks(wordnet, peer):
 def test_similarity_is_nltks(wordnet, peer):
     words = WORDS + random.Random(0).sample(list(wordnet.forms), 25)
     pairs = [(a, b) for a in words for b in words]
-    found = wordnet.similarity(*map(wordnet.lookup, zip(*pairs, strict=True)))
-    assert found == pytest.approx([path_similarity(peer, *pair) for pair in pairs])
+    result = wordnet.similarity(*map(wordnet.lookup, zip(*pairs, strict=True)))
+    assert result == pytest.approx([path_similarity(peer, *pair) for pair in pairs])
 
 
 def test_wordnet_features(wordnet, peer):
@@ -107,17 +107,18 @@ def test_wordnet_features(wordnet, peer):
             {
                 "polysemy": np.log1p(len(set(peer.synsets(word)))),
                 "tagged_polysemy": np.log1p(tagged_senses(peer, word)),
-                "similarity": mean([similarity(word, j, other) for other in own[:3]]),
+                "similarity": mean([similarity(word, j, other) for other in nbest[:3]]),
             }
             for word, j in linked
         ]
-        for own in links
-        for linked in own
+        for nbest in links
+        for linked in nbest
     ]
-    words = [{f"wordnet_{name}": row[name] for name in row} for own in rows for row in own]
+    words = [{f"wordnet_{name}": row[name] for name in row} for word_rows in rows for row in word_rows]
     assert_columns(features("word", context), words)
     means = [
-        {f"wordnet_mean_{name}": mean([row[name] for row in own]) for name in rows[0][0]} for own in rows
+        {f"wordnet_mean_{name}": mean([row[name] for row in word_rows]) for name in rows[0][0]}
+        for word_rows in rows
     ]
     assert_columns(features("sentence", context), means)
 
@@ -159,7 +160,7 @@ def test_wordnet_is_stored_once_and_loads_without_nltk(small_wordnet, tmp_path, 
     text, store = write("text", "a b\nb c\nc d\n"), Store(tmp_path / "store")
     data = Dataset(store_corpus(store, Files(text, source=text, references=(text,)), Tokenizer()))
 
-    def recipes(folder):
+    def resource_sets(folder):
         everything = np.ones(3, bool)
         return (
             ResourcePlanner(data, store, Tokenizer(), wordnet=folder)
@@ -170,34 +171,34 @@ def test_wordnet_is_stored_once_and_loads_without_nltk(small_wordnet, tmp_path, 
     def entries():
         return len(list(store.folder.rglob("*.arrow")))
 
-    assert all(recipe.make().wordnet is None for recipe in recipes(None))
-    before, key = entries(), recipes(small_wordnet)[0].key
-    assert all(recipe.make().wordnet for recipe in recipes(small_wordnet))
+    assert all(resource_set.make().wordnet is None for resource_set in resource_sets(None))
+    before, key = entries(), resource_sets(small_wordnet)[0].key
+    assert all(resource_set.make().wordnet for resource_set in resource_sets(small_wordnet))
     moved = small_wordnet.rename(tmp_path / "moved")
-    save_arrays(tmp_path / "saved", recipes(moved)[0].make().to_arrays())
-    assert entries() == before + 1 and recipes(moved)[0].key == key
+    save_arrays(tmp_path / "saved", resource_sets(moved)[0].make().to_arrays())
+    assert entries() == before + 1 and resource_sets(moved)[0].key == key
     (moved / "noun.exc").write_text("")
-    assert recipes(moved)[0].key != key
+    assert resource_sets(moved)[0].key != key
     program = """
 import sys
 sys.modules["nltk"] = None
 from cemt.corpus import Tokenizer
 from cemt.features.context import Resources
 from cemt.files.arrays import map_arrays, writable
-own = Resources.from_arrays(writable(map_arrays(sys.argv[1])), Tokenizer()).wordnet
-forms = own.lookup(["oxen", "hens", "beast", "cow"])
-print(own.polysemy(forms).tolist(), (6 * own.similarity(forms, forms[[0] * 4])).tolist())
+wordnet = Resources.from_arrays(writable(map_arrays(sys.argv[1])), Tokenizer()).wordnet
+forms = wordnet.lookup(["oxen", "hens", "beast", "cow"])
+print(wordnet.polysemy(forms).tolist(), (6 * wordnet.similarity(forms, forms[[0] * 4])).tolist())
 """
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "saved"], text=True)
     assert printed == "[[1, 1, 1, 0], [1, 0, 0, 0]] [6.0, 2.0, 3.0, 0.0]\n"
 
 
 def test_agreement():
-    def row(link, own):
-        counts = Counter(word for linked in own for word, j in linked if j == link[1])
+    def row(link, nbest):
+        counts = Counter(word for linked in nbest for word, j in linked if j == link[1])
         return {
-            "frequency": mean([link in linked for linked in own]),
-            "top": mean([link in linked for linked in own[:3]]),
+            "frequency": mean([link in linked for linked in nbest]),
+            "top": mean([link in linked for linked in nbest[:3]]),
             "share": counts[link[0]] / counts.total(),
             "majority": float(counts[link[0]] == max(counts.values())),
             "entropy": entropy(list(counts.values())),
@@ -205,14 +206,16 @@ def test_agreement():
         }
 
     context, links = aligned(LISTS)
-    rows = [[row(link, own) for link in linked] for own in links for linked in own]
+    rows = [[row(link, nbest) for link in linked] for nbest in links for linked in nbest]
     kinds = list(rows[0][0])
-    words = [{f"agreement_{name}": row[name] for name in kinds[1:]} for own in rows for row in own]
+    words = [
+        {f"agreement_{name}": row[name] for name in kinds[1:]} for word_rows in rows for row in word_rows
+    ]
     assert_columns(features("word", context), words)
     sentences = [
-        {f"agreement_mean_{name}": mean([row[name] for row in own]) for name in kinds}
-        | {f"agreement_min_{name}": min((row[name] for row in own), default=0) for name in kinds[:2]}
-        for own in rows
+        {f"agreement_mean_{name}": mean([row[name] for row in word_rows]) for name in kinds}
+        | {f"agreement_min_{name}": min((row[name] for row in word_rows), default=0) for name in kinds[:2]}
+        for word_rows in rows
     ]
     assert_columns(features("sentence", context), sentences)
 
@@ -220,7 +223,7 @@ def test_agreement():
 def test_monotonicity():
     context, links = aligned(LISTS)
     words, sentences = [], []
-    for size, linked in ((len(s), h) for (s, _), own in zip(LISTS, links, strict=True) for h in own):
+    for size, linked in ((len(s), h) for (s, _), nbest in zip(LISTS, links, strict=True) for h in nbest):
         path, rows = [j for _, j in linked if j >= 0], []
         jumps = [np.log1p(abs(b - a - 1)) for a, b in pairwise([-1, *path, size])]
         for i, (_, j) in enumerate(linked):
@@ -251,7 +254,7 @@ def test_monotonicity():
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_base_independent_features_ignore_the_scores(level):
-    rescored = [(source, [hypothesis(h.text.split()) for h in own]) for source, own in LISTS]
+    rescored = [(source, [hypothesis(h.text.split()) for h in nbest]) for source, nbest in LISTS]
     before, after = (features(level, context_of(lists)) for lists in (LISTS, rescored))
     changed = {name for name in before if not np.array_equal(before[name], after[name])}
     independent = names(level, "base_independent")
@@ -265,17 +268,19 @@ def test_source_ngrams(corpus):
         return [tuple(words[i : i + n]) for i in range(len(words) - n + 1)]
 
     lists = LISTS + [(source, [hypothesis("a")]) for source, _ in PAIRS]
-    rows = [{} for _, own in lists for _ in own]
+    rows = [{} for _, nbest in lists for _ in nbest]
     for n in 1, 2, 3:
         counts = Counter(ngram for words in corpus for ngram in ngrams(words, n))
         running = [counts[ngram] for ngram in counts.elements()] or [0]
         low, high = np.quantile(running, [0.25, 0.75], method="inverted_cdf")
-        for row, source in zip(rows, (source for source, own in lists for _ in own), strict=True):
-            found = [counts[ngram] for ngram in ngrams(source, n)]
-            row[f"source_{n}gram_log_count"] = mean([np.log1p(count) for count in found])
-            row[f"source_{n}gram_rare"] = mean([0 < count <= low for count in found])
-            row[f"source_{n}gram_frequent"] = mean([count > high for count in found])
-            row[f"source_{n}gram_unseen" if n > 1 else "source_lm_unknown"] = mean([not c for c in found])
+        for row, source in zip(rows, (source for source, nbest in lists for _ in nbest), strict=True):
+            frequencies = [counts[ngram] for ngram in ngrams(source, n)]
+            row[f"source_{n}gram_log_count"] = mean([np.log1p(count) for count in frequencies])
+            row[f"source_{n}gram_rare"] = mean([0 < count <= low for count in frequencies])
+            row[f"source_{n}gram_frequent"] = mean([count > high for count in frequencies])
+            row[f"source_{n}gram_unseen" if n > 1 else "source_lm_unknown"] = mean(
+                [not c for c in frequencies]
+            )
     words = Vocabulary()
     text = Text(words, Ragged.of([words.add(sentence) for sentence in corpus]))
     saved = Resources.from_arrays(Resources.fit(Bitext(text, text), Tokenizer()).to_arrays(), Tokenizer())
@@ -308,10 +313,12 @@ def test_unmatched_brackets_and_quotes(tokenize):
         (0, 2): ['« a "', "」あ「", "„a „b"],
         (1, 1): ['("a'],
     }
-    texts = [text for own in cases.values() for text in own]
+    texts = [text for group in cases.values() for text in group]
     columns = marked("sentence", texts, tokenize=tokenize)
-    found = np.expm1([columns["unmatched_brackets"], columns["unmatched_quotes"]]).round().T.tolist()
-    assert dict(zip(texts, found, strict=True)) == {text: list(n) for n, own in cases.items() for text in own}
+    result = np.expm1([columns["unmatched_brackets"], columns["unmatched_quotes"]]).round().T.tolist()
+    assert dict(zip(texts, result, strict=True)) == {
+        text: list(n) for n, group in cases.items() for text in group
+    }
 
 
 def test_which_words_are_unmatched():

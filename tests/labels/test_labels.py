@@ -29,9 +29,9 @@ sentences = st.lists(st.lists(st.sampled_from("aabbcd"), max_size=9).map(" ".joi
 @example([([""], [""])])
 @example([(["", "a"], ["", "b"]), (["a b a b a b a"], ["a b a b a b", "b a b a b a b a"])])
 def test_labels_equal_naive(lists):
-    records, everything = iter(label(lists)), [r.split() for _, own in lists for r in own]
-    for n, (hypotheses, own) in enumerate(lists):
-        references = [reference.split() for reference in own]
+    records, everything = iter(label(lists)), [r.split() for _, texts in lists for r in texts]
+    for n, (hypotheses, texts) in enumerate(lists):
+        references = [reference.split() for reference in texts]
         for rank, words in enumerate(map(str.split, hypotheses)):
             alignments = [naive.align(words, reference) for reference in references]
             assert next(records) == {

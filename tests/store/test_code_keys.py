@@ -148,7 +148,7 @@ WAYS_TO_REACH_A_VALUE = {
     "table of functions": "T = {'a': [lambda: 1]}\ndef f(): return T",
     "pattern": "import re\nfind = re.compile('a1').findall\ndef f(): return find('')",
     "instance": "class C: pass\nc = C()\nc.x = 1\ndef f(): return c.x",
-    "base class": "class B:\n    @property\n    def x(self): return 1\nclass C(B): pass\ndef f(): return C().x",
+    "base class": "class B:\n    @property\n    def x(self): return 1\nclass C(B): pass\ndef f(): C().x",
     "enum": "import enum\nclass E(enum.Enum):\n    A = 1\ndef f(): return E.A.value",
     "comprehension": "X = 1\ndef f(): return [[X for _ in 'a'] for _ in 'b']",
     "recursion": "def g(n): return f(n - 1)\ndef f(n): return n and g(n)",
@@ -209,7 +209,7 @@ def test_an_installed_plugin_is_followed_and_a_library_is_not(tmp_path, monkeypa
 
     def key_with(in_plugin, in_library):
         texts = {
-            "installed_plugin": f"from installed_library import h\ng = lambda: {in_plugin}\ndef f(): g(), h()",
+            "installed_plugin": f"from installed_library import h\ng=lambda: {in_plugin}\ndef f(): g(), h()",
             "installed_library": f"def h(): return {in_library}",
         }
         for name, text in texts.items():
@@ -244,12 +244,13 @@ def test_an_edit_to_cemt_changes_the_keys_of_the_code_that_calls_it(tmp_path):
     edits = {
         "features/word/counts.py": ("words.positions == 0", "words.positions == 1"),  # a family
         "features/doubt.py": ("NO_WORD = -2.5", "NO_WORD = -3.5"),  # a constant
-        "features/monotonicity.py": ("backward + (j < before)", "backward + (j <= before)"),  # a kernel
+        "features/monotonicity.py": ("backward += j < before", "backward += j <= before"),  # a kernel
         "labels/surface.py": ("4, 6, 2", "4, 6, 3"),  # chrF's beta
     }
     for name, (old, new) in edits.items():
         file = tmp_path / "cemt" / name
-        assert old in (text := file.read_text(encoding="utf-8"))
+        text = file.read_text(encoding="utf-8")
+        assert old in text
         file.write_text(text.replace(old, new), encoding="utf-8")
 
     def keys(folder, number):

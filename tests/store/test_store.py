@@ -46,20 +46,20 @@ def test_a_sample_has_the_rows_that_whole_lists_have(tmp_path, write, monkeypatc
     files = Files(
         write("lists.jsonl", b"\n".join(gzip.decompress(example.NBEST.read_bytes()).split(b"\n")[:60]))
     )
-    found = []
+    tables = []
     for whole in False, True:
         examples, every = examples_of(tmp_path, files, whole, 2)
         features, measures = (
             select(level, examples.inputs).features,
             [{"sentence": "nist", "word": "wer", "source_word": "source_aligned"}[level]],
         )
-        found.append(Table.join(list(examples.tables(level, features, measures, every, sample="word"))))
+        tables.append(Table.join(list(examples.tables(level, features, measures, every, sample="word"))))
         assert len(examples.shard_ranges) < len(examples.data.shards)
-    own = sum(len(t.ranks) for t in examples.tables("sentence", [], [], every, sample=level))
-    assert own == 60 * (4 if level == "sentence" else 3)
-    assert len(set(zip(found[0].lists, found[0].ranks, strict=True))) == 3 * 60
-    for name, values in (found[1].features | found[1].labels).items():
-        assert (found[0].features | found[0].labels)[name] == pytest.approx(values, abs=1e-5), name
+    count = sum(len(t.ranks) for t in examples.tables("sentence", [], [], every, sample=level))
+    assert count == 60 * (4 if level == "sentence" else 3)
+    assert len(set(zip(tables[0].lists, tables[0].ranks, strict=True))) == 3 * 60
+    for name, values in (tables[1].features | tables[1].labels).items():
+        assert (tables[0].features | tables[0].labels)[name] == pytest.approx(values, abs=1e-5), name
 
 
 def test_the_rows_in_hand_do_not_grow_with_the_lists(tmp_path, write, monkeypatch):
@@ -84,8 +84,8 @@ def test_the_cache_gives_each_row_once_in_equal_steps(tmp_path_factory, size, ba
     rows = on_disk(tmp_path_factory.mktemp("rows"), np.arange(2.0 * size).reshape(size, 2))
     epochs = [list(RandomCache(rows, batch, capacity, 0, rank, ranks)) for rank in range(ranks)]
     assert len(set(map(len, epochs))) == 1
-    assert all(len(own) <= batch for epoch in epochs for own in epoch)
-    seen = sorted(row for epoch in epochs for own in epoch for row in own.tolist())
+    assert all(len(drawn) <= batch for epoch in epochs for drawn in epoch)
+    seen = sorted(row for epoch in epochs for drawn in epoch for row in drawn.tolist())
     assert seen == [[2 * n, 2 * n + 1] for n in range(size)]
 
 

@@ -17,4 +17,4 @@ def tiny(folder, seed=0):
 
 
 def compare(encoder, *pairs):
-    return encoder.compare(*(pa.array(own, pa.string()) for own in zip(*pairs, strict=True)))
+    return encoder.compare(*(pa.array(side, pa.string()) for side in zip(*pairs, strict=True)))

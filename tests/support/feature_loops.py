@@ -3,13 +3,13 @@
 from support.features import LISTS, context_of, features
 
 
-def found(level, lists=LISTS):
+def columns_of(level, lists=LISTS):
     return features(level, context_of(lists))
 
 
 def each_hypothesis():
-    """Its source, its rank, its words, and those of all its list."""
-    for source, own in LISTS:
-        texts = [h.text.split() for h in own]
+    """Yield each hypothesis' source, rank and words, and the words of all its list."""
+    for source, hypotheses in LISTS:
+        texts = [h.text.split() for h in hypotheses]
         for rank, words in enumerate(texts):
             yield source, rank, words, texts

@@ -37,8 +37,8 @@ ODD = {
     "one line": [(["x", "y"], [hypothesis("ab")])],
     "duplicates": [(["x"], [hypothesis("aab")] * 3)],
 }
-LISTS = ORDINARY + [own for lists in ODD.values() for own in lists]
-HYPOTHESES = [(source, h.text.split()) for source, own in LISTS for h in own]
+LISTS = ORDINARY + [nbest for lists in ODD.values() for nbest in lists]
+HYPOTHESES = [(source, h.text.split()) for source, hypotheses in LISTS for h in hypotheses]
 
 
 class Letters(Encoder):
@@ -48,7 +48,8 @@ class Letters(Encoder):
         vectors = np.sin(np.arange(2 * 256 * 3)).reshape(2, 256, 3).astype(np.float32)
         states = [vectors[:, list(text.encode())] for text in texts]
         return [
-            SimpleNamespace(pieces=own, mean=own.sum(1), ends=np.arange(own.shape[1]) + 1) for own in states
+            SimpleNamespace(pieces=state, mean=state.sum(1), ends=np.arange(state.shape[1]) + 1)
+            for state in states
         ]
 
 
@@ -68,20 +69,24 @@ def phrases_of(source, words):
     """Each phrase's source span and words. A phrase ends after `a`; with no source, nothing is linked."""
     if not source:
         return [(None, (word,)) for word in words]
-    found = []
+    phrases = []
     for i, word in enumerate(words):
-        if not i or (words[i - 1] == "a" and len(found) < len(source)):
-            found.append(((len(found), min(len(found) + 1, len(source) - 1)), ()))
-        found[-1] = found[-1][0], (*found[-1][1], word)
-    return found
+        if not i or (words[i - 1] == "a" and len(phrases) < len(source)):
+            phrases.append(((len(phrases), min(len(phrases) + 1, len(source) - 1)), ()))
+        phrases[-1] = phrases[-1][0], (*phrases[-1][1], word)
+    return phrases
 
 
 def batch_of(lists):
-    given = Lists.given([" ".join(source) for source, _ in lists], [own for _, own in lists])
-    phrases = [p for source, own in lists for h in own for p in phrases_of(source, h.text.split())]
+    nbest_lists = Lists.given(
+        [" ".join(source) for source, _ in lists], [hypotheses for _, hypotheses in lists]
+    )
+    phrases = [
+        p for source, hypotheses in lists for h in hypotheses for p in phrases_of(source, h.text.split())
+    ]
     spans = [span[0] << 32 | span[1] if span else -1 for span, words in phrases for _ in words]
     rules = ["7" in words for _, words in phrases for _ in words]
-    batch = Batch.of(given, Tokenizer())
+    batch = Batch.of(nbest_lists, Tokenizer())
     words = [word for _, hypotheses in lists for h in hypotheses for word in h.text.split()]
     word_scores = np.array([[ord(word[0]) / 100] for word in words], np.float32).reshape(-1, 1)
     batch = replace(batch, word_scores=word_scores, word_score_names=("code",))
@@ -96,9 +101,9 @@ def features(level, context):
     return extract(context, select(level, context.inputs, resources=RESOURCES).features)
 
 
-def assert_columns(found, rows):
+def assert_columns(columns, rows):
     for name in rows[0]:
-        assert found[name] == pytest.approx([row[name] for row in rows], abs=1e-5), name
+        assert columns[name] == pytest.approx([row[name] for row in rows], abs=1e-5), name
 
 
 def competing_totals(hypotheses):

@@ -124,9 +124,9 @@ def kneser_ney(sentences, order):
         following = [count for ngram, count in counts[n].items() if ngram[:-1] == context]
         if not following:
             return lower
-        own = counts[n][(*context, word)]
-        return (own - discount(n, own) + lower * sum(discount(n, count) for count in following)) / sum(
-            following
-        )
+        ngram_count = counts[n][(*context, word)]
+        return (
+            ngram_count - discount(n, ngram_count) + lower * sum(discount(n, count) for count in following)
+        ) / sum(following)
 
     return probability

@@ -27,5 +27,7 @@ def agreement(context: Context) -> Columns:
         "frequency": link_frequencies(context),
         "top": top_agreements(context),
     }
-    means = {f"agreement_mean_{name}": words.mean(own) for name, own in (support | choices(context)).items()}
-    return means | {f"agreement_min_{name}": words.min(own) for name, own in support.items()}
+    means = {
+        f"agreement_mean_{name}": words.mean(values) for name, values in (support | choices(context)).items()
+    }
+    return means | {f"agreement_min_{name}": words.min(values) for name, values in support.items()}

@@ -21,7 +21,7 @@ def _fill(sentences: Rows, identities: np.ndarray, bags: np.ndarray) -> None:
 
 
 def _bags(context: Context, sentences: Ragged) -> np.ndarray:
-    """[sentences, _WIDTH], filled up with 0."""
+    """Return the identities of each sentence's words, as [sentences, _WIDTH] padded with 0."""
     bags = np.zeros((len(sentences), _WIDTH), np.int32)
     _fill(sentences.arrays, spellings(context).astype(np.int32), bags)
     return bags

@@ -22,13 +22,10 @@ _CAPITALS = regex.compile(r"\p{Lu}(?<!\pL.)")  # those that start a word
     },
 )
 def copies(context: Context) -> Columns:
-    batch, words, source, copied = (
-        context.batch,
-        context.batch.hypotheses,
-        context.source,
-        in_source(context) > 0,
-    )
-    (characters, marks, _), spread = shapes(context), batch.lists.spread
+    batch, words, source = context.batch, context.batch.hypotheses, context.source
+    copied = in_source(context) > 0
+    characters, marks, _ = shapes(context)
+    spread = batch.lists.spread
     texts = required(batch.source_texts).to_pylist()
     capitals = np.array([len(_CAPITALS.findall(text)) for text in texts])
     return {

@@ -9,10 +9,10 @@ from cemt.resources.encoder import DEPTHS, SIMILARITIES
 
 _MEANINGS = {
     "cosine": "the cosine of the two sentences' mean vectors",
-    "precision": "the mean cosine of its pieces with the likest of the source",
-    "recall": "the mean cosine of the source's pieces with its likest",
-    "precision_least": "the lowest cosine of one of its pieces with the likest of the source",
-    "recall_least": "the lowest cosine of a source piece with its likest",
+    "precision": "the mean cosine of its pieces with the most similar source piece",
+    "recall": "the mean cosine of the source's pieces with its most similar piece",
+    "precision_least": "the lowest cosine of one of its pieces with the most similar source piece",
+    "recall_least": "the lowest cosine of a source piece with its most similar piece",
 }
 _FEATURES = {
     f"encoder_{depth}_{name}": f"{_MEANINGS[name]}, in the {depth} layer"

@@ -11,15 +11,16 @@ from cemt.ops.hashing import pair
 
 
 def _unigram(types: Types) -> np.ndarray:
-    """For each hypothesis, the mean log of its units' relative frequencies in the list."""
+    """Return for each hypothesis the mean log of its units' relative frequencies in the list."""
     totals = types.first.spread(types.first.sum(types.counts))
     return types.mean(np.log(types.counts / totals))
 
 
 def _conditional(types: Types, shorter: Types, sizes: np.ndarray) -> np.ndarray:
-    """The same for n-grams, each counted over the n-gram one shorter that comes before its last unit.
+    """Return for each hypothesis the mean log-probability of a unit given those before it, in the list.
 
-    At the start of a hypothesis that count is the size of the list.
+    Each n-gram's count is divided by that of the `shorter` n-gram before its last unit. At the start of a
+    hypothesis, that count is the size of the list.
     """
     first = types.first.tokens
     at_start = types.ids.offsets[types.ids.offsets.searchsorted(first)] == first

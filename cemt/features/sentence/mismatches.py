@@ -19,7 +19,8 @@ from cemt.features.registry import Columns, family
 )
 def mismatches(context: Context) -> Columns:
     return {
-        f"{kind}_{way}": np.log1p(getattr(own, way))
-        for kind, own in (("numbers", numbers(context)), ("markup", markup(context)))
-        for way in ("missing", "extra")
+        "numbers_missing": np.log1p(numbers(context).missing),
+        "numbers_extra": np.log1p(numbers(context).extra),
+        "markup_missing": np.log1p(markup(context).missing),
+        "markup_extra": np.log1p(markup(context).extra),
     }

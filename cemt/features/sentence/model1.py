@@ -22,7 +22,8 @@ from cemt.features.registry import Columns, family
     needs=["resources"],
 )
 def model1(context: Context) -> Columns:
-    words, (backward, covered, source_support) = context.batch.hypotheses, backward_scores(context)
+    words = context.batch.hypotheses
+    backward, covered, source_support = backward_scores(context)
     return {
         "model1_forward": words.mean(forward_logprobs(context)),
         "model1_backward": backward,

@@ -18,11 +18,13 @@ from cemt.features.surface import occurrences_of
 from cemt.ops import Ragged
 
 
-def _each(lists: Ragged) -> Ragged:
+def _one_unit_each(lists: Ragged) -> Ragged:
+    """Treat each hypothesis as a single unit, so that whole hypotheses can be compared as words are."""
     return Ragged.numbering(np.ones(len(lists.tokens), np.int64))
 
 
 def _recall(context: Context, types: Types) -> np.ndarray:
+    """Return for each hypothesis the share of its list's units whose type it has."""
     batch = context.batch
     covered = types.ids.sum(types.each(types.counts) / occurrences_of(types.ids, len(types))[1])
     return covered / batch.lists.spread(np.maximum(batch.list_words.lengths, 1))
@@ -61,7 +63,7 @@ def nbest(context: Context) -> Columns:
         "list_word_recall": _recall(context, same_word(context)),
         "list_bigram_recall": _recall(context, same_bigram(context)),
         "list_duplicates": Types.within(
-            _each(lists), lists, sequences(words, word_identities(context))
+            _one_unit_each(lists), lists, sequences(words, word_identities(context))
         ).support(frequency_weights(context)),
     }
 

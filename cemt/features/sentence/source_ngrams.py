@@ -23,10 +23,12 @@ _FEATURES = {
 
 @family("sentence", "source", _FEATURES, needs=["resources"])
 def source_ngrams(context: Context) -> Columns:
-    known, columns = required(context.resources.source_counts), {}
-    for n, ngrams in enumerate(known.lookup(Text(context.batch.vocabulary, context.source)), 1):
-        counts, (low, high) = ngrams.tokens, known.quartiles[n - 1]
+    ngram_counts = required(context.resources.source_counts)
+    columns = {}
+    for n, ngrams in enumerate(ngram_counts.lookup(Text(context.batch.vocabulary, context.source)), 1):
+        counts = ngrams.tokens
+        low, high = ngram_counts.quartiles[n - 1]
         values = np.log1p(counts), counts == 0, (counts > 0) & (counts <= low), counts > high
-        for name, own in zip(_STATISTICS, values, strict=True):
-            columns[f"source_{n}gram_{name}"] = ngrams.mean(own)
+        for name, statistic in zip(_STATISTICS, values, strict=True):
+            columns[f"source_{n}gram_{name}"] = ngrams.mean(statistic)
     return {name: context.batch.lists.spread(columns[name]) for name in _FEATURES}

@@ -1,4 +1,4 @@
-"""Agreement with each of several systems, some of which are better witnesses than others."""
+"""Agreement with each of several systems, some of which are more reliable than others."""
 
 import numpy as np
 
@@ -20,16 +20,17 @@ _ORDERS = 4
     needs=["list", "systems"],
 )
 def overlaps(context: Context) -> Columns:
-    lists, words, columns = context.batch.lists, context.batch.hypotheses, {}
+    lists, words = context.batch.lists, context.batch.hypotheses
+    columns = {}
     ngrams = np.maximum(words.lengths[:, None] - np.arange(_ORDERS), 1)
-    for name, own in by_system(context).items():
-        witness = lists.offsets[:-1] + lists.min(
-            np.where(own, lists.positions, lists.spread(lists.lengths - 1))
-        ).astype(np.int64)
+    for name, is_system in by_system(context).items():
+        # The system's translation in each list. Where it has none the last stands in, and is not counted.
+        ranks = lists.min(np.where(is_system, lists.positions, lists.spread(lists.lengths - 1)))
+        translations = lists.offsets[:-1] + ranks.astype(np.int64)
         matches = clipped_matches(
-            words, lists.offsets, words.take(witness), np.arange(len(lists) + 1), _ORDERS
+            words, lists.offsets, words.take(translations), np.arange(len(lists) + 1), _ORDERS
         )
-        counted = lists.spread(own[witness]) & ~own
+        counted = lists.spread(is_system[translations]) & ~is_system
         columns[f"precision.{name}"] = (matches / ngrams).mean(1) * counted
-        columns[f"recall.{name}"] = (matches / ngrams[lists.spread(witness)]).mean(1) * counted
+        columns[f"recall.{name}"] = (matches / ngrams[lists.spread(translations)]).mean(1) * counted
     return columns

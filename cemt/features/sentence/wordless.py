@@ -9,6 +9,8 @@ from cemt.features.surface import shapes
     "sentence", "source_target", {"wordless": "1 if it is empty or all punctuation, and the source is not"}
 )
 def wordless(context: Context) -> Columns:
-    words, source, marks = context.batch.hypotheses, context.source, shapes(context)[1]
-    said, asked = (own.sum(own.each(marks)) < own.lengths for own in (words, source))
-    return {"wordless": context.batch.lists.spread(asked) & ~said}
+    words, source, punctuation = context.batch.hypotheses, context.source, shapes(context)[1]
+    has_words, source_has_words = (
+        side.sum(side.each(punctuation)) < side.lengths for side in (words, source)
+    )
+    return {"wordless": context.batch.lists.spread(source_has_words) & ~has_words}

@@ -14,8 +14,8 @@ from cemt.features.registry import Columns, family
     },
 )
 def brackets(context: Context) -> Columns:
-    own = target_matching(context)
+    matching = target_matching(context)
     return {
-        "is_unmatched": own.words,
-        "sentence_unmatched": context.batch.hypotheses.spread(own.unmatched.sum(0) > 0),
+        "is_unmatched": matching.words,
+        "sentence_unmatched": context.batch.hypotheses.spread(matching.unmatched.sum(0) > 0),
     }

@@ -1,4 +1,4 @@
-"""Counts, places and shapes of words."""
+"""Counts, positions and shapes of words."""
 
 import numpy as np
 
@@ -26,11 +26,9 @@ from cemt.features.surface import in_source, length_ratio, occurrences, shapes, 
     },
 )
 def counts(context: Context) -> Columns:
-    words, (nth, total), (characters, punctuation, digit) = (
-        context.batch.hypotheses,
-        occurrences(context),
-        shapes(context),
-    )
+    words = context.batch.hypotheses
+    nth, total = occurrences(context)
+    characters, punctuation, digit = shapes(context)
     lengths = words.spread(words.lengths.astype(np.float32))
     return {
         "count": np.log(total),
@@ -59,7 +57,8 @@ def counts(context: Context) -> Columns:
     },
 )
 def source_counts(context: Context) -> Columns:
-    words, copies = context.batch.hypotheses, (in_source(context) >= occurrences(context)[0]).astype(np.int8)
+    words = context.batch.hypotheses
+    copies = (in_source(context) >= occurrences(context)[0]).astype(np.int8)
     return {
         "is_copy": copies,
         "copies_around": words.previous(copies, 0) + words.next(copies, 0),

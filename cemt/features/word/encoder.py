@@ -1,4 +1,4 @@
-"""Whether a pretrained encoder finds a word's like in the source."""
+"""Whether a pretrained encoder finds a counterpart of a word in the source."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cemt.features.registry import Columns, family
     "word",
     "source_target",
     {
-        "encoder_middle": "the mean cosine of its pieces with the likest of the source, in the middle layer",
+        "encoder_middle": "its pieces' mean cosine with the most similar source piece, in the middle layer",
         "encoder_last": "the same in the last layer",
         "encoder_around": "the sum of encoder_last of its two neighbours, or its own for one that it lacks",
         "encoder_sentence": "the mean of encoder_last over the hypothesis",
@@ -19,7 +19,8 @@ from cemt.features.registry import Columns, family
     needs=["encoder"],
 )
 def encoder(context: Context) -> Columns:
-    words, (middle, last) = context.batch.hypotheses, encoded(context)["words"].T
+    words = context.batch.hypotheses
+    middle, last = encoded(context)["words"].T
     before, after = words.previous(last, -1), words.next(last, -1)
     return {
         "encoder_middle": middle,

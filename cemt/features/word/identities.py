@@ -1,4 +1,4 @@
-"""Which word this is. A model learns how often each was correct: the paper's P(c | w), and its like."""
+"""Which word this is. A model learns how often each was correct: the paper's P(c | w), and variants."""
 
 import numpy as np
 
@@ -22,13 +22,13 @@ from cemt.features.surface import occurrences
     kind=Kind.IDENTITY,
 )
 def identities(context: Context) -> Columns:
-    words, own = context.batch.hypotheses, word_identities(context)
-    after = words.next(own, 0)
+    words, word_ids = context.batch.hypotheses, word_identities(context)
+    after = words.next(word_ids, 0)
     return {
-        "word": own,
-        "word_occurrence": combined(own, np.minimum(occurrences(context)[0], 3).astype(np.int64)),
+        "word": word_ids,
+        "word_occurrence": combined(word_ids, np.minimum(occurrences(context)[0], 3).astype(np.int64)),
         "word_ending": identify(word[-3:] for word in context.batch.vocabulary).take(words.tokens),
-        "word_before": words.previous(own, 0),
+        "word_before": words.previous(word_ids, 0),
         "word_after": after,
-        "word_pair": combined(own, after),
+        "word_pair": combined(word_ids, after),
     }

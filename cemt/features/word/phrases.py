@@ -25,9 +25,9 @@ def phrase(context: Context) -> Columns:
     needs=["phrases"],
 )
 def phrase_shape(context: Context) -> Columns:
-    own = phrases(context)
+    phrase_words = phrases(context)
     return {
         "phrase_rule": required(context.batch.rules),
-        "phrase_length": own.spread(np.log(own.lengths)),
-        "phrase_start": own.positions == 0,
+        "phrase_length": phrase_words.spread(np.log(phrase_words.lengths)),
+        "phrase_start": phrase_words.positions == 0,
     }

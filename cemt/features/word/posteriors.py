@@ -1,4 +1,4 @@
-"""The paper's nine: three ways to weigh a hypothesis, times three ways for it to have the word."""
+"""The paper's nine word features: three ways to weigh a hypothesis, times three ways to match a word."""
 
 import numpy as np
 

@@ -31,8 +31,8 @@ from cemt.features.registry import Columns, family
 )
 def logprobs(context: Context) -> Columns:
     words, values = context.batch.hypotheses, required(context.batch.logprobs)
-    batch, own = context.batch, doubts(context)
-    before, after = words.previous(own, NO_WORD), words.next(own, NO_WORD)
+    batch, word_doubts = context.batch, doubts(context)
+    before, after = words.previous(word_doubts, NO_WORD), words.next(word_doubts, NO_WORD)
     pieces = np.log(np.maximum(required(batch.piece_counts), 1))
     return {
         "logprob": values,
@@ -40,13 +40,13 @@ def logprobs(context: Context) -> Columns:
         "logprob_previous": words.previous(values, 0),
         "logprob_next": words.next(values, required(context.batch.end_logprobs)),
         "logprob_sentence": words.spread_mean(values),
-        "doubt": own,
+        "doubt": word_doubts,
         "doubt_first": doubt(required(batch.first_logprobs)),
         "doubt_most": doubt(required(batch.least_logprobs)),
         "doubt_previous": before,
         "doubt_next": after,
         "doubt_around": words.previous(before, NO_WORD) + words.next(after, NO_WORD),
-        "doubt_sentence": words.spread_mean(own),
+        "doubt_sentence": words.spread_mean(word_doubts),
         "logprob_deviation_sentence": words.spread(logprob_deviation(context)),
         "pieces": pieces,
         "pieces_sentence": words.spread_mean(pieces),

@@ -17,9 +17,9 @@ from cemt.features.scores import by_system
     },
     needs=["list", "systems"],
 )
-def witnesses(context: Context) -> Columns:
+def in_systems(context: Context) -> Columns:
     return {
-        f"{unit}_in.{name}": types.support(own.astype(np.float64))
+        f"{unit}_in.{name}": types.support(is_system.astype(np.float64))
         for unit, types in (("word", same_word(context)), ("bigram", same_bigram(context)))
-        for name, own in by_system(context).items()
+        for name, is_system in by_system(context).items()
     }
