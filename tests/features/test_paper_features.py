@@ -259,7 +259,7 @@ def test_base_independent_features_ignore_the_scores(level):
     changed = {name for name in before if not np.array_equal(before[name], after[name])}
     independent = names(level, "base_independent")
     assert changed and changed.isdisjoint(independent)
-    assert any(name.startswith("alignment_") for name in independent)
+    assert {"alignment_coverage", "alignment_jump", "coverage"} & set(independent)
 
 
 @pytest.mark.parametrize("corpus", [[source for source, _ in PAIRS], [["x"], []], [[]]], ids=len)
