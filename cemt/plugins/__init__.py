@@ -5,6 +5,14 @@ Its author imports from `cemt.extend`.
 """
 
 from cemt.plugins.functions import is_redefinition, is_valid_name, located_error, module_of, name_of
-from cemt.plugins.loading import load
+from cemt.plugins.loading import ENTRY_POINT_GROUP, load
 
-__all__ = ["is_redefinition", "is_valid_name", "load", "located_error", "module_of", "name_of"]
+__all__ = [
+    "ENTRY_POINT_GROUP",
+    "is_redefinition",
+    "is_valid_name",
+    "load",
+    "located_error",
+    "module_of",
+    "name_of",
+]
