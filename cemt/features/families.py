@@ -11,8 +11,9 @@ from cemt.errors import InputError
 from cemt.features.context import Context
 from cemt.features.identities import identify
 from cemt.features.inputs import FROM_SYSTEM, RESOURCES, split_scores
-from cemt.labels.plugin_calls import finite_numbers, module_of, name_of, one_for_each_row, reporting_failure
+from cemt.labels.plugin_calls import finite_numbers, one_for_each_row, reporting_failure
 from cemt.levels import LEVELS
+from cemt.plugins import module_of, name_of
 from cemt.resources import Resources
 
 Columns = dict[str, np.ndarray]  # by feature name, a value for each row of a level

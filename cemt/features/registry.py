@@ -12,8 +12,8 @@ from cemt.features.families import Compute, Family, families_of
 from cemt.features.families import Feature as Feature
 from cemt.features.families import Kind as Kind
 from cemt.features.inputs import MEANINGS, NAMED_SCORES, RESOURCES, SYSTEM_SCORES, Inputs, meaning
-from cemt.labels.plugin_calls import is_redefinition, is_valid_name, name_of
 from cemt.levels import LEVELS, SOURCE_WORD
+from cemt.plugins import is_redefinition, is_valid_name, name_of
 
 C = TypeVar("C", bound=Compute)
 

@@ -1,6 +1,5 @@
 """Calling a plug-in's feature or measure: text goes in as strings, and what comes back is checked."""
 
-import re
 import time
 from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from cemt.corpus import Batch, Vocabulary
 from cemt.errors import InputError
 from cemt.levels import Level
 from cemt.ops import Ragged
-from cemt.plugins import located_error
+from cemt.plugins import located_error, module_of
 
 IMPORT_TIME = time.time()  # No plug-in can have registered anything earlier.
 
@@ -22,26 +21,6 @@ def as_strings(sentences: Ragged, vocabulary: Vocabulary) -> list[list[str]]:
     """Turn sentences of word ids into lists of words."""
     words = np.array(list(vocabulary), object)[sentences.tokens].tolist()
     return [words[start:stop] for start, stop in pairwise(sentences.offsets.tolist())]
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    """Return a function's name. A `partial` gives that of its function, and an object that of its class."""
-    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
-
-
-def module_of(function: Callable[..., Any]) -> str:
-    """Return the name of the module that defines a function, or the function of a `partial`."""
-    return getattr(getattr(function, "func", function), "__module__", None) or "__main__"
-
-
-def is_redefinition(old: Callable[..., Any], new: Callable[..., Any]) -> bool:
-    """Tell whether `new` is `old` defined again, as when a notebook's cell is run twice."""
-    return (module_of(old), name_of(old)) == (module_of(new), name_of(new)) and name_of(new) != "<lambda>"
-
-
-def is_valid_name(name: object) -> bool:
-    """Tell whether a name can stand in a config, in a column's header and in a saved model."""
-    return isinstance(name, str) and re.fullmatch(r"[^\W\d][\w.-]*", name) is not None
 
 
 @contextmanager

@@ -10,17 +10,11 @@ from cemt.corpus import Batch, Label
 from cemt.errors import InputError
 from cemt.labels.comparison import Comparison
 from cemt.labels.labelling import MEASURES
-from cemt.labels.plugin_calls import (
-    as_strings,
-    finite_numbers,
-    is_redefinition,
-    is_valid_name,
-    one_for_each_row,
-    reporting_failure,
-)
+from cemt.labels.plugin_calls import as_strings, finite_numbers, one_for_each_row, reporting_failure
 from cemt.labels.sentence import SentenceMeasure
 from cemt.labels.word import WordMeasure
 from cemt.levels import LEVELS, SENTENCE, WORD, Level
+from cemt.plugins import is_redefinition, is_valid_name
 
 F = TypeVar("F", bound=Callable[..., Any])
 

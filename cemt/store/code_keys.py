@@ -27,7 +27,8 @@ import numpy as np
 import regex
 
 from cemt.files.digests import file_digest
-from cemt.labels.plugin_calls import IMPORT_TIME, module_of
+from cemt.labels.plugin_calls import IMPORT_TIME
+from cemt.plugins import module_of
 from cemt.store.bytecode import Import, read_bytecode
 from cemt.store.module_files import (
     cemt_sources,

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from cemt.files.digests import file_digest
-from cemt.plugins import ENTRY_POINT_GROUP
+from cemt.plugins.loading import ENTRY_POINT_GROUP
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^\s*from (cemt[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)

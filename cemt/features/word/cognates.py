@@ -9,9 +9,7 @@ from cemt.features.spelling import best_similarities
 @family(
     "word",
     "source_target",
-    {
-        "cognate": "twice its trigrams in common with the closest source word, over both words' plus one"
-    },
+    {"cognate": "twice its trigrams in common with the closest source word, over both words' plus one"},
 )
 def cognates(context: Context) -> Columns:
     return {"cognate": same_word(context).each(best_similarities(context))}
