@@ -1,6 +1,5 @@
 """Registering a check from outside cemt, and validating what it reports."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Check
 from cemt.errors import InputError
-from cemt.plugins import located_error
+from cemt.plugins import is_redefinition, is_valid_name, located_error, module_of, name_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,24 +42,26 @@ def register(function: Any = None, *, name: str | None = None, kinds: Iterable[s
         return partial(register, name=name, kinds=kinds)
     if not callable(function):
         raise InputError(f"A check must be a function, not {function!r}. To name one, give name=.")
-    name = name or getattr(function, "__name__", "")
+    name = name or name_of(function)
     declared = None if kinds is None else (kinds,) if isinstance(kinds, str) else tuple(kinds)
     for word in (name, *(declared or ())):
-        if not _is_word(word):
+        if not is_valid_name(word):
             raise InputError(f"A check's name= and kinds= must be single words, such as term, not {word!r}.")
-    for other in registry.CHECKS:
+    module = module_of(function)
+    others = [old for old in registry.CHECKS if not (old.name == name and _is_redefined(old, function))]
+    for other in others:
         if name == other.name or name in (other.kinds or ()):
             raise InputError(
                 f"The check name {name} is taken by {other.module}. Rename the function, or give name=."
             )
-    module = getattr(getattr(function, "func", function), "__module__", "")  # A `partial` has a `func`.
     runner = _Runner(function, name, declared, module)
-    registry.CHECKS.append(Check(name, declared, module, runner))
+    registry.CHECKS[:] = [*others, Check(name, declared, module, runner)]
     return function
 
 
-def _is_word(name: object) -> bool:
-    return isinstance(name, str) and bool(re.fullmatch(r"\w[\w.-]*", name))
+def _is_redefined(old: Check, function: Callable[..., Any]) -> bool:
+    """Return whether a function is a plug-in check defined again, as when a notebook's cell runs twice."""
+    return isinstance(old.run, _Runner) and is_redefinition(old.run.function, function)
 
 
 class _Runner:
@@ -120,7 +121,7 @@ class _Runner:
         """Return what is wrong with a finding, to follow the check's name in a message, or None."""
         if not isinstance(finding, Finding):
             return f"gave {shortened(repr(finding))}, which is not a Finding"
-        if not (_is_word(finding.kind) and isinstance(finding.message, str)):
+        if not (is_valid_name(finding.kind) and isinstance(finding.message, str)):
             return "must give Finding(kind, critical, message), with one word for the kind and a text message"
         if self.kinds is not None and finding.kind not in self.kinds:
             return f"gave a finding of the kind {finding.kind}, which is not among its kinds="
@@ -137,7 +138,7 @@ class _Runner:
         return None
 
     def _message(self, problem: str) -> str:
-        return f"The check {self.name} of {self.module} {problem}. Mend it, or give --ignore {self.name}."
+        return f"The check {self.name} (in {self.module}) {problem}. Mend it, or give --ignore {self.name}."
 
     def _error(self, problem: str) -> InputError:
         return InputError(self._message(problem))

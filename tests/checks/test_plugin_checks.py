@@ -66,6 +66,16 @@ def test_its_name_and_its_kinds_can_be_ignored(declared, caplog):
     assert len(caplog.messages) == (declared is None)
 
 
+def test_a_check_that_is_defined_again_replaces_the_first():
+    for kind in "old", "new":
+
+        @register
+        def mine(source, translation, kind=kind):
+            yield Finding(kind, False, "A hint.")
+
+    assert kinds()[0] == ["new"]
+
+
 def test_a_typo_in_ignore_lists_the_plugins_names():
     register(glossary, kinds=["term", "brand"])
     with pytest.raises(InputError, match="addition, glossary, term, brand, not 'terms'"):
@@ -76,7 +86,7 @@ def test_a_typo_in_ignore_lists_the_plugins_names():
     ("function", "options", "message"),
     [
         (in_bulk, {"name": "number"}, "number is taken by cemt.checks.number"),
-        (glossary, {}, "glossary is taken by .*test_plugin_checks"),
+        (in_bulk, {"name": "glossary"}, "glossary is taken by .*test_plugin_checks"),
         (in_bulk, {"name": "term"}, "term is taken"),
         (lambda source, translation: None, {}, "single words, such as term, not '<lambda>'"),
         (in_bulk, {"kinds": ["two words"]}, "not 'two words'"),
