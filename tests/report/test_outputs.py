@@ -8,11 +8,13 @@ import sys
 import time
 
 import openpyxl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import cemt
 from cemt.files.atomic import atomic_open
+from cemt.report.writers import WRITERS, writer
 from support.runs import cli, read_jsonl
 
 HEADER = ["id", "Notes, mine", "source", "mt", "score", "accept", "reference"]
@@ -105,6 +107,37 @@ def test_plain_lines_in_every_format(example_model, write, tmp_path):
 def test_an_empty_input_gives_an_empty_file_of_the_format(example_model, write, tmp_path, name):
     assert cli("score", example_model, "--hypotheses", write("t", ""), "-o", (out := tmp_path / name)) == 0
     assert json.loads(out.read_text()) == [] if name == "a.json" else len(rows_of(out)) == 1
+
+
+def test_source_words_are_nested_where_a_format_allows_and_otherwise_listed(tmp_path):
+    words = [[("=un", False), ("chat", True), ("noir", False)], [], [("x", None)], [("deux", False)]]
+    lists = [[{"text": text, "ok": ok} for text, ok in row] for row in words]
+    word = pa.struct({"text": pa.dictionary(pa.int32(), pa.string()), "ok": pa.bool_()})
+    records = pa.record_batch({"id": range(4), "source_words": pa.array(lists, pa.large_list(word))})
+    for ending, write in WRITERS.items():
+        with (tmp_path / f"out.{ending}").open("wb") as out:
+            write([records], out, [])
+    assert [record["source_words"] for record in read_jsonl(tmp_path / "out.jsonl")] == lists
+    assert [row[-1] for row in rows_of(tmp_path / "out.parquet")] == ["source_words", *lists]
+    for name in "out.csv", "out.tsv", "out.xlsx":
+        assert [row[-1] for row in rows_of(tmp_path / name)] == [
+            "doubtful_source_words",
+            "=un noir",
+            "",
+            "",
+            "deux",
+        ]
+
+
+def test_a_registered_writer_is_chosen_by_its_ending(example_model, table, tmp_path, monkeypatch):
+    monkeypatch.setitem(WRITERS, "count", None)  # so that it is removed afterwards
+
+    @writer("count")
+    def write_count(records, out, columns):
+        out.write(b"%d" % sum(map(len, records)))
+
+    assert cli("score", example_model, "--hypotheses", table, "-o", tmp_path / "out.count") == 0
+    assert (tmp_path / "out.count").read_text() == "2"
 
 
 def test_labels_as_a_table(table, tmp_path):
