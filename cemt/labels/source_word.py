@@ -3,6 +3,7 @@
 import numpy as np
 
 from cemt.corpus import Label
+from cemt.errors import InputError
 from cemt.labels.comparison import Comparison
 from cemt.labels.word import WordMeasure, bag_matches
 from cemt.levels import SOURCE_WORD
@@ -24,9 +25,11 @@ def source_aligned(comparison: Comparison) -> np.ndarray:
     Each hypothesis is compared with the reference at the least edit distance, the first on a tie.
     """
     batch = comparison.batch
+    if batch.source is None:
+        raise InputError("The measure source_aligned tags the words of the source. Give the source too.")
     source_words = SOURCE_WORD.rows(batch)
     tags = np.ones(len(source_words.tokens), np.int8)
-    if batch.source is None or batch.references is None:
+    if batch.references is None:
         return tags
     assert comparison.aligner, "the comparison was made without an aligner"
     nearest = np.argmin([alignment.distance for alignment in comparison.alignments], axis=0)

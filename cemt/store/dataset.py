@@ -113,8 +113,7 @@ class Dataset:
         """The aligner of the saved model, or else one that is trained on these sources and references."""
         if self._resources:
             return Aligner.of(self._resources)
-        if self.sources is None:
-            raise InputError("Source words have no labels without the source. Give --source.")
+        assert self.sources is not None
         rows = self._true_references
         pairs = Bitext(self.sources.take(self.reference_lists[rows]), self.references.take(rows))
         return Aligner.of(Resources.fit(pairs, Tokenizer(), device=self.device))  # The text is cut already.
