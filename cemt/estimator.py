@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
+from cemt import plugins
 from cemt.checks import Checker, Critical, Finding
 from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.whole_input import FEWEST_LINES, check_languages
@@ -17,10 +18,11 @@ from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
 from cemt.features.registry import Columns
 from cemt.files.paths import File
-from cemt.models import Head, Model
+from cemt.levels import LEVELS, SENTENCE, WORD, Level
+from cemt.models import HEADS, Head, Model
 from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device
-from cemt.resources.languages import check_direction
+from cemt.resources.direction import check_direction
 
 _OTHER_LANGUAGE = (
     "A model knows the languages that it was trained on, so use one of this pair. "
@@ -30,8 +32,9 @@ _OTHER_LANGUAGE = (
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """`result.text[start:end]` is the word. `p_correct` is as in `Result`.
+    """A word of a translation or of its source, in whose text `start` and `end` are offsets.
 
+    `p_correct` is as in `Result`. For a source word it is the probability that the word was translated right.
     `ok` is the model's own decision, at the threshold that told right from wrong best on validation data.
     """
 
@@ -49,6 +52,7 @@ class Result:
 
     `p_correct` is None if the model does not have the level, or gives an uncalibrated `score` instead.
     Both are None if the source is blank. A critical one of the `findings` keeps `p_correct` under 0.05.
+    `source_words` is empty unless the model has that level.
     """
 
     id: int
@@ -59,22 +63,30 @@ class Result:
     words: list[Word]
     score: float | None = None
     findings: list[Finding] = field(default_factory=list)
+    source_words: list[Word] = field(default_factory=list)
 
 
 def results_of(records: pa.RecordBatch) -> list[Result]:
-    """The records as objects. Columns that are no field of `Result` are left out."""
-    flat = records["words"].flatten()
-    columns = dict(zip(flat.type.names, flat.flatten(), strict=True))
-    columns["text"], absent = columns["text"].dictionary_decode(), pa.nulls(len(flat))
-    words = map(Word, *(columns.get(part.name, absent).to_pylist() for part in fields(Word)))
+    """Turn Arrow records into `Result`s. Columns that are no field of `Result` are left out."""
+    word_fields = [level.field for level in LEVELS.values() if level.field in records.schema.names]
     names = [part.name for part in fields(Result) if part.name in records.schema.names]
-    rows, lengths = (
-        records.select(names).drop_columns("words").to_pylist(),
-        records["words"].value_lengths().to_pylist(),
-    )
+    rows = records.select(names).drop_columns(word_fields).to_pylist()
+    for name in word_fields:
+        for row, words in zip(rows, _words_of(records[name]), strict=True):
+            row[name] = words
     for row in rows:
         row["findings"] = [Finding(**finding) for finding in row["findings"]]
-    return [Result(**row, words=list(islice(words, size))) for row, size in zip(rows, lengths, strict=True)]
+    return [Result(**row) for row in rows]
+
+
+def _words_of(column: pa.Array) -> list[list[Word]]:
+    """Turn a column of lists of words into `Word`s, a field at a time, which is quicker than by rows."""
+    flat = column.flatten()
+    values = dict(zip(flat.type.names, flat.flatten(), strict=True))
+    values["text"] = values["text"].dictionary_decode()
+    absent = pa.nulls(len(flat))
+    words = map(Word, *(values.get(part.name, absent).to_pylist() for part in fields(Word)))
+    return [list(islice(words, length)) for length in column.value_lengths().to_pylist()]
 
 
 class Estimator:
@@ -90,7 +102,7 @@ class Estimator:
         self.checker = replace(checker, languages=self.languages, tokenizer=model.tokenizer)
 
     def for_new_call(self) -> "Estimator":
-        """The same estimator, collecting the notices of one call apart from those of any other."""
+        """Return a copy that collects the notices of one call apart from those of any other."""
         estimator = copy(self)
         estimator.notices = self.notices.for_new_call()
         return estimator
@@ -102,7 +114,7 @@ class Estimator:
         *,
         all: bool = False,
     ) -> Results[Result]:
-        """One result for each source's first hypothesis, or with `all` for every hypothesis.
+        """Return a result for each source's first hypothesis, or with `all` for every hypothesis.
 
         The list's `notices` say what else a reader of the results should know.
 
@@ -115,15 +127,19 @@ class Estimator:
         return Results([result for part in records for result in results_of(part)], call.notices.finish())
 
     def batches(self, sources: Sequence[str] | None, hypotheses: Translations) -> list[Batch]:
-        """A caller's lists, cut into words as in training."""
-        runs, model = self.lists(sources, hypotheses), self.model
+        """Return a caller's lists as batches, cut into words as in training."""
+        model = self.model
+        runs = self.lists(sources, hypotheses)
         batches = [Batch.of(lists, model.tokenizer, first).top(model.top) for first, lists in runs.items()]
         if batches:
             self._check_languages(batches)
         return batches
 
     def lists(self, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, Lists]:
-        """As `Lists.runs`. To a model of several systems, as many translations are one from each."""
+        """Return a caller's lists as `Lists.runs` does.
+
+        For a model of several systems, a list of that many translations is taken as one from each system.
+        """
         runs = Lists.runs(sources, hypotheses)
         for lists in runs.values():
             if not lists.scores and "systems" in self.model.inputs.present:
@@ -135,13 +151,13 @@ class Estimator:
         self.model.save(folder)
 
     def read(self, files: Files) -> Iterator[Batch]:
-        """The lists of files, cut into words as in training."""
+        """Yield the lists of files as batches, cut into words as in training."""
         return map(
             self.admitted, read_batches(self.checked(files), self.model.tokenizer, notify=self.notices.add)
         )
 
     def admitted(self, batch: Batch) -> Batch:
-        """The same batch. If it starts a file and is mostly in other languages, that is an error."""
+        """Return the batch, or refuse it if it starts a file and is mostly in other languages."""
         if not batch.ids[0]:
             self._check_languages([batch])
         return batch
@@ -158,113 +174,140 @@ class Estimator:
             check_languages(self.languages, joined, pa.concat_arrays(texts), name, _OTHER_LANGUAGE)
 
     def checked(self, files: Files) -> Files:
-        """The files, to be read as in training. Several systems must come in its order."""
+        """Return the files with training's `top`. Several systems must come in training's order."""
         self.notices.of_systems(files)
         return replace(files, top=files.top or self.model.top)
 
     def records(self, batch: Batch, *, all: bool = False, ranked: bool = False) -> pa.RecordBatch:
-        """Results as Arrow records, with the fields of `Result`.
+        """Return the results of each list's first hypothesis, or of `all`, as Arrow records.
 
-        If `ranked`, they also have a `merit`, which compares only within a list.
+        They have the fields of `Result`. If `ranked`, they also have a `merit`, which compares within a list.
         """
         shown = batch.lists.tokens if all else batch.list_offsets[:-1]
-        texts, places = batch.texts.take(shown), self.model.choose(batch, whole=ranked)
-        cut = self.model.tokenizer.cut(texts)
-        starts, ends = cut.spans()
+        heads = self.model.choose(batch, whole=ranked)
         checked, critical = self.checker.of_batch(batch, shown)
-        outputs = self.outputs(batch, places, critical, None if all else shown, ranked=ranked)
-        words = {"text": cut.words(), "start": starts.tokens, "end": ends.tokens}
-        words |= self._named("word", outputs, len(starts.tokens))
-        values = outputs["word"] if "word" in outputs else np.full(len(starts.tokens), np.nan)
-        ok = (values > starts.spread(self.word_thresholds[places[shown]])) & ~critical.at("word")
-        words["ok"] = pa.array(ok, mask=np.isnan(values))
+        outputs = self.outputs(batch, heads, critical, None if all else shown, ranked=ranked)
+        words = {
+            level.field: self._word_column(level, level.texts(batch, shown), outputs, heads[shown], critical)
+            for level in LEVELS.values()
+            if level.field and (level.always_shown or level.name in self.model.richest.predictors)
+        }
         return pa.record_batch(
             batch.identify(shown)
             | {
-                "text": texts,
-                "head": pa.array(list(self.model.heads), pa.string()).take(places[shown]),
-                **self._named("sentence", outputs, len(shown)),
+                "text": batch.texts.take(shown),
+                "head": pa.array(list(self.model.heads), pa.string()).take(heads[shown]),
+                **self._output_columns(SENTENCE.name, outputs, len(shown)),
                 **({"merit": outputs["merit"]} if ranked else {}),
-                "words": pa.LargeListArray.from_arrays(
-                    starts.offsets, pa.StructArray.from_arrays(list(words.values()), list(words))
-                ),
+                **words,
                 "findings": checked.to_arrow(),
             }
+        )
+
+    def _word_column(
+        self, level: Level, texts: pa.Array, outputs: Columns, heads: np.ndarray, critical: Critical
+    ) -> pa.Array:
+        """Return the list of words of each text, with their outputs at a level if the model has it."""
+        cut = self.model.tokenizer.cut(texts)
+        starts, ends = cut.spans()
+        count = len(starts.tokens)
+        values = outputs[level.name] if level.name in outputs else np.full(count, np.nan)
+        ok = (values > starts.spread(self._thresholds(level.name)[heads])) & ~critical.at(level.name)
+        words = {
+            "text": cut.words(),
+            "start": starts.tokens,
+            "end": ends.tokens,
+            **self._output_columns(level.name, outputs, count),
+            "ok": pa.array(ok, mask=np.isnan(values)),
+        }
+        return pa.LargeListArray.from_arrays(
+            starts.offsets, pa.StructArray.from_arrays(list(words.values()), list(words))
         )
 
     @property
     def word_thresholds(self) -> np.ndarray:
         """For each head, the output above which a word is `ok`."""
-        predictors = (head.predictors.get("word") for head in self.model.heads.values())
+        return self._thresholds(WORD.name)
+
+    def _thresholds(self, level: str) -> np.ndarray:
+        predictors = (head.predictors.get(level) for head in self.model.heads.values())
         return np.array([predictor.ok_above if predictor else np.nan for predictor in predictors])
 
-    def _named(self, level: str, outputs: Columns, rows: int) -> Columns:
-        predictor = self.model.richest.predictors.get(level)
-        return {"p_correct": pa.nulls(rows, pa.float64())} | (
-            {predictor.output: pa.array(outputs[level], from_pandas=True)} if predictor else {}
-        )
+    def _output_columns(self, level: str, outputs: Columns, rows: int) -> Columns:
+        """Return `p_correct`, which is null unless the model gives it, and `score` if it gives that."""
+        columns = {"p_correct": pa.nulls(rows, pa.float64())}
+        if predictor := self.model.richest.predictors.get(level):
+            columns[predictor.output] = pa.array(outputs[level], from_pandas=True)
+        return columns
 
     def outputs(
         self,
         batch: Batch,
-        places: np.ndarray,
+        heads: np.ndarray,
         critical: Critical,
         shown: np.ndarray | None = None,
         *,
         ranked: bool = False,
     ) -> Columns:
-        """Each level's output for the `shown` hypotheses, or for all. `places` gives each one's head.
+        """Return each level's outputs for the `shown` hypotheses, or for all; NaN if the source is blank.
 
-        `critical` is what the checker gives for them. An output is NaN where there is nothing to judge.
+        Args:
+            heads: for each hypothesis of the batch, the index of the head that judges it.
+            critical: what the checker gives for the shown hypotheses.
         """
         self.notices.of_sources(batch)
-        wanted = np.zeros(len(places), bool)
+        wanted = np.zeros(len(heads), bool)
         wanted[slice(None) if shown is None else shown] = True
         outputs: Columns = {}
-        for place, (name, head) in enumerate(self.model.heads.items()):
-            if not (answered := (places == place) & wanted).any():
+        for index, (name, head) in enumerate(self.model.heads.items()):
+            judged = (heads == index) & wanted
+            if not judged.any():
                 continue
-            read = places == place if name.startswith("list") else answered
+            read = heads == index if HEADS[name].reads_lists else judged
             part = _only(batch, read)
             self.notices.of_scores(name, part)
-            rows = None if answered[read].all() else np.flatnonzero(answered[read])
+            hypotheses = None if judged[read].all() else np.flatnonzero(judged[read])
             context = Context(part, self.model.resources, head.inputs, self.device)
-            if answered[wanted].all():
-                return self._predict(head, context, rows, critical, ranked)
-            own = self._predict(head, context, rows, critical.take(np.flatnonzero(answered[wanted])), ranked)
-            masks = {"word": answered[wanted].repeat(batch.hypotheses.lengths[wanted])}
-            for level, values in own.items():
-                mask = masks.get(level, answered[wanted])
-                outputs.setdefault(level, np.empty(len(mask)))[mask] = values
+            if judged[wanted].all():
+                return self._predict(head, context, hypotheses, critical, ranked)
+            findings = critical.take(np.flatnonzero(judged[wanted]))
+            for output, values in self._predict(head, context, hypotheses, findings, ranked).items():
+                rows = _for_each_row(output, critical, judged[wanted])
+                outputs.setdefault(output, np.empty(len(rows)))[rows] = values
         return outputs
 
     def _predict(
-        self, head: Head, context: Context, rows: np.ndarray | None, critical: Critical, ranked: bool
+        self, head: Head, context: Context, hypotheses: np.ndarray | None, critical: Critical, ranked: bool
     ) -> Columns:
-        """For the hypotheses of `rows`, or for all."""
+        """Return one head's outputs for some of the hypotheses of the context's batch, or for all."""
         batch = context.batch
-        words, word_rows = critical.words, None if rows is None else batch.hypotheses.places(rows)
 
         def columns_of(level: str) -> Columns:
             features = head.features(level, ranked=ranked)
             if batch.source is None:  # A head whose own features need no source reads an input without one.
                 features = [feature for feature in features if "source" not in feature.family.needs]
-            return extract(context, features, word_rows if level == "word" else rows)
+            rows = None if hypotheses is None else LEVELS[level].rows(batch).places(hypotheses)
+            return extract(context, features, rows)
 
         outputs = head.predict(
             columns_of, critical, ranked=ranked, watch=partial(self.notices.of_range, batch)
         )
         if (blank := self.model.cannot_judge(batch)).any():
-            blank = batch.lists.spread(blank)[slice(None) if rows is None else rows]
-            for name, values in outputs.items():
-                values[words.spread(blank) if name == "word" else blank] = 0 if name == "merit" else np.nan
+            blank = batch.lists.spread(blank)[slice(None) if hypotheses is None else hypotheses]
+            for output, values in outputs.items():
+                values[_for_each_row(output, critical, blank)] = np.nan if output in LEVELS else 0
         return outputs
 
 
+def _for_each_row(output: str, critical: Critical, values: np.ndarray) -> np.ndarray:
+    """Repeat each hypothesis' value for each of its rows in an output: a level's, or the merits."""
+    return critical.rows(output).spread(values) if output in LEVELS else values
+
+
 def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:
-    """Those of a mask, in the lists that keep any."""
-    kept = batch.filter(hypotheses)
-    return kept if kept.lists.lengths.all() else kept.take(np.flatnonzero(kept.lists.lengths))
+    """Return the hypotheses of a mask, without the lists that are then empty."""
+    part = batch.filter(hypotheses)
+    return part if part.lists.lengths.all() else part.take(np.flatnonzero(part.lists.lengths))
 
 
 def load(
@@ -276,12 +319,13 @@ def load(
     target_language: str | None = None,
     ignore: Iterable[str] = (),
 ) -> Estimator:
-    """Open a saved model. It is data alone: no code in the folder is run.
+    """Open a saved model. It is data alone: no code in the folder is run, and none is imported for it.
 
     Each sentence gets the richest head that its inputs support, unless `head` names one for all.
     The input is expected in the model's languages, unless BCP 47 tags name others.
     The checks that `ignore` names, such as `number`, are not run.
     """
+    plugins.load()
     checker = Checker.named(source_language, target_language, ignore)
     preload()
     model = Model.load(folder, device)

@@ -1,12 +1,14 @@
-# The keys, their types and the remaining defaults are in cemt/training/config.py.
+# The keys, their types and the remaining defaults are in cemt/training/config/.
 defaults:
   - schema
   - correctness/sentence: werg
   - correctness/word: per
+  - correctness/source_word: source_aligned
   - data: example
   - features: all
   - model: mlp
   - trainer: default
+  - logger: tensorboard
   - _self_
   - experiment: none
   - extraction: null
@@ -26,8 +28,10 @@ hydra:
   # A run writes its own config.yaml, once it knows that the folder is no other run's.
   output_subdir: null
   callbacks:
-    stopping:
-      _target_: cemt.training.interruption.Stopping
+    interruption:
+      _target_: cemt.training.interruption.Interruption
+    sweep_file:
+      _target_: cemt.training.job_names.SweepFile
   job:
     name: train
     chdir: false

@@ -1,9 +1,11 @@
-"""Models. What scoring needs is NumPy alone; torch and Lightning are in files of their own."""
+"""Models. Scoring an MLP needs NumPy alone; torch and Lightning are in files of their own."""
 
 from cemt.models.calibration import Calibration
-from cemt.models.head import HEADS, Head, Validation
+from cemt.models.head import Head, Validation
+from cemt.models.head_kinds import HEADS
+from cemt.models.mlp import MLP
 from cemt.models.model import Model
-from cemt.models.network import Network, Scaler
 from cemt.models.predictor import Predictor
+from cemt.models.scaler import Scaler
 
-__all__ = ["HEADS", "Calibration", "Head", "Model", "Network", "Predictor", "Scaler", "Validation"]
+__all__ = ["HEADS", "MLP", "Calibration", "Head", "Model", "Predictor", "Scaler", "Validation"]

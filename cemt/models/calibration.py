@@ -1,4 +1,4 @@
-"""Platt scaling on validation data, drawn towards leaving the model as it is."""
+"""Platt scaling on validation data, with a prior that favours leaving the model as it is."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 def rounded(probabilities: np.ndarray) -> np.ndarray:
-    """So that every output shows the same number, which is never quite 0 or 1."""
+    """Round probabilities, never to 0 or 1, so that every output format shows the same number."""
     return np.clip(probabilities, 10.0**-_DECIMALS, 1 - 10.0**-_DECIMALS).round(_DECIMALS)
 
 
@@ -34,7 +34,10 @@ def _loss(logits: np.ndarray, labels: np.ndarray) -> float:
 def _platt(
     logits: np.ndarray, labels: np.ndarray, size: float, doubt: np.ndarray = _DOUBT
 ) -> tuple[float, float]:
-    """The likeliest slope and intercept, by Newton's method."""
+    """Return the likeliest slope and intercept, by Newton's method.
+
+    The rows count as `size` examples. `doubt` has the prior's standard deviations for the two.
+    """
     centre = logits.mean()
     design, change = np.stack([logits - centre, np.ones(len(logits))]), np.zeros(2)
 
@@ -55,21 +58,22 @@ def _platt(
 
 @dataclass(frozen=True)
 class Calibration:
+    """Turns raw scores into probabilities: the sigmoid of `slope` times the score, plus `intercept`."""
+
     slope: float = 1.0
     intercept: float = 0.0
 
     @classmethod
     def fit(cls, logits: np.ndarray, labels: np.ndarray, sample_size: float, prior: float) -> "Calibration":
-        """Rows of one source are much alike, so all rows together count as `sample_size`.
+        """Fit the scaling of a network's logits.
 
+        Rows of one source are much alike, so all rows together count as `sample_size`.
         If the result still loses to the `prior` on these rows, it is drawn towards a constant until not.
         """
-        logits, constant = logits.astype(np.float64), np.full(len(logits), logit(prior))
-        (slope, intercept), (_, level) = (
-            _platt(logits, labels, sample_size),
-            _platt(constant, labels, sample_size),
-        )
-        level += logit(prior)
+        logits = logits.astype(np.float64)
+        slope, intercept = _platt(logits, labels, sample_size)
+        constant = np.full(len(logits), logit(prior))
+        level = logit(prior) + _platt(constant, labels, sample_size)[1]
         for share in 0.7 ** np.arange(20):
             drawn = cls(float(share * slope), float(level + share * (intercept - level)))
             if _loss(drawn.slope * logits + drawn.intercept, labels) <= _loss(constant, labels):
@@ -77,11 +81,12 @@ class Calibration:
         return cls(0.0, level)
 
     def refined(self, raw: np.ndarray, labels: np.ndarray, sample_size: float, prior: float) -> "Calibration":
-        """This scaling, followed by the one that `fit` gives for its results."""
+        """Return this scaling, followed by the one that `fit` gives for its results."""
         logits = self.slope * raw.astype(np.float64) + self.intercept
         return self.then(self.fit(logits, labels, sample_size, prior))
 
     def then(self, other: "Calibration") -> "Calibration":
+        """Return the one scaling that equals this one followed by the other."""
         return Calibration(other.slope * self.slope, other.slope * self.intercept + other.intercept)
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:
@@ -89,7 +94,7 @@ class Calibration:
 
 
 def platt(raw: np.ndarray, labels: np.ndarray, sample_size: float | None = None) -> Calibration:
-    """Plain Platt scaling of scores on any scale. It never reverses their order."""
+    """Fit plain Platt scaling to scores on any scale. It never reverses their order."""
     scale = 1 / max(float(raw.std()), 1)
     slope, intercept = _platt(
         (raw - raw.mean()) * scale, labels, sample_size or len(labels), np.array([3.0, 3.0])

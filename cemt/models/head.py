@@ -1,6 +1,6 @@
-"""A head for each kind of input: a network trained on long lists says nothing true of one line."""
+"""A head: the predictors of all levels for one kind of input. See `cemt.models.head_kinds`."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -8,55 +8,27 @@ from typing import Any
 import numpy as np
 
 from cemt.checks import Critical
-from cemt.corpus import Batch
 from cemt.features import Feature, Inputs, inputs_used, select
-from cemt.features.inputs import FROM_SYSTEM, RESOURCES
+from cemt.features.inputs import RESOURCES
 from cemt.features.registry import Columns
 from cemt.files.arrays import Arrays, prefixed, unprefixed
-from cemt.levels import LEVELS
+from cemt.levels import LEVELS, SENTENCE, WORD
 from cemt.models.detectors import doubts
 from cemt.models.pooling import pool
 from cemt.models.predictor import Predictor
-from cemt.models.scorers import Perceptron
-from cemt.ops import Ragged
+from cemt.models.scorers import NetworkScorer
 
-# What each head does without, from the richest to the plainest.
-HEADS: dict[str, frozenset[str]] = {
-    "list+scores": frozenset(),
-    "list": FROM_SYSTEM,
-    "single+scores": frozenset({"list", "systems"}),
-    "single": FROM_SYSTEM | {"list"},
-}
 _EMPTY_CEILING = 0.001  # the most that `p_correct` can be for a translation that says nothing
-_BEHIND = 1e3  # what a detector's sure error takes from a hypothesis' merit
-_DETECTOR = "{}_detector"  # its name among a head's saved parts
+_SURE_ERROR_PENALTY = 1e3  # what a hypothesis' merit loses when a detector is sure of an error
+_DETECTOR = "{}_detector"  # a level's detector, among a head's saved parts
+_RANKER = "ranker"
 
-Watch = Callable[[Predictor, np.ndarray], None]
-
-
-def head_name(used: Set[str]) -> str:
-    return ("list" if "list" in used else "single") + ("+scores" if used & FROM_SYSTEM else "")
-
-
-def choose_heads(uses: Mapping[str, Set[str]], inputs: Inputs, batch: Batch) -> np.ndarray:
-    """For each list, the place of the richest head that it supports, or -1.
-
-    `uses` has what each head reads of training's `inputs`. One line is no list, unless no other head is left.
-    """
-    places, alone = np.full(len(batch), -1), batch.lists.lengths == 1
-    for place, (name, used) in reversed(list(enumerate(uses.items()))):
-        passed_over = alone & (places >= 0) & name.startswith("list")
-        places[inputs.offered(batch, used) & ~passed_over] = place
-    if batch.scores and batch.totals is not None and (places < 0).any():
-        # A sentence that the system failed on, which Joshua writes so, must not stop a file.
-        failed = batch.lists.sum((batch.scores.ids.lengths > 0) | (batch.totals != 0)) == 0
-        places[failed & (places < 0)] = places.max()
-    return places
+InputWatcher = Callable[[Predictor, np.ndarray], None]
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """What a bound on precision rests on: each held-out source's top hypothesis, if it passes the checks."""
+    """The first hypothesis of each validation source, if it passes the checks. They bound the precision."""
 
     confidence: np.ndarray  # higher is better
     correct: np.ndarray
@@ -68,6 +40,8 @@ class Validation:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Head:
+    """All that judges one kind of input."""
+
     inputs: Inputs  # those of training that it may read
     predictors: Mapping[str, Predictor]  # by level
     validation: Validation | None = None  # if it judges sentences
@@ -76,18 +50,24 @@ class Head:
 
     @property
     def parts(self) -> dict[str, Predictor]:
+        """Its predictors, ranker and detectors, by the names that they are saved under."""
         detectors = {_DETECTOR.format(level): detector for level, detector in self.detectors.items()}
-        return {**self.predictors, **({"ranker": self.ranker} if self.ranker else {}), **detectors}
+        return {**self.predictors, **({_RANKER: self.ranker} if self.ranker else {}), **detectors}
+
+    @property
+    def all_features(self) -> list[Feature]:
+        """The features of all its parts."""
+        return [feature for part in self.parts.values() for feature in part.features]
 
     @cached_property
     def used(self) -> set[str]:
         """The inputs that its features read."""
-        return inputs_used([feature for own in self.parts.values() for feature in own.features], self.inputs)
+        return inputs_used(self.all_features, self.inputs)
 
     def features(self, level: str, *, ranked: bool = False) -> list[Feature]:
-        """Those that `predict` reads at a level. One may come twice, and is computed once."""
-        ranker = self.ranker if ranked and level == "sentence" else None
-        parts = self.predictors.get(level), self.detectors.get(level), ranker
+        """Return the features that `predict` reads at a level. One may come twice, and is computed once."""
+        rankers = {SENTENCE.name: self.ranker} if ranked else {}
+        parts = self.predictors.get(level), self.detectors.get(level), rankers.get(level)
         return [feature for part in parts if part for feature in part.features]
 
     def predict(
@@ -96,79 +76,94 @@ class Head:
         critical: Critical,
         *,
         ranked: bool = False,
-        watch: Watch | None = None,
+        watch: InputWatcher | None = None,
     ) -> Columns:
-        """Each level's output. This is the one way to a prediction, in testing and in scoring.
+        """Return each level's outputs. This is the one way to a prediction, in testing and in scoring.
 
         Args:
-            columns_of: gives the `features` of a level.
-            critical: what the checks found in these hypotheses, and where their words are.
+            columns_of: gives the columns of a level's `features`.
+            critical: what the checks found in these hypotheses, and which rows are whose.
             ranked: whether to add each hypothesis' `merit`, which compares only within a list.
             watch: is shown a sentence network's standardised inputs.
         """
         columns_of = cache(columns_of)
-        outputs = self._of_networks(columns_of, critical.words, ranked, watch)
+        outputs = self._learned_outputs(columns_of, critical, ranked, watch)
         doubted = doubts(self.detectors, columns_of, critical.words)
         for level, values in doubted.items():
             outputs[level] = self.predictors[level].lowered(outputs[level], values)
         if ranked:
-            merits = outputs["merit"] if self.ranker else self._confidence(outputs, critical.words)
-            outputs["merit"] = critical.demoted(merits - _BEHIND * (doubted.get("sentence", 0) >= 1))
+            merits = outputs["merit"] if self.ranker else self._confidence(outputs, critical)
+            sure_errors = doubted.get(SENTENCE.name, 0) >= 1
+            outputs["merit"] = critical.demoted(merits - _SURE_ERROR_PENALTY * sure_errors)
         for level, predictor in self.predictors.items():
             outputs[level] = predictor.capped(outputs[level], critical.at(level))
-            if level == "sentence" and predictor.calibration:
-                outputs[level] = outputs[level].clip(max=np.where(critical.empty, _EMPTY_CEILING, 1))
+        if (sentence := self.predictors.get(SENTENCE.name)) and sentence.calibration:
+            ceilings = np.where(critical.empty, _EMPTY_CEILING, 1)
+            outputs[SENTENCE.name] = outputs[SENTENCE.name].clip(max=ceilings)
         return outputs
 
-    def _of_networks(
-        self, columns_of: Callable[[str], Columns], words: Ragged, ranked: bool, watch: Watch | None
+    def _learned_outputs(
+        self,
+        columns_of: Callable[[str], Columns],
+        critical: Critical,
+        ranked: bool,
+        watch: InputWatcher | None,
     ) -> Columns:
-        """The outputs of the parts that learned from labels."""
-        outputs, pooled = {}, {}
-        if predictor := self.predictors.get("word"):
-            raw = predictor.scorer(columns_of("word"))
-            outputs["word"] = predictor.finish(raw)
-            if any(part.pooled for part in self.parts.values()):
-                pooled = pool(words, predictor.as_trained(raw) if predictor.as_trained else outputs["word"])
-        if predictor := self.predictors.get("sentence"):
-            columns = columns_of("sentence") | pooled
-            if watch and isinstance(scorer := predictor.scorer, Perceptron):
-                watch(predictor, inputs := scorer.inputs(columns))
-                outputs["sentence"] = predictor.finish(scorer.network(inputs))
-            else:
-                outputs["sentence"] = predictor(columns)
-            if ranked and self.ranker:
-                outputs["merit"] = self.ranker(columns)
+        """Return the outputs of the parts that learned from labels, before the checks and the detectors."""
+        raw = {
+            level: predictor.scorer(columns_of(level), critical.rows(level).positions)
+            for level, predictor in self.predictors.items()
+            if LEVELS[level].has_tags
+        }
+        outputs = {level: self.predictors[level].finish(scores) for level, scores in raw.items()}
+        if not (sentence := self.predictors.get(SENTENCE.name)):
+            return outputs
+        columns = columns_of(SENTENCE.name)
+        if WORD.name in raw and any(part.pooled for part in self.parts.values()):
+            as_trained = self.predictors[WORD.name].as_trained
+            columns = columns | pool(
+                critical.words, as_trained(raw[WORD.name]) if as_trained else outputs[WORD.name]
+            )
+        if watch and isinstance(sentence.scorer, NetworkScorer):
+            inputs = sentence.scorer.inputs(columns)
+            watch(sentence, inputs)
+            outputs[SENTENCE.name] = sentence.finish(sentence.scorer.network(inputs))
+        else:
+            outputs[SENTENCE.name] = sentence(columns)
+        if ranked and self.ranker:
+            outputs["merit"] = self.ranker(columns)
         return outputs
 
-    def _confidence(self, outputs: Columns, words: Ragged) -> np.ndarray:
-        """For each hypothesis; higher is better."""
-        predictor = self.predictors.get("sentence")
-        return predictor.confidence(outputs["sentence"]) if predictor else words.mean(outputs["word"])
+    def _confidence(self, outputs: Columns, critical: Critical) -> np.ndarray:
+        """Return each hypothesis' confidence: its sentence's or, without that level, its words' mean."""
+        level = next(level for level in LEVELS if level in self.predictors)
+        confidence = self.predictors[level].confidence(outputs[level])
+        return critical.rows(level).mean(confidence) if LEVELS[level].has_tags else confidence
 
     def describe(self) -> dict[str, Any]:
-        return {name: own.describe() for name, own in self.parts.items()}
+        """Return all but the arrays, as plain data."""
+        return {name: part.describe() for name, part in self.parts.items()}
 
     def to_arrays(self) -> Arrays:
-        parts = {name: own.scorer.to_arrays() for name, own in self.parts.items()}
-        return prefixed(parts | ({"validation": vars(self.validation)} if self.validation else {}))
+        arrays = {name: part.scorer.to_arrays() for name, part in self.parts.items()}
+        return prefixed(arrays | ({"validation": vars(self.validation)} if self.validation else {}))
 
     @classmethod
-    def restore(cls, inputs: Inputs, saved: Mapping[str, Any], arrays: Arrays) -> "Head":
-        known = {
-            level: {feature.name: feature for feature in select(level, inputs, resources=RESOURCES).features}
-            for level in LEVELS
-        }
-        levels = {"ranker": "sentence"} | {_DETECTOR.format(level): level for level in LEVELS}
-        parts = {
-            name: Predictor.restore(part, unprefixed(arrays, name), known[levels.get(name, name)])
-            for name, part in saved.items()
-        }
-        validation = Validation(**unprefixed(arrays, "validation")) if "sentence" in parts else None
-        if validation and parts["sentence"].worst is None:  # as before format 3
-            parts["sentence"] = parts["sentence"].with_levels(validation.confidence)
-        predictors = {name: part for name, part in parts.items() if name in LEVELS}
+    def restore(cls, inputs: Inputs, description: Mapping[str, Any], arrays: Arrays) -> "Head":
+        """Build the head that `describe` and `to_arrays` gave."""
+
+        def part(name: str, level: str) -> Predictor:
+            known = {feature.name: feature for feature in select(level, inputs, resources=RESOURCES).features}
+            return Predictor.restore(description[name], unprefixed(arrays, name), known)
+
+        predictors = {name: part(name, name) for name in description if name in LEVELS}
         detectors = {
-            level: parts[name] for name, level in levels.items() if name in parts and name != "ranker"
+            level: part(name, level) for level in LEVELS if (name := _DETECTOR.format(level)) in description
         }
-        return cls(inputs, predictors, validation, parts.get("ranker"), detectors)
+        ranker = part(_RANKER, SENTENCE.name) if _RANKER in description else None
+        validation = None
+        if sentence := predictors.get(SENTENCE.name):
+            validation = Validation(**unprefixed(arrays, "validation"))
+            if sentence.worst is None:  # as before format 3
+                predictors[SENTENCE.name] = sentence.with_levels(validation.confidence)
+        return cls(inputs, predictors, validation, ranker, detectors)

@@ -1,4 +1,4 @@
-"""All that scoring needs, and its folder: JSON, safetensors and Arrow, with a format version."""
+"""A trained model, and saving it as a folder of JSON, safetensors and Arrow files with a format version."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,17 +15,21 @@ from cemt.features import Inputs
 from cemt.files.arrays import map_arrays, prefixed, save_arrays, unprefixed, writable
 from cemt.files.paths import File
 from cemt.labels import NistWeights
-from cemt.models.head import HEADS, Head, choose_heads
+from cemt.models.head import Head
+from cemt.models.head_kinds import HEADS, choose_heads
 from cemt.models.origin import fingerprints, languages_of
+from cemt.models.requirements import check_plug_in_features, plug_in_features
 from cemt.resources import Encoder, Resources
-from cemt.resources.checks import check_resources
-from cemt.saved import Kind, Saved
+from cemt.resources.integrity import check_resources
+from cemt.saved import FolderKind, SavedFolder
 
-MODEL = Kind("model", 3, "the `model` folder of a run")
+MODEL = FolderKind("model", 4, "the `model` folder of a run")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """All that scoring needs: the heads, and the resources and settings that their features depend on."""
+
     tokenizer: Tokenizer
     top: int | None  # how many hypotheses of each list training kept
     correctness: Mapping[str, Any]  # by level: what counts as correct
@@ -39,55 +43,57 @@ class Model:
 
     @property
     def richest(self) -> Head:
-        """All heads have the same levels, and the same kind of output."""
+        """The head that reads the most. All heads have its levels, and its kind of output."""
         return next(iter(self.heads.values()))
 
     @property
     def reads_lists(self) -> bool:
-        return any(name.startswith("list") for name in self.heads)
+        """Whether any head reads N-best lists."""
+        return any(HEADS[name].reads_lists for name in self.heads)
 
     def only(self, head: str) -> "Model":
+        """Return the model with one head alone."""
         if head not in self.heads:
             raise InputError(f"The model has no head {head!r}. Choose one of {', '.join(self.heads)}.")
         return replace(self, heads={head: self.heads[head]})
 
     def has_seen(self, batch: Batch) -> np.ndarray:
-        """A mask of the lists that it was trained on. It is too sure of those: it knows their references."""
-        own = fingerprints(batch)
-        return (
-            self.trained_on.take(self.trained_on.searchsorted(own), mode="clip") == own
-        ) & ~batch.sourceless
+        """Return a mask of the lists that it was trained on, and so is too sure of."""
+        hashes = fingerprints(batch)
+        nearest = self.trained_on.take(self.trained_on.searchsorted(hashes), mode="clip")
+        return (nearest == hashes) & ~batch.sourceless
 
     def cannot_judge(self, batch: Batch) -> np.ndarray:
-        """A mask of the lists that get no output: the model reads sources, and theirs is blank."""
+        """Return a mask of the lists that get no output: the model reads sources, and theirs is blank."""
         return batch.sourceless & ("source" in self.inputs.present)
 
     def choose(self, batch: Batch, *, whole: bool = False) -> np.ndarray:
-        """For each hypothesis, the place of its head.
+        """Return, for each hypothesis, the index of the head that judges it.
 
-        A list's head reads up to twice as many hypotheses as training had. Later ones are judged alone,
+        A head for lists reads up to twice as many hypotheses as training had. Later ones are judged alone,
         unless the list must stay `whole`.
         """
-        uses, most = {name: head.used for name, head in self.heads.items()}, self.inputs.longest_read
-        if ((places := choose_heads(uses, self.inputs, batch)) < 0).any():
-            name, used = list(uses.items())[-1]
-            if "source" in used and batch.source is None:
+        used = {name: head.used for name, head in self.heads.items()}
+        chosen = choose_heads(used, self.inputs, batch)
+        if (chosen < 0).any():
+            plainest = list(used)[-1]
+            if "source" in used[plainest] and batch.source is None:
                 raise InputError("The model was trained with the source text. Give it with --source.")
             raise InputError(
-                f"The input {self.inputs.lack(batch, used, places < 0)}, so the head {name} cannot read it. "
-                "Give input as in training, or use a model with a head that needs no scores."
+                f"The input {self.inputs.lack(batch, used[plainest], chosen < 0)}, so the head {plainest} "
+                "cannot read it. Give input as in training, or use a model with a head that needs no scores."
             )
-        places = batch.lists.spread(places)
+        chosen, most = batch.lists.spread(chosen), self.inputs.longest_read
         if not whole and (late := batch.lists.positions >= most).any():
-            singles = {name: used for name, used in uses.items() if name.startswith("single")}
+            singles = {name: inputs for name, inputs in used.items() if not HEADS[name].reads_lists}
             alone = batch.lists.spread(choose_heads(singles, self.inputs, batch))[late]
             if (alone < 0).any():
                 raise InputError(
                     f"The model was trained on lists of up to {self.inputs.longest} hypotheses, but this "
                     f"input has one of {batch.lists.lengths.max()}. Cut them with --top {most}."
                 )
-            places[late] = len(uses) - len(singles) + alone
-        return places
+            chosen[late] = len(used) - len(singles) + alone
+        return chosen
 
     def save(self, folder: File) -> None:
         """Write a new folder, which appears only when whole."""
@@ -99,33 +105,37 @@ class Model:
             "inputs": vars(self.inputs) | {"present": sorted(self.inputs.present)},
             "systems": self.systems,
             "languages": self.languages,
+            "plugin_features": plug_in_features(
+                feature for head in self.heads.values() for feature in head.all_features
+            ),
             "heads": {name: head.describe() for name, head in self.heads.items()},
         }
         if encoder := self.resources.encoder:
             description["encoder"] = encoder.describe()
-        with MODEL.saving(folder, description) as place:
-            (place / "weights.safetensors").write_bytes(
+        with MODEL.saving(folder, description) as temporary:
+            (temporary / "weights.safetensors").write_bytes(
                 safetensors.numpy.save(tensors | {"trained_on": self.trained_on})
             )
             if arrays := self.resources.to_arrays():
-                save_arrays(place / "resources.arrow", arrays)
+                save_arrays(temporary / "resources.arrow", arrays)
             if self.nist_weights:
-                save_arrays(place / "nist.arrow", self.nist_weights.to_arrays())
+                save_arrays(temporary / "nist.arrow", self.nist_weights.to_arrays())
 
     @classmethod
     def load(cls, folder: File, device: str = "cpu") -> "Model":
-        """The device is for an encoder, if it has one."""
+        """Open a saved folder. The device is for the model's encoder, if it has one."""
         return MODEL.load(folder, partial(cls._read, device=device))
 
     @classmethod
-    def _read(cls, folder: Saved, device: str) -> "Model":
+    def _read(cls, folder: SavedFolder, device: str) -> "Model":
         description, checked = _migrated(folder.description), folder.checked
-        saved, tokenizer = description["inputs"], Tokenizer(**description["tokenizer"])
-        inputs = Inputs(**saved | {"present": frozenset(saved["present"])})
+        tokenizer = Tokenizer(**description["tokenizer"])
+        inputs = Inputs(**description["inputs"] | {"present": frozenset(description["inputs"]["present"])})
+        check_plug_in_features(description["plugin_features"], inputs.score_names)
         tensors = writable(safetensors.numpy.load(checked("weights.safetensors").read_bytes()))
         heads = {
-            name: Head.restore(inputs.without(HEADS[name]), own, unprefixed(tensors, name))
-            for name, own in description["heads"].items()
+            name: Head.restore(inputs.without(HEADS[name].absent), head, unprefixed(tensors, name))
+            for name, head in description["heads"].items()
         }
         arrays, counts = (
             writable(map_arrays(checked(name))) if name in folder else {}
@@ -147,7 +157,9 @@ class Model:
 
 
 def _migrated(description: dict[str, Any]) -> dict[str, Any]:
-    """A description of any released format, as the current one has it."""
+    """Return a description of any released format as the current format has it."""
     if description["format"] < 2 and (sentence := description["correctness"].get("sentence")):
         sentence["conventions"] = {"by_script": False, "unescape": True, "invisible_count": True}
+    if description["format"] < 4:
+        description["plugin_features"] = []
     return description

@@ -1,7 +1,7 @@
 """What scoring has to say of its input, such as that the model may judge it less well."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from threading import Lock
 from typing import TypeVar
 
@@ -16,10 +16,11 @@ from cemt.corpus.subwords import subwords_of
 from cemt.errors import InputError
 from cemt.features import Feature
 from cemt.features.inputs import FROM_SYSTEM, has_system_inputs
+from cemt.models.head_kinds import HEADS
 from cemt.models.model import Model
-from cemt.models.network import LIMIT
 from cemt.models.origin import system_names
 from cemt.models.predictor import Predictor
+from cemt.models.scaler import LIMIT
 
 _FAR = 0.1  # the share of clipped inputs that earns a notice
 _ENOUGH = 10  # sources, to say anything of the input as a whole
@@ -63,9 +64,11 @@ class Notices:
         self._sentences = self._seen = self._sourceless = self._broken = 0
 
     def for_new_call(self) -> "Notices":
+        """Return empty notices that remember what this estimator has logged."""
         return Notices(self._model, self._quiet, self._history)
 
     def add(self, message: str, topic: str | None = None) -> None:
+        """Add a notice, unless its topic has one. By default the message is its own topic."""
         topic = topic or message
         with _LOCK:
             self._messages.setdefault(topic, message)
@@ -74,7 +77,7 @@ class Notices:
                 warn(message)
 
     def finish(self) -> list[str]:
-        """All the notices, with the counts that only the end of the input shows."""
+        """Return all the notices, with the counts that only the end of the input shows."""
         of_all = f"of {self._sentences:,} sentences"
         if self._seen:
             what = "The model was trained on the sources of"
@@ -90,7 +93,7 @@ class Notices:
         return list(self._messages.values())
 
     def of_systems(self, files: Files) -> None:
-        """Training's own systems in another order are refused."""
+        """Note which of training's systems each file stands for. Refuse those systems in another order."""
         names, trained = system_names(files.systems), list(self._model.systems)
         if len(names) == len(trained) and names != trained:
             if sorted(names) == sorted(trained):
@@ -99,7 +102,7 @@ class Notices:
             self.add(f"The systems are taken in the order of training: {', '.join(pairs)}.", "systems")
 
     def of_languages(self, languages: Languages) -> None:
-        """Where the caller names other languages than the model's."""
+        """Note it if the caller names other languages than the model's."""
         trained = self._model.languages
         sides = zip(astuple(trained.filled_from(languages)), astuple(languages), strict=True)
         if any(known != named and code_of(known) != code_of(named) for known, named in sides):
@@ -107,6 +110,7 @@ class Notices:
             self.add(f"{what} The findings hold, but the probabilities may not.", "languages")
 
     def of_sources(self, batch: Batch) -> None:
+        """Count a batch's sources that were trained on, and those that are blank."""
         seen, sourceless = self._model.has_seen(batch), self._model.cannot_judge(batch)
         with _LOCK:
             self._sentences += len(batch)
@@ -114,24 +118,35 @@ class Notices:
             self._sourceless += int(sourceless.sum())
 
     def of_choices(self, critical: np.ndarray) -> None:
-        """Given a mask of the selected translations that have a critical finding."""
+        """Count the selected translations that have a critical finding, given their mask."""
         with _LOCK:
             self._broken += int(critical.sum())
 
     def of_scores(self, head: str, batch: Batch) -> None:
-        """Where the head that judges the batch leaves them unused."""
-        if head == "list" and "systems" in self._model.inputs.present:
-            self.add("A list without one line from each system is judged blind to whose each is.", "scores")
-        elif head.endswith("+scores") or not has_system_inputs(batch):
+        """Note it if the head that judges a batch leaves the system's scores unused."""
+        kind = HEADS[head]
+        if kind.reads_scores:
             return
-        elif scored := self._model.heads.get(f"{head}+scores"):
+        with_scores = (
+            other
+            for name, other in self._model.heads.items()
+            if HEADS[name] == replace(kind, reads_scores=True)
+        )
+        if kind.reads_lists and "systems" in self._model.inputs.present:
+            self.add("A list without one line from each system is judged blind to whose each is.", "scores")
+        elif not has_system_inputs(batch):
+            return
+        elif scored := next(with_scores, None):
             why = self._model.inputs.lack(batch, scored.used)
             self.add(f"The system's scores are not used where the input differs: it {why}.", "scores")
         else:
             self.add(f"The system's scores are not used: the head {head} takes none.", "scores")
 
     def of_range(self, batch: Batch, predictor: Predictor, inputs: np.ndarray) -> None:
-        """Of a network's standardised inputs over all calls so far, as a few odd sentences say nothing."""
+        """Note it if a network's standardised inputs lie far outside those of training.
+
+        All calls so far count, as a few odd sentences say nothing.
+        """
         shares = dict(zip(predictor.scorer.names, (np.abs(inputs) >= LIMIT).mean(1).tolist(), strict=True))
         # Few features depend on the length, so that counts apart.
         far = max(sum(shares.values()) / len(shares), 2 * _FAR * _odd_length(shares))
@@ -147,12 +162,12 @@ class Notices:
 
 
 def _odd_length(shares: dict[str, float]) -> float:
-    """The share of the rows whose length is far from those of training, on both sides."""
+    """Return the share of the rows whose length is far from those of training, on both sides."""
     return min((shares[name] for name in _LENGTHS if name in shares), default=0)
 
 
 def _cause(batch: Batch, predictor: Predictor, shares: dict[str, float]) -> str:
-    """A key of `_CAUSES`, from the share of the rows in which each input was clipped."""
+    """Return the likeliest key of `_CAUSES`, given the share of the rows in which each input was clipped."""
     if subwords_of(batch.texts) != "none":
         return "pieces"
     if _odd_length(shares) > 0.5:

@@ -19,13 +19,13 @@ _LINES = 15  # of common words, which a language is identified from
 
 
 def fingerprints(batch: Batch) -> np.ndarray:
-    """A hash of each list's source words, or without a source of its first hypothesis'."""
+    """Return a hash of each list's source words, or without a source of its first hypothesis'."""
     words = batch.hypotheses.take(batch.list_offsets[:-1]) if batch.source is None else batch.source
     return sequences(words, identify(batch.vocabulary)[words.tokens])
 
 
 def languages_of(resources: Resources) -> Languages:
-    """The languages of the language models' commonest words. Models before format 3 record no others."""
+    """Identify the languages from the language models' commonest words, for a model before format 3."""
 
     def language(model: LanguageModel | None) -> str | None:
         if model is None:
@@ -38,9 +38,10 @@ def languages_of(resources: Resources) -> Languages:
 
 
 def system_names(files: Sequence[File]) -> list[str]:
-    """What tells several systems' files apart: `a` and `b` for dev/a.en and dev/b.en."""
+    """Return what tells several systems' files apart: `a` and `b` for dev/a.en and dev/b.en."""
     if len(files) < 2:
         return []
     paths = [str(Path(file).absolute()) for file in files]
-    start, end = len(os.path.commonprefix(paths)), len(os.path.commonprefix([own[::-1] for own in paths]))  # noqa: RUF071
-    return [own[start : len(own) - end] for own in paths]
+    start = len(os.path.commonprefix(paths))  # noqa: RUF071
+    end = len(os.path.commonprefix([path[::-1] for path in paths]))  # noqa: RUF071
+    return [path[start : len(path) - end] for path in paths]

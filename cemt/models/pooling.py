@@ -18,6 +18,7 @@ POOLED = {
 
 
 def pool(words: Ragged, probabilities: np.ndarray) -> Columns:
+    """Return the `POOLED` statistics of each hypothesis' word probabilities."""
     values = (
         words.mean(probabilities),
         words.min(probabilities),
@@ -25,4 +26,4 @@ def pool(words: Ragged, probabilities: np.ndarray) -> Columns:
         words.mean(probabilities < 0.5),
         words.mean(probabilities > 0.8),
     )
-    return {name: own.astype(np.float32) for name, own in zip(POOLED, values, strict=True)}
+    return {name: column.astype(np.float32) for name, column in zip(POOLED, values, strict=True)}

@@ -14,16 +14,21 @@ from cemt.models.pooling import POOLED
 from cemt.models.scorers import SCORERS, Scorer
 
 _CEILING = 0.05  # the most that `p_correct` can be with a critical finding
-_PULL = 0.35  # These four were chosen on validation sentences.
+# These four were chosen on validation sentences.
+_PULL = 0.35  # how far a detector's doubt may pull an output down, as a share of `modest` less `worst`
 _MODEST = 0.35  # the share of validation rows below `modest`
-_LOW = 0.1  # that below `worst`, for a score
-_WORST = (
-    0.15  # of `modest`, for a probability. It is not 0, since text of a new domain can mislead a detector.
-)
+_LOW = 0.1  # for a score, the share of them below `worst`
+_WORST = 0.15  # for a probability, `worst` over `modest`. It is not 0: a new domain can mislead a detector.
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
+    """A scorer with its features, its calibration and its thresholds.
+
+    An output is a probability, or without a calibration a score. A *confidence* is an output whose sign is
+    turned, if need be, so that higher is better.
+    """
+
     features: Sequence[Feature]
     scorer: Scorer
     calibration: Calibration | None  # Without one, the output is a score and no probability.
@@ -36,6 +41,7 @@ class Predictor:
 
     @property
     def output(self) -> str:
+        """The name of its output in records and tables."""
         return "p_correct" if self.calibration else "score"
 
     @property
@@ -43,17 +49,19 @@ class Predictor:
         """Its inputs that come from the word model."""
         return [name for name in self.scorer.names if name in POOLED]
 
-    def __call__(self, columns: Columns) -> np.ndarray:
-        return self.finish(self.scorer(columns))
+    def __call__(self, columns: Columns, positions: np.ndarray | None = None) -> np.ndarray:
+        """Return each row's output. `positions` has each word's position in its sentence."""
+        return self.finish(self.scorer(columns, positions))
 
     def finish(self, raw: np.ndarray) -> np.ndarray:
+        """Turn the scorer's raw scores into outputs."""
         return self.calibration(raw) if self.calibration else raw.astype(np.float64)
 
     def lowered(self, outputs: np.ndarray, doubts: np.ndarray) -> np.ndarray:
-        """Drawn down towards a ceiling, which a detector's doubt takes from `modest` at 0 to `worst` at 1.
+        """Return the outputs, with those that a detector doubts pulled down towards a ceiling.
 
-        The pull starts at a doubt of -1, and grows with it. For probabilities all is straight in their
-        logits, so that recalibration keeps their order.
+        The ceiling is `modest` at a doubt of 0, and `worst` at 1. The pull starts at a doubt of -1, and grows
+        with it. Probabilities are pulled linearly in their logits, so that recalibration keeps their order.
         """
         assert self.modest is not None and self.worst is not None
         outputs, rows, ends = outputs.copy(), doubts > -1, np.array([self.modest, self.worst])
@@ -65,7 +73,10 @@ class Predictor:
         return outputs
 
     def capped(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """With the rows of a mask under `_CEILING`, in the order that they had. Scores fall to `worst`."""
+        """Return the outputs, with the rows of a mask brought under `_CEILING`, or scores down to `worst`.
+
+        Capped probabilities keep their order.
+        """
         outputs = outputs.copy()
         if self.calibration:
             outputs[rows] = rounded(1 / (1 / outputs[rows] + 1 / _CEILING))
@@ -74,12 +85,12 @@ class Predictor:
         return outputs
 
     def with_levels(self, confidence: np.ndarray) -> "Predictor":
-        """With the `modest` and `worst` of the validation rows' confidences."""
+        """Return a copy whose `modest` and `worst` are set from the validation rows' confidences."""
         modest, low = np.quantile(confidence, [_MODEST, _LOW]).tolist()
         return replace(self, modest=modest, worst=_WORST * modest if self.calibration else low)
 
     def recalibrated(self, change: Calibration) -> "Predictor":
-        """With a further scaling of its probabilities."""
+        """Return a copy whose probabilities are scaled once more."""
         assert self.calibration
         new = replace(
             self, calibration=self.calibration.then(change), as_trained=self.as_trained or self.calibration
@@ -90,14 +101,15 @@ class Predictor:
         return replace(new, modest=modest, worst=worst)
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
-        """Outputs turned so that higher is better."""
+        """Return the outputs, turned so that higher is better."""
         return -outputs if self.lower_is_better else outputs
 
     def describe(self) -> dict[str, Any]:
-        """All but the scorer's arrays."""
+        """Return all but the scorer's arrays, as plain data."""
         return {
             "features": [feature.name for feature in self.features],
-            "scorer": next(name for name, kind in SCORERS.items() if isinstance(self.scorer, kind)),
+            "scorer": next(name for name, kind in SCORERS.items() if type(self.scorer) is kind),
+            **self.scorer.describe(),
             "inputs": list(self.scorer.names),
             "calibration": self.calibration,
             "lower_is_better": self.lower_is_better,
@@ -110,9 +122,10 @@ class Predictor:
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any], arrays: Arrays, known: Mapping[str, Feature]) -> "Predictor":
+        """Build the predictor that `describe` gave. `known` has the features that exist, by name."""
         return cls(
             [known[name] for name in saved["features"]],
-            SCORERS[saved["scorer"]].from_arrays(saved["inputs"], arrays),
+            SCORERS[saved["scorer"]].restore(saved["inputs"], saved, arrays),
             saved["calibration"] and Calibration(**saved["calibration"]),
             saved["lower_is_better"],
             float(saved["accept_above"]),

@@ -1,4 +1,4 @@
-"""How often a word, a bigram or a phrase was correct in training."""
+"""Turning a categorical feature, such as the word itself, into how often each value was correct."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 from cemt.ops.hashing import Index, probe
 from cemt.ops.launch import kernel
 
-_DOUBT = 3.0  # A value starts as if seen in this many sentences at the overall rate.
+_PSEUDO_COUNT = 3.0  # A value starts as if seen in this many sentences at the overall rate.
 
 
 @kernel
@@ -22,7 +22,7 @@ def _look_up(
 
 @dataclass(frozen=True, eq=False)
 class Prior(Index):
-    """The values of one categorical feature. Counts are in sentences: a list's rows share one."""
+    """The training counts of one categorical feature. The rows of one N-best list count as one sentence."""
 
     seen: np.ndarray
     surplus: np.ndarray  # how many more were correct than at the overall rate; for sentences, summed z-scores
@@ -32,33 +32,35 @@ class Prior(Index):
             raise ValueError("the counts do not fit their values")
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        wanted, out = values.ravel().astype(np.int64, copy=False), np.empty((2, values.size), np.float32)
+        """Return the two inputs that `prior_inputs` describes, for each row."""
+        wanted = values.ravel().astype(np.int64, copy=False)
+        out = np.empty((2, values.size), np.float32)
         _look_up(self.slots, self.keys, self._inputs, wanted, out)
         return _of_bags(values, *out.reshape(2, *values.shape))
 
     @cached_property
     def _inputs(self) -> np.ndarray:
-        """[1 + values, 2]. An unknown value comes first."""
+        """The two inputs of each value, as [1 + values, 2]. Those of an unknown value come first."""
         return np.column_stack(
-            _of_counts(*(np.append(np.float32(0), own) for own in (self.seen, self.surplus)))
+            _of_counts(*(np.append(np.float32(0), counts) for counts in (self.seen, self.surplus)))
         )
 
-    def places(self, values: np.ndarray) -> np.ndarray:
-        """As `find`, for bags too."""
+    def indices(self, values: np.ndarray) -> np.ndarray:
+        """Return each value's index among the keys, or -1. `values` may be a matrix of bags."""
         return self.find(values.ravel().astype(np.int64, copy=False)).reshape(values.shape)
 
 
 def prior_inputs(values: np.ndarray, seen: np.ndarray, surplus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What a network gets: how far the value did better than all, and how well that is known."""
+    """Return what a network gets: by how much a value beat the overall rate, and how often it was seen."""
     return _of_bags(values, *_of_counts(seen, surplus))
 
 
 def _of_counts(seen: np.ndarray, surplus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return surplus / (seen + _DOUBT), np.log1p(seen)
+    return surplus / (seen + _PSEUDO_COUNT), np.log1p(seen)
 
 
 def _of_bags(values: np.ndarray, better: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A bag gets the mean over its values. Its filling was never counted, and adds nothing."""
+    """Average the inputs over each bag's values. A bag's padding was never counted, and adds nothing."""
     if values.ndim == 1:
         return better, known
     sizes = np.maximum(np.count_nonzero(values, axis=1), 1).astype(np.float32)
@@ -66,4 +68,5 @@ def _of_bags(values: np.ndarray, better: np.ndarray, known: np.ndarray) -> tuple
 
 
 def input_names(feature: str) -> tuple[str, str]:
+    """Return the names of the two inputs that stand for a feature that is no number."""
     return feature, f"{feature}:seen"

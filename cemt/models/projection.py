@@ -1,4 +1,7 @@
-"""What a vector says of a row, by ridge regression. Its many numbers would drown a small network's others."""
+"""Reducing a vector feature to two inputs of a network, by ridge regression.
+
+Taken as they are, a vector's many numbers would drown a small network's other inputs.
+"""
 
 from dataclasses import dataclass
 
@@ -7,6 +10,8 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Projection:
+    """A linear prediction of a row's label from its vector."""
+
     origin: np.ndarray  # the mean vector of training
     weights: np.ndarray
 
@@ -15,6 +20,6 @@ class Projection:
             raise ValueError("the weights do not fit their vector")
 
     def __call__(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The prediction, and how near the vector is to those of training."""
+        """Return the prediction, and how near each vector is to those of training."""
         centred = vectors.astype(np.float32) - self.origin
         return np.einsum("ij,j", centred, self.weights), -np.log1p(np.einsum("ij,ij->i", centred, centred))

@@ -15,7 +15,7 @@ _FEW, _LEAST_NCE = 300, 0.06
 
 
 def held_out_iroc(validation: Validation) -> tuple[float, float]:
-    """The IROC of held-out sentences, and its standard error if the model were guessing (Mann-Whitney)."""
+    """Return the IROC of held-out sentences, and the standard error of guessing (Mann-Whitney)."""
     right, wrong = (np.sort(validation.confidence[validation.correct == label]) for label in (1, 0))
     if not (pairs := len(right) * len(wrong)):
         return 0.5, np.inf
@@ -31,10 +31,11 @@ def _entropy(probabilities: np.ndarray) -> float:
 
 
 def lack_of_skill(head: Head, name: str) -> str | None:
-    """What to tell a user, unless the head's sentence model did clearly better than guessing."""
+    """Return a warning for the user, unless the head's sentence model did clearly better than guessing."""
     if not (validation := head.validation):
         return None
-    (iroc, error), values = held_out_iroc(validation), validation.confidence
+    iroc, error = held_out_iroc(validation)
+    values = validation.confidence
     if iroc - _NOISE * error <= 0.5:
         why = f"an IROC of {iroc:.2f}, which guessing (0.5) can reach by chance"
     elif (

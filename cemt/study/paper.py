@@ -4,14 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from cemt.features import Feature, Kind
+from cemt.features import Feature, Kind, Selection
 from cemt.features.registry import matches
 from cemt.labels import SENTENCE_MEASURES
-from cemt.models.bayes import WORD
+from cemt.levels import LEVELS
+from cemt.models.naive_bayes import WORD
 from cemt.training.config import Config
+from cemt.training.config.model import DirectConfig, MLPConfig, ModelConfig, NaiveBayesConfig
 from cemt.training.data import Fold, RunData
 from cemt.training.fit import Fitted
-from cemt.training.level_choice import choose, why_empty
+from cemt.training.level_choice import select_features, why_empty
 from cemt.training.spec import ModelSpec
 from cemt.training.task import Task
 
@@ -36,6 +38,16 @@ _WORD_ROWS = {
     "SMT model based": ["phrase", "phrase_rule"],
     "Target based": ["wordnet_*", "sentence_unmatched", "count"],
 }
+# The 17 of section 5.1, in its order.
+PAPER_WORD_FEATURES = (
+    *("phrase", "phrase_rule", "model1"),
+    *(
+        f"{weight}_{match}"
+        for weight in ("frequency", "rank_frequency", "posterior")
+        for match in ("any", "source", "target")
+    ),
+    *("wordnet_similarity", "wordnet_polysemy", "wordnet_tagged_polysemy", "sentence_unmatched", "count"),
+)
 
 _SCORED, _RANKED = (
     ["iroc", "cer", "nce", "cer_test_optimised", "cer_baseline"],
@@ -78,6 +90,8 @@ POOLED_ROW = "All, with the word model"
 
 @dataclass(frozen=True)
 class Row:
+    """A row of one of the tables."""
+
     table: str
     name: str
     section: str | None = None
@@ -97,73 +111,90 @@ class Paper:
 
     def __init__(self, config: Config, data: RunData, fold: Fold) -> None:
         self.config = config
-        self.task = cache(
-            lambda level, measure, rate=0.3: Task(
-                fold, level, measure, rate, None, config.model.label_smoothing
-            )
-        )
-        self.group = cache(lambda level, group: choose(config, data.inputs, level, group))
+        self.classifier = config.model.as_kind(MLPConfig, regression=False)
+        self.regressor = config.model.as_kind(MLPConfig, regression=True)
+        self.naive_bayes = config.model.as_kind(NaiveBayesConfig)
+        self.direct = DirectConfig()
+        smoothing = self.classifier.label_smoothing
+        self.task = cache(lambda level, measure, rate=0.3: Task(fold, level, measure, rate, None, smoothing))
+        self.group = cache(lambda level, group: select_features(config, data.inputs, level, group))
+        self.word_prior = [feature for feature in self.group("word", "all").features if feature.name == WORD]
+        self.word_features = self.group("word", "all")
+        if config.study_word_features == "paper":
+            features = [
+                feature for feature in self.word_features.features if feature.name in PAPER_WORD_FEATURES
+            ]
+            self.word_features = Selection(features, self.word_features.left_out)
 
     def _entry(
-        self, row: Row, task: Task, kind: str, hidden: Sequence[int] = (0,), group: str = "all"
+        self, row: Row, task: Task, model: ModelConfig, hidden: Sequence[int] = (0,), group: str = "all"
     ) -> Entry:
-        own = self.group(task.level, group)
-        features = tuple(feature for feature in own.features if not feature.family.wide)
-        specs = [ModelSpec(task, features, kind, size) for size in hidden if features]
-        return Entry(row, specs, why_empty(own, task.level, group))
+        """Return a row whose candidates are one kind of model on a group of features, in several sizes."""
+        selection = self.word_features if LEVELS[task.level].has_tags else self.group(task.level, group)
+        features = tuple(feature for feature in selection.features if not feature.family.wide)
+        specs = [ModelSpec(task, features, model, size) for size in hidden if features]
+        return Entry(row, specs, why_empty(selection, task.level, group))
 
-    def _scores(self, table: str, task: Task) -> Iterator[Entry]:
-        for feature in self.group(task.level, "all").features:
+    def _scores(self, table: str, task: Task, selection: Selection) -> Iterator[Entry]:
+        """Yield a row for each numeric feature, taken as a score."""
+        for feature in selection.features:
             if feature.family.kind == Kind.NUMBER:
-                yield Entry(Row(table, feature.name), [ModelSpec(task, (feature,), "direct")])
+                yield Entry(Row(table, feature.name), [ModelSpec(task, (feature,), self.direct)])
 
     def _bayes(self, features: Sequence[Feature]) -> ModelSpec:
-        prior = [feature for feature in self.group("word", "all").features if feature.name == WORD]
-        return ModelSpec(self.task("word", "per"), tuple(dict.fromkeys([*prior, *features])), "naive_bayes")
+        """Return Naive Bayes on some word features, with the word prior."""
+        return ModelSpec(
+            self.task("word", "per"), tuple(dict.fromkeys([*self.word_prior, *features])), self.naive_bayes
+        )
 
     def entries(self) -> Iterator[Entry]:
+        """Yield the rows that need no other row's model."""
         if "sentence" in self.config.levels:
             yield from self._sentences()
         if "word" in self.config.levels:
             yield from self._words()
 
     def _sentences(self) -> Iterator[Entry]:
-        for section, kind in ("Classification", "mlp"), ("Regression", "mlp_regressor"):
+        for section, model in ("Classification", self.classifier), ("Regression", self.regressor):
             for measure, rate in _SETTINGS:
                 row = Row("table2", f"{SENTENCE_MEASURES[measure].title} {rate:.0%}", section)
-                yield self._entry(row, self.task("sentence", measure, rate), kind, HIDDEN)
+                yield self._entry(row, self.task("sentence", measure, rate), model, HIDDEN)
         task = self.task("sentence", "nist", 0.3)
         for name, group in _GROUPS.items():
-            yield self._entry(
-                Row("table3", name), task, "mlp", HIDDEN if group == "all" else HIDDEN[::3], group
-            )
-        yield self._entry(Row("table3", "Best single feature"), task, "direct")
-        yield from self._scores("sentence_scores", task)
+            sizes = HIDDEN if group == "all" else HIDDEN[::3]
+            yield self._entry(Row("table3", name), task, self.classifier, sizes, group)
+        yield self._entry(Row("table3", "Best single feature"), task, self.direct)
+        yield from self._scores("sentence_scores", task, self.group("sentence", "all"))
 
     def _words(self) -> Iterator[Entry]:
-        task, own = self.task("word", "per"), self.group("word", "all")
+        task, selection = self.task("word", "per"), self.word_features
+        features = list(dict.fromkeys([*self.word_prior, *selection.features]))
         for name, patterns in ({"Word prior alone": [WORD]} | _WORD_ROWS).items():
-            specs = [self._bayes([feature]) for feature in own.features if matches(feature.name, patterns)]
-            why = next(
-                (why for left, why in own.left_out.items() if matches(left, patterns)), "is not selected"
-            )
+            specs = [self._bayes([feature]) for feature in features if matches(feature.name, patterns)]
+            reasons = (reason for absent, reason in selection.left_out.items() if matches(absent, patterns))
+            why = next(reasons, "is not selected")
             yield Entry(Row("table4", name), specs, f"This row has no feature: what it has {why}.")
-        yield self._entry(Row("table4", "All"), task, "naive_bayes")
-        yield self._entry(Row("models", "Naive Bayes"), task, "naive_bayes")
+        on_all = (
+            [self._bayes([feature for feature in features if not feature.family.wide])] if features else []
+        )
+        for row in Row("table4", "All"), Row("models", "Naive Bayes"):
+            yield Entry(row, on_all, why_empty(selection, "word", "all"))
         for size in HIDDEN:
-            yield self._entry(Row("models", f"MLP, {size} hidden units"), task, "mlp", [size])
+            yield self._entry(Row("models", f"MLP, {size} hidden units"), task, self.classifier, [size])
         for name in "Pos", "WER", "PER":
-            yield self._entry(Row("table5", name), self.task("word", name.lower()), "mlp", [20])
-        yield from self._scores("word_scores", task)
-        for feature in own.features:
+            yield self._entry(Row("table5", name), self.task("word", name.lower()), self.classifier, [20])
+        yield from self._scores("word_scores", task, selection)
+        for feature in features:
             yield Entry(Row("word_bayes", feature.name), [self._bayes([feature])])
 
     def follow_ups(self, best: Mapping[Row, Fitted]) -> Iterator[Entry]:
-        """The entries that are built from the first ones' models."""
+        """Yield the rows that are built from the first rows' models."""
         if "word" not in self.config.levels:
             return
-        singles = (best[row] for name in _WORD_ROWS if (row := Row("table4", name)) in best)
-        top = [own.spec.features[-1] for own in sorted(singles, key=lambda own: -own.val_iroc)[:3]]
+        singles = [best[row] for name in _WORD_ROWS if (row := Row("table4", name)) in best]
+        top = [
+            fitted.spec.features[-1] for fitted in sorted(singles, key=lambda fitted: -fitted.val_iroc)[:3]
+        ]
         yield Entry(Row("table4", "Top 3"), [self._bayes(top)] if top else [], "No row above has a feature.")
         if (words := best.get(Row("table5", "PER"))) and (plain := best.get(Row("table3", "All"))):
             yield Entry(Row("table3", POOLED_ROW), [replace(plain.spec, words=words.for_pooling)])

@@ -15,11 +15,11 @@ from cemt.files.atomic import atomic_open, check_new
 from cemt.files.paths import File
 from cemt.files.strings import as_lines
 from cemt.smt.system import System
-from cemt.training.app import settings_of
+from cemt.training.config.parsing import config_of
 
 
 def _held_out(sources: pa.Array, count: int, seed: int) -> np.ndarray:
-    """A mask of sentences that occur once, so that the system has not seen them."""
+    """Return a random mask of sentences that occur only once, so that the system has not seen them."""
     ids = np.asarray(pc.dictionary_encode(sources).indices)
     single = np.flatnonzero((np.bincount(ids)[ids] == 1) & (np.asarray(pc.utf8_length(sources)) > 0))
     if count > len(single) or count >= len(sources):
@@ -40,10 +40,8 @@ def make_lists(
 ) -> None:
     """Write the two parts of the bitext, the system of the one, and its lists for the other."""
     check_new(folder)
-    (sources, targets), development = (
-        read_whole(bitext, encoding),
-        read_whole(tune, encoding) if tune else None,
-    )
+    sources, targets = read_whole(bitext, encoding)
+    development = read_whole(tune, encoding) if tune else None
     held = _held_out(sources, sentences, seed=0)
     folder.mkdir(parents=True, exist_ok=True)
     for name, lines in {
@@ -56,7 +54,7 @@ def make_lists(
             out.write(as_lines(lines))
     with progress("Training"):
         system = System.train(folder / "bitext.source.gz", folder / "bitext.target.gz")
-    system = system.tuned(*(own.to_pylist() for own in development)) if development else system
+    system = system.tuned(*(side.to_pylist() for side in development)) if development else system
     system.save(folder / "system")
     with atomic_open(folder / "nbest.gz") as out:
         for block in track("Translating", system.stream(folder / "source.txt", count)):
@@ -64,7 +62,7 @@ def make_lists(
 
 
 def study_arguments(folder: Path, overrides: Sequence[str]) -> list[str]:
-    """Those of `cemt train`, for what `make_lists` writes. They are checked."""
+    """Return the checked arguments of `cemt train` that run the study on what `make_lists` writes."""
 
     def path(name: str) -> str:
         return QuotedString(str(folder / name).replace("${", r"\${"), Quote.double).with_quotes()
@@ -80,5 +78,5 @@ def study_arguments(folder: Path, overrides: Sequence[str]) -> list[str]:
         f"hydra.run.dir={path('study')}",
         *overrides,
     ]
-    settings_of(arguments)
+    config_of(arguments)
     return arguments

@@ -18,20 +18,22 @@ _BLOCKS = 10
 
 
 def _entries(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
-    """Each identity, and its row."""
+    """Return each identity of a column or of a matrix of bags, and its row."""
     if values.ndim == 1:
         return values, slice(None)
     return values[values != 0].astype(np.int64), np.nonzero(values)[0]
 
 
 def _add_up(keys: np.ndarray, block: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The same entries, with one for each value in each block. `counts` is [2, entries]."""
+    """Merge the entries that have the same value and block, adding their `counts`, which are [2, entries]."""
     ids, first = distinct(distinct(keys)[0].astype(np.int64) * _BLOCKS + block)
-    return keys[first], block[first], np.stack([np.bincount(ids, own, len(first)) for own in counts])
+    return keys[first], block[first], np.stack([np.bincount(ids, weights, len(first)) for weights in counts])
 
 
 @dataclass(frozen=True, eq=False)
 class CrossPriors:
+    """The training sources are cut into blocks, and each block's rows get the counts of the other blocks."""
+
     block_of: np.ndarray  # for each list; _BLOCKS if it is not trained on
     priors: dict[str, Prior]
     others: dict[str, np.ndarray]  # [seen or surplus, block left out, value]; the last value is unseen
@@ -39,41 +41,45 @@ class CrossPriors:
 
     @classmethod
     def count(cls, task: Task, features: Sequence[Feature], tables: Iterable[Table]) -> "CrossPriors":
-        train, block_of = task.fold.split.train, np.full(len(task.fold.split.train), _BLOCKS)
+        """Count the labels of each value of the features that are no numbers, in one pass over the tables."""
+        train = task.fold.split.train
+        block_of = np.full(len(train), _BLOCKS)
         block_of[train] = blocks(task.fold.examples.data.source_ids[train], _BLOCKS)
-        counted = [own.name for own in features if own.family.kind in (Kind.IDENTITY, Kind.BAG)]
+        counted = [feature.name for feature in features if feature.family.kind in (Kind.IDENTITY, Kind.BAG)]
         parts: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in counted}
-        products = {own.name: Products() for own in features if own.family.kind == Kind.VECTOR}
+        products = {feature.name: Products() for feature in features if feature.family.kind == Kind.VECTOR}
         for table in tables if parts or products else ():
             weights = 1 / np.bincount(table.lists, table.positions == 0)[table.lists]
             merits, block = task.merits(table), block_of[table.lists]
             counts = np.stack([weights, weights * merits])
-            for name, own in parts.items():
+            for name, entries in parts.items():
                 keys, rows = _entries(table.features[name])
-                own.append(_add_up(keys, block[rows], counts[:, rows]))
+                entries.append(_add_up(keys, block[rows], counts[:, rows]))
             for name, sums in products.items() if len(block) else ():
                 sums.add(table.features[name], merits, weights, block)
         priors, others = {}, {}
-        for name, own in parts.items():
-            keys, block, counts = _add_up(*(np.concatenate(arrays, -1) for arrays in zip(*own, strict=True)))
+        for name, entries in parts.items():
+            keys, block, counts = _add_up(
+                *(np.concatenate(arrays, -1) for arrays in zip(*entries, strict=True))
+            )
             values, ids = np.unique(keys, return_inverse=True)
             by_block = np.zeros((2, _BLOCKS + 1, len(values) + 1), np.float32)
             by_block[:, block, ids] = counts
             others[name] = np.subtract(by_block.sum(1, keepdims=True), by_block, out=by_block)
             priors[name] = Prior(values, *by_block[:, _BLOCKS, :-1].copy())
-        return cls(block_of, priors, others, {name: own.solve() for name, own in products.items()})
+        return cls(block_of, priors, others, {name: sums.solve() for name, sums in products.items()})
 
     @property
     def learned(self) -> dict[str, Prior | Projection]:
-        """From all the training rows, for new ones."""
-        return {**self.priors, **{name: own.whole for name, own in self.projections.items()}}
+        """The priors and projections from all the training rows, for scoring new ones."""
+        return {**self.priors, **{name: projection.of_all for name, projection in self.projections.items()}}
 
     def columns(self, table: Table) -> Columns:
-        """The table's features, with the inputs that stand for those that are no numbers."""
+        """Return the table's features, with two numeric inputs for each feature that is no number."""
         columns, block = dict(table.features), self.block_of[table.lists]
         for name in self.priors.keys() & columns.keys():
-            places = self.priors[name].places(columns[name])
-            counts = self.others[name][:, block if places.ndim == 1 else block[:, None], places]
+            indices = self.priors[name].indices(columns[name])
+            counts = self.others[name][:, block if indices.ndim == 1 else block[:, None], indices]
             columns.update(zip(input_names(name), prior_inputs(columns[name], *counts), strict=True))
         for name in self.projections.keys() & columns.keys():
             inputs = self.projections[name](columns[name], block, block < _BLOCKS)

@@ -1,6 +1,7 @@
-"""A run's data: its files in the store, their splits, and the features that they allow."""
+"""A run's data: its corpora as one data set, their splits, and the features that they allow."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,161 +11,203 @@ from cemt.checks import Checker, Languages
 from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.whole_input import check_languages, identified
 from cemt.console import say
-from cemt.corpus import Batch, Files
-from cemt.corpus.reading import open_hypotheses
-from cemt.corpus.splits import Split, complete, folds
+from cemt.corpus import Tokenizer
+from cemt.corpus.splits import Split
 from cemt.errors import InputError
 from cemt.features import Inputs, Selection
-from cemt.features.inputs import fields_of, meaning
 from cemt.features.registry import check_patterns
 from cemt.labels import Conventions
 from cemt.ops import resolve_device
 from cemt.resources import Encoder
-from cemt.resources.languages import check_direction
+from cemt.resources.direction import check_direction
 from cemt.resources.wordnet import database_files
-from cemt.store import Dataset, Examples, ResourcePlanner, Shard, Store, store_corpus
+from cemt.store import Dataset, Examples, ResourcePlanner, Store
 from cemt.training.config import Config
+from cemt.training.corpora import StoredCorpus, shared_inputs, store_corpora
 from cemt.training.heads import HeadInputs, check_alike, heads_of_lists, possible_heads
 from cemt.training.level_choice import choose_levels
+from cemt.training.splitting import splits_of
 
-_FEW = 0.1  # of the lists
 _WORDS_TO_IDENTIFY = 6_000
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """One model's view of the data."""
+    """The data as one model gets them: its splits, and features from resources of its training split."""
 
     name: str  # empty for the model that is saved
     split: Split
     examples: Examples
+    several_corpora: Mapping[str, np.ndarray] = field(
+        default_factory=dict
+    )  # each one's mask of lists, if several
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One corpus within the run's data set."""
+
+    corpus: StoredCorpus
+    lists: np.ndarray  # a mask of the data set's lists
+    first_id: int  # Ids run on from one corpus to the next, so that they differ.
+    checker: Checker  # with its languages
 
 
 @dataclass(frozen=True, eq=False)
 class RunData:
+    """All that a run knows of its data before it fits a model."""
+
     dataset: Dataset
+    parts: list[Part]
+    tokenizer: Tokenizer
     inputs: Inputs
     selections: dict[str, Selection]  # for each level that is tested
-    head_inputs: list[
-        HeadInputs
-    ]  # for each head. They have the words' level too, if the sentence model pools it.
-    head_of: np.ndarray  # for each list, the place of the view that answers for it
+    heads: list[HeadInputs]  # richest first. They have the words' level too, if the sentence model pools it.
+    head_of: np.ndarray  # for each list, the index of the head that judges it
     folds: list[Fold]  # the saved model's is last
-    checker: Checker  # with the languages of the training data
+    measured_on: dict[str, str]  # for each level that is tested: `test`, or `val` if the test data are blind
+
+    @property
+    def languages(self) -> Languages:
+        """The language of each side, if all corpora have the same."""
+        sources = {part.checker.languages.source for part in self.parts}
+        targets = {part.checker.languages.target for part in self.parts}
+        return Languages(*(side.pop() if len(side) == 1 else None for side in (sources, targets)))
+
+    def measured(self, fold: Fold, level: str) -> np.ndarray:
+        """Return a mask of the lists on which a fold's model is measured at a level."""
+        return getattr(fold.split, self.measured_on[level])
 
     def heads_in(self, fold: Fold) -> list[HeadInputs]:
-        """All for the saved model, and for another fold the richest, the plainest and those it tests."""
-        tested = {0, len(self.head_inputs) - 1, *self.head_of[fold.split.test].tolist()}
-        return [view for place, view in enumerate(self.head_inputs) if not fold.name or place in tested]
+        """Return the heads to fit: all for the saved model; else the richest, plainest and tested ones."""
+        needed = {0, len(self.heads) - 1, *self.head_of[fold.split.test].tolist()}
+        return [head for index, head in enumerate(self.heads) if not fold.name or index in needed]
 
 
 def prepare(config: Config) -> RunData:
+    """Read, check and split the data, and choose the levels, features and heads. Nothing is extracted."""
     device, store = resolve_device(config.device), Store(Path(config.cache_dir).expanduser())
     preload()
     patterns = [*config.features.include, *config.features.exclude]
     check_patterns(patterns)
     if config.resources.wordnet:
         database_files(config.resources.wordnet)
-    files, tokenizer = config.data.files(), config.data.tokenizer
-    shards = {
-        name: store_corpus(store, own, tokenizer, config.data.judgements(name)) for name, own in files.items()
-    }
-    shards = {name: _with_usual_inputs(own, files[name]) for name, own in shards.items()}
-    inputs = Inputs.of(map(Shard.batch, shards["train"]))
-    check_patterns(patterns, inputs.score_names)
-    dataset = Dataset(
-        [shard for own in shards.values() for shard in own], device, conventions=Conventions.of(tokenizer)
-    )
-    names = [name for name, own in shards.items() for _ in own]
-    roles = np.repeat(names, [lists.stop - lists.start for lists in dataset.slices])
+    corpora, tokenizer = store_corpora(config, store)
+    inputs = shared_inputs(corpora)
+    check_patterns(patterns, inputs.score_names, inputs.word_score_names)
+    dataset, corpus_of, roles = _joined(corpora, device, tokenizer)
+
     selections, trained = choose_levels(config, dataset, roles, inputs)
-    head_inputs = possible_heads(trained, inputs)[: None if config.model.heads == "all" else 1]
-    used = head_inputs[0].used
-    for name in [name for name in shards if name != "train"]:
-        check_alike(inputs, used | inputs.present & {"source"}, shards[name], str(files[name].hypotheses))
-
-    labelled = np.all([dataset.counts(config.measure(level)) for level in selections], axis=0)
-    splits = _splits(
-        config, dataset.source_ids, Split(roles == "train", roles == "val", roles == "test"), labelled
-    )
-    recipes = ResourcePlanner(
-        dataset,
-        store,
-        tokenizer,
-        config.resources.bitext,
-        config.resources.lm,
-        config.data.encoding,
-        config.resources.wordnet if "wordnet" in used else None,
-    )
-    pretrained = config.resources.encoder if "encoder" in used else None
-    encoder = Encoder.open(pretrained, tokenizer, config.device) if pretrained else None
+    heads = possible_heads(trained, inputs)[: None if config.model.heads == "all" else 1]
+    used = heads[0].used
+    _check_held_out(corpora, inputs, used)
+    labelled = {level: dataset.counts(config.measure(level)) > 0 for level in selections}
+    splits = splits_of(config, dataset.source_ids, corpus_of, roles, np.all(list(labelled.values()), axis=0))
+    parts = _parts(corpora, corpus_of, dataset, splits[""].train, tokenizer)
     tested = np.any([split.test for split in splits.values()], axis=0)
-    samples = {"word": config.data.word_sample, "sentence": config.data.sentence_sample}
+    measured_on = _measured_splits(config, dataset, labelled, tested, roles)
+    if "val" in measured_on.values():
+        tested = tested | splits[""].val
 
-    def fold(name: str, split: Split) -> Fold:
-        plan = replace(recipes.plan(split.train, split.val), encoder=encoder)
-        examples = Examples(dataset, inputs, plan, tested, samples, config.seed)
-        return Fold(name, split, examples)
-
-    head_of = heads_of_lists(head_inputs, inputs, dataset.shards)
-    checker = Checker(_languages(config, dataset, splits[""].train), tokenizer=tokenizer)
-    data = RunData(
-        dataset, inputs, selections, head_inputs, head_of, [fold(*own) for own in splits.items()], checker
+    resources, encoding = config.resources, config.data.encoding
+    wordnet = resources.wordnet if "wordnet" in used else None
+    planner = ResourcePlanner(dataset, store, tokenizer, resources.bitext, resources.lm, encoding, wordnet)
+    encoder = (
+        Encoder.open(resources.encoder, tokenizer, config.device)
+        if resources.encoder and "encoder" in used
+        else None
     )
-    for name in shards if "resources" in used else ():
-        resources = data.folds[-1].examples.plan.resource_sets[0].make()
-        check_direction(shards[name][0].batch(), resources, f"data.{name}")
-    for name, (first, *_) in shards.items():
-        _check_languages(config, checker.languages, first.batch(), name)
-    _account_for_labels(config, data, tested)
-    return data
+    samples = {"word": config.data.word_sample, "sentence": config.data.sentence_sample}
+    masks = {part.corpus.name: part.lists for part in parts} if len(parts) > 1 else {}
+    folds = []
+    for name, split in splits.items():
+        plan = replace(planner.plan(split.train, split.val), encoder=encoder)
+        folds.append(Fold(name, split, Examples(dataset, inputs, plan, tested, samples, config.seed), masks))
+    _check_languages(parts, folds[-1] if "resources" in used else None)
+    head_of = heads_of_lists(heads, inputs, dataset.shards)
+    return RunData(dataset, parts, tokenizer, inputs, selections, heads, head_of, folds, measured_on)
 
 
-def _languages(config: Config, dataset: Dataset, train: np.ndarray) -> Languages:
-    """Those that the config names, or else those that the training sentences are in."""
-    pairs = dataset.first_pairs(dataset.sample(train, _WORDS_TO_IDENTIFY, 0))
-    given = Languages(config.data.source_language, config.data.target_language)
-    return identified(given, *(pa.array(side, pa.string()) for side in pairs))
+def _joined(
+    corpora: Sequence[StoredCorpus], device: str, tokenizer: Tokenizer
+) -> tuple[Dataset, np.ndarray, np.ndarray]:
+    """Return all shards as one data set, with the index of each list's corpus and the name of its split."""
+    placed = [
+        (shard, index, split)
+        for index, corpus in enumerate(corpora)
+        for split, shards in corpus.shards.items()
+        for shard in shards
+    ]
+    shards, indices, splits = zip(*placed, strict=True)
+    dataset = Dataset(shards, device, conventions=Conventions.of(tokenizer))
+    sizes = [lists.stop - lists.start for lists in dataset.slices]
+    return dataset, np.repeat(indices, sizes), np.repeat(splits, sizes)
 
 
-def _check_languages(config: Config, languages: Languages, batch: Batch, split: str) -> None:
-    """Test sources may be in another language, to measure transfer. Such translations would all be errors."""
-    given = Languages(config.data.source_language, config.data.target_language)
-    expected = given if split == "train" else Languages(target=languages.target)
-    remedy = "Give all splits one language pair, and name no other as data.{side}_language."
-    check_languages(expected, *batch.some_pairs(), f"data.{split}", remedy)
+def _check_held_out(corpora: Sequence[StoredCorpus], inputs: Inputs, used: set[str]) -> None:
+    """Refuse validation or test files that the richest head cannot read."""
+    needed = used | inputs.present & {"source"}
+    for corpus in corpora:
+        for split, files in corpus.settings.files().items():
+            if split != "train":  # Beside corpora of lists, another may have one translation a source.
+                check_alike(
+                    inputs,
+                    needed - ({"list"} if corpus.name else set()),
+                    corpus.shards[split],
+                    str(files.hypotheses),
+                )
 
 
-def _with_usual_inputs(shards: list[Shard], files: Files) -> list[Shard]:
-    """Without a few lists that lack scores which the others have, as after a faulty response.
+def _parts(
+    corpora: Sequence[StoredCorpus],
+    corpus_of: np.ndarray,
+    dataset: Dataset,
+    train: np.ndarray,
+    tokenizer: Tokenizer,
+) -> list[Part]:
+    """Find each corpus' languages, and shift its ids in the data set past those of the corpora before it.
 
-    In cemt's own JSON Lines that is a fault of the program that wrote them, and `Inputs.of` refuses it.
+    A language is the one that the config names, or else the one that the training sentences are in.
     """
-    if len(shards) == 1:
-        return shards
-    found = [(fields_of(batch), len(batch)) for batch in map(Shard.batch, shards)]
-    usual = set().union(*(fields for fields, _ in found))
-    lacking, total = sum(size for fields, size in found if fields != usual), sum(size for _, size in found)
-    if not 0 < lacking <= _FEW * total or open_hypotheses(files)[1] == "jsonl":
-        return shards
-    absent = meaning(usual - set.intersection(*(fields for fields, _ in found)))
-    say(f"{lacking:,} of {total:,} lists of {files.hypotheses} lack {absent}, and are left out.")
-    return [shard for shard, (fields, _) in zip(shards, found, strict=True) if fields == usual]
+    parts, first_id = [], 0
+    for index, corpus in enumerate(corpora):
+        lists = corpus_of == index
+        pairs = dataset.first_pairs(dataset.sample(train & lists, _WORDS_TO_IDENTIFY, 0))
+        named = Languages(corpus.settings.source_language, corpus.settings.target_language)
+        languages = identified(named, *(pa.array(side, pa.string()) for side in pairs))
+        parts.append(Part(corpus, lists, first_id, Checker(languages, tokenizer=tokenizer)))
+        dataset.ids[lists] += first_id
+        first_id = int(dataset.ids[lists].max()) + 1
+    return parts
 
 
-def _account_for_labels(config: Config, data: RunData, tested: np.ndarray) -> None:
-    for level in data.selections:
-        if not data.dataset.counts(config.measure(level))[tested].any():
+def _check_languages(parts: Sequence[Part], fold: Fold | None) -> None:
+    """Refuse a split whose sides are swapped, by the fold's resources, or whose text is in other languages.
+
+    Test sources may be in another language, to measure transfer. Such translations would all be errors.
+    """
+    for part in parts:
+        corpus = part.corpus
+        named = Languages(corpus.settings.source_language, corpus.settings.target_language)
+        remedy = f"Give all splits one language pair, and name no other as {corpus.key}.{{side}}_language."
+        batches = {split: shards[0].batch() for split, shards in corpus.shards.items()}
+        if fold and len(parts) == 1:  # Resources of several corpora may know both directions.
+            for split, batch in batches.items():
+                check_direction(batch, fold.examples.plan.resource_sets[0].make(), f"{corpus.key}.{split}")
+        for split, batch in batches.items():
+            expected = named if split == "train" else Languages(target=part.checker.languages.target)
+            check_languages(expected, *batch.some_pairs(), f"{corpus.key}.{split}", remedy)
+
+
+def _measured_splits(
+    config: Config, dataset: Dataset, labelled: dict[str, np.ndarray], tested: np.ndarray, roles: np.ndarray
+) -> dict[str, str]:
+    """Return the split that each level's figures come from, and say how many rows have no label."""
+    splits = {}
+    for level, has_label in labelled.items():
+        splits[level] = "test" if has_label[tested].any() else "val"
+        if splits[level] == "val" and "test" not in roles:
             raise InputError(f"No test {level} has a label. Label more sentences, or set data.folds.")
-        if message := data.dataset.left_out(config.measure(level), level):
+        if splits[level] == "test" and (message := dataset.left_out(config.measure(level), level)):
             say(message)
-
-
-def _splits(config: Config, sources: np.ndarray, given: Split, labelled: np.ndarray) -> dict[str, Split]:
-    final = complete(sources, given, config.seed, test=not config.data.folds)
-    if shared := int(
-        (given.train | given.val).sum() - (final.train | final.val | final.test & given.train).sum()
-    ):
-        say(f"{shared:,} sentences are left out of one split, because a later split has the same source.")
-    held_out = folds(sources, given, config.data.folds, config.seed, labelled) if config.data.folds else []
-    return {f"fold-{n + 1}": split for n, split in enumerate(held_out)} | {"": final}
+    return splits

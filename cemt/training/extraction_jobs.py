@@ -1,56 +1,46 @@
-"""Filling the store for one run, in parts that separate jobs or ranks take."""
-
-from functools import partial
+"""Extracting one run's features into the store, in parts that separate jobs or ranks take."""
 
 import numpy as np
-from torch import distributed
 
 from cemt.console import say
 from cemt.store import Examples
-from cemt.training import ranks
 from cemt.training.config import Config
 from cemt.training.data import RunData, prepare
-from cemt.training.public_data import with_files
+from cemt.training.lightning.devices import rank, world_size
 from cemt.training.ranker import ranking_task
 from cemt.training.spec import ModelSpec, TrainingData
 from cemt.training.task import Task
 
 
-def fill_as_job(config: Config) -> None:
-    own = config.extraction
-    _fill(config, prepare(with_files(config)), own.job, own.jobs)
-    say(f"Part {own.job + 1} of {own.jobs} is in {config.cache_dir}")
+def extract_as_job(config: Config) -> None:
+    """Extract the part that `extraction.job` names, and train nothing."""
+    job, jobs = config.extraction.job, config.extraction.jobs
+    _extract(config, prepare(config), job, jobs)
+    say(f"Part {job + 1} of {jobs} is in {config.cache_dir}")
 
 
-def fill_with_ranks(config: Config, data: RunData) -> None:
-    """A run that has one rank extracts as it goes."""
-    if config.trainer.ranks > 1:
-        ranks.order(partial(_fill_as_rank, config))
-        _fill(config, data, 0, config.trainer.ranks)
+def extract_as_rank(config: Config, data: RunData) -> None:
+    """Extract this rank's part, if there are several. One process extracts features as it needs them."""
+    if (ranks := world_size(config.trainer)) > 1:
+        _extract(config, data, rank(), ranks)
 
 
-def _fill_as_rank(config: Config) -> None:
-    _fill(config, prepare(config), distributed.get_rank(), config.trainer.ranks)
-
-
-def _fill(config: Config, data: RunData, part: int, parts: int) -> None:
-    """Ask for the part's rows as each fit will."""
+def _extract(config: Config, data: RunData, part: int, parts: int) -> None:
+    """Ask for the part's rows just as each fit will, which leaves them in the store."""
     for fold in data.folds:
-        for view in data.heads_in(fold):
-            for level, features in view.features.items():
+        for head in data.heads_in(fold):
+            for level, features in head.features.items():
                 task = Task.of(config, fold, level)
-                tasks = [task, ranking_task(task)] if view.reads_lists else [task]
-                training_data = TrainingData([ModelSpec(own, features, view=view) for own in tasks])
-                for examples in training_data.examples if features else ():
-                    for _ in training_data.tables(
-                        _lists(examples, part, parts), training_data.sample, examples
-                    ):
+                tasks = [task, ranking_task(task)] if head.reads_lists else [task]
+                rows = TrainingData([ModelSpec(task, features, config.model, head=head) for task in tasks])
+                for examples in rows.examples if features else ():
+                    for _ in rows.tables(_lists(examples, part, parts), rows.sample, examples):
                         pass
 
 
 def _lists(examples: Examples, part: int, parts: int) -> np.ndarray:
-    """A mask of whole shard_ranges. They are neighbours, which mostly have the same resources."""
-    shard_ranges, mask = examples.shard_ranges, np.zeros(len(examples.data), bool)
-    for shards in shard_ranges[len(shard_ranges) * part // parts : len(shard_ranges) * (part + 1) // parts]:
+    """Return a mask of a part's lists. They are neighbours, which mostly have the same resources."""
+    ranges, mask = examples.shard_ranges, np.zeros(len(examples.data), bool)
+    for shards in ranges[len(ranges) * part // parts : len(ranges) * (part + 1) // parts]:
         mask[examples.data.lists_of(shards)] = True
     return mask

@@ -16,7 +16,7 @@ from cemt.report.comparison import Run
 
 
 def find_runs(paths: Sequence[Path]) -> list[Run]:
-    """Each run once, in the order given. A sweep's folder stands for its runs."""
+    """Return each run once, in the order given. A sweep's folder stands for its runs."""
     folders: dict[Path, Path] = {}
     for path in paths:
         for folder in _folders(path):
@@ -55,7 +55,9 @@ def _read(folder: Path) -> Run:
         raise InputError(
             f"Cannot read the run in {folder}: {error}. Train it again, or leave it out."
         ) from None
-    if not levels or any({"output", "lower_is_better", "correctness"} - set(own) for own in levels.values()):
+    if not levels or any(
+        {"output", "lower_is_better", "correctness"} - set(figures) for figures in levels.values()
+    ):
         raise InputError(
             f"{folder} is a study, or a run of an older cemt. Give runs or sweeps of this version."
         )

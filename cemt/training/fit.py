@@ -1,4 +1,4 @@
-"""Fitting specs on one fold, calibrating them, and predicting its test rows."""
+"""Fitting models on one fold, and calibrating them on its validation data."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,59 +8,88 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hydra.utils import get_method
 
 from cemt.errors import InputError
 from cemt.evaluation.judging import with_thresholds
 from cemt.features import Kind, inputs_used
 from cemt.labels import SENTENCE_MEASURES
+from cemt.levels import LEVELS, WORD
 from cemt.models import Predictor
 from cemt.models.priors import input_names
-from cemt.training.config import NETWORKS, Config
+from cemt.training.config import Config
 from cemt.training.data import Fold
 from cemt.training.heads import HeadInputs
-from cemt.training.learners import LEARNERS, Learned, area
+from cemt.training.learners import Learned
+from cemt.training.lightning.trainer import Fitter
 from cemt.training.spec import ModelSpec, TrainingData, WordModel
 from cemt.training.task import Task
+from cemt.training.validation import iroc_of, log_loss_and_nce
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
+    """A fitted and calibrated model.
+
+    Attributes:
+        validation: its `loss` and `iroc` on validation data, and for probabilities its `nce`. The loss is log
+            loss; for a regressor the squared error of the standardised score; for a feature 1 - IROC.
+    """
+
     spec: ModelSpec
     learned: Learned
     predictor: Predictor
-    val_iroc: float
+    validation: dict[str, float]
 
     @classmethod
-    def of(cls, spec: ModelSpec, learned: Learned, training_data: TrainingData) -> "Fitted":
-        task, val, inputs = spec.task, training_data.some_val, set(learned.scorer.names)
-        raw, labels = learned.scorer(val.features), task.labels(val)
+    def of(cls, spec: ModelSpec, learned: Learned, data: TrainingData) -> "Fitted":
+        """Calibrate a scorer, and choose its thresholds, on the validation rows."""
+        task, val, inputs = spec.task, data.val_sample, set(learned.scorer.names)
+        raw, labels = learned.scorer(val.features, val.positions), task.labels(val)
+        if not np.isfinite(raw).all():
+            raise InputError(
+                f"The {LEVELS[task.level].noun} network has diverged. Lower model.learning_rate."
+            )
         predictor = Predictor(
             [feature for feature in spec.features if not inputs.isdisjoint(input_names(feature.name))],
             learned.scorer,
-            learned.start and learned.start.refined(raw, labels, task.val_size, task.prior),
-            spec.kind == "mlp_regressor" and SENTENCE_MEASURES[task.measure].lower_is_better,
+            learned.calibration and learned.calibration.refined(raw, labels, task.val_size, task.prior),
+            spec.regression and SENTENCE_MEASURES[task.measure].lower_is_better,
         )
         outputs = predictor.finish(raw)
-        predictor = with_thresholds(predictor, outputs, labels).with_levels(predictor.confidence(outputs))
-        return cls(spec, learned, predictor, area(predictor.confidence(outputs), labels))
+        confidence = predictor.confidence(outputs)
+        figures = {"iroc": iroc_of(confidence, labels)}
+        if predictor.calibration:
+            figures["loss"], figures["nce"] = log_loss_and_nce(outputs, labels)
+        elif spec.regression:
+            figures["loss"] = float(
+                np.mean(np.square((outputs - val.labels[task.measure]) / task.moments[1]))
+            )
+        else:
+            figures["loss"] = 1 - figures["iroc"]
+        return cls(
+            spec, learned, with_thresholds(predictor, outputs, labels).with_levels(confidence), figures
+        )
 
     @property
     def task(self) -> Task:
         return self.spec.task
 
     @property
+    def val_iroc(self) -> float:
+        return self.validation["iroc"]
+
+    @property
     def constant(self) -> list[str]:
-        """The features left out because they never vary."""
-        networks = self.spec.kind in NETWORKS
-        unused = {*self.spec.features} - {*self.predictor.features}
-        return [
-            f.name
-            for f in self.spec.features
-            if f in unused and self.spec.kind != "direct" and (networks or not f.family.wide)
-        ]
+        """The features that were left out because they never vary."""
+        if not self.learned.calibration and not self.spec.regression:  # One feature was chosen from them all.
+            return []
+        unused = [feature for feature in self.spec.features if feature not in self.predictor.features]
+        return [feature.name for feature in unused if self.spec.model.is_network or not feature.family.wide]
 
     @property
     def correctness(self) -> dict[str, Any]:
+        """What counts as correct, as `metrics.json` and the saved model have it."""
         task = self.task
         conventions = vars(task.fold.examples.data.conventions)
         threshold = {"threshold": task.threshold.value, "conventions": conventions} if task.threshold else {}
@@ -68,74 +97,75 @@ class Fitted:
 
     @cached_property
     def for_pooling(self) -> WordModel:
+        """This word model, for a sentence model to be trained on."""
         raw, finish = self.learned.cross_fitted, self.predictor.finish
         assert raw, "only networks are pooled"
         return WordModel(self.predictor.features, lambda table: finish(raw(table)))
 
     @cached_property
     def importance(self) -> dict[str, float]:
-        """How far validation IROC falls when each input is shuffled."""
-        val, own = TrainingData([self.spec]).some_val, self.predictor
+        """How far the validation IROC falls when each input is shuffled."""
+        val, predictor = TrainingData([self.spec]).val_sample, self.predictor
         labels, order = self.task.labels(val), np.random.default_rng(0).permutation(len(val.ranks))
-        return {
-            name: self.val_iroc
-            - area(own.confidence(own(val.features | {name: val.features[name][order]})), labels)
-            for name in [*(feature.name for feature in own.features), *own.pooled]
-        }
+
+        def iroc_without(name: str) -> float:
+            outputs = predictor(val.features | {name: val.features[name][order]}, val.positions)
+            return iroc_of(predictor.confidence(outputs), labels)
+
+        names = [*(feature.name for feature in predictor.features), *predictor.pooled]
+        return {name: self.val_iroc - iroc_without(name) for name in names}
 
 
-def fit_all(
-    config: Config, specs: Iterable[ModelSpec], folder: Path, logs: Path | None = None
-) -> dict[ModelSpec, Fitted | InputError]:
-    """Each spec of one fold fitted, or why it cannot be. Those that can share their rows do."""
+def fit_all(specs: Iterable[ModelSpec], fitter: Fitter) -> dict[ModelSpec, Fitted | InputError]:
+    """Fit the specs of one fold, and return for each its model or why it has none.
+
+    Those that can share their rows are fitted together.
+    """
     outcomes: dict[ModelSpec, Fitted | InputError] = {}
     groups: dict[object, list[ModelSpec]] = defaultdict(list)
     for spec in dict.fromkeys(specs):
-        task = spec.task
         try:
-            task.check()
+            spec.task.check()
         except InputError as error:
             outcomes[spec] = error
         else:
-            # Only a bank takes several targets, and only if no prior is counted from one of them.
-            numbers = all(feature.family.kind == Kind.NUMBER for feature in spec.features)
-            shares_a_bank = task.level == "sentence" and spec.kind in NETWORKS and numbers
-            groups[spec.kind, spec.words, spec.view, shares_a_bank or task].append(spec)
-    for training_data in map(TrainingData, groups.values()):
-        learned = LEARNERS[training_data.specs[0].kind](config, training_data, folder, logs)
-        level = training_data.task.level
-        useless = f"No chosen {level} feature varies in the training data. Choose other features."
-        for spec, own in zip(training_data.specs, learned, strict=True):
-            outcomes[spec] = Fitted.of(spec, own, training_data) if own else InputError(useless)
+            groups[spec.model, spec.words, spec.head, _may_join_other_tasks(spec) or spec.task].append(spec)
+    for data in map(TrainingData, groups.values()):
+        noun = LEVELS[data.task.level].noun
+        useless = InputError(f"No chosen {noun} feature varies in the training data. Choose other features.")
+        learner = get_method(data.specs[0].model.learner)
+        for spec, learned in zip(data.specs, learner(data, fitter), strict=True):
+            outcomes[spec] = Fitted.of(spec, learned, data) if learned else useless
     return outcomes
 
 
-def fit_heads(
-    config: Config, fold: Fold, head_inputs: Sequence[HeadInputs], folder: Path
-) -> dict[HeadInputs, dict[str, Fitted]]:
-    """The config's own model for each head and level. The words' comes first, as the sentences' may pool it.
+def _may_join_other_tasks(spec: ModelSpec) -> bool:
+    """Only a bank of sentence MLPs takes several targets, and only if no prior is counted from one."""
+    numbers = all(feature.family.kind == Kind.NUMBER for feature in spec.features)
+    return spec.model.is_network and not LEVELS[spec.task.level].has_tags and numbers
 
-    The richest head must be fitted. Another is left out if its features never vary.
+
+def fit_heads(
+    config: Config, fold: Fold, heads: Sequence[HeadInputs], folder: Path
+) -> dict[HeadInputs, dict[str, Fitted]]:
+    """Fit the configured model for each head and level. Sentences come last, as they may pool the words.
+
+    The richest head, which is the first, must be fitted. Another is left out if its features never vary.
     """
-    heads: dict[HeadInputs, dict[str, Fitted]] = {view: {} for view in head_inputs}
-    outcomes: dict[object, Fitted | InputError] = {}  # Heads that differ in scores alone share their words'.
-    for level in sorted(head_inputs[0].features, reverse=True):
-        task = Task.of(config, fold, level)
-        kind = "mlp" if (level, config.model.kind) == ("word", "mlp_regressor") else config.model.kind
-        for view, fitted in heads.items():
-            words = fitted["word"].for_pooling if "word" in fitted and config.model.pools else None
-            spec = ModelSpec(task, view.features[level], kind, config.model.hidden, words, view)
-            key = (
-                spec.features,
-                words,
-                view.reads_lists,
-                frozenset(inputs_used(spec.features, view.inputs)),
-            )
+    richest, hidden = heads[0], getattr(config.model, "hidden", 0)
+    models: dict[HeadInputs, dict[str, Fitted]] = {head: {} for head in heads}
+    outcomes: dict[object, Fitted | InputError] = {}  # Heads that differ only in sentence scores share these.
+    for level in sorted(richest.features, key=lambda level: not LEVELS[level].has_tags):
+        task, pools = Task.of(config, fold, level), config.pools_words and not LEVELS[level].has_tags
+        for head, fitted in models.items():
+            words = fitted[WORD.name].for_pooling if pools and WORD.name in fitted else None
+            spec = ModelSpec(task, head.features[level], config.model, hidden, words, head)
+            key = spec.features, words, head.reads_lists, frozenset(inputs_used(spec.features, head.inputs))
             if key not in outcomes:
-                logs = folder / "tensorboard" / fold.name / level if view is head_inputs[0] else None
-                outcomes[key] = fit_all(config, [spec], folder, logs)[spec]
+                log_name = Path(fold.name, level if head is richest else f"{level}-{head.name}").as_posix()
+                outcomes[key] = fit_all([spec], Fitter(config, folder, log_name))[spec]
             if isinstance(outcome := outcomes[key], Fitted):
                 fitted[level] = outcome
-            elif view is head_inputs[0] and level in config.levels:
+            elif head is richest and level in config.levels:
                 raise outcome
-    return {view: own for view, own in heads.items() if own.keys() == heads[head_inputs[0]].keys()}
+    return {head: fitted for head, fitted in models.items() if fitted.keys() == models[richest].keys()}

@@ -13,8 +13,8 @@ from cemt.interrupt import last_acts
 from cemt.training.quoting import quoted
 
 
-class Stopping(Callback):
-    """Hydra calls it where the command was typed, before any job."""
+class Interruption(Callback):
+    """A Hydra callback. Hydra calls it where the command was typed, before any job."""
 
     def on_run_start(self, config: DictConfig, **_: Any) -> None:
         last_acts[:] = [partial(_tell, "hydra.run.dir", config.hydra.run.dir)]
@@ -26,7 +26,7 @@ class Stopping(Callback):
 
 
 def _tell(key: str, folder: object) -> None:
-    """Past the console, which the interrupted thread may hold."""
+    """Say how to resume. This bypasses the console, whose lock the interrupted thread may hold."""
     os.write(
         2, printable(f"Stopped. To resume, give the same command with {quoted(key, str(folder))}\n").encode()
     )

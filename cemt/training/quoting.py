@@ -12,7 +12,9 @@ from cemt.errors import InputError
 
 
 def quoted(key: str, value: str | list[str]) -> str:
-    def one(text: str) -> str:
+    """Return a setting as it must be typed in a shell."""
+
+    def for_hydra(text: str) -> str:
         return (
             text
             if re.fullmatch(r"[\w./-]+", text, re.ASCII)
@@ -20,16 +22,18 @@ def quoted(key: str, value: str | list[str]) -> str:
         )
 
     return shlex.quote(
-        f"{key}={one(value)}" if isinstance(value, str) else f"{key}=[{','.join(map(one, value))}]"
+        f"{key}={for_hydra(value)}"
+        if isinstance(value, str)
+        else f"{key}=[{','.join(map(for_hydra, value))}]"
     )
 
 
 def check_quotes(arguments: Iterable[str], sweep: bool) -> None:
     """Refuse a setting that Hydra cannot read, or would read as a sweep where there is none."""
-    for argument in (own for own in arguments if "=" in own and not own.startswith("-")):
+    for argument in (text for text in arguments if "=" in text and not text.startswith("-")):
         key, _, value = argument.partition("=")
         listed = value.startswith("[") and value.endswith("]")
-        remedy = quoted(key, [own.strip() for own in value[1:-1].split(",")] if listed else value)
+        remedy = quoted(key, [item.strip() for item in value[1:-1].split(",")] if listed else value)
         try:
             swept = OverridesParser.create().parse_override(argument).is_sweep_override()
         except HydraException:

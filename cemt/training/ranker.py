@@ -10,9 +10,9 @@ import numpy as np
 
 from cemt.features import Kind
 from cemt.labels import SENTENCE_MEASURES
-from cemt.models import Network, Predictor, Scaler
+from cemt.models import MLP, Predictor, Scaler
 from cemt.models.pooling import POOLED
-from cemt.models.scorers import Perceptron
+from cemt.models.scorers import NetworkScorer
 from cemt.ops import Ragged
 from cemt.store import Table
 from cemt.training.ridge import ridge
@@ -25,42 +25,44 @@ _RANKED_BY = {"werg": "word_bleu", "nist": "word_bleu"}  # Picking by the paper'
 
 
 def ranking_task(task: Task) -> Task:
+    """Return the task whose scores the ranker learns, given that of the sentence model."""
     return replace(task, measure=_RANKED_BY.get(task.measure, task.measure))
 
 
 def fit_ranker(spec: ModelSpec) -> Predictor | None:
-    """From the sentence model's uncut lists. None if no list has two hypotheses judged differently."""
+    """Fit the ranker on a sentence model's lists. Return None if the scores vary within no list."""
     task = ranking_task(spec.task)
     features = tuple(feature for feature in spec.features if feature.family.kind == Kind.NUMBER)
     names = [feature.name for feature in features] + list(POOLED if spec.words else ())
     if not names:
         return None
     training_data = TrainingData([replace(spec, task=task, features=features)])
-    scaler = Scaler.fit([[training_data.some_val.features[name] for name in names]], len(names))
+    scaler = Scaler.fit([[training_data.val_sample.features[name] for name in names]], len(names))
     names, scaler = [names[n] for n in np.flatnonzero(scaler.varying)], scaler.take(scaler.varying)
     sums, lists = np.zeros((_BLOCKS, 1 + len(names), 1 + len(names))), 0.0
     for table in training_data.tables(task.fold.split.train | task.fold.split.val, training_data.sample):
         if len(table.ranks):
-            own, weight = _products(task, table, scaler([table.features[name] for name in names]))
-            sums, lists = sums + own, lists + weight
+            products, weight = _products(task, table, scaler([table.features[name] for name in names]))
+            sums += products
+            lists += weight
     variances = np.diag(sums.sum(0)) / lists
     if variances[0] < 1e-9 or not len(used := np.flatnonzero(variances[1:] > 1e-8)):
         return None
     columns = np.append(0, 1 + used)
     weights, _ = ridge(
-        list(sums[:, columns[:, None], columns]), [own * variances[1 + used] for own in _PENALTIES]
+        list(sums[:, columns[:, None], columns]), [penalty * variances[1 + used] for penalty in _PENALTIES]
     )
     names = [names[n] for n in used]
-    network = Network(weights[None].astype(np.float32), np.zeros(1, np.float32), np.zeros(0, np.float32))
+    network = MLP(weights[None].astype(np.float32), np.zeros(1, np.float32), np.zeros(0, np.float32))
     return Predictor(
-        [own for own in features if own.name in names],
-        Perceptron(names, {}, scaler.take(used), network),
+        [feature for feature in features if feature.name in names],
+        NetworkScorer(names, {}, scaler.take(used), network),
         None,
     )
 
 
 def _products(task: Task, table: Table, inputs: np.ndarray) -> tuple[np.ndarray, float]:
-    """For each block of sources, the products of target and inputs; and the lists' weight.
+    """Return the sums of products of target and inputs for each block of sources, and the lists' weight.
 
     A list weighs by its hypotheses' length, as it does in a corpus' score.
     """

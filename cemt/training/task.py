@@ -8,7 +8,8 @@ import numpy as np
 
 from cemt.corpus import Label
 from cemt.errors import InputError
-from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES, Threshold, is_correct
+from cemt.labels import MEASURES, SENTENCE_MEASURES, Threshold, is_correct
+from cemt.levels import LEVELS
 from cemt.metrics import Histogram
 from cemt.models.calibration import sigmoid
 from cemt.store import Table
@@ -18,6 +19,8 @@ from cemt.training.data import Fold
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """A level, its measure and its threshold, with the statistics of their labels in a fold."""
+
     fold: Fold
     level: str
     measure: str
@@ -27,16 +30,18 @@ class Task:
 
     @classmethod
     def of(cls, config: Config, fold: Fold, level: str) -> "Task":
-        own = config.correctness.sentence
-        return cls(fold, level, config.measure(level), own.rate, own.threshold, config.model.label_smoothing)
+        """Return the task that a config sets for a level."""
+        sentence, smoothing = config.correctness.sentence, getattr(config.model, "label_smoothing", 0.0)
+        return cls(fold, level, config.measure(level), sentence.rate, sentence.threshold, smoothing)
 
     @property
     def label(self) -> Label:
+        """What a hypothesis must have for the measure to judge it."""
         return self.fold.examples.data.label_of(self.measure)
 
     def _tables(self, lists: np.ndarray) -> Iterator[Table]:
-        """The labels of all hypotheses for sentences, and of the sample for words."""
-        sample = "word" if self.level == "word" else None
+        """Yield the scores of all hypotheses of a mask of lists, or the tags of the level's sample."""
+        sample = self.level if LEVELS[self.level].has_tags else None
         return self.fold.examples.tables(
             self.level, [], [self.measure], lists, sample=sample, label=self.label
         )
@@ -50,7 +55,8 @@ class Task:
 
     @cached_property
     def threshold(self) -> Threshold | None:
-        if self.level == "word":
+        """The score from which a sentence is correct. Tags need none."""
+        if LEVELS[self.level].has_tags:
             return None
         if self.value is None:
             sorted_at = partial(self._histogram.exactly_at, parts=self._training_scores)
@@ -59,16 +65,25 @@ class Task:
 
     @property
     def definition(self) -> str:
-        return f"A {self.level} is correct if {self.threshold or WORD_MEASURES[self.measure].definition}."
+        """What counts as correct, in words."""
+        return (
+            f"A {self._noun} is correct if {self.threshold or MEASURES[self.level][self.measure].definition}."
+        )
+
+    @property
+    def _noun(self) -> str:
+        return LEVELS[self.level].noun
 
     def labels(self, table: Table) -> np.ndarray:
+        """Return 1 for each correct row of a table, and 0 for each wrong one."""
         return is_correct(table.labels[self.measure], self.threshold)
 
     def merits(self, table: Table) -> np.ndarray:
-        """How much better or worse than the mean each row is, as finely as is known."""
+        """Return how far each row is from the mean: its clipped z-score, or its tag less the prior."""
         return self.z_scores(table).clip(-3, 3) if self.threshold else self.labels(table) - self.prior
 
     def z_scores(self, table: Table) -> np.ndarray:
+        """Return each row's score, standardised by the training data."""
         return (table.labels[self.measure] - self.moments[0]) / self.moments[1]
 
     @cached_property
@@ -85,8 +100,14 @@ class Task:
         return mean, scores.mean((scores.values - mean) ** 2) ** 0.5
 
     @cached_property
+    def sources(self) -> int:
+        """The number of different training sources that have a label."""
+        data = self.fold.examples.data
+        return len(np.unique(data.source_ids[self.fold.split.train & (data.counts(self.measure) > 0)]))
+
+    @cached_property
     def val_size(self) -> int:
-        """The validation rows of each list's first labelled hypothesis: the others add little that is new."""
+        """The number of validation rows in each list's first labelled hypothesis. The others add little."""
         size = 0
         for table in self._tables(self.fold.split.val):
             _, first, lists = np.unique(table.lists, return_index=True, return_inverse=True)
@@ -97,24 +118,37 @@ class Task:
         """Refuse data that nothing can be learned from."""
         if not self.val_size:
             raise InputError(
-                f"No validation {self.level} has a label. Label more sentences, spread them through the "
+                f"No validation {self._noun} has a label. Label more sentences, spread them through the "
                 "files, or give data.val."
             )
         if not 0 < self.prior < 1:
             remedy = (
                 "set another correctness.sentence.rate or .threshold"
                 if self.threshold
-                else "choose another correctness/word"
+                else f"choose another correctness/{self.level}"
             )
-            given = "references" if self.label in Label.REFERENCE | Label.HTER else "labels vary and"
+            labels = "references" if self.label in Label.REFERENCE | Label.HTER else "labels vary and"
             raise InputError(
-                f"{'Every' if self.prior else 'No'} training {self.level} is correct, "
+                f"{'Every' if self.prior else 'No'} training {self._noun} is correct, "
                 f"so there is nothing to learn. {self.definition} "
-                f"Check that the {given} belong to these hypotheses, or {remedy}."
+                f"Check that the {labels} belong to these hypotheses, or {remedy}."
             )
+        if self.label == Label.RATING and self.fold.several_corpora:
+            self._check_scales()
 
-    def smoothed(self, table: Table) -> np.ndarray:
-        """A ramp instead of the threshold's step, placed so that the share of correct rows stays.
+    def _check_scales(self) -> None:
+        """Refuse ratings of which one threshold makes a whole corpus correct, or none of it."""
+        for name, lists in self.fold.several_corpora.items():
+            tables = self._tables(self.fold.split.train & lists)
+            if len(np.unique(np.concatenate([[], *map(self.labels, tables)]))) == 1:
+                raise InputError(
+                    f"The ratings of data.sets.{name} all lie on one side of the threshold. "
+                    f"{self.definition} If the corpora were rated on different scales, "
+                    "give data.standardise_ratings=true."
+                )
+
+    def smoothed_labels(self, table: Table) -> np.ndarray:
+        """Return labels that rise smoothly from 0 to 1 around the threshold, and have the same mean.
 
         A near miss then teaches nearly what a near hit does, which makes more of a few hundred sentences.
         """
@@ -123,13 +157,16 @@ class Task:
         return sigmoid(self._margins(table.labels[self.measure]) + self._shift)
 
     def _margins(self, scores: np.ndarray) -> np.ndarray:
+        """Return how far scores are on the correct side of the threshold, in units of the smoothing."""
         assert self.threshold
         sign = -1 if SENTENCE_MEASURES[self.measure].lower_is_better else 1
         return (scores - self.threshold.value) * sign / (self.smoothing * self.moments[1])
 
     @cached_property
     def _shift(self) -> float:
-        scores, low, high = self._histogram, -30.0, 30.0
+        """The shift of the margins at which smoothing keeps the share of correct rows, by bisection."""
+        scores = self._histogram
+        low, high = -30.0, 30.0
         margins = self._margins(scores.values)
         for _ in range(20):
             shift = (low + high) / 2

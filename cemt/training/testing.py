@@ -1,4 +1,4 @@
-"""A head's predictions for held-out lists, from the features in the store."""
+"""A model's predictions for held-out lists, from the features in the store."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -6,19 +6,23 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks import Checker
 from cemt.evaluation.judging import first_of_each_source, prediction_rows
-from cemt.features.context import present
+from cemt.features.context import required
 from cemt.labels import is_missing
+from cemt.levels import LEVELS, SENTENCE
 from cemt.models import Head, Validation
 from cemt.store.examples import TOP
+from cemt.training.data import Part, RunData
 from cemt.training.task import Task
 
 
 def predictions(
-    head: Head, checker: Checker, tasks: Mapping[str, Task], lists: np.ndarray, sample: str | None = None
+    head: Head, part: Part, tasks: Mapping[str, Task], lists: np.ndarray, sample: str | None = None
 ) -> Iterator[dict[str, pa.RecordBatch]]:
-    """For each level of `tasks`, the labelled rows of a mask of lists, a few shards at a time."""
+    """Yield the labelled rows of each level of `tasks`, for one corpus' share of a mask of lists.
+
+    They come a few shards at a time, as `prediction_rows` lays them out.
+    """
     examples = replace(next(iter(tasks.values())).fold.examples, inputs=head.inputs)
     data, levels = examples.data, list(head.predictors)
     streams = [
@@ -26,38 +30,44 @@ def predictions(
             level,
             head.features(level),
             [tasks[level].measure] if level in tasks else [],
-            lists & ~data.sourceless,
+            lists & part.lists & ~data.sourceless,
             sample=sample,
-            checker=checker if level == levels[0] else None,
+            checker=part.checker if level == levels[0] else None,
         )
         for level in levels
     ]
-    for parts in zip(*streams, strict=True):
-        tables = dict(zip(levels, parts, strict=True))
-        critical = present(parts[0].critical)
+    for level_tables in zip(*streams, strict=True):
+        tables = dict(zip(levels, level_tables, strict=True))
+        critical = required(level_tables[0].critical)
         outputs = head.predict(
             {level: table.features for level, table in tables.items()}.__getitem__, critical
         )
         rows = {}
         for level, task in tasks.items():
             table, values = tables[level], tables[level].labels[task.measure]
-            place = {"id": data.ids[table.lists], "rank": table.ranks}
-            place |= {"position": table.positions} if level == "word" else {}
-            found = prediction_rows(
+            keys = {"id": data.ids[table.lists], "rank": table.ranks}
+            keys |= {"position": table.positions} if LEVELS[level].has_tags else {}
+            records = prediction_rows(
                 head.predictors[level],
                 outputs[level],
-                place,
+                keys,
                 table.lists,
                 values,
                 task.threshold,
                 critical.at(level),
             )
-            rows[level] = found.filter(~is_missing(values))
+            if name := part.corpus.name:
+                records = records.append_column("set", pa.repeat(name, len(records)))
+                records = records.append_column("set_id", pa.array(keys["id"] - part.first_id, pa.int32()))
+            rows[level] = records.filter(~is_missing(values))
         yield rows
 
 
-def validation_of(head: Head, checker: Checker, task: Task) -> Validation:
-    """What the head's bound on precision rests on, given the task of its sentence level."""
-    parts = predictions(head, checker, {"sentence": task}, task.fold.split.val, TOP)
-    rows = pa.Table.from_batches(part["sentence"] for part in parts)
-    return first_of_each_source(head.predictors["sentence"], rows, task.fold.examples.data.source_ids)
+def validation_of(head: Head, data: RunData, task: Task) -> Validation:
+    """Return the validation sentences that bound a head's precision, given the task of its sentence level."""
+    rows = pa.Table.from_batches(
+        batches[SENTENCE.name]
+        for part in data.parts
+        for batches in predictions(head, part, {SENTENCE.name: task}, task.fold.split.val, TOP)
+    )
+    return first_of_each_source(head.predictors[SENTENCE.name], rows, data.dataset.source_ids)

@@ -2,6 +2,7 @@
 defaults:
   - override /correctness/sentence@_global_.correctness.sentence: human
   - override /correctness/word@_global_.correctness.word: tags
+  - override /correctness/source_word@_global_.correctness.source_word: source_tags
 
 name: mlqe_pe
 pair: ???

@@ -1,2 +1,3 @@
 # The one feature that is best on validation data, as a score.
-kind: direct
+defaults:
+  - /model_schema/direct_schema@_here_

@@ -1,2 +1,4 @@
-kind: mlp
+defaults:
+  - /model_schema/mlp_schema@_here_
+
 hidden: 20

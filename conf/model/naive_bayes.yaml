@@ -1,3 +1,5 @@
-kind: naive_bayes
+defaults:
+  - /model_schema/naive_bayes_schema@_here_
+
 bins: 20
 discount: 0.5

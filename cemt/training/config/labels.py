@@ -6,19 +6,30 @@ from dataclasses import dataclass
 from omegaconf import MISSING
 
 from cemt.errors import InputError
-from cemt.labels import SENTENCE_MEASURES, WORD_MEASURES
-from cemt.training.config.values import check_choice, check_range
+from cemt.training.config.values import check_range
+
+# Where a measure's scores lie. Ratings and a plug-in's scores may be anything.
+_RANGES = {"werg": (0, 1)} | dict.fromkeys(
+    ("nist", "bleu", "word_bleu", "chrf", "ter", "hter"), (0, math.inf)
+)
 
 
 @dataclass
-class SentenceCorrectness:
+class LevelCorrectness:
+    """The measure that labels a level's rows."""
+
     measure: str = MISSING
-    rate: float = 0.3
+
+
+@dataclass
+class SentenceCorrectness(LevelCorrectness):
+    """The measure that scores sentences, and which scores are correct."""
+
+    rate: float = 0.3  # the share of training sentences that are correct
     threshold: float | None = None  # If given, it is used instead of the rate.
 
     def __post_init__(self) -> None:
-        check_choice("correctness.sentence.measure", self.measure, SENTENCE_MEASURES)
-        low, high = -1e9 if self.measure == "human" else 0, 1 if self.measure == "werg" else math.inf
+        low, high = _RANGES.get(self.measure, (-1e9, math.inf))
         check_range("correctness.sentence.threshold", self.threshold, low, high)
         if not 0 < self.rate < 1:
             raise InputError(
@@ -27,14 +38,9 @@ class SentenceCorrectness:
 
 
 @dataclass
-class WordCorrectness:
-    measure: str = MISSING
-
-    def __post_init__(self) -> None:
-        check_choice("correctness.word.measure", self.measure, WORD_MEASURES)
-
-
-@dataclass
 class Correctness:
+    """A field for each level."""
+
     sentence: SentenceCorrectness = MISSING
-    word: WordCorrectness = MISSING
+    word: LevelCorrectness = MISSING
+    source_word: LevelCorrectness = MISSING

@@ -1,0 +1,122 @@
+"""The callbacks of every fit, beside Lightning's `EarlyStopping`."""
+
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.loggers import TensorBoardLogger
+from torch import Tensor
+
+
+class KeepBestWeights(Callback):
+    """Ends a fit with each output's weights as they were at its best epoch on validation data.
+
+    `ModelCheckpoint` cannot do this: the members of a bank each have their own best epoch. And with little
+    validation data the lowest loss is partly luck, so a later epoch wins if it is within `tolerance` of it.
+    """
+
+    def __init__(self, tolerance: float) -> None:
+        self.tolerance = tolerance
+        self.weights: dict[str, Tensor] = {}
+        self.lowest = self.epochs = torch.empty(0)  # for each output
+
+    def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+        self.lowest = torch.full([len(module.val_loss_names)], torch.inf)
+        self.epochs = torch.zeros_like(self.lowest, dtype=torch.int64)
+
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        if trainer.sanity_checking:
+            return
+        losses = torch.stack([trainer.callback_metrics[name] for name in module.val_loss_names]).float().cpu()
+        better = losses < self.lowest + self.tolerance
+        self.lowest[better] = self.lowest.minimum(losses)[better]
+        self.epochs[better] = trainer.current_epoch + 1
+        for name, tensor in module.network.state_dict().items() if better.any() else ():
+            if better.all() or name not in self.weights:
+                self.weights[name] = tensor.to("cpu", copy=True)
+            else:  # In a bank, the first dimension of every tensor is the member.
+                self.weights[name][better] = tensor.cpu()[better]
+
+    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+        if self.weights:
+            module.network.load_state_dict(self.weights)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"weights": self.weights, "lowest": self.lowest, "epochs": self.epochs}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.weights, self.lowest, self.epochs = state["weights"], state["lowest"], state["epochs"]
+
+
+class ResumeCheckpoint(ModelCheckpoint):
+    """Saves the last epoch, to resume from. A fit that had stopped early trains no further when resumed."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.parent, path.stem, save_on_train_epoch_end=True, enable_version_counter=False)
+        self.had_stopped = False
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        checkpoint["had_stopped"] = trainer.should_stop
+        for logger in trainer.loggers:  # An epoch that is not trained again must not be missing from the log.
+            if isinstance(logger, TensorBoardLogger):
+                logger.experiment.flush()
+
+    def on_load_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        self.had_stopped = checkpoint["had_stopped"]
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        super().on_train_start(trainer, module)
+        trainer.should_stop = self.had_stopped
+
+
+def epochs_in_checkpoint(path: Path) -> int:
+    """Return how many epochs a checkpoint has behind it, or 0 if it is absent or damaged."""
+    with suppress(OSError, RuntimeError, EOFError, UnpicklingError):
+        return torch.load(path, "cpu", weights_only=True)["epoch"] + 1
+    return 0
+
+
+class SeedEachEpoch(Callback):
+    """Seeds torch by the epoch and the rank, so that dropout is the same whether or not a fit was resumed."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        entropy = np.random.SeedSequence([self.seed, trainer.current_epoch, trainer.global_rank])
+        torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+
+class ShowEpoch(Callback):
+    """Shows the epoch beside the progress spinner."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self.show = show
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self.show(f"(epoch {trainer.current_epoch + 1})")
+
+
+class KeepSigtermHandler(Callback):
+    """Undoes Lightning's handler of SIGTERM, which ends the process with the status of success.
+
+    Slurm would then take a pre-empted job for finished, and not requeue it.
+    """
+
+    def __init__(self) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        if signal.getsignal(signal.SIGTERM) != self.handler:
+            signal.signal(signal.SIGTERM, self.handler)

@@ -1,0 +1,1 @@
+measure: source_tags

@@ -1,0 +1,8 @@
+# @package _global_
+# The study to the letter: plain SGD, hard labels, and the paper's own 17 word features.
+study: true
+study_word_features: paper
+model:
+  optimizer: sgd
+  learning_rate: 0.3
+  label_smoothing: 0

@@ -1,0 +1,7 @@
+# A network of your own, as in +model.network._target_=my_module.Net.
+defaults:
+  - /model_schema/network_schema@_here_
+
+learning_rate: 0.005
+network:
+  _target_: ???

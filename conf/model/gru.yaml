@@ -1,0 +1,13 @@
+# A bidirectional tagger over the word features. Sentences get the MLP, which pools its probabilities.
+defaults:
+  - /model_schema/network_schema@_here_
+
+kind: gru
+levels: [word, source_word]
+hidden: 32
+learning_rate: 0.01
+network:
+  _target_: cemt.models.networks.gru.GRUTagger
+  hidden: ${model.hidden}
+  layers: 1
+  dropout: 0.1
