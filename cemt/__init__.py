@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cemt.generation import generate
     from cemt.report.highlight import highlight
     from cemt.resources import Dictionary, LanguageModel
+    from cemt.training.api import Run, train
 
 __all__ = [
     "Alignment",
@@ -37,6 +38,7 @@ __all__ = [
     "InputError",
     "LanguageModel",
     "Result",
+    "Run",
     "Word",
     "check",
     "complete",
@@ -53,6 +55,7 @@ __all__ = [
     "recombine",
     "select",
     "smt",
+    "train",
 ]
 
 _MODULES = {
@@ -69,6 +72,7 @@ _MODULES = {
     "InputError": "errors",
     "LanguageModel": "resources",
     "Result": "estimator",
+    "Run": "training.api",
     "Word": "estimator",
     "check": "apps.checking",
     "complete": "apps.completion",
@@ -81,6 +85,7 @@ _MODULES = {
     "recalibrate": "evaluation.api",
     "recombine": "apps.selection",
     "select": "apps.selection",
+    "train": "training.api",
 }
 
 
