@@ -15,8 +15,7 @@ from cemt.store import Dataset
 class HeldOut:
     """Collects predictions from several folds and heads, and iterates over them in the file's order.
 
-    Each row gains a `source_id`: the first tested `id` that has the same source. If ids repeat, as they do
-    between corpora, the lists' indices in the data set stand in for them.
+    Each row gains a `source_id`: the first tested `id` that has the same source.
 
     Args:
         tested: a mask of the data set's lists.
@@ -26,10 +25,8 @@ class HeldOut:
 
     def __init__(self, data: Dataset, tested: np.ndarray, ends: Sequence[int], folder: Path) -> None:
         folder.mkdir()
-        ids_repeat = len(np.unique(data.ids[tested])) < tested.sum()
-        ids = np.arange(len(data), dtype=np.int32) if ids_repeat else data.ids
         first_ids = np.full(len(data), np.iinfo(np.int32).max, np.int32)
-        np.minimum.at(first_ids, data.source_ids[tested], ids[tested])
+        np.minimum.at(first_ids, data.source_ids[tested], data.ids[tested])
         self._source_ids = first_ids[data.source_ids]
         self._folder = folder
         self._ends = ends
@@ -46,7 +43,7 @@ class HeldOut:
     def __iter__(self) -> Iterator[pa.Table]:
         for _, paths in sorted(self._files.items()):
             table = pa.concat_tables(feather.read_table(path, use_threads=False) for path in paths)
-            yield table.sort_by([("list", "ascending"), ("rank", "ascending")]) if len(paths) > 1 else table
+            yield table.sort_by([("id", "ascending"), ("rank", "ascending")]) if len(paths) > 1 else table
 
     def top(self) -> pa.Table:
         """Return the rows of top hypotheses."""

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +56,6 @@ class ComparedRun:
 
 
 Comparison = Mapping[str, Sequence[ComparedRun]]  # by level
-
-
-def compare(runs: Sequence[Run], top: bool) -> Any:
-    """Temporary: this has moved to `cemt.evaluation.comparison`."""
-    return import_module("cemt.evaluation.comparison").compare(runs, top)
 
 
 def names_of(runs: Sequence[Run]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A study's tables and figures: in the terminal, as a page, as files and in TensorBoard."""
+"""A study's tables and figures: in the terminal, as a page and as files."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,11 +15,13 @@ from cemt.report.cells import cell, interval, title
 from cemt.report.pages import render
 from cemt.report.plots import encode, roc_panels
 from cemt.report.tables import Footnotes, new_table, standard_output
-from cemt.report.tensorboard import Events
 
 
-def show_study(study: Mapping[str, Any], folder: Path) -> None:
-    """Write report.html, figures/ and tensorboard/, and print each table that is not `long`."""
+def show_study(study: Mapping[str, Any], folder: Path) -> dict[str, bytes]:
+    """Write report.html and figures/, and print each table that is not `long`.
+
+    Returns the figures as PNG images by tag, for a logger.
+    """
     files = {figure["name"]: _files(figure) for figure in study["figures"]}
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     contents = {f"figures/{name}.{kind}": files[name][kind] for name in files for kind in ("svg", "pdf")}
@@ -27,7 +29,6 @@ def show_study(study: Mapping[str, Any], folder: Path) -> None:
     for name, content in contents.items():
         with atomic_path(folder / name) as temporary:
             temporary.write_bytes(content)
-    Events(folder / "tensorboard").add_images({f"roc/{name}": files[name]["png"] for name in files})
 
     out = standard_output()
     for table in study["tables"]:
@@ -35,6 +36,7 @@ def show_study(study: Mapping[str, Any], folder: Path) -> None:
             _show_table(out, table)
     for line in *study["notes"], f"All tables and figures are in {folder / 'report.html'}":
         out.print(printable(line), soft_wrap=True)
+    return {f"roc/{name}": files[name]["png"] for name in files}
 
 
 def _files(figure: Mapping[str, Any]) -> dict[str, bytes]:

@@ -263,7 +263,7 @@ def test_a_study(tmp_path, capsys):
         {"name": name, "title": "F", "caption": "", "curves": curves}
         for name, curves in {"f1": [curve], "f2": []}.items()
     ]
-    show_study(
+    images = show_study(
         {"notes": ["A note."], "tables": [table | {"rows": [row, empty]}, appendix], "figures": figures},
         tmp_path,
     )
@@ -281,4 +281,4 @@ def test_a_study(tmp_path, capsys):
         "f2.svg",
         "f2.pdf",
     }
-    assert "roc/f1" in EventAccumulator(str(tmp_path / "tensorboard")).Reload().Tags()["images"]
+    assert images["roc/f1"].startswith(b"\x89PNG")
