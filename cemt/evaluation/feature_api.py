@@ -11,7 +11,7 @@ from cemt.errors import InputError
 from cemt.estimator import Estimator, load
 from cemt.evaluation.feature_table import feature_batches
 from cemt.files.paths import File
-from cemt.levels import LEVELS
+from cemt.levels import LEVELS, SOURCE_WORD, Level
 from cemt.store import Dataset, spool
 
 
@@ -34,6 +34,8 @@ def feature_table(
     """
     plugins.load()
     check_level(level)
+    if sources is None and LEVELS[level] is SOURCE_WORD:
+        raise InputError("There are no source words without the sources. Give them, or choose another level.")
     estimator = model if isinstance(model, Estimator | None) else load(model)
     saved = estimator.model if estimator else None
     tokenizer = saved.tokenizer if saved else Tokenizer()
@@ -42,7 +44,7 @@ def feature_table(
     batches = [judged(lists, tokenizer, first_id).top(top) for first_id, lists in runs.items()]
     if not batches:
         raise InputError("There are no translations. Give at least one.")
-    texts = pa.concat_arrays([_ROW_TEXTS[level](batch, tokenizer) for batch in batches])
+    texts = pa.concat_arrays([_row_texts(batch, LEVELS[level], tokenizer) for batch in batches])
     with spool(batches) as shards:
         data = Dataset(shards, estimator.device if estimator else "cpu")
         table = pa.Table.from_batches(feature_batches(data, level, tokenizer, model=saved))
@@ -56,15 +58,7 @@ def check_level(level: str) -> None:
         raise InputError(f"The level must be one of {', '.join(LEVELS)}, not {level!r}.")
 
 
-def _source_words(batch: Batch, tokenizer: Tokenizer) -> pa.Array:
-    """Return the words of each hypothesis' source, as they are written."""
-    if batch.source_texts is None:
-        raise InputError("There are no source words without the sources. Give them, or choose another level.")
-    return tokenizer.cut(batch.source_texts.take(batch.lists.rows)).words().dictionary_decode()
-
-
-_ROW_TEXTS = {
-    "sentence": lambda batch, tokenizer: batch.texts,
-    "word": lambda batch, tokenizer: tokenizer.cut(batch.texts).words().dictionary_decode(),
-    "source_word": _source_words,
-}
+def _row_texts(batch: Batch, level: Level, tokenizer: Tokenizer) -> pa.Array:
+    """Return the sentence or word that each row of a level stands for, as it is written."""
+    texts = level.texts(batch, batch.lists.tokens)
+    return tokenizer.cut(texts).words().dictionary_decode() if level.has_tags else texts
