@@ -16,7 +16,7 @@ from cemt.corpus import Files, Tokenizer
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.errors import InputError
 from cemt.resources import LanguageModel
-from cemt.resources.checks import check_language_model
+from cemt.resources.integrity import check_language_model
 
 LISTS = [
     "0 ||| a |0-0| b |1-1| ||| LM= -1 2 ||| -3\n1 ||| c |0-1| ||| LM= -1 3 ||| -4\n",

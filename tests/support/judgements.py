@@ -2,6 +2,8 @@
 
 import random
 
+from cemt.corpus import Label
+
 GOOD, BAD = ["the", "a", "cat", "dog", "sees", "likes", "house", "tree"], ["blorp", "zzz"]
 
 
@@ -19,3 +21,17 @@ def judged(count, seed=0):
         rating = round(rng.gauss(0, 0.1) - 4 * tags.count("BAD") / len(words), 3)
         rows.append((f"{' '.join(edit).upper()} s{seed}x{n}", " ".join(words), " ".join(edit), tags, rating))
     return rows
+
+
+def bad_words(batch, tokenizer, side="target"):
+    """For each hypothesis, the words of its text or its source that are tagged BAD; None if it has no tags."""
+    if side == "target":
+        texts, tags, label = batch.texts, batch.tags, Label.TAGS
+    else:
+        texts, tags, label = batch.source_texts.take(batch.lists.rows), batch.source_tags, Label.SOURCE_TAGS
+    cut = tokenizer.cut(texts)
+    words, offsets = cut.words().to_pylist(), cut.layout().offsets
+    return [
+        [words[i] for i in range(offsets[row], offsets[row + 1]) if not tags[i]] if tagged else None
+        for row, tagged in enumerate(batch.has(label))
+    ]
