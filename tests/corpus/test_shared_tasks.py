@@ -21,10 +21,40 @@ from support.runs import cli, metrics, read_jsonl
 HEADER = ["system", "doc", "doc_id", "seg_id", "rater", "source", "target", "category", "severity"]
 # Model-written. The rows of a segment do not stand together.
 ROWS = [
-    ["A", "news", "1", "1", "r1", "他今天买了书。", "He <v>sell</v>s books, today.", "Accuracy/Mistranslation", "Major"],
+    [
+        "A",
+        "news",
+        "1",
+        "1",
+        "r1",
+        "他今天买了书。",
+        "He <v>sell</v>s books, today.",
+        "Accuracy/Mistranslation",
+        "Major",
+    ],
     ["A", "news", "2", "2", "r1", "你好", '"Hello," he said', "No-error", "No-error"],
-    ["A", "news", "1", "1", "r1", "他今天买了书。", "He sells books<v>,</v> today.", "Fluency/Punctuation", "Minor"],
-    ["A", "news", "1", "1", "r2", "他今天买了书。", "<v>He</v> sells books, today.", "Style/Awkward", "Neutral"],
+    [
+        "A",
+        "news",
+        "1",
+        "1",
+        "r1",
+        "他今天买了书。",
+        "He sells books<v>,</v> today.",
+        "Fluency/Punctuation",
+        "Minor",
+    ],
+    [
+        "A",
+        "news",
+        "1",
+        "1",
+        "r2",
+        "他今天买了书。",
+        "<v>He</v> sells books, today.",
+        "Style/Awkward",
+        "Neutral",
+    ],
     ["B", "news", "1", "1", "r1", "他<v>今天</v>买了书。", "He bought a book.", "Accuracy/Omission", "Minor"],
     ["B", "news", "2", "2", "r1", "你好", "<v>Good good", "Non_translation", "Major"],
 ]
@@ -46,11 +76,18 @@ def one_segment(write, *errors, source="x"):
     return batch
 
 
-@pytest.mark.parametrize("text", [tsv(ROWS), as_spreadsheet(ROWS, "\t"), as_spreadsheet(ROWS, ";")], ids=["tsv", "quoted", "csv"])
+@pytest.mark.parametrize(
+    "text", [tsv(ROWS), as_spreadsheet(ROWS, "\t"), as_spreadsheet(ROWS, ";")], ids=["tsv", "quoted", "csv"]
+)
 def test_mqm_rows_become_ratings_and_tags(write, text):
     files = Files(write("errors", text))
     [batch] = read_judged(files, Judgements(), Tokenizer())
-    assert batch.texts.to_pylist() == ["He sells books, today.", "He bought a book.", '"Hello," he said', "Good good"]
+    assert batch.texts.to_pylist() == [
+        "He sells books, today.",
+        "He bought a book.",
+        '"Hello," he said',
+        "Good good",
+    ]
     assert batch.source_texts.to_pylist() == ["他今天买了书。", "你好"]
     assert batch.systems.to_pylist() == list("ABAB")
     assert batch.ratings.tolist() == [-(5 + 0.1 + 0) / 2, -1, 0, -25]
@@ -114,7 +151,10 @@ def test_mqm_system_scores_are_the_published_ones(data, name, published):
 
 def test_an_mqm_file_trains_scores_and_evaluates(data, tmp_path, write):
     header, *rows = gzip.decompress((data / "mqm/ted.zh-en.tsv.gz").read_bytes()).decode().splitlines(True)
-    train, test = write("train.tsv", "".join([header, *rows[:1500]])), write("test.tsv", "".join([header, *rows[-300:]]))
+    train, test = (
+        write("train.tsv", "".join([header, *rows[:1500]])),
+        write("test.tsv", "".join([header, *rows[-300:]])),
+    )
     settings = f"data.train.hypotheses={train}", "correctness/sentence=human", "correctness/word=tags"
     folders = f"cache_dir={tmp_path}/store", f"hydra.run.dir={tmp_path}/run"
     assert cli("train", "data=files", *settings, *folders, "trainer.max_epochs=2") == 0
@@ -129,9 +169,15 @@ def test_eos_and_its_tag_are_dropped(write, read):
     text = "a b <EOS>\n<EOS>\nc <EOS> \n"
     files, tags = Files(write("mt", text)), write("tags", "OK BAD OK\nBAD\nOK BAD\n")
     [batch] = read_judged(files, Judgements(tags=(tags,)), Tokenizer("none"))
-    assert batch.texts.to_pylist() == ["a b", "", "c"] and batch.take(np.array([2])).has_eos.tolist() == [True]
+    assert batch.texts.to_pylist() == ["a b", "", "c"] and batch.take(np.array([2])).has_eos.tolist() == [
+        True
+    ]
     assert bad_words(batch, Tokenizer("none")) == [["b"], [], []]
-    assert pick(read(text, format="plain"), "text")[0] == pick(read("a b <EOS>\nc\n"), "text")[0] == ("a b <EOS>",)
+    assert (
+        pick(read(text, format="plain"), "text")[0]
+        == pick(read("a b <EOS>\nc\n"), "text")[0]
+        == ("a b <EOS>",)
+    )
     with pytest.raises(InputError, match=r"3 tags for 2 words.*<EOS>"):
         list(read_judged(Files(write("bare", "a b\n\nc\n")), Judgements(tags=(tags,)), Tokenizer("none")))
 
@@ -164,7 +210,9 @@ def test_wmt22_test_with_and_without_its_labels(data, pair):
     folder = data / "wmt22-qe/test" / pair
     files = Files(folder / "mt.tok.gz", folder / "source.gz")
     [blind] = read_batches(files, Tokenizer("none"))
-    [batch] = read_judged(files, Judgements((folder / "scores.gz",), (folder / "tags.gz",)), Tokenizer("none"))
+    [batch] = read_judged(
+        files, Judgements((folder / "scores.gz",), (folder / "tags.gz",)), Tokenizer("none")
+    )
     assert blind.has_eos.all() and blind.texts == batch.texts
     assert batch.has(Label.RATING).all() and batch.has(Label.TAGS).all()
     assert len(batch.tags) + len(batch) == len(gzip.decompress((folder / "tags.gz").read_bytes()).split())

@@ -47,7 +47,10 @@ def test_source_tags_in_each_layout(write, layout, mode, bad):
         judgements = Judgements(source_tags=(write("tags", "\n".join(SOURCE_TAGS)),))
     elif layout == "jsonl":
         hypotheses = [{"text": text, "source_tags": tags.split()} for _, text, tags in rows]
-        records = {"source": sources[0], "hypotheses": hypotheses[:2]}, {"source": sources[1], "hypotheses": hypotheses[2:]}
+        records = (
+            {"source": sources[0], "hypotheses": hypotheses[:2]},
+            {"source": sources[1], "hypotheses": hypotheses[2:]},
+        )
         files = Files(write("nbest", json_lines(*records)))
     else:
         lines = [f"{sources[n]}\t{text}\t{rank}\t{tags}\n" for rank, (n, text, tags) in enumerate(rows)]
@@ -96,7 +99,9 @@ def test_numbers_for_tokens_follow_their_characters(write, text, options, mode, 
         {"text": "", "word_scores": {"b": [], "a": []}},
         {"text": text, "word_scores": {"b": [-1, -2, -4], "a": [1, 2, 4]}},
     ]
-    [batch] = read_batches(Files(write("in", json.dumps({"hypotheses": hypotheses})), **options), Tokenizer(mode))
+    [batch] = read_batches(
+        Files(write("in", json.dumps({"hypotheses": hypotheses})), **options), Tokenizer(mode)
+    )
     batch = Batch.from_arrays(batch.filter(np.array([False, True])).to_arrays())
     assert batch.word_score_names == ("a", "b") and batch.word_scores.dtype == np.float32
     assert batch.word_scores.tolist() == [[value, -value] for value in expected]
