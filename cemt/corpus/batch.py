@@ -26,7 +26,8 @@ from cemt.files.arrays import Arrays
 from cemt.ops.launch import lazy
 from cemt.ops.ragged import Ragged, offsets_of
 
-# The fields that have a row for each hypothesis, and those that have one for each word.
+# The fields that have a row for each list, for each hypothesis and for each word.
+_BY_LIST = "source", "source_texts", "keys"
 _BY_HYPOTHESIS = (
     *("hypotheses", "texts", "has_eos", "totals", "scores", "end_logprobs", "systems", "cells"),
     *("labelled", "ratings", "hter"),
@@ -38,7 +39,7 @@ _BY_WORD = (
 
 
 class Label(IntFlag):
-    """What a hypothesis can be judged by. `Batch.labelled` holds these."""
+    """The kinds of label that a hypothesis can have. `Batch.labelled` holds these flags."""
 
     REFERENCE = 1
     RATING = 2
@@ -49,9 +50,9 @@ class Label(IntFlag):
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Words belong to hypotheses, and hypotheses to lists.
+    """N-best lists with their sources, labels and whatever the system said of them, as flat arrays.
 
-    A field is None where the input does not have it.
+    Words belong to hypotheses, and hypotheses to lists. A field is None where the input does not have it.
     """
 
     vocabulary: Vocabulary  # of this batch alone, for both languages
@@ -125,17 +126,17 @@ class Batch:
         """Each list's first reference, if it has one."""
         if self.reference_texts is None or self.reference_offsets is None:
             return [None] * len(self)
-        lacking = ~self.has(Label.REFERENCE)[self.list_offsets[:-1]]
-        return self.reference_texts.take(pa.array(self.reference_offsets[:-1], mask=lacking)).to_pylist()
+        missing = ~self.has(Label.REFERENCE)[self.list_offsets[:-1]]
+        return self.reference_texts.take(pa.array(self.reference_offsets[:-1], mask=missing)).to_pylist()
 
-    def some_pairs(self, most: int = 300) -> tuple[pa.Array | None, pa.Array]:
-        """The sources and texts of a few random hypotheses, which are the same each time."""
-        rows = np.random.default_rng(0).permutation(len(self.texts))[:most]
+    def some_pairs(self, count: int = 300) -> tuple[pa.Array | None, pa.Array]:
+        """The sources and texts of up to `count` random hypotheses, which are the same each time."""
+        rows = np.random.default_rng(0).permutation(len(self.texts))[:count]
         sources = None if self.source_texts is None else self.source_texts.take(self.lists.rows[rows])
         return sources, self.texts.take(rows)
 
     def has(self, label: Label) -> np.ndarray:
-        """A mask of the hypotheses with the label. A batch that was not `judged` has references alone."""
+        """A mask of the hypotheses with the label. One read without labels counts as having references."""
         flags = (
             np.full(len(self.texts), Label.REFERENCE | Label.HTER) if self.labelled is None else self.labelled
         )
@@ -143,38 +144,39 @@ class Batch:
 
     @classmethod
     def of(cls, lists: Lists, tokenizer: Tokenizer, first_id: int = 0) -> "Batch":
-        """Find the words, and carry the system's token scores and alignments onto them."""
+        """Make a batch of lists: find their words, and carry token scores and alignments onto those."""
         check_lists(lists)
-        vocabulary, texts = Vocabulary(), lists.texts
+        vocabulary = Vocabulary()
+        texts = lists.texts
         cut = tokenizer.cut(texts)
         hypotheses = cut.encode(vocabulary)
-        given: dict[str, Any] = {
+        columns: dict[str, Any] = {
             name: getattr(lists, name) for name in ("keys", "totals", "scores", "systems", "cells", "has_eos")
         }
         check_most(hypotheses.lengths, MAX_WORDS, "the hypothesis has {} words", lists.error)
         words = np.diff(hypotheses.offsets[lists.offsets])
         check_most(words, MAX_LIST_WORDS, "the list has {} words", by_list(lists), SHORTER_LISTS)
         if lists.logprobs is not None:
-            given |= word_logprobs(lists, cut)
+            columns |= word_logprobs(lists, cut)
         if lists.word_scores is not None:
-            given["word_scores"] = scores_of_words(lists, cut)
-            given["word_score_names"] = lists.word_score_names
+            columns["word_scores"] = scores_of_words(lists, cut)
+            columns["word_score_names"] = lists.word_score_names
         if lists.sources is not None:
-            given["source_texts"] = lists.sources
-            source_cut = tokenizer.cut(given["source_texts"])
-            given["source"] = source_cut.encode(vocabulary)
-            check_most(given["source"].lengths, MAX_WORDS, "its source has {} words", by_list(lists))
+            columns["source_texts"] = lists.sources
+            source_cut = tokenizer.cut(columns["source_texts"])
+            columns["source"] = source_cut.encode(vocabulary)
+            check_most(columns["source"].lengths, MAX_WORDS, "its source has {} words", by_list(lists))
             if lists.links is not None:
                 linker = Linker(lists, cut, source_cut)
-                given["alignment"] = linker.alignment(lists.links)
+                columns["alignment"] = linker.alignment(lists.links)
                 if lists.phrases is not None:
-                    given["phrases"], given["rules"] = linker.phrases(lists.phrases)
+                    columns["phrases"], columns["rules"] = linker.phrases(lists.phrases)
         if lists.references is not None:
-            given["reference_texts"] = lists.references.flatten()
-            given["references"] = tokenizer.cut(given["reference_texts"]).encode(vocabulary)
-            given["reference_offsets"] = offsets_of(pc.list_value_length(lists.references))
+            columns["reference_texts"] = lists.references.flatten()
+            columns["references"] = tokenizer.cut(columns["reference_texts"]).encode(vocabulary)
+            columns["reference_offsets"] = offsets_of(pc.list_value_length(lists.references))
             check_most(
-                given["references"].lengths, MAX_WORDS, "its reference has {} words", by_reference(lists)
+                columns["references"].lengths, MAX_WORDS, "its reference has {} words", by_reference(lists)
             )
         return cls(
             vocabulary,
@@ -183,7 +185,7 @@ class Batch:
             hypotheses,
             texts,
             cut.capitals(),
-            **given,
+            **columns,
         )
 
     def identify(self, hypotheses: np.ndarray) -> dict[str, Any]:
@@ -194,14 +196,10 @@ class Batch:
         return {"id": self.ids[lists], **key, "rank": self.lists.positions[hypotheses], **system}
 
     def take(self, lists: np.ndarray) -> "Batch":
-        """Only these lists."""
+        """A batch of only these lists, in this order."""
         taken = self._with_hypotheses(self.lists.take(lists))
         changes: dict[str, Any] = {"ids": self.ids[lists]}
-        changes |= {
-            name: own.take(lists)
-            for name in ("source", "source_texts", "keys")
-            if (own := getattr(self, name)) is not None
-        }
+        changes |= {name: values.take(lists) for name, values in self._filled_fields(_BY_LIST)}
         if self.reference_offsets is not None:
             references = Ragged.numbering(np.diff(self.reference_offsets)).take(lists)
             changes["reference_offsets"] = references.offsets
@@ -212,22 +210,23 @@ class Batch:
         return replace(taken, **changes)
 
     def top(self, count: int | None) -> "Batch":
-        """The first `count` hypotheses of each list; None keeps them all."""
+        """A batch with the first `count` hypotheses of each list; None keeps them all."""
         return self if count is None else self.filter(self.lists.positions < count)
 
-    def filter(self, kept: np.ndarray) -> "Batch":
-        """The same lists, with only the hypotheses of a mask."""
-        return self if kept.all() else self._with_hypotheses(self.lists.filter(kept))
+    def filter(self, mask: np.ndarray) -> "Batch":
+        """A batch of the same lists, with only the hypotheses of a mask."""
+        return self if mask.all() else self._with_hypotheses(self.lists.filter(mask))
 
     def with_texts(self, texts: pa.Array, tokenizer: Tokenizer) -> "Batch":
-        """Other hypotheses, of which the system says what it said of these, word by word in order.
+        """A batch with other texts, whose n-th words keep the token scores and links of the old n-th words.
 
         Words past the old end count as the last one, so a hypothesis without words must stay so.
         """
-        cut, old = tokenizer.cut(texts), self.hypotheses
+        cut = tokenizer.cut(texts)
+        old = self.hypotheses
         words = cut.encode(self.vocabulary)
-        places = words.spread(old.offsets[:-1]) + np.minimum(words.positions, words.spread(old.lengths - 1))
-        carried = {name: values[places] for name in _BY_WORD if (values := getattr(self, name)) is not None}
+        indices = words.spread(old.offsets[:-1]) + np.minimum(words.positions, words.spread(old.lengths - 1))
+        carried = {name: values[indices] for name, values in self._filled_fields(_BY_WORD)}
         return replace(replace(self, **carried), hypotheses=words, texts=texts, capitals=cut.capitals())
 
     def _with_hypotheses(self, lists: Ragged) -> "Batch":
@@ -260,7 +259,7 @@ class Batch:
             }
         if (cells := self.cells) is not None:
             arrays["cells"] = pa.array(cells.schema.names, pa.string())
-            arrays |= {f"cells.{place}": column for place, column in enumerate(cells.columns)}
+            arrays |= {f"cells.{index}": column for index, column in enumerate(cells.columns)}
         for name, value in list(arrays.items()):
             if isinstance(value, Ragged):
                 arrays[name], arrays[f"{name}.offsets"] = value.arrays
@@ -268,20 +267,21 @@ class Batch:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Batch":
-        given = {name: value for name, value in arrays.items() if "." not in name}
-        given |= {
-            name: Ragged(given[name], arrays[f"{name}.offsets"])
-            for name in given
+        """The batch that `to_arrays` gave these arrays for."""
+        columns = {name: value for name, value in arrays.items() if "." not in name}
+        columns |= {
+            name: Ragged(columns[name], arrays[f"{name}.offsets"])
+            for name in columns
             if f"{name}.offsets" in arrays
         }
-        given["vocabulary"] = Vocabulary.from_arrow(given["vocabulary"])
-        if "scores" in given:
-            names = Vocabulary.from_arrow(given.pop("score_names"))
-            given["scores"] = Scores(names, given["scores"], given.pop("score_values"))
-        if "word_scores" in given:
-            given["word_score_names"] = tuple(given["word_score_names"].to_pylist())
-            given["word_scores"] = given["word_scores"].reshape(-1, len(given["word_score_names"]))
-        if "cells" in given:
-            header = given["cells"].to_pylist()
-            given["cells"] = pa.record_batch([arrays[f"cells.{n}"] for n in range(len(header))], header)
-        return cls(**given)
+        columns["vocabulary"] = Vocabulary.from_arrow(columns["vocabulary"])
+        if "scores" in columns:
+            names = Vocabulary.from_arrow(columns.pop("score_names"))
+            columns["scores"] = Scores(names, columns["scores"], columns.pop("score_values"))
+        if "word_scores" in columns:
+            columns["word_score_names"] = tuple(columns["word_score_names"].to_pylist())
+            columns["word_scores"] = columns["word_scores"].reshape(-1, len(columns["word_score_names"]))
+        if "cells" in columns:
+            header = columns["cells"].to_pylist()
+            columns["cells"] = pa.record_batch([arrays[f"cells.{n}"] for n in range(len(header))], header)
+        return cls(**columns)

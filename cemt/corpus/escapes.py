@@ -43,9 +43,9 @@ Edit = Callable[[pa.Array], pa.Array]
 
 
 def edited(texts: pa.Array, edits: Mapping[str, Edit]) -> pa.Array:
-    """Apply slow edits in turn, each to those texts alone that hold its mark.
+    """Apply slow edits in turn, each only to the texts that contain its key.
 
-    If none holds a mark, the result is the same array.
+    If no text contains any key, the result is the same array.
     """
     data = bytes_of(texts)[0].tobytes()
     for mark, edit in edits.items():
@@ -67,6 +67,7 @@ def replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
 
 
 def unescape(texts: pa.Array) -> pa.Array:
+    """Undo Moses' escapes. If there are none, the result is the same array."""
     return edited(texts, {"&": partial(replaced, replacements=_MOSES_ESCAPES)})
 
 
@@ -78,14 +79,14 @@ def escape(texts: pa.Array) -> pa.Array:
 def spans_as_written(texts: pa.Array, starts: Ragged, ends: Ragged) -> tuple[Ragged, Ragged]:
     """Turn spans of the unescaped texts into spans of the texts themselves."""
     rows = np.flatnonzero(holding(bytes_of(texts), b"&"))
-    found = [
+    matches = [
         (row, *match.span())
         for row, text in zip(rows.tolist(), texts.take(rows).to_pylist(), strict=True)
         for match in _ESCAPE.finditer(text)
     ]
-    if not found:
+    if not matches:
         return starts, ends
-    rows, escape_starts, escape_ends = np.array(found).T
+    rows, escape_starts, escape_ends = np.array(matches).T
     saved = offsets_of(escape_ends - escape_starts - 1)  # characters, by undoing the escapes before each
     saved_before_row = saved[rows.searchsorted(np.arange(len(texts)))]
     unescaped = pair(rows, escape_starts - saved[:-1] + saved_before_row[rows])

@@ -48,6 +48,7 @@ class Judgements:
 
     @property
     def paths(self) -> list[File]:
+        """All the files."""
         return [*self.scores, *self.tags, *self.source_tags]
 
 

@@ -20,9 +20,8 @@ from cemt.ops.hashing import distinct, pair
 from cemt.ops.links import Links
 from cemt.ops.ragged import Ragged
 
-Alignment = (
-    str | Iterable[tuple[int, int]]
-)  # of one pair: a line, or (source position, target position) links
+# The alignment of one pair: a line, or its links as (source position, target position)
+Alignment = str | Iterable[tuple[int, int]]
 Choices = Iterable[tuple[Alignment, float]]  # several alignments of one pair, each with its probability
 
 _NAME = "the alignments"
@@ -31,14 +30,14 @@ _ROUNDING = 1e-6
 
 
 def format_links(links: Links) -> pa.Array:
-    """A line for each pair."""
+    """Write the links as a line for each sentence pair."""
     ids, first = distinct(pair(links.source, links.target))
     names = map("{}-{}".format, links.source[first].tolist(), links.target[first].tolist())
     written = pa.array(names, pa.large_string()).take(ids)
     return pc.binary_join(pa.LargeListArray.from_arrays(links.offsets, written), pa.scalar(" ", written.type))
 
 
-def _written(alignment: Alignment, line: int) -> list[str]:
+def _link_strings(alignment: Alignment, line: int) -> list[str]:
     """The distinct links of an alignment in memory, as a file would have them."""
     try:
         links = alignment.split() if isinstance(alignment, str) else [f"{i}-{j}" for i, j in alignment]
@@ -49,7 +48,10 @@ def _written(alignment: Alignment, line: int) -> list[str]:
 
 
 def choices_as_line(choices: Choices, line: int) -> str:
-    """Each alignment's links with its probability. Those that several share are added up when read."""
+    """Write several alignments of one pair as one line, each link with its alignment's probability.
+
+    Links that several alignments share are added up when the line is read.
+    """
     try:
         weighted = [(alignment, float(probability)) for alignment, probability in choices]
     except (TypeError, ValueError):
@@ -58,26 +60,29 @@ def choices_as_line(choices: Choices, line: int) -> str:
     if not all(p >= 0 for _, p in weighted) or sum(p for _, p in weighted) > 1 + _ROUNDING:
         message = "these are not probabilities. Give each alignment 0 or more, and all together at most 1."
         raise InputError.at(_NAME, line, message)
-    return " ".join(f"{link}:{min(p, 1)}" for alignment, p in weighted for link in _written(alignment, line))
+    return " ".join(
+        f"{link}:{min(p, 1)}" for alignment, p in weighted for link in _link_strings(alignment, line)
+    )
 
 
 def _open(alignments: File | Sequence[Alignment], encoding: str) -> Lines:
     if isinstance(alignments, str | os.PathLike):
         return Lines.open(alignments, encoding)
     lines = [
-        own if isinstance(own, str) else " ".join(_written(own, n)) for n, own in enumerate(alignments, 1)
+        alignment if isinstance(alignment, str) else " ".join(_link_strings(alignment, n))
+        for n, alignment in enumerate(alignments, 1)
     ]
     return lines_of(lines, _NAME)
 
 
-def _take(file: Lines, text: SpacedBitext) -> pa.Array:
-    """A line for each pair. Empty pairs at the end may go without."""
+def _read_lines(file: Lines, text: SpacedBitext) -> pa.Array:
+    """Read a line for each sentence pair. Empty pairs at the end may have none."""
     source, target = text.source.tokens, text.target.tokens
     lines = file.take(len(source))
     file.expect_end(text.source.name, len(source))
     if (source.lengths + target.lengths)[len(lines) :].any():
-        what = f"{file.name} ends after {len(lines):,} sentences, but this file has {len(source):,}"
-        raise out_of_step(text.source.name, len(lines) + 1, what)
+        problem = f"{file.name} ends after {len(lines):,} sentences, but this file has {len(source):,}"
+        raise out_of_step(text.source.name, len(lines) + 1, problem)
     return lines
 
 
@@ -99,10 +104,14 @@ def _parse(links: Ragged, strings: list[str], name: str) -> np.ndarray:
 def read_links(
     alignments: File | Sequence[Alignment], text: SpacedBitext, encoding: str = "utf-8"
 ) -> tuple[Links, np.ndarray]:
-    """Links between the text's tokens, and their probabilities. A repeated link's add up, to 1 at most."""
+    """Read the links between the text's tokens, and their probabilities.
+
+    The probabilities of a repeated link add up, to 1 at most.
+    """
     file = _open(alignments, encoding)
-    written, strings = split_tokens(_take(file, text))
-    rows, values = written.rows, _parse(written, strings, file.name)
+    link_ids, strings = split_tokens(_read_lines(file, text))
+    rows = link_ids.rows
+    values = _parse(link_ids, strings, file.name)
     source, target = values[:2].astype(np.int32)
     sources, targets = text.source.tokens.lengths[rows], text.target.tokens.lengths[rows]
     if (outside := (source >= sources) | (target >= targets)).any():

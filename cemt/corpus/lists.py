@@ -22,11 +22,13 @@ LIST_TOO_LONG = f"a list has more than the limit of {MAX_HYPOTHESES:,} hypothese
 
 
 def is_number(value: object) -> bool:
+    """Whether the value is a finite real number, and no bool."""
     real = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
     return real and -1e30 < value < 1e30  # type: ignore[operator]
 
 
 def is_list(value: object) -> bool:
+    """Whether the value is a list, a tuple or an array."""
     return isinstance(value, (list, tuple, np.ndarray))
 
 
@@ -51,7 +53,7 @@ class Hypothesis:
 
     Attributes:
         score: the system's total; higher is better.
-        tokens: the system's own pieces; by default, the text's space-separated ones.
+        tokens: the system's subword pieces; by default, the text's space-separated ones.
         token_logprobs: a natural log-probability for each piece, and perhaps one more for the end.
         features: any other numbers, by name.
         alignment: where its words came from.
@@ -150,6 +152,7 @@ class Scores:
     values: np.ndarray  # one for each of `ids.tokens`
 
     def take(self, hypotheses: np.ndarray) -> "Scores":
+        """The scores of only these hypotheses."""
         return Scores(self.names, self.ids.take(hypotheses), self.values[self.ids.places(hypotheses)])
 
     def counts(self) -> dict[str, int]:
@@ -158,8 +161,9 @@ class Scores:
         return {name: count for name, count in zip(self.names, counts, strict=True) if count}
 
     def matrix(self, names: Sequence[str]) -> np.ndarray:
-        """[names, hypotheses]"""
-        row, size = Vocabulary(names).lookup(self.names).astype(np.int64)[self.ids.tokens] + 1, len(self.ids)
+        """The scores with these names, as [names, hypotheses]."""
+        row = Vocabulary(names).lookup(self.names).astype(np.int64)[self.ids.tokens] + 1
+        size = len(self.ids)
         cells = np.bincount(row * size + self.ids.rows, self.values, (len(names) + 1) * size)
         return cells.reshape(-1, size)[1:]
 
@@ -181,7 +185,7 @@ class Lists:
     texts: pa.Array
     sources: pa.Array | None = None
     references: pa.ListArray | None = None
-    keys: pa.Array | None = None  # the user's own ids, as JSON
+    keys: pa.Array | None = None  # the user's ids, as JSON
     totals: np.ndarray | None = None
     scores: Scores | None = None
     tokenised: pa.Array | None = None  # the texts whose tokens are scored and linked, if not `texts`
@@ -209,12 +213,13 @@ class Lists:
     label_errors: dict[str, str] = field(default_factory=dict)
     systems: pa.Array | None = None  # each hypothesis' system, as a table names it
     cells: pa.RecordBatch | None = None  # each hypothesis' whole row of a table
-    rows: np.ndarray | None = None  # and its place among the table's rows
+    rows: np.ndarray | None = None  # each hypothesis' index among the table's rows
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def error(self, hypothesis: int, message: str) -> InputError:
+        """An error at the line of a hypothesis."""
         return InputError.at(self.file, self.lines[hypothesis], message)
 
     def replace_sources(self, sources: pa.Array) -> None:
@@ -223,39 +228,41 @@ class Lists:
             self.omission_spans = None
         self.sources = sources
 
-    def merge(self, merged: Edit, merged_beside: Edit | None = None) -> None:
+    def merge(self, merge_texts: Edit, merge_others: Edit | None = None) -> None:
         """Merge the subword pieces of the texts. Token scores and links go on counting the pieces.
 
-        `merged_beside` is for the sources and references, if they are to be merged otherwise.
+        `merge_others` is for the sources and references, if they are to be merged otherwise.
         """
         self.tokenised = self.texts if self.tokenised is None else self.tokenised
-        self.texts = merged(self.texts)
+        self.texts = merge_texts(self.texts)
         if self.error_spans is not None and not self.texts.equals(self.tokenised):
             self.error_spans = None
-        merged = merged_beside or merged
+        merge_others = merge_others or merge_texts
         if self.sources is not None:
             self.tokenised_sources = self.sources
-            self.replace_sources(merged(self.sources))
+            self.replace_sources(merge_others(self.sources))
         if self.references is not None:
             offsets = offsets_of(self.references.value_lengths())
-            self.references = pa.ListArray.from_arrays(offsets, merged(self.references.flatten()))
+            self.references = pa.ListArray.from_arrays(offsets, merge_others(self.references.flatten()))
 
     @classmethod
-    def given(cls, sources: Sequence[str] | None, hypotheses: Translations) -> "Lists | None":
-        """From a caller's own lists, which must be alike; None if there are none."""
+    def from_translations(cls, sources: Sequence[str] | None, hypotheses: Translations) -> "Lists | None":
+        """Make lists of a Python caller's translations, which must have the same fields; None if empty."""
         if len(runs := cls.runs(sources, hypotheses)) > 1:
             raise InputError("Some lists have fields that others do not. Give each for all, or for none.")
         return runs.get(0)
 
+    given = from_translations  # TEMPORARY: the old name
+
     @classmethod
     def runs(cls, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, "Lists"]:
-        """A caller's own lists, in runs that are alike in what the system gave, by their first place."""
-        listed = (
-            [[own] if isinstance(own, str | Hypothesis) else own for own in hypotheses]
+        """Split a caller's translations into runs with the same fields, keyed by each run's first index."""
+        nested = (
+            [[item] if isinstance(item, str | Hypothesis) else item for item in hypotheses]
             if is_list(hypotheses)
             else None
         )
-        if listed is None or not all(is_list(own) and len(own) for own in listed):
+        if nested is None or not all(is_list(items) and len(items) for items in nested):
             raise InputError(
                 'Give a translation or a list of them for each source, as in [["he thinks", "it grows"]].'
             )
@@ -268,12 +275,14 @@ class Lists:
                 f"There are {len(sources)} sources but {len(hypotheses)} lists. "
                 "Give one list for each source."
             )
-        lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in own] for own in listed]
-        runs, first = {}, 0
+        lists = [[h if isinstance(h, Hypothesis) else Hypothesis(h) for h in items] for items in nested]
+        runs = {}
+        first = 0
         try:
-            for _, alike in groupby(lists, shared_fields):
-                last = first + len(own := list(alike))
-                runs[first] = cls.of(own, "the input", range(first + 1, last + 1))
+            for _, group in groupby(lists, shared_fields):
+                run = list(group)
+                last = first + len(run)
+                runs[first] = cls.of(run, "the input", range(first + 1, last + 1))
                 runs[first].sources = None if sources is None else pa.array(sources[first:last], pa.string())
                 first = last
         except UnicodeEncodeError as error:
@@ -282,7 +291,7 @@ class Lists:
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[Hypothesis]], file: str, lines: Iterable[int]) -> "Lists":
-        """From lists whose hypotheses are alike, each list on one line."""
+        """Make a block of lists whose hypotheses all have the same fields. `lines` has one for each list."""
         sizes = [len(hypotheses) for hypotheses in lists]
         flat = [hypothesis for hypotheses in lists for hypothesis in hypotheses]
         texts = pa.array([hypothesis.text for hypothesis in flat], pa.string())
@@ -293,12 +302,13 @@ class Lists:
             result.pieces = pa.array([hypothesis.pieces for hypothesis in flat], pa.list_(pa.string()))
             result.logprobs = np.concatenate([np.asarray(h.token_logprobs, np.float64) for h in flat])
         if any(hypothesis.features for hypothesis in flat):
-            features, names = [hypothesis.features or {} for hypothesis in flat], Vocabulary()
+            features = [hypothesis.features or {} for hypothesis in flat]
+            names = Vocabulary()
             ids = Ragged(
-                names.add(name for own in features for name in own), offsets_of(list(map(len, features)))
+                names.add(name for named in features for name in named), offsets_of(list(map(len, features)))
             )
             result.scores = Scores(
-                names, ids, np.array([v for own in features for v in own.values()], np.float64)
+                names, ids, np.array([value for named in features for value in named.values()], np.float64)
             )
         if flat[0].word_scores:
             result.word_score_names = tuple(sorted(flat[0].word_scores))
@@ -307,19 +317,17 @@ class Lists:
             result.word_scores = np.column_stack(columns).astype(np.float64)
         if alignments := [hypothesis.alignment for hypothesis in flat if hypothesis.alignment]:
             result.linked = alignments[0].tokenize
-            result.links = _spans([own.links for own in alignments], [0, 0, 1, 1])
-            if all(own.phrases is not None for own in alignments):
-                result.phrases = _spans([own.phrases for own in alignments], [0, 1, 2, 3, 4])
+            result.links = _link_rows([alignment.links for alignment in alignments], [0, 0, 1, 1])
+            if all(alignment.phrases is not None for alignment in alignments):
+                result.phrases = _link_rows([alignment.phrases for alignment in alignments], [0, 1, 2, 3, 4])
         return result
 
 
-def _spans(given: Sequence[Any], columns: list[int]) -> np.ndarray:
-    """As `Lists.links`, from these columns of each hypothesis' tuples."""
+def _link_rows(tuples: Sequence[Any], columns: list[int]) -> np.ndarray:
+    """Turn each hypothesis' links or phrases into rows as in `Lists.links`, from these columns."""
     try:
-        offsets, rows = (
-            offsets_of(list(map(len, given))),
-            np.array(list(chain.from_iterable(given)), np.int32),
-        )
+        offsets = offsets_of(list(map(len, tuples)))
+        rows = np.array(list(chain.from_iterable(tuples)), np.int32)
         rows = rows.reshape(offsets[-1], columns[-1] + 1)[:, columns]
         if (rows < 0).any() or (rows[:, 1:4:2] < rows[:, :4:2]).any():
             raise ValueError
@@ -328,5 +336,6 @@ def _spans(given: Sequence[Any], columns: list[int]) -> np.ndarray:
             "An alignment's links are two positions each, and its phrases four and a flag."
         ) from None
     spans = np.zeros((len(rows), 6), np.int64)
-    spans[:, 0], spans[:, 1 : 1 + len(columns)] = np.repeat(np.arange(len(given)), np.diff(offsets)), rows
+    spans[:, 0] = np.repeat(np.arange(len(tuples)), np.diff(offsets))
+    spans[:, 1 : 1 + len(columns)] = rows
     return spans

@@ -22,13 +22,16 @@ def _archive(kind: str, pair: str, folder: str) -> str:
 
 
 def archives(pair: str, root: File | None, downloads: Path) -> dict[str, list[Path]]:
-    """Each split's two archives, from `root` or else from the data set's repository."""
+    """Find each split's two archives under `root`, or without one download them."""
     names = {
         split: [_archive(kind, pair, folder) for kind in _KINDS] for split, (folder, _) in SPLITS.items()
     }
     return {
-        split: [_find(name, Path(root).expanduser()) if root else _download(name, downloads) for name in own]
-        for split, own in names.items()
+        split: [
+            _find(name, Path(root).expanduser()) if root else _download(name, downloads)
+            for name in split_names
+        ]
+        for split, split_names in names.items()
     }
 
 
@@ -45,10 +48,10 @@ def _find(name: str, root: Path) -> Path:
 def _download(name: str, folder: Path) -> Path:
     import pooch
 
-    listed = Path(__file__).with_suffix(".sha256").read_text().split()
-    checksums = dict(zip(listed[1::2], listed[::2], strict=True))
+    fields = Path(__file__).with_suffix(".sha256").read_text().split()
+    checksums = dict(zip(fields[1::2], fields[::2], strict=True))
     if name not in checksums:
-        pairs = sorted({PurePosixPath(own).name[:5] for own in checksums})
+        pairs = sorted({PurePosixPath(known).name[:5] for known in checksums})
         raise InputError(f"data.pair must be one of {', '.join(pairs)}.")
     pooch.get_logger().setLevel("ERROR")
     try:
@@ -65,27 +68,33 @@ def _download(name: str, folder: Path) -> Path:
 
 def _members(paths: list[Path]) -> dict[str, list[str]]:
     """The lines of each text file, by its name alone: the folders within the archives vary."""
-    found = {}
+    lines = {}
     for path in paths:
         try:
             with tarfile.open(path) as archive:
                 for member in archive:
                     if (stream := archive.extractfile(member)) and not member.name.endswith(".pdf"):
                         text = stream.read().decode(errors="replace")
-                        found[PurePosixPath(member.name).name] = text.removesuffix("\n").split("\n")
+                        lines[PurePosixPath(member.name).name] = text.removesuffix("\n").split("\n")
         except (tarfile.TarError, EOFError, OSError, KeyError, zlib.error):
             raise InputError(f"{path} is cut off or damaged. Download it again.") from None
-    return found
+    return lines
 
 
 def _records(files: Mapping[str, list[str]], name: str, pair: str) -> Iterator[dict]:
     code = pair.replace("-", "")
     header, *rows = (line.rstrip("\r").split("\t") for line in files[f"{name}.{code}.df.short.tsv"])
-    edited = (files[f"{name}.{ending}"] for ending in ("src", "mt", "pe", "hter", "tags"))
+    post_editing = (files[f"{name}.{ending}"] for ending in ("src", "mt", "pe", "hter", "tags"))
     all_source_tags = files.get(f"{name}.source_tags", [])
     if len(all_source_tags) != len(rows):
         all_source_tags = [""] * len(rows)
-    columns = *edited, all_source_tags, files[f"mt.{name}.{code}"], files[f"word_probas.{name}.{code}"], rows
+    columns = (
+        *post_editing,
+        all_source_tags,
+        files[f"mt.{name}.{code}"],
+        files[f"word_probas.{name}.{code}"],
+        rows,
+    )
     for source, text, post_edit, hter, tags, source_tags, pieces, logprobs, row in zip(*columns, strict=True):
         hypothesis = {
             "text": text,
@@ -105,7 +114,9 @@ def convert(paths: list[Path], split: str, pair: str, output: Path) -> None:
     members = _members(paths)
     with atomic_open(output) as out:
         try:
-            out.writelines(orjson.dumps(own) + b"\n" for own in _records(members, SPLITS[split][1], pair))
+            out.writelines(
+                orjson.dumps(record) + b"\n" for record in _records(members, SPLITS[split][1], pair)
+            )
         except (KeyError, IndexError, ValueError) as error:
             cause = f"there is no {error}" if isinstance(error, KeyError) else "their files do not agree"
             raise InputError(

@@ -26,13 +26,13 @@ from cemt.corpus.tokens import Tokenizer
 from cemt.errors import InputError
 from cemt.files.paths import File, name_of
 
-_PAIRS = 50_000_000  # of words or hypotheses, in a batch
+_MAX_PAIRS = 50_000_000  # of words or hypotheses that features compare, in a batch
 ROLES = (
     *("source", "translation", "reference", "key", "document", "system", "rank", "score"),
     *("rating", "tags", "source_tags"),
 )
 
-Notify = Callable[[str], None]  # takes what a reader has to say of a file
+Notify = Callable[[str], None]  # takes a reader's warning about a file
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,17 @@ class Files:
 
     @property
     def systems(self) -> list[File]:
+        """The files of hypotheses, one for each system."""
         return [self.hypotheses, *self.other_systems]
 
     @property
     def beside(self) -> list[File]:
+        """The files that go line by line with the lists: the source, then the references."""
         return [*([self.source] if self.source else []), *self.references]
 
     @property
     def paths(self) -> list[File]:
+        """All the files."""
         return self.systems + self.beside
 
 
@@ -88,23 +91,25 @@ NO_REFERENCES = (
 def read_batches(
     files: Files, tokenizer: Tokenizer, *, labelled: bool = False, notify: Notify = warn
 ) -> Iterator[Batch]:
-    """Batches of whole lists, in order. If `labelled`, references are read, and every list must have one."""
-    sentences = 0
+    """Read batches of whole lists, in order. If `labelled`, every list must have a reference."""
+    first_id = 0
     # Files that end out of step fail before the last batch.
     for lists, _ in mark_last(read_lists(files, notify)):
-        bare = 0 if lists.references is None else pc.index(pc.list_value_length(lists.references), 0).as_py()
+        unreferenced = (
+            0 if lists.references is None else pc.index(pc.list_value_length(lists.references), 0).as_py()
+        )
         if not labelled:
             lists.references = None
         elif "references" in lists.label_errors:
             raise InputError(lists.label_errors["references"])
-        elif bare >= 0:
-            raise lists.error(lists.offsets[bare], f"this has no reference. {NO_REFERENCES}")
-        yield from check_and_split(Batch.of(lists, tokenizer, sentences), files)
-        sentences += len(lists)
+        elif unreferenced >= 0:
+            raise lists.error(lists.offsets[unreferenced], f"this has no reference. {NO_REFERENCES}")
+        yield from check_and_split(Batch.of(lists, tokenizer, first_id), files)
+        first_id += len(lists)
 
 
 def check_and_split(batch: Batch, files: Files) -> list[Batch]:
-    """Checked, cut to its top, and in parts where its sentences or lists are long.
+    """Check a batch for swapped files, cut its lists to `files.top`, and split it if it is too much work.
 
     Features compare each word with each source word and each hypothesis with each other, a batch at a time.
     """
@@ -113,8 +118,8 @@ def check_and_split(batch: Batch, files: Files) -> list[Batch]:
     batch = batch.top(files.top)
     longest = np.maximum.reduceat(batch.hypotheses.lengths, batch.list_offsets[:-1])
     pairs = batch.lists.lengths**2 + (0 if batch.source is None else longest * batch.source.lengths)
-    cuts = np.flatnonzero(np.diff(pairs.cumsum() // _PAIRS)) + 1
-    return list(map(batch.take, np.split(np.arange(len(batch)), cuts))) if len(cuts) else [batch]
+    boundaries = np.flatnonzero(np.diff(pairs.cumsum() // _MAX_PAIRS)) + 1
+    return list(map(batch.take, np.split(np.arange(len(batch)), boundaries))) if len(boundaries) else [batch]
 
 
 def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], Format]:
@@ -186,7 +191,7 @@ def _check_no_pieces(texts: pa.Array | None, name: str) -> None:
 
 
 def _check_plain(file: Input, hypotheses: str) -> None:
-    """A source or references beside plain hypotheses must not be a system's output."""
+    """Refuse a source or references that look like a system's output, beside plain hypotheses."""
     format = FORMATS["plain"]
     with suppress(InputError):
         format = recognise(file)
@@ -201,26 +206,29 @@ Joined = Iterator[tuple[Lists, list[pa.Array]]]
 
 
 def _join_plain(systems: list[Input], others: list[Lines]) -> Joined:
-    """Plain hypotheses are more one-a-line files, and may end in empty lines as the others may.
+    """Yield blocks of plain hypotheses with the lines of the other files, dropping final blank lines.
 
     In a file that is given alone, such a line may be an empty translation, and is kept.
     """
-    line, count, alone = 1, len(systems), len(systems) + len(others) == 1
+    line = 1
+    count = len(systems)
+    alone = len(systems) + len(others) == 1
     for columns in in_step([*(Lines(file.blocks, file.name, exact=alone) for file in systems), *others]):
         yield plain_lists(columns[:count], systems[0].name, line), columns[count:]
         line += len(columns[0])
 
 
 def _join_lists(blocks: Iterator[Lists], name: str, others: list[Lines]) -> Joined:
+    """Yield each block of lists with a line of each other file for each list."""
     sentences = 0
     for lists in blocks:
         columns = [other.take(len(lists)) for other in others]
         for other, column in zip(others, columns, strict=True):
             if len(column) < len(lists):
-                what = (
+                problem = (
                     f"this is sentence {other.taken + 1:,}, but {other.name} has only {other.taken:,} lines"
                 )
-                raise out_of_step(name, lists.lines[lists.offsets[len(column)]], what)
+                raise out_of_step(name, lists.lines[lists.offsets[len(column)]], problem)
         sentences += len(lists)
         yield lists, columns
     for other in others:

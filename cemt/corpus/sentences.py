@@ -13,7 +13,7 @@ Sentences = File | Sequence[str]  # A string or a path names a file with one sen
 
 
 def lines_of(sentences: Sentences, name: str, encoding: str = "utf-8") -> Lines:
-    """Errors call a list by `name`, and a file by its own."""
+    """Open a file or a list of sentences. Errors call a list by `name`, and a file by its path."""
     if isinstance(sentences, str | os.PathLike):
         return Lines.open(sentences, encoding)
     texts = list(sentences)
@@ -29,26 +29,28 @@ def lines_of(sentences: Sentences, name: str, encoding: str = "utf-8") -> Lines:
 
 
 def check_one_pipe(*texts: object) -> None:
+    """Raise an error if more than one of the inputs is `-`, standard input."""
     if sum(isinstance(text, str) and text == "-" for text in texts) > 1:
         raise InputError("Only one file can be standard input. Give the others by name.")
 
 
 def open_all(texts: Sequence[Sentences], encoding: str) -> list[Lines]:
+    """Open each text. Two lists are called the source and the target in errors."""
     check_one_pipe(*texts)
     names = ["the source", "the target"] if len(texts) == 2 else ["the text"] * len(texts)
     return [lines_of(text, name, encoding) for text, name in zip(texts, names, strict=True)]
 
 
 def read_whole(texts: Sequence[Sentences], encoding: str) -> list[pa.Array]:
-    """All lines of texts that have as many as each other. A text that is all in subword pieces is merged."""
+    """Read all lines of texts that must be equally long. A text that is all in subword pieces is merged."""
     blocks = [[pa.array([], pa.string())] * len(texts), *merged_in_step(open_all(texts, encoding))]
-    return [pa.concat_arrays(own) for own in zip(*blocks, strict=True)]
+    return [pa.concat_arrays(parts) for parts in zip(*blocks, strict=True)]
 
 
 def blocks_of(text: Sentences, encoding: str, *, exact: bool = True) -> tuple[Iterator[pa.Array], str]:
-    """The lines a block at a time, and what errors call them. Pieces are merged as in `read_whole`.
+    """Open a text. Return its lines a block at a time, and its name for errors.
 
-    `exact` is as in `Lines`.
+    Pieces are merged as in `read_whole`, and `exact` is as in `Lines`.
     """
     [lines] = open_all([text], encoding)
     lines.exact |= exact

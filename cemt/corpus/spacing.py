@@ -24,8 +24,8 @@ from cemt.ops.links import Links
 from cemt.ops.ragged import Ragged, offsets_of, ranges
 
 
-def _spaced(texts: pa.Array) -> pa.ListArray:
-    """Any run of spaces and tabs parts two tokens."""
+def _split_at_spaces(texts: pa.Array) -> pa.ListArray:
+    """Split each text into tokens at any run of spaces and tabs."""
     rows = pc.split_pattern(pc.replace_substring(texts, "\t", " "), " ")
     filled = np.asarray(pc.binary_length(rows.values)) > 0
     return pa.ListArray.from_arrays(offsets_of(filled)[rows.offsets], rows.values.filter(filled))
@@ -33,12 +33,13 @@ def _spaced(texts: pa.Array) -> pa.ListArray:
 
 def split_tokens(texts: pa.Array) -> tuple[Ragged, list[str]]:
     """Each text's tokens as ids, and the distinct tokens."""
-    return intern(_spaced(texts))
+    return intern(_split_at_spaces(texts))
 
 
 def _token_sizes(texts: pa.Array, words: Ragged, subwords: str) -> Ragged:
     """How many bytes each token spells, given how many each word does."""
-    tokens, totals = _spaced(texts), words.sum(words.tokens)
+    tokens = _split_at_spaces(texts)
+    totals = words.sum(words.tokens)
     sizes = piece_sizes(tokens, totals)
     # Rarely a token reads otherwise in its line than alone, as when a mark is also a letter.
     for row in np.flatnonzero(sizes.sum(sizes.tokens) != totals).tolist():
@@ -50,12 +51,12 @@ def _token_sizes(texts: pa.Array, words: Ragged, subwords: str) -> Ragged:
 
 
 def _overlaps(old: Ragged, new: Ragged, rows: np.ndarray, positions: np.ndarray) -> Ragged:
-    """For positions in one cut of the bytes, the positions in another cut that they overlap."""
+    """Map positions in one segmentation of the bytes to the positions that they overlap in another."""
     edges, ends = offsets_of(old.tokens), offsets_of(new.tokens)[1:]
     first, last = np.searchsorted(ends, edges[:-1], side="right"), np.searchsorted(ends, edges[1:])
-    places = old.offsets[rows] + positions
-    widths = np.where(old.tokens > 0, last + 1 - first, 0)[places]
-    return Ragged(ranges(first[places] - new.offsets[rows], widths), offsets_of(widths))
+    indices = old.offsets[rows] + positions
+    widths = np.where(old.tokens > 0, last + 1 - first, 0)[indices]
+    return Ragged(ranges(first[indices] - new.offsets[rows], widths), offsets_of(widths))
 
 
 def _every_pair(source: Ragged, target: Ragged) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -73,14 +74,16 @@ class SpacedText:
     words: Ragged
     tokens: Ragged
 
-    def is_mark(self, rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    def is_punctuation(self, rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """Whether each of these words has no letter or digit."""
-        marks = np.array([not any(map(str.isalnum, word)) for word in self.text.vocabulary], bool)
-        return marks[self.text.sentences.tokens[self.words.offsets[rows] + positions]]
+        punctuation = np.array([not any(map(str.isalnum, word)) for word in self.text.vocabulary], bool)
+        return punctuation[self.text.sentences.tokens[self.words.offsets[rows] + positions]]
 
 
 @dataclass(frozen=True, eq=False)
 class SpacedBitext:
+    """Sentences and their translations, each side cut both into words and into space-separated tokens."""
+
     source: SpacedText
     target: SpacedText
 
@@ -88,12 +91,15 @@ class SpacedBitext:
     def read(
         cls, source: Sentences, target: Sentences, tokenizer: Tokenizer, encoding: str
     ) -> "SpacedBitext":
+        """Read two files, or lists, with equally many sentences."""
+
         def measure(texts: pa.Array, vocabulary: Vocabulary, subwords: str) -> tuple[Ragged, Ragged, Ragged]:
             cut = tokenizer.cut(merge(texts, subwords))
             words = cut.sizes()
             return cut.encode(vocabulary), words, _token_sizes(texts, words, subwords)
 
-        files, vocabularies = open_all([source, target], encoding), [Vocabulary(), Vocabulary()]
+        files = open_all([source, target], encoding)
+        vocabularies = [Vocabulary(), Vocabulary()]
         kinds = [file.subwords for file in files]
         blocks = [in_threads(measure, columns, vocabularies, kinds) for columns in in_step(files)]
 
@@ -106,10 +112,11 @@ class SpacedBitext:
 
     @property
     def bitext(self) -> Bitext:
+        """The same sentences as words alone."""
         return Bitext(self.source.text, self.target.text)
 
     def onto_tokens(self, links: Links) -> Links:
-        """A link between two words joins all their tokens."""
+        """Turn links between words into links between all their tokens."""
         origins, source, target = _every_pair(
             _overlaps(self.source.words, self.source.tokens, links.rows, links.source),
             _overlaps(self.target.words, self.target.tokens, links.rows, links.target),
@@ -117,20 +124,20 @@ class SpacedBitext:
         return Links.of(len(links), links.rows[origins], source, target)
 
     def onto_words(self, links: Links, probabilities: np.ndarray) -> tuple[Links, np.ndarray]:
-        """A link between two tokens joins their words, and if it can, only marks with marks.
+        """Turn links between tokens into links between their words, with their probabilities.
 
-        So `car.` linked to `voiture.` says nothing of `car` and the full stop.
-        Where several links join the same two words, the likeliest counts.
+        Where it can, a link joins punctuation only with punctuation: `car.` linked to `voiture.` says nothing
+        of `car` and the full stop. Where several links join the same two words, the likeliest counts.
         """
         origins, source, target = _every_pair(
             _overlaps(self.source.tokens, self.source.words, links.rows, links.source),
             _overlaps(self.target.tokens, self.target.words, links.rows, links.target),
         )
         rows = links.rows[origins]
-        alike = self.source.is_mark(rows, source) == self.target.is_mark(rows, target)
-        kept = alike | (np.bincount(origins, alike)[origins] == 0)
-        found = rows[kept], source[kept], target[kept]
-        words = Links.of(len(links), *found)
+        same_kind = self.source.is_punctuation(rows, source) == self.target.is_punctuation(rows, target)
+        keep = same_kind | (np.bincount(origins, same_kind)[origins] == 0)
+        pairs = rows[keep], source[keep], target[keep]
+        words = Links.of(len(links), *pairs)
         likeliest = np.zeros(len(words.source))
-        np.maximum.at(likeliest, words.find(*found), probabilities[origins[kept]])
+        np.maximum.at(likeliest, words.find(*pairs), probabilities[origins[keep]])
         return words, likeliest

@@ -9,7 +9,7 @@ from cemt.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Three masks over the lists."""
+    """Masks over the lists, for training, validation and test."""
 
     train: np.ndarray
     val: np.ndarray
@@ -17,7 +17,7 @@ class Split:
 
 
 def blocks(sources: np.ndarray, count: int) -> np.ndarray:
-    """Each list's block, of `count` contiguous ones.
+    """Assign each list to one of `count` contiguous blocks of sources.
 
     `sources` numbers the distinct sources as they appear.
     """
@@ -28,34 +28,35 @@ def _draw(sources: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Gene
     return pool & np.isin(sources, rng.permutation(np.unique(sources[pool]))[: max(count, 1)])
 
 
-def complete(sources: np.ndarray, given: Split, seed: int, *, test: bool = True) -> Split:
+def complete(sources: np.ndarray, split: Split, seed: int, *, test: bool = True) -> Split:
     """Fill an empty validation or test split with a seeded tenth of the training sources.
 
     A source that is given for two splits is kept only in the later one.
     """
-    val = given.val & ~np.isin(sources, sources[given.test])
-    train = given.train & ~np.isin(sources, sources[val | given.test])
-    if not train.any() or val.any() != given.val.any():
+    val = split.val & ~np.isin(sources, sources[split.test])
+    train = split.train & ~np.isin(sources, sources[val | split.test])
+    if not train.any() or val.any() != split.val.any():
         raise InputError("All sources of one split are in another too. Give each split sentences of its own.")
-    rng, tenth = np.random.default_rng(seed), round(len(np.unique(sources[train])) / 10)
-    held = _draw(sources, train, tenth, rng) if test and not given.test.any() else given.test
-    val = val if val.any() else _draw(sources, train & ~held, tenth, rng)
-    train = train & ~held & ~val
+    rng = np.random.default_rng(seed)
+    tenth = round(len(np.unique(sources[train])) / 10)
+    held_out = _draw(sources, train, tenth, rng) if test and not split.test.any() else split.test
+    val = val if val.any() else _draw(sources, train & ~held_out, tenth, rng)
+    train = train & ~held_out & ~val
     if not train.any():
         raise InputError(
             f"{sources.max() + 1} different source sentences are too few to train, "
             "validate and test on. Give a few hundred."
         )
-    return Split(train, val, held)
+    return Split(train, val, held_out)
 
 
 def folds(
-    sources: np.ndarray, given: Split, count: int, seed: int, labelled: np.ndarray | bool = True
+    sources: np.ndarray, split: Split, count: int, seed: int, labelled: np.ndarray | bool = True
 ) -> list[Split]:
-    """Hold out in turn each of `count` contiguous blocks, with as many labelled training sources each."""
+    """The splits of a cross-validation over `count` contiguous blocks with equally many labelled sources."""
     block = np.full(len(sources), -1)
-    places = np.maximum(np.cumsum(np.bincount(sources, given.train & labelled) > 0) - 1, 0)
-    block[given.train] = blocks(places[sources[given.train]], count)
-    if len(np.unique(block[given.train])) < count:
+    labelled_ranks = np.maximum(np.cumsum(np.bincount(sources, split.train & labelled) > 0) - 1, 0)
+    block[split.train] = blocks(labelled_ranks[sources[split.train]], count)
+    if len(np.unique(block[split.train])) < count:
         raise InputError(f"There are fewer different source sentences than {count} folds. Lower data.folds.")
-    return [complete(sources, Split(given.train, given.val, block == fold), seed) for fold in range(count)]
+    return [complete(sources, Split(split.train, split.val, block == fold), seed) for fold in range(count)]

@@ -21,7 +21,8 @@ _OTHERS = sorted(set(range(256)) - set(_PRINTABLE))
 _BYTES = {256 + n: byte for n, byte in enumerate(_OTHERS)}
 _FALLBACK = re.compile(rb"<0x([0-9A-F]{2})>")
 _STRAY = re.compile("[\udc80-\udcff]")
-_SAMPLE, _LEAST_MARKS = 1000, 5  # lines that show whether a file is in pieces, and marks that they need
+_SAMPLE_LINES = 1000  # that show whether a file is in pieces
+_MIN_MARKS = 5  # that those lines need
 
 # These show that a line of a decoder's output is not in pieces.
 _WORD = r" [\p{Latin}\p{Greek}\p{Cyrillic}]{2,}"
@@ -75,8 +76,8 @@ def _merge_opennmt(texts: pa.Array) -> pa.Array:
 def _merge_sentencepiece(texts: pa.Array) -> pa.Array:
     joined = pc.replace_substring(texts, " ", "")
     if (split := np.asarray(pc.match_substring(joined, "<0x"))).any():
-        whole = [from_fallback(text).decode(errors="replace") for text in joined.filter(split).to_pylist()]
-        joined = pc.replace_with_mask(joined, split, pa.array(whole, pa.string()))
+        decoded = [from_fallback(text).decode(errors="replace") for text in joined.filter(split).to_pylist()]
+        joined = pc.replace_with_mask(joined, split, pa.array(decoded, pa.string()))
     return pc.ascii_ltrim(pc.replace_substring(joined, "▁", " "), " ")
 
 
@@ -89,8 +90,8 @@ def _merge_bytes(texts: pa.Array) -> pa.Array:
     return pa.array(map(decoded, texts.to_pylist()), pa.string())
 
 
-def _no_bytes(texts: pa.Array) -> pa.Array:
-    """Ġ is also a letter of Maltese, so it must start several pieces, and half of them."""
+def _is_not_byte_level(texts: pa.Array) -> pa.Array:
+    """A mask of the lines whose Ġ is a letter, as in Maltese: in pieces it starts several, and half."""
     lines = texts.to_pylist()
     return pa.array([text.count(" Ġ") < max(2, text.count(" ") / 2) or "ġ" in text for text in lines])
 
@@ -98,7 +99,7 @@ def _no_bytes(texts: pa.Array) -> pa.Array:
 class _Kind(NamedTuple):
     mark: str
     merge: Edit
-    least_share: float  # of the lines that have the mark, in a file of such pieces
+    min_share: float  # of the lines that have the mark, in a file of such pieces
     is_text: Edit | None = None  # a mask of the lines that have the mark for another reason
 
     def merge_if_pieces(self, texts: pa.Array) -> pa.Array:
@@ -109,7 +110,7 @@ class _Kind(NamedTuple):
 _KINDS = {  # The order matters.
     "bpe": _Kind("@@", _merge_bpe, 0.2, partial(pc.match_substring_regex, pattern=_NO_BPE)),
     "opennmt": _Kind("￭", _merge_opennmt, 0.2),
-    "bytes": _Kind("Ġ", _merge_bytes, 0.5, _no_bytes),
+    "bytes": _Kind("Ġ", _merge_bytes, 0.5, _is_not_byte_level),
     "sentencepiece": _Kind(
         "▁", _merge_sentencepiece, 0.9, partial(pc.match_substring_regex, pattern=_NO_SENTENCEPIECES)
     ),
@@ -140,19 +141,19 @@ def restore(texts: pa.Array, kind: str | None = None) -> pa.Array:
     """Undo a decoder's preprocessing: merge pieces, by default of any kind, then undo Moses' escapes."""
     if kind:
         return unescape(merge_if_marked(texts, kind))
-    return unescape(edited(texts, {each.mark: each.merge_if_pieces for each in _KINDS.values()}))
+    return unescape(edited(texts, {scheme.mark: scheme.merge_if_pieces for scheme in _KINDS.values()}))
 
 
 def subwords_of(texts: pa.Array) -> str:
-    """The kind of pieces that the first lines of a file are plainly all in, or `none`."""
-    texts = texts[:_SAMPLE]
+    """The kind of subword pieces that all the first lines of a file are clearly in, or `none`."""
+    texts = texts[:_SAMPLE_LINES]
     start = "\n".join(texts.to_pylist())
     for name, kind in _KINDS.items():
-        if start.count(kind.mark) >= _LEAST_MARKS:
+        if start.count(kind.mark) >= _MIN_MARKS:
             lines = texts.filter(pc.not_equal(texts, ""))
             marked = lines.filter(pc.match_substring(lines, kind.mark))
             merged = pc.sum(pc.not_equal(kind.merge_if_pieces(marked), marked)).as_py()
             # A line of two words has one mark of byte-level pieces, which does not show it to be in pieces.
-            if merged >= kind.least_share * len(lines) and (name == "bytes" or merged >= 0.95 * len(marked)):
+            if merged >= kind.min_share * len(lines) and (name == "bytes" or merged >= 0.95 * len(marked)):
                 return name
     return "none"

@@ -25,6 +25,7 @@ class Text:
 
     @classmethod
     def join(cls, texts: Iterable["Text"]) -> "Text":
+        """The sentences of several texts, in one vocabulary."""
         vocabulary = Vocabulary()
         parts = [text.sentences.renamed(vocabulary.add(text.vocabulary)) for text in texts]
         return cls(vocabulary, Ragged.join(parts))
@@ -33,11 +34,13 @@ class Text:
         return len(self.sentences)
 
     def take(self, rows: np.ndarray) -> "Text":
+        """Only these sentences, with a vocabulary of their words alone."""
         return Text(self.vocabulary, self.sentences.take(rows)).compact()
 
     def compact(self) -> "Text":
-        """With a vocabulary of its own words alone, which keeps no trace of other sentences."""
-        tokens, words = self.sentences.tokens, list(self.vocabulary)
+        """The same sentences with only their words in the vocabulary, which keeps no trace of others."""
+        tokens = self.sentences.tokens
+        words = list(self.vocabulary)
         ids, first = distinct(tokens)
         return Text(Vocabulary(words[i] for i in tokens[first].tolist()), Ragged(ids, self.sentences.offsets))
 
@@ -56,12 +59,13 @@ class Bitext:
     target: Text
 
     def take(self, rows: np.ndarray) -> "Bitext":
+        """Only these pairs."""
         return Bitext(self.source.take(rows), self.target.take(rows))
 
-    def segmented(self, most: int) -> "Bitext":
-        """With each pair cut into as many equal parts as bring both sides within `most` words."""
+    def segmented(self, max_words: int) -> "Bitext":
+        """Cut each pair into as many equal parts as bring both sides within `max_words`."""
         longer = np.maximum(self.source.sentences.lengths, self.target.sentences.lengths)
-        parts = Ragged.numbering(np.maximum(-(-longer // most), 1))
+        parts = Ragged.numbering(np.maximum(-(-longer // max_words), 1))
 
         def cut(text: Text) -> Text:
             words = text.sentences
@@ -73,10 +77,14 @@ class Bitext:
 
 
 def read_texts(files: Sequence[Sentences], tokenizer: Tokenizer, encoding: str = "utf-8") -> list[Text]:
-    """One-a-line files, or lists of sentences, that must have as many lines as each other."""
-    opened, vocabularies = open_all(files, encoding), [Vocabulary() for _ in files]
+    """Read equally long files of one sentence a line, or lists of sentences, as word ids."""
+    opened = open_all(files, encoding)
+    vocabularies = [Vocabulary() for _ in files]
     blocks = [in_threads(tokenizer.encode, columns, vocabularies) for columns in merged_in_step(opened)]
-    texts = [Text(own, Ragged.join([block[i] for block in blocks])) for i, own in enumerate(vocabularies)]
+    texts = [
+        Text(vocabulary, Ragged.join([block[i] for block in blocks]))
+        for i, vocabulary in enumerate(vocabularies)
+    ]
     for text, file in zip(texts, opened, strict=True):
         check_words(text.sentences, file.name)
     return texts

@@ -86,7 +86,7 @@ _RULES: dict[str, tuple[Callable[[pa.Array], pa.Array], Callable[[str], list[str
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """`unicode` cuts at Unicode word boundaries and keeps tags whole; `none` trusts the spaces."""
+    """Cuts text into words: `unicode` at Unicode word boundaries, keeping tags whole; `none` at spaces."""
 
     mode: str = "unicode"
     lowercase: bool = True
@@ -96,12 +96,13 @@ class Tokenizer:
             raise InputError(f"tokenize must be unicode or none, not {self.mode!r}.")
 
     def fold(self, word: str) -> str:
-        """The form in which words are compared."""
+        """The form in which a word is compared: NFC, without invisible marks, and perhaps in lower case."""
         if not word.isprintable():
             word = word.translate(_WITHOUT_INVISIBLE) or word
         return normalize("NFC", word.lower() if self.lowercase else word)
 
     def fold_all(self, words: pa.Array) -> pa.Array:
+        """`fold` for an array of words."""
         others = pc.invert(pc.string_is_ascii(words))
         folded = pa.array(list(map(self.fold, words.filter(others).to_pylist())), pa.string())
         return pc.replace_with_mask(pc.ascii_lower(words) if self.lowercase else words, others, folded)
@@ -123,23 +124,25 @@ class Tokenizer:
 @kernel
 def _expand(texts: Rows, chunks: Rows, widths: np.ndarray, out: Rows) -> None:
     """Write each chunk of each text as its own row of values, plus the widths of the chunks before it."""
-    at = 0
+    out_index = 0
     for text in range(len(texts[1]) - 1):
         before = 0
         for chunk in row_of(texts, text):
-            place, end = chunks[1][np.uint32(chunk)], chunks[1][np.uint32(chunk + 1)]
-            while place < end:
-                out[0][np.uint64(at)] = chunks[0][np.uint64(place)] + before
-                at, place = at + 1, place + 1
+            index, end = chunks[1][np.uint32(chunk)], chunks[1][np.uint32(chunk + 1)]
+            while index < end:
+                out[0][np.uint64(out_index)] = chunks[0][np.uint64(index)] + before
+                out_index += 1
+                index += 1
             before += widths[np.uint32(chunk)]
-        out[1][text + 1] = at
+        out[1][text + 1] = out_index
 
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """Texts cut into words.
+    """Tokenised texts: what `Tokenizer.cut` returns.
 
-    Whatever is asked of the words is worked out for each distinct chunk, then gathered.
+    A chunk is a run of characters between spaces. Each property of the words is worked out once for each
+    distinct chunk, then gathered.
     """
 
     tokenizer: Tokenizer
@@ -150,42 +153,47 @@ class Cut:
     escapes: bool  # whether they were undone
 
     @lazy
-    def _odd(self) -> tuple[np.ndarray, list[str], list[list[str]]]:
+    def _compound_chunks(self) -> tuple[np.ndarray, list[str], list[list[str]]]:
         """The few distinct chunks that are not plainly one word: their mask, strings and words."""
         is_plain, cut = _RULES[self.tokenizer.mode]
-        odd = ~is_plain(self.distinct).to_numpy(zero_copy_only=False) | (
+        is_compound = ~is_plain(self.distinct).to_numpy(zero_copy_only=False) | (
             np.diff(bytes_of(self.distinct)[1]) == 0
         )
-        strings = self.distinct.filter(odd).to_pylist()
-        return odd, strings, list(map(cut, strings))
+        strings = self.distinct.filter(is_compound).to_pylist()
+        return is_compound, strings, list(map(cut, strings))
 
     @lazy
-    def _places(self) -> Ragged:
-        """Each distinct chunk's places among `_words`."""
-        odd, _, parts = self._odd
-        sizes = np.ones(len(odd), np.int64)
-        sizes[odd] = list(map(len, parts))
+    def _word_indices(self) -> Ragged:
+        """Each distinct chunk's indices into `_words`."""
+        is_compound, _, parts = self._compound_chunks
+        sizes = np.ones(len(is_compound), np.int64)
+        sizes[is_compound] = list(map(len, parts))
         return Ragged.numbering(sizes)
 
     @lazy
     def _words(self) -> pa.Array:
         """The words of the distinct chunks."""
-        odd, _, parts = self._odd
-        more, origins = pa.array(list(chain.from_iterable(parts)), pa.string()), self._places.rows.copy()
-        origins[self._places.spread(odd)] = np.arange(len(odd), len(odd) + len(more))
+        is_compound, _, parts = self._compound_chunks
+        more = pa.array(list(chain.from_iterable(parts)), pa.string())
+        origins = self._word_indices.rows.copy()
+        origins[self._word_indices.spread(is_compound)] = np.arange(
+            len(is_compound), len(is_compound) + len(more)
+        )
         return pa.concat_arrays([self.distinct, more]).take(origins)
 
     @lazy
-    def _room(self) -> int:
-        """Enough for the words of all texts."""
-        sizes, chunks = self._places.lengths, self.chunks.tokens
+    def _capacity(self) -> int:
+        """An upper bound on the number of words in all texts."""
+        sizes = self._word_indices.lengths
+        chunks = self.chunks.tokens
         return len(chunks) if sizes.max(initial=0) <= 1 else int(sizes.take(chunks).sum())
 
     def _gather(self, values: np.ndarray, widths: np.ndarray | None = None) -> Ragged:
         """Each text's values, given those of `_words`."""
-        out, offsets = np.empty(self._room, np.int32), np.zeros(len(self.chunks) + 1, np.int64)
+        out = np.empty(self._capacity, np.int32)
+        offsets = np.zeros(len(self.chunks) + 1, np.int64)
         widths = np.zeros(len(self.distinct), np.int32) if widths is None else widths
-        _expand(self.chunks.arrays, (values, self._places.offsets), widths, (out, offsets))
+        _expand(self.chunks.arrays, (values, self._word_indices.offsets), widths, (out, offsets))
         return Ragged(out[: offsets[-1]], offsets)
 
     def numbered(self, number: Callable[[pa.Array], np.ndarray]) -> Ragged:
@@ -193,36 +201,37 @@ class Cut:
         return self._gather(number(self.tokenizer.fold_all(self._words)))
 
     def encode(self, vocabulary: Vocabulary) -> Ragged:
+        """The texts as word ids. New words are added to the vocabulary."""
         return self.numbered(lambda words: vocabulary.add(words.to_pylist()))
 
     @lazy
     def _spellings(self) -> tuple[Ragged, pa.Array]:
-        """Each word's place among the strings that spell the words as written."""
-        places = self._gather(self._places.tokens)
+        """Each word's index into an array of the words as they are written, and that array."""
+        indices = self._gather(self._word_indices.tokens)
         if self.plain is self.written:
-            return places, self._words
+            return indices, self._words
         starts, ends = self.spans()
         differs = np.asarray(pc.not_equal(self.plain, self.written))
-        chosen = places.spread(differs)
-        rows = differs.cumsum()[places.rows[chosen]] - 1
+        chosen = indices.spread(differs)
+        rows = differs.cumsum()[indices.rows[chosen]] - 1
         written = Spans(rows, starts.tokens[chosen], ends.tokens[chosen]).read(self.written.filter(differs))
         written = written.dictionary_encode()
-        places.tokens[chosen] = len(self._words) + np.asarray(written.indices)
-        return places, pa.concat_arrays([self._words, written.dictionary])
+        indices.tokens[chosen] = len(self._words) + np.asarray(written.indices)
+        return indices, pa.concat_arrays([self._words, written.dictionary])
 
     def words(self) -> pa.Array:
         """Each word as it is written."""
-        places, strings = self._spellings
-        return pa.DictionaryArray.from_arrays(places.tokens, strings)
+        indices, strings = self._spellings
+        return pa.DictionaryArray.from_arrays(indices.tokens, strings)
 
     def layout(self) -> Ragged:
-        """A zero for each word, for those who need only its place."""
+        """A zero for each word, for callers that need only how many words each text has."""
         return self._gather(np.zeros(len(self._words), np.int32))
 
     def sizes(self) -> Ragged:
         """The `visible_size` of each word as it is written."""
-        places, strings = self._spellings
-        return places.renamed(np.array(list(map(visible_size, strings.to_pylist())), np.int32))
+        indices, strings = self._spellings
+        return indices.renamed(np.array(list(map(visible_size, strings.to_pylist())), np.int32))
 
     def capitals(self) -> np.ndarray:
         """1 for each word that starts with a capital."""
@@ -238,16 +247,15 @@ class Cut:
 
     def unescaped_spans(self) -> tuple[Ragged, Ragged]:
         """As `spans`, in the texts with their escapes undone."""
-        (odd, strings, parts), inner = self._odd, []
+        is_compound, strings, parts = self._compound_chunks
+        starts_in_chunk = []
         for string, words in zip(strings, parts, strict=True):
             end = 0
             for word in words:
-                inner.append(start := string.index(word, end))
+                starts_in_chunk.append(start := string.index(word, end))
                 end = start + len(word)
         starts = np.zeros(len(self._words), np.int32)
-        starts[self._places.spread(odd)] = inner
-        ends, widths = (
-            starts + pc.utf8_length(self._words).to_numpy(),
-            pc.utf8_length(self.distinct).to_numpy() + 1,
-        )
+        starts[self._word_indices.spread(is_compound)] = starts_in_chunk
+        ends = starts + pc.utf8_length(self._words).to_numpy()
+        widths = pc.utf8_length(self.distinct).to_numpy() + 1
         return self._gather(starts, widths), self._gather(ends, widths)

@@ -18,9 +18,11 @@ class Vocabulary:
 
     @classmethod
     def from_arrow(cls, words: pa.Array) -> "Vocabulary":
+        """The vocabulary of an array of words, in the order of their ids."""
         return cls(words.to_pylist())
 
     def to_arrow(self) -> pa.Array:
+        """The words in the order of their ids."""
         return pa.array(list(self), pa.string())
 
     def __len__(self) -> int:

@@ -43,10 +43,10 @@ from support.corpus import read as read
     ids=["labelled", "old labels", "cdec", "Joshua with a failed sentence", "unnamed"],
 )
 def test_score_layouts(read, text, scores, totals):
-    found = read(text)
-    assert [(row["id"], row["text"]) for row in found] == [(0, "a b"), (1, "c")]
-    assert column(found, "scores") == scores
-    assert [row.get("totals") for row in found] == totals
+    result = read(text)
+    assert [(row["id"], row["text"]) for row in result] == [(0, "a b"), (1, "c")]
+    assert column(result, "scores") == scores
+    assert [row.get("totals") for row in result] == totals
 
 
 @pytest.mark.parametrize(
@@ -70,10 +70,10 @@ def test_alignment_layouts(read, line, alignment):
 
 @pytest.mark.parametrize("count", [1, 100])
 def test_alignment_is_found_after_lines_without_links(read, count):
-    found = read(
+    result = read(
         "0 |||  ||| x= 1 ||| 0 ||| \n" * count + "1 ||| a b ||| x= 1 ||| -1 ||| 1-0 0-1\n", "\nx y\n"
     )
-    assert found[-1].get("alignment") == [1, 0]
+    assert result[-1].get("alignment") == [1, 0]
 
 
 def test_alignment_follows_pieces_onto_words(read):
@@ -93,22 +93,22 @@ def test_alignment_follows_pieces_onto_words(read):
         ("", [], [-2], [], -2),
     ],
 )
-def test_logprobs_follow_pieces_onto_words(read, text, tokens, given, words, end):
-    record = {"hypotheses": [{"text": text, "tokens": tokens, "token_logprobs": given}]}
+def test_logprobs_follow_pieces_onto_words(read, text, tokens, logprobs, words, end):
+    record = {"hypotheses": [{"text": text, "tokens": tokens, "token_logprobs": logprobs}]}
     (row,) = read(json_lines(record), subwords="bpe" if "@@" in text else "sentencepiece")
     assert (row["logprobs"], row["end_logprobs"]) == (words, end)
 
 
 def test_json_lines(read):
     hypotheses = [{"text": "A b", "score": -1, "features": {"lm": 2}}, {"text": "", "score": -3}]
-    found = read(
+    result = read(
         json_lines(
             {"key": "k", "source": "X", "references": ["r", "s"], "hypotheses": hypotheses},
             {"key": 7, "source": "", "references": [""], "hypotheses": [{"text": "c", "score": 0}]},
         )
     )
     names = "id", "key", "source", "references", "words", "totals", "scores"
-    assert [[row[name] for name in names] for row in found] == [
+    assert [[row[name] for name in names] for row in result] == [
         [0, "k", "x", ["r", "s"], "a b", -1, {"lm": 2}],
         [0, "k", "x", ["r", "s"], "", -3, {}],
         [1, 7, "", [""], "c", 0, {}],
@@ -117,10 +117,10 @@ def test_json_lines(read):
 
 @pytest.mark.parametrize("hypotheses", ["a\n\nc\n", "0 ||| a\n1 ||| \n\n2 ||| c\n\n"])
 def test_empty_lines_shift_nothing(read, hypotheses):
-    found = read(hypotheses, "\ny\nz\n\n\n", ["p\nq\n\n", "s\n\nu"])
-    assert column(found, "text") == ["a", "", "c"]
-    assert column(found, "source") == ["", "y", "z"]
-    assert column(found, "references") == [["p", "s"], ["q", ""], ["", "u"]]
+    result = read(hypotheses, "\ny\nz\n\n\n", ["p\nq\n\n", "s\n\nu"])
+    assert column(result, "text") == ["a", "", "c"]
+    assert column(result, "source") == ["", "y", "z"]
+    assert column(result, "references") == [["p", "s"], ["q", ""], ["", "u"]]
 
 
 @pytest.mark.parametrize(
@@ -185,9 +185,9 @@ def test_cut_off_archive(read, name, module):
 
 
 def test_take_and_top(batch):
-    whole = rows(batch)
-    assert rows(batch.take(np.array([2, 0]))) == whole[4:] + whole[:3]
-    assert rows(batch.top(1)) == [whole[0], whole[3], whole[4]]
+    all_rows = rows(batch)
+    assert rows(batch.take(np.array([2, 0]))) == all_rows[4:] + all_rows[:3]
+    assert rows(batch.top(1)) == [all_rows[0], all_rows[3], all_rows[4]]
 
 
 def test_array_round_trip(batch, tmp_path):
@@ -220,9 +220,9 @@ ALL, NONE = np.ones(len(SOURCES), bool), np.zeros(len(SOURCES), bool)
 
 def parts(split):
     """The sources of each part. Together they must hold every source once."""
-    found = [sorted(set(SOURCES[mask].tolist())) for mask in (split.train, split.val, split.test)]
-    assert sorted(found[0] + found[1] + found[2]) == list(range(100))
-    return found
+    result = [sorted(set(SOURCES[mask].tolist())) for mask in (split.train, split.val, split.test)]
+    assert sorted(result[0] + result[1] + result[2]) == list(range(100))
+    return result
 
 
 def test_splits_are_disjoint_and_seeded():
@@ -237,8 +237,8 @@ def test_a_test_source_leaves_the_training_data():
 
 
 def test_folds_are_contiguous():
-    held = [parts(split)[2] for split in folds(SOURCES, Split(ALL, NONE, NONE), 5, 0)]
-    assert held == np.arange(100).reshape(5, 20).tolist()
+    held_out = [parts(split)[2] for split in folds(SOURCES, Split(ALL, NONE, NONE), 5, 0)]
+    assert held_out == np.arange(100).reshape(5, 20).tolist()
 
 
 def test_too_few_sources():

@@ -125,15 +125,15 @@ def test_a_file_in_pieces_names_the_option_that_merges_them(write, kind, written
         list(read_lists(Files(raw, other_systems=(write("pieces", lines(pieces)),))))
     [merged] = read_lists(Files(file, references=(raw,), subwords=kind))
     assert merged.texts.to_pylist() == merged.references.flatten().to_pylist() == texts
-    [kept] = read_lists(Files(file, subwords="none"))
-    assert kept.texts.to_pylist() == pieces
+    [unmerged] = read_lists(Files(file, subwords="none"))
+    assert unmerged.texts.to_pylist() == pieces
 
 
 def test_bytes_without_a_space_are_merged(write):
     files = write("mt", "Wel come\n"), write("source", "ä½ł å¥½\n"), (write("reference", "a warm welcome\n"),)
     [lists] = read_lists(Files(*files, subwords="bytes"))
-    found = lists.texts, lists.sources, lists.references.flatten()
-    assert [texts[0].as_py() for texts in found] == ["Welcome", "你好", "a warm welcome"]
+    sides = lists.texts, lists.sources, lists.references.flatten()
+    assert [texts[0].as_py() for texts in sides] == ["Welcome", "你好", "a warm welcome"]
 
 
 def test_real_pieces_are_recognised(data):

@@ -19,9 +19,9 @@ from support.runs import RECORDS, cli, jsonl, read_jsonl
 
 SOME = RECORDS[:20]
 TEXTS = {
-    "source": "".join(f"{own['source']}\n" for own in SOME),
-    "plain": "".join(f"{own['hypotheses'][0]['text']} café\n" for own in SOME),
-    "reference": "".join(f"{own['references'][0]} café\n" for own in SOME),
+    "source": "".join(f"{record['source']}\n" for record in SOME),
+    "plain": "".join(f"{record['hypotheses'][0]['text']} café\n" for record in SOME),
+    "reference": "".join(f"{record['references'][0]} café\n" for record in SOME),
 }
 TEXTS = {name: text.encode("latin-1", "ignore").decode("latin-1") for name, text in TEXTS.items()}
 LISTS = "--source {source} --hypotheses {plain}"
@@ -61,12 +61,14 @@ def run(example_model, tmp_path, monkeypatch):
         paths = {name: f"{name} é=1,2" for name in TEXTS}
         for name, text in (TEXTS | texts).items():
             (tmp_path / paths[name]).write_bytes(save(text))
-        words = [own.format(model=example_model, **paths) for own in COMMANDS[command].split()]
+        words = [word.format(model=example_model, **paths) for word in COMMANDS[command].split()]
         if status := cli(*words, *options, "-o", "out"):
             return status, None
         if command == "score":
-            found = read_jsonl(tmp_path / "out")
-            return 0, [[own["p_correct"], *(word["p_correct"] for word in own["words"])] for own in found]
+            result = read_jsonl(tmp_path / "out")
+            return 0, [
+                [record["p_correct"], *(word["p_correct"] for word in record["words"])] for record in result
+            ]
         if command == "features":
             return 0, pq.read_table("out").to_pydict()
         return 0, (tmp_path / "out").read_text()
@@ -79,11 +81,11 @@ def test_the_way_of_saving_changes_no_result(run, command):
     status, clean = run(command)
     assert status == 0 and "nan" not in str(clean)
     for way, (save, encoding) in WAYS.items():
-        found = run(command, "--encoding", encoding, save=save)[1]
+        result = run(command, "--encoding", encoding, save=save)[1]
         if command == "features":
-            assert [name for name in clean if clean[name] != found[name]] in ([], ["text"]), way
+            assert [name for name in clean if clean[name] != result[name]] in ([], ["text"]), way
         else:
-            assert found == clean, way
+            assert result == clean, way
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -122,15 +124,17 @@ def test_one_swapped_sentence_is_scored(example_model):
 @pytest.mark.parametrize("labels", ["references", "ratings"])
 def test_swapped_files_are_named_in_training(tmp_path, write, capsys, labels):
     source, plain, reference = (write(name, text) for name, text in TEXTS.items())
-    given = [f"data.train.references=[{reference}]"]
+    settings = [f"data.train.references=[{reference}]"]
     if labels == "ratings":
-        pairs = [(own["source"], *own["references"]) for own in RECORDS]
-        sides = [write(f"side{n}", "\n".join(own)) for n, own in enumerate(zip(*pairs, strict=True))]
+        pairs = [(record["source"], *record["references"]) for record in RECORDS]
+        sides = [write(f"side{n}", "\n".join(side)) for n, side in enumerate(zip(*pairs, strict=True))]
         scores = write("scores", "".join(f"{n}\n" for n in range(len(SOME))))
-        given = [f"data.train.scores={scores}", "correctness/sentence=human"]
-        given.append("resources.bitext=[{},{}]".format(*sides))
-    given += [f"data.train.source={plain}", f"data.train.hypotheses={source}"]
-    assert cli("train", "data=files", *given, f"cache_dir={tmp_path}/s", f"hydra.run.dir={tmp_path}/r") == 1
+        settings = [f"data.train.scores={scores}", "correctness/sentence=human"]
+        settings.append("resources.bitext=[{},{}]".format(*sides))
+    settings += [f"data.train.source={plain}", f"data.train.hypotheses={source}"]
+    assert (
+        cli("train", "data=files", *settings, f"cache_dir={tmp_path}/s", f"hydra.run.dir={tmp_path}/r") == 1
+    )
     assert "swapped" in capsys.readouterr().err
 
 
@@ -166,7 +170,7 @@ def test_odd_files(write, content, expected):
         (f"mt,source\n{'a' * 200_000},b\n", "line 2: a cell passes the limit"),
         ('[{"hypotheses": ' + "[" * 5000, "line 1: this nests too deeply"),
     ],
-    ids=lambda own: own[:30],
+    ids=lambda text: text[:30],
 )
 def test_refusals(write, content, message):
     with pytest.raises(cemt.InputError, match=message):
@@ -219,9 +223,9 @@ def test_paragraphs_come_a_few_at_a_time(write):
 
 
 def test_a_long_paragraph_and_a_long_list_are_scored(example_model, tmp_path):
-    words = " ".join(own["references"][0] for own in RECORDS).split()
+    words = " ".join(record["references"][0] for record in RECORDS).split()
     paragraph = {
-        "source": " ".join(own["source"] for own in RECORDS[:400]),
+        "source": " ".join(record["source"] for record in RECORDS[:400]),
         "hypotheses": [" ".join(words[:5000])],
     }
     long = {
@@ -241,8 +245,8 @@ def test_bombs_are_refused_under_a_memory_cap(write):
     """Each file would unpack to 4 GB."""
     line = b"0 ||| " + b"a " * 20_000 + b"\n"
     files = [
-        write(f"{n}.gz", gzip.compress(own * (4_000_000 // len(own))) * 1000)
-        for n, own in enumerate([b"a ", line])
+        write(f"{n}.gz", gzip.compress(content * (4_000_000 // len(content))) * 1000)
+        for n, content in enumerate([b"a ", line])
     ]
     script = """
 import resource, sys
@@ -254,5 +258,7 @@ for file in sys.argv[1:]:
     except ValueError as error:
         print(error)
 """
-    found = subprocess.run([sys.executable, "-c", script, *files], capture_output=True, text=True, check=True)
-    assert found.stdout.count("the limit of 50") == 2
+    result = subprocess.run(
+        [sys.executable, "-c", script, *files], capture_output=True, text=True, check=True
+    )
+    assert result.stdout.count("the limit of 50") == 2

@@ -28,15 +28,15 @@ LN2 = math.log(2)
 @pytest.mark.parametrize("alignment", ["2-0 2-1 0-2 3-3", "0,0,1,0 .1,0,.3,.6 .5,.5,0,0 1,0,0,0"])
 def test_marian(read, alignment):
     line = f"0 ||| un@@ seen cat ||| {alignment} ||| WordScores= -1 -2 -4 -8 ||| F0= -15 F1=-3 ||| -3.75\n"
-    found = read(line, "cha@@ t caché\n")
-    assert pick(found, "text", "totals", "scores", "logprobs", "end_logprobs", "alignment") == [
+    result = read(line, "cha@@ t caché\n")
+    assert pick(result, "text", "totals", "scores", "logprobs", "end_logprobs", "alignment") == [
         ("unseen cat", -3.75, {"F0": -15, "F1": -3}, [-3, -4], -8, [1, 0])
     ]
 
 
 def test_marian_without_lists(read):
-    found = read("5 ||| 1-0 1-1 ||| WordScores= -1 -2\n ||| 0-0 ||| WordScores= -3\n", "x\n\n")
-    assert pick(found, "text", "logprobs", "end_logprobs", "alignment") == [
+    result = read("5 ||| 1-0 1-1 ||| WordScores= -1 -2\n ||| 0-0 ||| WordScores= -3\n", "x\n\n")
+    assert pick(result, "text", "logprobs", "end_logprobs", "alignment") == [
         ("5", [-1], -2, [-1]),
         ("", [], -3, []),
     ]
@@ -62,19 +62,19 @@ FAIRSEQ = (
 
 @pytest.mark.parametrize(("format", "scale"), [(None, LN2), ("fairseq-0.9", 1)])
 def test_fairseq(read, format, scale):
-    found = read(FAIRSEQ, format=format)
-    assert pick(found, "id", "text", "source", "references", "alignment") == [
+    result = read(FAIRSEQ, format=format)
+    assert pick(result, "id", "text", "source", "references", "alignment") == [
         (0, "b", "z", ["b"], [0]),
         (1, "cow.", "x y", ["an <unk>"], [1, 0]),
         (1, "", "x y", ["an <unk>"], []),
     ]
-    values = [v for row in found for v in (row["totals"], *row["logprobs"], row["end_logprobs"])]
+    values = [v for row in result for v in (row["totals"], *row["logprobs"], row["end_logprobs"])]
     assert values == pytest.approx(np.array([-3, -5, -1, -1, -2, -2, -4, -2, -2]) * scale, abs=1e-5)
 
 
 def test_fairseq_with_files_and_a_skipped_sentence(read, caplog):
-    found = read(re.sub(r"(?m)^(\w)-1", r"\1-2", FAIRSEQ), "p\nlong\nq r\n", ["s\nt\nu\n"])
-    assert pick(found, "text", "source", "references")[:3] == [
+    result = read(re.sub(r"(?m)^(\w)-1", r"\1-2", FAIRSEQ), "p\nlong\nq r\n", ["s\nt\nu\n"])
+    assert pick(result, "text", "source", "references")[:3] == [
         ("b", "p", ["s"]),
         ("", "long", ["t"]),
         ("cow.", "q r", ["u"]),
@@ -92,17 +92,19 @@ def test_sockeye(read):
     }
     empty = {"sentence_id": 2, "translation": "", "score": -math.inf}
     flat = first | {"sentence_id": 3, "scores": [3, 4]}
-    found = read(
-        json_lines(*(own | {"key": own["sentence_id"] * 10, "text": "x"} for own in (flat, first, empty)))
+    result = read(
+        json_lines(
+            *(record | {"key": record["sentence_id"] * 10, "text": "x"} for record in (flat, first, empty))
+        )
     )
-    assert pick(found, "key", "text", "totals") == [
+    assert pick(result, "key", "text", "totals") == [
         (10, "a", -1),
         (10, "é", -2),
         (20, "", 0),
         (30, "a", -3),
         (30, "é", -4),
     ]
-    assert set(column(found, "source")) == {"x"}
+    assert set(column(result, "source")) == {"x"}
 
 
 @pytest.mark.parametrize(
@@ -117,8 +119,13 @@ def test_sockeye(read):
 )
 @pytest.mark.parametrize("options", [{"source": "x\ny\n\n"}, {"nbest": 2}])
 def test_lists_with_totals(read, text, options):
-    found = read(text, **options)
-    assert pick(found, "id", "text", "totals") == [(0, "a", -0.5), (0, "b", -1.5), (1, "", 0), (1, "c", -2.5)]
+    result = read(text, **options)
+    assert pick(result, "id", "text", "totals") == [
+        (0, "a", -0.5),
+        (0, "b", -1.5),
+        (1, "", 0),
+        (1, "c", -2.5),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -201,8 +208,8 @@ def test_plain_files_stay_plain(read, text):
 
 
 def test_several_systems(read, write):
-    found = read("a\nb\n", "x\ny\n", other_systems=(write("second", "c\n\n\n"),))
-    assert pick(found, "id", "text", "scores") == [
+    result = read("a\nb\n", "x\ny\n", other_systems=(write("second", "c\n\n\n"),))
+    assert pick(result, "id", "text", "scores") == [
         (0, "a", {"system_1": 1}),
         (0, "c", {"system_2": 1}),
         (1, "b", {"system_1": 1}),
@@ -219,8 +226,8 @@ def test_ids_out_of_order(read, ordered):
     ids = [n for n in range(ordered, 30) for _ in range(3)]
     random.Random(0).shuffle(ids)
     lines = [(n, f"w{i}") for i, n in enumerate([*range(ordered), *ids])]
-    found = read("".join(f"{n} ||| {text}\n" for n, text in lines))
-    assert pick(found, "id", "text") == sorted(lines, key=lambda line: line[0])
+    result = read("".join(f"{n} ||| {text}\n" for n, text in lines))
+    assert pick(result, "id", "text") == sorted(lines, key=lambda line: line[0])
 
 
 def test_a_list_that_was_given_out_cannot_go_on(write, monkeypatch):
@@ -278,8 +285,8 @@ def sample(data, name, source):
     """What is read of a sample, its lines and its source's."""
     path = data / "formats" / name
     source = source and path.with_name(source)
-    found = [row for batch in read_batches(Files(path, source), Tokenizer("none")) for row in rows(batch)]
-    return found, path.read_text().splitlines(), source and source.read_text().splitlines()
+    result = [row for batch in read_batches(Files(path, source), Tokenizer("none")) for row in rows(batch)]
+    return result, path.read_text().splitlines(), source and source.read_text().splitlines()
 
 
 @pytest.mark.parametrize(
@@ -298,9 +305,9 @@ def sample(data, name, source):
     ],
 )
 def test_samples_with_ids(data, name, source, count, sign):
-    found, lines, _ = sample(data, name, source)
-    assert len(found) == count
-    for row, line in zip(found, lines, strict=True):
+    result, lines, _ = sample(data, name, source)
+    assert len(result) == count
+    for row, line in zip(result, lines, strict=True):
         id, text, *more = line.split("|||")
         assert (row["id"], row["text"]) == (int(id), merged(re.sub(r" \|\d+-\d+\|", "", text)))
         assert row["totals"] == pytest.approx(sign * float(more[:2][-1]), abs=1e-6)
@@ -322,9 +329,9 @@ def test_marian_samples(data, write, name, count):
         (folder / "source.txt").read_text().splitlines()[: min(count, 90) // (1 if "1best" in name else 3)]
     )
     files = Files(folder / f"{name}.txt", write("source", "\n".join(sources)))
-    found = [row for batch in read_batches(files, Tokenizer("none")) for row in rows(batch)]
-    assert len(found) == count
-    for n, (row, line) in enumerate(zip(found, files.hypotheses.read_text().splitlines(), strict=True)):
+    result = [row for batch in read_batches(files, Tokenizer("none")) for row in rows(batch)]
+    assert len(result) == count
+    for n, (row, line) in enumerate(zip(result, files.hypotheses.read_text().splitlines(), strict=True)):
         fields = line.split(" ||| ")
         id, text, *more = [n, *fields] if "1best" in name else fields
         assert (row["id"], row["text"]) == (int(id), merged(text))
@@ -337,7 +344,10 @@ def test_marian_samples(data, write, name, count):
             )
         if "align" in name:
             if "soft" in name:
-                links = [(np.argmax(json.loads(f"[{own}]")[:-1]), t) for t, own in enumerate(more[0].split())]
+                links = [
+                    (np.argmax(json.loads(f"[{weights}]")[:-1]), t)
+                    for t, weights in enumerate(more[0].split())
+                ]
             else:
                 links = [tuple(map(int, link.split("-"))) for link in more[0].split()]
             assert row["alignment"] == [
@@ -350,14 +360,14 @@ def test_marian_samples(data, write, name, count):
 
 
 def test_fairseq_samples(data):
-    found, lines, sources = sample(data, "fairseq/written-generate.txt", "written-source.txt")
+    result, lines, sources = sample(data, "fairseq/written-generate.txt", "written-source.txt")
     tagged = {
-        tag: sorted((line[2:].split("\t") for line in lines if line[0] == tag), key=lambda own: own[0])
+        tag: sorted((line[2:].split("\t") for line in lines if line[0] == tag), key=lambda fields: fields[0])
         for tag in "HP"
     }
-    assert len(found) == 6
-    assert found == sample(data, "fairseq/written-generate.txt", None)[0]
-    for row, (id, score, text), (_, values) in zip(found, tagged["H"], tagged["P"], strict=True):
+    assert len(result) == 6
+    assert result == sample(data, "fairseq/written-generate.txt", None)[0]
+    for row, (id, score, text), (_, values) in zip(result, tagged["H"], tagged["P"], strict=True):
         assert (row["id"], row["text"], row["source"]) == (int(id), merged(text), sources[int(id)].lower())
         assert row["totals"] == pytest.approx(float(score) * LN2, abs=1e-6)
         values = np.array(values.split(), float) * LN2
@@ -365,7 +375,7 @@ def test_fairseq_samples(data):
         assert [*row["logprobs"], row["end_logprobs"]] == pytest.approx(
             np.bincount(word_of(pieces), values), abs=1e-6
         )
-    assert column(found, "alignment")[1:4] == [[0, 1, 2, 3, 4], [0, 1, 2, 2, 3, 4], [0, 1, 2, 2, 3, 4]]
+    assert column(result, "alignment")[1:4] == [[0, 1, 2, 3, 4], [0, 1, 2, 2, 3, 4], [0, 1, 2, 2, 3, 4]]
 
     [row], lines, _ = sample(data, "fairseq/interactive-from-docs.txt", None)
     values = np.bincount(word_of(lines[4].split("\t")[2]), np.array(lines[6].split()[1:], float) * LN2)
@@ -376,25 +386,28 @@ def test_fairseq_samples(data):
 @pytest.mark.parametrize(("name", "count"), [("ctranslate2", 8), ("opennmt-py", 6), ("sockeye", 11)])
 def test_samples_without_fields(data, name, count):
     suffix = "jsonl" if name == "sockeye" else "txt"
-    found, lines, _ = sample(data, f"{name}/written-nbest.{suffix}", "written-source.txt")
+    result, lines, _ = sample(data, f"{name}/written-nbest.{suffix}", "written-source.txt")
     if name == "sockeye":
         expected = [
-            (own["sentence_id"] - 1, text, -cost)
-            for own in map(json.loads, lines)
-            for text, [cost] in zip(own.get("translations", [""]), own.get("scores", [[0]]), strict=True)
+            (record["sentence_id"] - 1, text, -cost)
+            for record in map(json.loads, lines)
+            for text, [cost] in zip(
+                record.get("translations", [""]), record.get("scores", [[0]]), strict=True
+            )
         ]
     else:
         halves = [line.split("\t") if "\t" in line else line.split("|||")[::-1] for line in lines]
         expected = [(n // 2, text, float(score)) for n, (text, score) in enumerate(halves)]
-    assert len(found) == count
-    assert pick(found, "id", "text", "totals") == [(n, merged(text), round(v, 6)) for n, text, v in expected]
+    assert len(result) == count
+    assert pick(result, "id", "text", "totals") == [(n, merged(text), round(v, 6)) for n, text, v in expected]
 
 
 @pytest.mark.parametrize("kind", ["systems", "table"])
 def test_train_label_and_score(tmp_path, write, kind):
     records = [record for record in RECORDS[:150] if len(record["hypotheses"]) > 1]
     triples = [
-        (own["source"], own["references"][0], [h["text"] for h in own["hypotheses"][:2]]) for own in records
+        (record["source"], record["references"][0], [h["text"] for h in record["hypotheses"][:2]])
+        for record in records
     ]
     if kind == "table":
         lines = [
@@ -405,29 +418,34 @@ def test_train_label_and_score(tmp_path, write, kind):
         table = write(
             "all.tsv.gz", gzip.compress("".join(["key\tsource\treference\tmt\trank\n", *lines]).encode())
         )
-        settings, given, references = [f"data.train.hypotheses={table}"], ["--hypotheses", table, "--all"], []
+        settings, options, references = (
+            [f"data.train.hypotheses={table}"],
+            ["--hypotheses", table, "--all"],
+            [],
+        )
     else:
         columns = zip(*((s, r, *texts) for s, r, texts in triples), strict=True)
-        s, r, a, b = (write(name, "\n".join(own)) for name, own in zip("srab", columns, strict=True))
+        s, r, a, b = (write(name, "\n".join(texts)) for name, texts in zip("srab", columns, strict=True))
         settings = [
             f"data.train.source={s}",
             f"data.train.references={r}",
             f"data.train.hypotheses=[{a},{b}]",
         ]
-        given, references = ["--source", s, "--hypotheses", a, "--hypotheses", b], ["--references", r]
+        options, references = ["--source", s, "--hypotheses", a, "--hypotheses", b], ["--references", r]
     folders = f"cache_dir={tmp_path}/store", f"hydra.run.dir={tmp_path}/run"
     assert cli("train", "data=files", *settings, *folders, "trainer.max_epochs=1") == 0
-    assert cli("score", tmp_path / "run/model", *given, "-o", tmp_path / "scores") == 0
+    assert cli("score", tmp_path / "run/model", *options, "-o", tmp_path / "scores") == 0
     assert (
-        cli("label", *(own for own in given if own != "--all"), *references, "-o", tmp_path / "labels") == 0
+        cli("label", *(word for word in options if word != "--all"), *references, "-o", tmp_path / "labels")
+        == 0
     )
     scores, labels = read_jsonl(tmp_path / "scores"), read_jsonl(tmp_path / "labels")
     assert column(scores, "text") == [text for *_, texts in triples for text in texts]
     assert (
         pick(scores, "id", "rank") == pick(labels, "id", "rank") == [divmod(n, 2) for n in range(len(scores))]
     )
-    assert all(0 < own["p_correct"] < 1 for own in scores)
-    assert [own.get("key") for own in (scores[-1], labels[-1])] == [
+    assert all(0 < record["p_correct"] < 1 for record in scores)
+    assert [record.get("key") for record in (scores[-1], labels[-1])] == [
         None if references else f"s{len(triples) - 1}"
     ] * 2
 

@@ -79,11 +79,11 @@ def train(write, tmp_path):
                 ("source", "hypotheses", "references", "tags", "scores"), zip(*rows, strict=True), strict=True
             )
         )
-        given = [
+        inputs = [
             f"data.train.{key}={write(key, lines(keys[key]))}" for key in ("source", "hypotheses", *columns)
         ]
-        places = f"hydra.run.dir={tmp_path}/run", f"cache_dir={tmp_path}/store"
-        return cli("train", "data=files", "data.folds=2", *given, *places, *settings)
+        folders = f"hydra.run.dir={tmp_path}/run", f"cache_dir={tmp_path}/store"
+        return cli("train", "data=files", "data.folds=2", *inputs, *folders, *settings)
 
     return train
 
@@ -91,13 +91,13 @@ def train(write, tmp_path):
 def test_ratings_alone_teach_which_words_are_bad(train, tmp_path, capsys):
     rows = [(*row[:4], "" if n % 5 == 0 else row[4]) for n, row in enumerate(judged(400))]
     assert train(rows, ["scores"], "correctness/sentence=human", "model=mlp_regressor") == 0
-    (shown, said), found = capsys.readouterr(), predictions(tmp_path, "sentence")
+    (shown, said), result = capsys.readouterr(), predictions(tmp_path, "sentence")
     assert "80 of 400 hypotheses have no sentence label" in said and "word level is skipped" in said
-    assert list(zip(found["id"], found["target"], strict=True)) == [
+    assert list(zip(result["id"], result["target"], strict=True)) == [
         (n, row[4]) for n, row in enumerate(rows) if n % 5
     ]
     figures = metrics(tmp_path)["sentence"]
-    assert figures["pearson"] == pytest.approx(pearsonr(found["score"], found["target"])[0])
+    assert figures["pearson"] == pytest.approx(pearsonr(result["score"], result["target"])[0])
     assert figures["pearson"] > 0.85 and figures["unlabelled"] == 80
     assert f"Pearson is {figures['pearson']:.3f}" in shown
     good, bad = cemt.load(tmp_path / "run/model").score(
@@ -110,13 +110,13 @@ def test_post_edits_and_tags(train, tmp_path):
     rows = [(*row[:2], *(("", "") if n % 10 == 0 else row[2:4]), 50) for n, row in enumerate(judged(300))]
     settings = "correctness/sentence=hter", "correctness/word=tags", "data.pair=xx-en"
     assert train(rows, ["references", "tags", "scores"], *settings) == 0
-    kept, sentences, words = (
+    labelled, sentences, words = (
         [row for row in rows if row[2]],
-        *(predictions(tmp_path, own) for own in ("sentence", "word")),
+        *(predictions(tmp_path, level) for level in ("sentence", "word")),
     )
-    expected = [min(sacrebleu.sentence_ter(row[1], [row[2]]).score / 100, 1) for row in kept]
+    expected = [min(sacrebleu.sentence_ter(row[1], [row[2]]).score / 100, 1) for row in labelled]
     assert list(sentences["target"]) == pytest.approx(expected)
-    assert list(words["label"]) == [tag == "OK" for row in kept for tag in row[3].split()]
+    assert list(words["label"]) == [tag == "OK" for row in labelled for tag in row[3].split()]
     assert metrics(tmp_path)["word"]["mcc"] == pytest.approx(matthews_corrcoef(words["label"], words["ok"]))
     assert metrics(tmp_path)["word"]["mcc"] > 0.95
 
@@ -138,8 +138,8 @@ def test_post_edits_and_tags(train, tmp_path):
 def test_hter_without_post_edits_is_the_scores(train, tmp_path):
     rows = [(*row[:4], row[3].count("BAD") / 10) for row in judged(200)]
     assert train(rows, ["scores"], "correctness/sentence=hter", "level=sentence") == 0
-    found = predictions(tmp_path, "sentence")
-    assert list(found["target"]) == [row[4] for row in rows] and metrics(tmp_path)["sentence"]["iroc"] > 0.8
+    result = predictions(tmp_path, "sentence")
+    assert list(result["target"]) == [row[4] for row in rows] and metrics(tmp_path)["sentence"]["iroc"] > 0.8
 
 
 def test_folds_when_only_the_start_is_rated(train, tmp_path):
@@ -156,11 +156,11 @@ def test_the_wrong_definition_names_the_right_one(train, capsys):
 
 def test_systems_of_which_the_first_is_unrated(tmp_path, write):
     first, second = judged(200), judged(200, 1)
-    files = [write(f"mt{n}", lines(row[1] for row in own)) for n, own in enumerate((first, second))]
+    files = [write(f"mt{n}", lines(row[1] for row in system)) for n, system in enumerate((first, second))]
     scores = write("none", "\n" * 200), write("scores", lines(row[4] for row in second))
-    given = f"data.train.hypotheses=[{files[0]},{files[1]}]", f"data.train.scores=[{scores[0]},{scores[1]}]"
-    places = f"hydra.run.dir={tmp_path}/run", f"cache_dir={tmp_path}/store"
-    assert cli("train", "data=files", *given, "correctness/sentence=human", *places) == 0
+    inputs = f"data.train.hypotheses=[{files[0]},{files[1]}]", f"data.train.scores=[{scores[0]},{scores[1]}]"
+    folders = f"hydra.run.dir={tmp_path}/run", f"cache_dir={tmp_path}/store"
+    assert cli("train", "data=files", *inputs, "correctness/sentence=human", *folders) == 0
     assert (
         set(predictions(tmp_path, "sentence")["rank"]) == {1} and metrics(tmp_path)["sentence"]["iroc"] > 0.8
     )
@@ -180,18 +180,20 @@ def test_empty_references_are_counted(train, capsys):
 
 
 def test_whether_the_test_has_tags_changes_no_sentence(tmp_path, write):
-    def given(split, rows):
+    def inputs(split, rows):
         columns = zip(("source", "hypotheses", "", "tags", "scores"), zip(*rows, strict=True), strict=True)
-        return {key: f"data.{split}.{key}={write(split + key, lines(own))}" for key, own in columns if key}
+        return {
+            key: f"data.{split}.{key}={write(split + key, lines(column))}" for key, column in columns if key
+        }
 
     settings = "correctness/sentence=human", "correctness/word=tags", "trainer.max_epochs=2"
-    learn, test, found = given("train", judged(100)), given("test", judged(20, 1)), []
+    learn, test, result = inputs("train", judged(100)), inputs("test", judged(20, 1)), []
     for name, left_out in ("with", ""), ("without", "tags"):
-        files = [*learn.values(), *(own for key, own in test.items() if key != left_out)]
-        places = f"hydra.run.dir={tmp_path}/{name}/run", f"cache_dir={tmp_path}/store"
-        assert cli("train", "data=files", *files, *settings, *places) == 0
-        found.append(list(predictions(tmp_path / name, "sentence")["p_correct"]))
-    assert found[0] == found[1]
+        files = [*learn.values(), *(setting for key, setting in test.items() if key != left_out)]
+        folders = f"hydra.run.dir={tmp_path}/{name}/run", f"cache_dir={tmp_path}/store"
+        assert cli("train", "data=files", *files, *settings, *folders) == 0
+        result.append(list(predictions(tmp_path / name, "sentence")["p_correct"]))
+    assert result[0] == result[1]
 
 
 @pytest.mark.parametrize(
@@ -231,7 +233,7 @@ def mlqe_root(root, flipped=False):
             edit, rating, tags = (
                 edit[::-1],
                 rating[::-1],
-                [own.replace("BAD", "OK").replace("OK", "BAD", 1) for own in tags],
+                [line.replace("BAD", "OK").replace("OK", "BAD", 1) for line in tags],
             )
         table = [
             "index\toriginal\tz_mean",
@@ -242,13 +244,13 @@ def mlqe_root(root, flipped=False):
             f"{name}.xxen.df.short.tsv": lines(table),
             f"word-probas/mt.{name}.xxen": lines(pieces),
             f"word-probas/word_probas.{name}.xxen": lines(
-                " ".join(f"-0.{len(own)}" for own in [*text.split(), "."]) for text in pieces
+                " ".join(f"-0.{len(piece)}" for piece in [*text.split(), "."]) for text in pieces
             ),
         }
-        gaps = [f"OK {own.replace(' ', ' OK ')} OK" for own in tags]
+        gaps = [f"OK {line.replace(' ', ' OK ')} OK" for line in tags]
         edited = {
-            f"{name}.{end}": lines(own)
-            for end, own in (
+            f"{name}.{end}": lines(column)
+            for end, column in (
                 ("src", source),
                 ("mt", mt),
                 ("pe", edit),
@@ -262,18 +264,18 @@ def mlqe_root(root, flipped=False):
 
 
 def run_mlqe(folder, root, pair, *settings):
-    places = f"hydra.run.dir={folder}/run", f"cache_dir={folder}/store"
-    return cli("train", "data=mlqe_pe", f"data.pair={pair}", f"data.root={root}", *places, *settings)
+    folders = f"hydra.run.dir={folder}/run", f"cache_dir={folder}/store"
+    return cli("train", "data=mlqe_pe", f"data.pair={pair}", f"data.root={root}", *folders, *settings)
 
 
 def test_the_test_labels_change_no_prediction(tmp_path):
-    found = []
+    result = []
     for name in "plain", "flipped":
         assert run_mlqe(tmp_path / name, mlqe_root(tmp_path / name / "root", name == "flipped"), "xx-en") == 0
-        found.append(
+        result.append(
             [list(predictions(tmp_path / name, level)["p_correct"]) for level in ("sentence", "word")]
         )
-    assert found[0] == found[1]
+    assert result[0] == result[1]
     assert list(predictions(tmp_path / "plain", "sentence")["target"]) == [row[4] for row in judged(60, 2)]
 
 
@@ -321,12 +323,12 @@ def test_mlqe_pe(data, tmp_path):
     )
     with tarfile.open(data / "mlqe-pe/post-editing/test/et-en-test.tar.gz") as files:
         published = list(map(float, files.extractfile("et-en-test20/test20.hter")))
-    found, figures = predictions(tmp_path, "sentence"), metrics(tmp_path)
-    assert list(found["target"]) == pytest.approx(published)
+    result, figures = predictions(tmp_path, "sentence"), metrics(tmp_path)
+    assert list(result["target"]) == pytest.approx(published)
     assert figures["sentence"]["pearson"] > 0.6 and figures["word"]["mcc"] > 0.37
     [test] = (tmp_path / "store/mlqe-pe").glob("et-en-test-*.jsonl")
     some = jsonl(tmp_path / "some.jsonl", read_jsonl(test)[:50])
     assert cli("score", tmp_path / "run/model", "--hypotheses", some, "-o", tmp_path / "scores") == 0
-    assert [own["score"] for own in read_jsonl(tmp_path / "scores")] == pytest.approx(
-        found["score"][:50], abs=1e-5
+    assert [record["score"] for record in read_jsonl(tmp_path / "scores")] == pytest.approx(
+        result["score"][:50], abs=1e-5
     )

@@ -30,15 +30,15 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, name, seed, edits):
 
 
 def as_moses(lists):
-    return "".join(f"{n} ||| {text} ||| a= 1 ||| -1\n" for n, own in enumerate(lists) for text in own)
+    return "".join(f"{n} ||| {text} ||| a= 1 ||| -1\n" for n, texts in enumerate(lists) for text in texts)
 
 
 def as_jsonl(lists):
-    return "".join(json.dumps({"hypotheses": own}, ensure_ascii=False) + "\n" for own in lists)
+    return "".join(json.dumps({"hypotheses": texts}, ensure_ascii=False) + "\n" for texts in lists)
 
 
 def as_table(lists):
-    rows = [(n, rank, text) for n, own in enumerate(lists) for rank, text in enumerate(own)]
+    rows = [(n, rank, text) for n, texts in enumerate(lists) for rank, text in enumerate(texts)]
     csv.writer(out := io.StringIO(), delimiter=";").writerows([("Key", "Rank", "Translation"), *rows])
     return out.getvalue()
 
@@ -48,6 +48,6 @@ def as_table(lists):
 @example(lists=[["", "a\u2028b\x85c\fd"], ['"']])
 def test_lists_come_back_as_they_were_written(tmp_path_factory, written, lists):
     (file := tmp_path_factory.getbasetemp() / "written").write_bytes(written(lists).encode())
-    [found] = read_lists(Files(file))
-    texts, offsets = found.texts.to_pylist(), found.offsets
-    assert [texts[offsets[n] : offsets[n + 1]] for n in range(len(found))] == lists
+    [result] = read_lists(Files(file))
+    texts, offsets = result.texts.to_pylist(), result.offsets
+    assert [texts[offsets[n] : offsets[n + 1]] for n in range(len(result))] == lists

@@ -49,9 +49,9 @@ LEGACY = {"tokens": ["a", "bytes: \\xe7\\x8c", "bytes:\\xab", " b"], "token_logp
     ],
     ids=["split", "lost bytes", "held back", "byte-level", "reasoning", "completions"],
 )
-def test_a_character_split_across_tokens(read, given, end):
-    found = read(json_lines({"choices": [given]}))
-    assert pick(found, "text", "logprobs", "end_logprobs", "totals") == [
+def test_a_character_split_across_tokens(read, response, end):
+    result = read(json_lines({"choices": [response]}))
+    assert pick(result, "text", "logprobs", "end_logprobs", "totals") == [
         ("a 猫 b", [-1, -6, -8], end, end - 15)
     ]
 
@@ -70,8 +70,8 @@ def test_choices_make_a_list(read, dump, caplog):
         choice("x@@ y", [b"x@@ y"], [-9999.0], 1, finish_reason="length"),
         choice("&lt;", [b"&lt;"], [-1]),
     ]
-    found = read(dump({"choices": choices}))
-    assert pick(found, "id", "text", "totals") == [
+    result = read(dump({"choices": choices}))
+    assert pick(result, "id", "text", "totals") == [
         (n, *row) for n in (0, 1) for row in (("&lt;", -1), ("x@@ y", -20))
     ]
     assert "cut off" in caplog.text
@@ -80,8 +80,8 @@ def test_choices_make_a_list(read, dump, caplog):
 def test_batch_is_sorted_and_keeps_failures(read, caplog):
     expired = {"custom_id": "r-9", "response": None, "error": {"code": "batch_expired"}}
     refused = {"custom_id": "r-8", "response": {"status_code": 400, "body": {"error": {}}}, "error": None}
-    found = read(json_lines(expired, result("r-10", "c"), refused, result("r-8", "a")), "x\ny\nz\n")
-    assert pick(found, "key", "text", "source") == [("r-8", "a", "x"), ("r-9", "", "y"), ("r-10", "c", "z")]
+    lists = read(json_lines(expired, result("r-10", "c"), refused, result("r-8", "a")), "x\ny\nz\n")
+    assert pick(lists, "key", "text", "source") == [("r-8", "a", "x"), ("r-9", "", "y"), ("r-10", "c", "z")]
     assert "failed" in caplog.text
 
 
@@ -228,8 +228,8 @@ def test_every_layout_however_it_is_saved(write, caplog, body, format, total):
         json.dumps([[body], [body]], indent=1),
     ):
         assert format_of(write, text) == format
-        found = rows_of(write, text)
-        assert [(row["id"], row["text"], row.get("totals")) for row in found] == [
+        result = rows_of(write, text)
+        assert [(row["id"], row["text"], row.get("totals")) for row in result] == [
             (n, TEXT, total) for n in (0, 1)
         ]
     assert not caplog.text
@@ -265,8 +265,8 @@ NOTHING = {
 
 @pytest.mark.parametrize(("body", "warning"), NOTHING.values(), ids=NOTHING)
 def test_a_response_without_a_translation_keeps_its_place(write, caplog, body, warning):
-    found = rows_of(write, json_lines(body, chat(said("a", ["a"]))))
-    assert pick(found, "id", "text", "totals") == [(0, "", -20), (1, "a", -1)]
+    result = rows_of(write, json_lines(body, chat(said("a", ["a"]))))
+    assert pick(result, "id", "text", "totals") == [(0, "", -20), (1, "a", -1)]
     [message] = caplog.messages
     assert "line 1" in message and warning in message
 
@@ -304,9 +304,9 @@ def word_feature(write, name, *choices):
 @pytest.mark.parametrize("empty", [said(None, refusal="No."), said("", ["<|im_end|>"])])
 def test_an_empty_choice_takes_no_posterior_mass(write, name, empty):
     real = said("a b", ["a", " b"]), said("a c", ["a", " ", "c"])
-    found = word_feature(write, name, empty, *real)
-    assert found == pytest.approx(word_feature(write, name, *real), abs=1e-6)
-    assert found[0] == pytest.approx(1)
+    result = word_feature(write, name, empty, *real)
+    assert result == pytest.approx(word_feature(write, name, *real), abs=1e-6)
+    assert result[0] == pytest.approx(1)
 
 
 def test_an_empty_choice_keeps_its_rank(read):
@@ -384,10 +384,10 @@ def test_only_the_answer_and_its_end_are_scored(write, text, before, answer, aft
 )
 def test_a_list_without_usable_logprobs_has_no_scores(write, caplog, logprobs):
     good = said("a", ["a"])
-    found = rows_of(
+    result = rows_of(
         write, json_lines(chat(good), chat(good, said("a b") | {"logprobs": logprobs}), chat(good))
     )
-    assert [(row["text"], row.get("totals")) for row in found] == [
+    assert [(row["text"], row.get("totals")) for row in result] == [
         ("a", -1),
         ("a", None),
         ("a b", None),
@@ -412,17 +412,17 @@ def test_training_and_scoring_with_failures(tmp_path, capsys):
     unscored = bodies[3] | chat(said("a", []), said("b", []))
     assert train([*bodies, unscored]) == 0
     assert re.search("1 of 151 lists of .* lack token log-probabilities", capsys.readouterr().err)
-    given = jsonl(tmp_path / "new", [bodies[1], unscored, bodies[1]])
-    assert cli("score", tmp_path / "run/model", "--hypotheses", given, "-o", tmp_path / "scores") == 0
+    response = jsonl(tmp_path / "new", [bodies[1], unscored, bodies[1]])
+    assert cli("score", tmp_path / "run/model", "--hypotheses", response, "-o", tmp_path / "scores") == 0
     assert column(read_jsonl(tmp_path / "scores"), "head") == ["list+scores", "list", "list+scores"]
 
 
 @pytest.mark.parametrize("chunk", [ollama, generated])
 def test_ollamas_chunks_are_joined(read, chunk):
     thought = chunk("", ["<think>", "a", "</think>"], done=False)
-    whole = [thought, chunk("a", ["a"], done=False), chunk(" b", [" ", "b"], done=False), chunk("")]
+    chunks = [thought, chunk("a", ["a"], done=False), chunk(" b", [" ", "b"], done=False), chunk("")]
     broken = [chunk("c", ["c"], done=False), {"error": "out of memory"}]
-    assert pick(read(json_lines(*whole, *broken, *whole), "x\ny\nz\n"), "text", "logprobs") == [
+    assert pick(read(json_lines(*chunks, *broken, *chunks), "x\ny\nz\n"), "text", "logprobs") == [
         ("a b", [-1, -3]),
         ("", []),
         ("a b", [-1, -3]),
@@ -432,8 +432,8 @@ def test_ollamas_chunks_are_joined(read, chunk):
 @pytest.mark.parametrize("service", [deepl, google, lambda *texts: {"data": google(*texts)}])
 def test_translations_of_consecutive_sources_are_no_list(read, service):
     texts = [" a ", "", "<think>b</think>c"]
-    found = read(json_lines(service(*texts[:2]), service(texts[2])), "x\ny\nz\n")
-    assert pick(found, "id", "source", "text") == list(zip(range(3), "xyz", texts, strict=True))
+    result = read(json_lines(service(*texts[:2]), service(texts[2])), "x\ny\nz\n")
+    assert pick(result, "id", "source", "text") == list(zip(range(3), "xyz", texts, strict=True))
 
 
 def test_sources_saved_with_the_translations(read):
@@ -572,10 +572,10 @@ def with_one_value_replaced(value):
     """Copies of some JSON, each with a wrong value in one place."""
     yield from (None, 7, "x", [], [7], {})
     if isinstance(value, dict | list):
-        for place in value if isinstance(value, dict) else range(len(value)):
-            for wrong in with_one_value_replaced(value[place]):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            for wrong in with_one_value_replaced(value[key]):
                 copy = deepcopy(value)
-                copy[place] = wrong
+                copy[key] = wrong
                 yield copy
 
 

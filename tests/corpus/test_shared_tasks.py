@@ -165,7 +165,7 @@ def test_an_mqm_file_trains_scores_and_evaluates(data, tmp_path, write):
     assert len(read_jsonl(tmp_path / "out")) == len(translations)
 
 
-def test_eos_and_its_tag_are_dropped(write, read):
+def test_eos_and_its_tag_are_dropped(write):
     text = "a b <EOS>\n<EOS>\nc <EOS> \n"
     files, tags = Files(write("mt", text)), write("tags", "OK BAD OK\nBAD\nOK BAD\n")
     [batch] = read_judged(files, Judgements(tags=(tags,)), Tokenizer("none"))
@@ -173,11 +173,8 @@ def test_eos_and_its_tag_are_dropped(write, read):
         True
     ]
     assert bad_words(batch, Tokenizer("none")) == [["b"], [], []]
-    assert (
-        pick(read(text, format="plain"), "text")[0]
-        == pick(read("a b <EOS>\nc\n"), "text")[0]
-        == ("a b <EOS>",)
-    )
+    for as_text in Files(files.hypotheses, format="plain"), Files(write("other", "a b <EOS>\nc\n")):
+        assert next(read_lists(as_text)).texts[0].as_py() == "a b <EOS>"
     with pytest.raises(InputError, match=r"3 tags for 2 words.*<EOS>"):
         list(read_judged(Files(write("bare", "a b\n\nc\n")), Judgements(tags=(tags,)), Tokenizer("none")))
 
@@ -185,7 +182,7 @@ def test_eos_and_its_tag_are_dropped(write, read):
 def unpacked(archive, folder):
     with zipfile.ZipFile(archive) as files:
         files.extractall(folder)
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in folder.rglob("[!.]*") if path.is_file())
 
 
 @pytest.mark.parametrize("pair", ["en-cs", "en-ja", "en-mr", "km-en", "ps-en", "en-de", "en-ru", "zh-en"])

@@ -11,8 +11,8 @@ from cemt.corpus.subwords import restore
 
 
 def batch_of(text, tokens, values, tokenize="unicode"):
-    given = Hypothesis(text, tokens=tokens, token_logprobs=values)
-    lists = Lists.given(None, [[given]])
+    hypothesis = Hypothesis(text, tokens=tokens, token_logprobs=values)
+    lists = Lists.given(None, [[hypothesis]])
     lists.merge(restore)
     return Batch.of(lists, Tokenizer(tokenize))
 

@@ -14,13 +14,13 @@ from support.corpus import read as read
 from support.runs import RECORDS, cli, metrics, read_jsonl
 
 
-def pick(found, *names):
-    return [tuple(row.get(name) for name in names) for row in found]
+def pick(results, *names):
+    return [tuple(row.get(name) for name in names) for row in results]
 
 
 def train(folder, table, *settings):
-    given = f"data.train.hypotheses={table}", f"cache_dir={folder}/store", f"hydra.run.dir={folder}/run"
-    return cli("train", *given, "trainer.max_epochs=2", *settings)
+    arguments = f"data.train.hypotheses={table}", f"cache_dir={folder}/store", f"hydra.run.dir={folder}/run"
+    return cli("train", *arguments, "trainer.max_epochs=2", *settings)
 
 
 def test_a_score_is_the_systems_only_if_the_user_says_so(read, caplog):
@@ -119,13 +119,13 @@ def test_systems_are_known_by_name_and_all_are_scored(tmp_path, write, capsys):
 
     records = [record for record in RECORDS if len(record["hypotheses"]) > 1]
     assert train(tmp_path, table(records[:150], [0, 1])) == 0
-    model, found = tmp_path / "run/model", []
+    model, results = tmp_path / "run/model", []
     for order in [0, 1], [1, 0]:
         assert (
             cli("score", model, "--hypotheses", table(records[150:160], order), "-o", tmp_path / "out") == 0
         )
-        found.append({(r["id"], r["system"]): r["head"] for r in read_jsonl(tmp_path / "out")})
-    assert len(found[0]) == 20 and found[0] == found[1] and set(found[0].values()) == {"list+scores"}
+        results.append({(r["id"], r["system"]): r["head"] for r in read_jsonl(tmp_path / "out")})
+    assert len(results[0]) == 20 and results[0] == results[1] and set(results[0].values()) == {"list+scores"}
     assert cli("filter", model, "--hypotheses", tmp_path / "systems.tsv", "--precision", 0.1) == 1
     assert "several systems" in capsys.readouterr().err
 
@@ -167,11 +167,11 @@ def test_a_row_with_no_source_gets_no_figure_and_goes_to_review(example_model, t
 
 
 def test_every_use_takes_a_blank_source(example_model):
-    estimator, given = cemt.load(example_model), ([""], [["it grows", "he thinks"]])
-    [best], [shown] = cemt.select(estimator, *given), cemt.highlight(estimator, *given)
+    estimator, arguments = cemt.load(example_model), ([""], [["it grows", "he thinks"]])
+    [best], [shown] = cemt.select(estimator, *arguments), cemt.highlight(estimator, *arguments)
     assert (best.rank, best.p_correct, shown.doubtful) == (0, None, [])
-    assert cemt.recombine(estimator, *given) == ["it grows"]
-    assert cemt.complete(estimator, "", given[1][0], "") == ""
+    assert cemt.recombine(estimator, *arguments) == ["it grows"]
+    assert cemt.complete(estimator, "", arguments[1][0], "") == ""
 
 
 def test_a_csv_of_one_column_is_unquoted(read):

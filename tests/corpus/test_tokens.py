@@ -85,6 +85,6 @@ texts = st.lists(fragments | st.characters(codec="utf-8"), max_size=12).map("".j
 def test_spans_give_back_the_words(mode, texts):
     cut = Tokenizer(mode).cut(pa.array(texts))
     starts, ends = cut.spans()
-    found = [[text[a:b] for a, b in zip(starts[i], ends[i], strict=True)] for i, text in enumerate(texts)]
-    assert [word for words in found for word in words] == cut.words().to_pylist()
-    assert [visible("".join(words)) for words in found] == list(map(visible, texts))
+    spelled = [[text[a:b] for a, b in zip(starts[i], ends[i], strict=True)] for i, text in enumerate(texts)]
+    assert [word for words in spelled for word in words] == cut.words().to_pylist()
+    assert [visible("".join(words)) for words in spelled] == list(map(visible, texts))

@@ -18,10 +18,15 @@ def rows(batch):
 
     for h, n in enumerate(batch.lists.rows):
         row = {"id": batch.ids[n], "text": batch.texts[h].as_py(), "words": spell(batch.hypotheses, h)}
-        own = slice(*batch.hypotheses.offsets[h : h + 2])
-        for name, at in {"totals": h, "end_logprobs": h, "logprobs": own, "alignment": own}.items():
+        word_range = slice(*batch.hypotheses.offsets[h : h + 2])
+        for name, index in {
+            "totals": h,
+            "end_logprobs": h,
+            "logprobs": word_range,
+            "alignment": word_range,
+        }.items():
             if (values := getattr(batch, name)) is not None:
-                row[name] = values[at].round(6).tolist()
+                row[name] = values[index].round(6).tolist()
         row["scores"] = {}
         if batch.scores:
             names = list(batch.scores.names)
@@ -38,8 +43,8 @@ def rows(batch):
     return result
 
 
-def column(found, name):
-    return [row[name] for row in found]
+def column(result, name):
+    return [row[name] for row in result]
 
 
 def json_lines(*records):
@@ -69,8 +74,8 @@ def read(request, write, monkeypatch):
 def batch(request, write):
     if request.param == "logprobs":
         lists = [[("a b", [-1, -2, -3]), ("c", [-4]), ("", [-5])], [("d", [-6])], [("e", [-7]), ("f", [-8])]]
-        given = [[Hypothesis(text, token_logprobs=values) for text, values in own] for own in lists]
-        return Batch.of(Lists.given(None, given), Tokenizer())
+        hypotheses = [[Hypothesis(text, token_logprobs=values) for text, values in pairs] for pairs in lists]
+        return Batch.of(Lists.given(None, hypotheses), Tokenizer())
     lines = [f"{n} ||| a w{i} ||| f{i}= {i + 1} ||| -{i} ||| {i % 2}-1\n" for i, n in enumerate("000122")]
     references = write("r", "p\nq\nr\n"), write("s", "s\n\nu v\n")
     files = Files(write("nbest", "".join(lines)), write("source", "x y\ny z\nz x\n"), references)

@@ -8,7 +8,7 @@ GOOD, BAD = ["the", "a", "cat", "dog", "sees", "likes", "house", "tree"], ["blor
 
 
 def lines(items):
-    return "".join(f"{own}\n" for own in items)
+    return "".join(f"{item}\n" for item in items)
 
 
 def judged(count, seed=0):
@@ -24,7 +24,7 @@ def judged(count, seed=0):
 
 
 def bad_words(batch, tokenizer, side="target"):
-    """For each hypothesis, the words of its text or its source that are tagged BAD; None if it has no tags."""
+    """For each hypothesis, the BAD words of its text or its source; None if it has no tags."""
     if side == "target":
         texts, tags, label = batch.texts, batch.tags, Label.TAGS
     else:

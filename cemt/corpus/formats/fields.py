@@ -19,12 +19,12 @@ _LINK = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?=(\d{1,9})(?:-(\d{1,9}))?(?::rule)?
 
 
 def head_fields(file: Input) -> list[list[str]]:
-    """The fields of the first lines."""
+    """The `|||` fields of each of the first lines that is not blank."""
     return [[field.strip() for field in line.split("|||")] for line in file.head if line.strip()]
 
 
 def by_id(file: Input) -> Iterator[tuple[Block, np.ndarray]]:
-    """Blocks of whole lists of `id ||| …` lines."""
+    """Group `id ||| …` lines into blocks of whole lists, as `in_order` does."""
 
     def ids(block: Block) -> np.ndarray:
         starts = pc.split_pattern(pc.utf8_slice_codeunits(block.texts, 0, 40), "|||", max_splits=1)
@@ -37,55 +37,57 @@ def by_id(file: Input) -> Iterator[tuple[Block, np.ndarray]]:
     return in_order(((block, ids(block)) for block in file.filled()), file)
 
 
-def split_fields(block: Block, file: Input, least: int, layout: str) -> pa.ListArray:
+def split_fields(block: Block, file: Input, min_fields: int, layout: str) -> pa.ListArray:
     """Each line's fields, which must be as many as the first line's."""
     rows = pc.split_pattern(block.texts, "|||")
     counts = np.asarray(pc.list_value_length(rows))
     first = next((line.count("|||") + 1 for line in file.head if line.strip()), counts[0])
-    if first < least:
+    if first < min_fields:
         raise file.error(block.lines[0], f"there are too few `|||`. Lines must read `{layout}`.")
-    if (odd := counts != first).any():
+    if (differs := counts != first).any():
         message = (
-            f"there are {counts[odd.argmax()]} fields, but the first line has {first}. "
+            f"there are {counts[differs.argmax()]} fields, but the first line has {first}. "
             "Mend the line if it is cut off, and write a `|` in the text as `&#124;`."
         )
-        raise file.error(block.lines[odd.argmax()], message)
+        raise file.error(block.lines[differs.argmax()], message)
     return rows
 
 
 def field(rows: pa.ListArray, index: int) -> pa.Array:
+    """One field of each line, trimmed."""
     return pc.ascii_trim_whitespace(pc.list_element(rows, index))
 
 
 def tokens_of(field: pa.Array) -> tuple[pa.Array, Ragged]:
-    """The space-separated tokens of all lines, and each line's places among them."""
+    """The space-separated tokens of all lines, and each line's indices into them."""
     split = pc.ascii_split_whitespace(field)
     tokens = split.flatten()
     filled = pc.greater(pc.binary_length(tokens), 0)
-    places = Ragged.numbering(pc.list_value_length(split)).filter(np.asarray(filled))
-    return tokens.filter(filled), places
+    layout = Ragged.numbering(pc.list_value_length(split)).filter(np.asarray(filled))
+    return tokens.filter(filled), layout
 
 
-def numbers(strings: pa.Array, what: str, lists: Lists, rows: np.ndarray | None = None) -> np.ndarray:
-    """`rows` is the hypothesis of each string, unless each has one."""
+def numbers(strings: pa.Array, noun: str, lists: Lists, rows: np.ndarray | None = None) -> np.ndarray:
+    """Parse strings as finite numbers. `rows` is the hypothesis of each string, unless each has one."""
     return parse_numbers(
         strings,
         lambda i: lists.error(
             i if rows is None else rows[i],
-            f"the {what} {strings[i].as_py()[:40]!r} is not a finite number. Mend the line.",
+            f"the {noun} {strings[i].as_py()[:40]!r} is not a finite number. Mend the line.",
         ),
     )
 
 
 def set_logprobs(lists: Lists, field: pa.Array, scale: float | None = 1.0) -> None:
     """Read token scores: logarithms that `scale` makes natural, or with None probabilities."""
-    tokens, places = tokens_of(field)
-    values = numbers(tokens, "token score", lists, places.rows)
+    tokens, layout = tokens_of(field)
+    values = numbers(tokens, "token score", lists, layout.rows)
     values = np.log(np.maximum(values, 1e-30)) if scale is None else values * scale
     if (above := values > 1e-3).any():
         message = f"the token score {tokens[above.argmax()]} means a probability above 1. Check the format."
-        raise lists.error(places.rows[above.argmax()], message)
-    lists.logprobs, lists.logprob_counts = values, places.lengths
+        raise lists.error(layout.rows[above.argmax()], message)
+    lists.logprobs = values
+    lists.logprob_counts = layout.lengths
 
 
 def links_of(field: pa.Array, lists: Lists) -> np.ndarray:
@@ -93,8 +95,8 @@ def links_of(field: pa.Array, lists: Lists) -> np.ndarray:
 
     A phrase that a rule translated ends in `:rule`.
     """
-    tokens, places = tokens_of(field)
-    links, strings = intern(pa.LargeListArray.from_arrays(places.offsets, tokens))
+    tokens, layout = tokens_of(field)
+    links, strings = intern(pa.LargeListArray.from_arrays(layout.offsets, tokens))
     spans = np.empty((len(strings), 5), np.int64)
     for i, string in enumerate(strings):
         match = _LINK.fullmatch(string)
@@ -114,7 +116,8 @@ def set_attention(lists: Lists, field: pa.Array, ends: bool) -> None:
     """
     first = pc.index(pc.greater(pc.binary_length(field), 0), True).as_py()
     if first < 0 or re.match(r"\d+-\d+( |$)", field[first].as_py()):
-        lists.links, lists.linked_ends = links_of(field, lists), ends
+        lists.links = links_of(field, lists)
+        lists.linked_ends = ends
         return
     groups, targets = tokens_of(field)
     split = pc.split_pattern(groups, ",")

@@ -1,4 +1,4 @@
-"""What a reader is given: a file's lines, its start to look at, and what is known of the files beside it."""
+"""A reader's input: a file's lines, its first lines to look at, and the files that go with it."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,10 +20,12 @@ _HEAD_LINES, _HEAD_BYTES = 1000, 2_000_000
 
 
 def option(name: str, value: str) -> str:
+    """How messages name an option, for the commands and for training."""
     return f"--{name} {value} (data.{name}={value} in training)"
 
 
 def column_option(role: str, name: str = "NAME") -> str:
+    """How messages name the option that gives a column its role."""
     return f"--column {role}={name} (data.columns.{role}={name} in training)"
 
 
@@ -37,15 +39,17 @@ class Block(NamedTuple):
     lines: np.ndarray  # where in the file each stands
 
     def take(self, rows: np.ndarray) -> "Block":
+        """Only these lines."""
         return Block(self.texts.take(rows), self.lines[rows])
 
     def matching(self, pattern: str) -> "Block":
-        kept = np.asarray(pc.match_substring_regex(self.texts, pattern))
-        return self if kept.all() else self.take(np.flatnonzero(kept))
+        """Only the lines that contain the pattern."""
+        matches = np.asarray(pc.match_substring_regex(self.texts, pattern))
+        return self if matches.all() else self.take(np.flatnonzero(matches))
 
 
 class Input:
-    """A file of hypotheses, which is read once."""
+    """An open file of hypotheses. `head` has its first lines, and `blocks` yields all its lines once."""
 
     def __init__(
         self,
@@ -59,53 +63,55 @@ class Input:
         self.path = path
         self.name = name_of(path)
         self.encoding = encoding
-        self.beside, self.nbest = beside, nbest  # the source and references; the length of every list
+        self.beside = beside  # the source and the references
+        self.nbest = nbest  # the length of every list
         self.columns = columns or {}  # the names that the user gave a table's columns, by role
         self._notify = notify
         self.head: list[str] = []  # the first lines
-        self._said: set[str] = set()
-        blocks, seen = read_lines(path, encoding), []
+        self._warnings: set[str] = set()
+        blocks = read_lines(path, encoding)
+        seen = []
         for block in blocks:
             seen.append(block)
             self.head += block[: _HEAD_LINES - len(self.head)].to_pylist()
-            if len(self.head) == _HEAD_LINES or sum(own.nbytes for own in seen) > _HEAD_BYTES:
+            if len(self.head) == _HEAD_LINES or sum(lines.nbytes for lines in seen) > _HEAD_BYTES:
                 break
         self.blocks: Iterator[pa.Array] = chain(seen, blocks)
 
     def shows(self, pattern: str) -> bool:
-        """Whether one of the first lines holds the pattern."""
+        """Whether one of the first lines contains the pattern."""
         return any(map(re.compile(pattern).search, self.head))
 
     def filled(self, pattern: str = r"\S") -> Iterator[Block]:
-        """The lines that hold the pattern."""
+        """Read the lines that contain the pattern, by default those that are not blank."""
         line = 1
         for texts in self.blocks:
-            block, line = (
-                Block(texts, np.arange(line, line + len(texts))).matching(pattern),
-                line + len(texts),
-            )
+            block = Block(texts, np.arange(line, line + len(texts))).matching(pattern)
+            line += len(texts)
             if len(block.lines):
                 yield block
 
     def count(self, file: File) -> range | None:
-        """How many sentences a file may have, as empty lines at its end may be none. None for a stream."""
+        """How many sentences a file may have, as final empty lines may not count. None for a stream."""
         if file == "-" or not Path(file).is_file():
             return None
-        least = most = 0
+        filled_lines = all_lines = 0
         for texts in read_lines(file, self.encoding):
             if filled := filled_count(texts):
-                least = most + filled
-            most += len(texts)
-        return range(least, most + 1)
+                filled_lines = all_lines + filled
+            all_lines += len(texts)
+        return range(filled_lines, all_lines + 1)
 
     def sentences(self) -> range | None:
-        """How many sentences the files beside it have, if one can be counted."""
+        """The possible numbers of sentences in the source or references, if one of them can be counted."""
         return next(filter(None, map(self.count, self.beside)), None)
 
     def error(self, line: int, message: str) -> InputError:
+        """An error at a line of this file."""
         return InputError.at(self.name, line, message)
 
     def warn_once(self, line: int, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+        """Warn about a line, unless the same warning has been given for this file."""
+        if message not in self._warnings:
+            self._warnings.add(message)
             self._notify(f"{self.name}, line {line:,}: {message}")

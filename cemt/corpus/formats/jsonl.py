@@ -27,7 +27,7 @@ KNOWN_JSON = (
 _FIELDS = [field.name for field in fields(Hypothesis) if field.name != "alignment"]
 _LABEL_FIELDS = {"rating": "ratings", "hter": "hter", "tags": "tags", "source_tags": "source_tags"}  # by key
 _TAG_FIELDS = "tags", "source_tags"
-_MAX_WHOLE = 500_000_000
+_MAX_BYTES_IN_MEMORY = 500_000_000
 _BETWEEN = re.compile(r"[][,\s]*")
 _STRING = r'"(?:[^"\\]++|\\.)*+'  # without its closing quote
 _JSON_START = re.compile(rf'[\[\s]*+\{{\s*{_STRING}"\s*:|\s*\[[\[\s]*+"')
@@ -35,6 +35,7 @@ _JSON_LINE = re.compile(rf'(?:[][{{}},:\s\d.eE+-]++|{_STRING}"?|true|false|null|
 
 
 def read_jsonl(file: Input) -> Iterator[Lists]:
+    """Read cemt's JSON Lines."""
     has_sources = file.shows(r'"source"\s*:\s*"')
 
     def convert(record: Record, line: int) -> Record:
@@ -59,11 +60,11 @@ def plain_advice(file: Input) -> str:
 
 
 def objects(file: Input) -> Iterator[Block]:
-    """An object a line. Objects in arrays, indented or run together are read whole and cut apart."""
+    """Read a file's JSON objects as text, one a row, also if they are in arrays, indented or run together."""
     first = next(filter(None, map(str.strip, file.head)), "")
     indented = first.startswith("{") and first.endswith(("{", "[", ","))
     if indented or re.match(r'\[[\[\s]*+([{"]|$)', first) or _has_several_objects(first):
-        return (block for block, _ in blocks_of(_cut_apart(file)))
+        return (block for block, _ in blocks_of(_split_objects(file)))
     return file.filled()
 
 
@@ -76,23 +77,26 @@ def _has_several_objects(line: str) -> bool:
     return line[end:].lstrip().startswith("{")
 
 
-def _whole_text(file: Input) -> str:
+def _read_text(file: Input) -> str:
     data = bytearray()
     for block in file.blocks:
         data += memoryview(as_lines(block))
-        if len(data) > _MAX_WHOLE:
+        if len(data) > _MAX_BYTES_IN_MEMORY:
             raise InputError(
-                f"{file.name} is read whole, and passes the limit of {_MAX_WHOLE // 10**6} MB. "
+                f"{file.name} is read whole, and passes the limit of {_MAX_BYTES_IN_MEMORY // 10**6} MB. "
                 "Write one object a line, as `jq -c` does."
             )
     return data[:-1].decode()
 
 
-def _cut_apart(file: Input) -> Iterator[Row]:
-    text = _whole_text(file)
-    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+def _split_objects(file: Input) -> Iterator[Row]:
+    text = _read_text(file)
+    decoder = json.JSONDecoder()
+    line = 1
+    start = end = 0
     while (between := _BETWEEN.match(text, end)) and between.end() < len(text):
-        line, start = line + text.count("\n", start, between.end()), between.end()
+        line += text.count("\n", start, between.end())
+        start = between.end()
         try:
             _, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
@@ -106,7 +110,7 @@ def _cut_apart(file: Input) -> Iterator[Row]:
 def read_records(
     blocks: Iterator[Block], file: Input, convert: Callable[[Record, int], Record], shape: str
 ) -> Iterator[Lists]:
-    """`convert` makes a record of a line's object, and `shape` says what it expects."""
+    """Read objects as lists. `convert` turns each into a record, and `shape` tells users what it expects."""
     return read_many_records(blocks, file, lambda value, line: [convert(value, line)], shape)
 
 
@@ -168,12 +172,12 @@ def errors_at(file: Input, line: int, shape: str) -> Iterator[None]:
 
 
 def parse(text: str, shape: str) -> Any:
+    """Parse one object. `shape` tells users what was expected."""
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        with suppress(
-            ValueError, TypeError, RecursionError
-        ):  # Python writes `Infinity` and `NaN`, which JSON lacks.
+        # Python writes `Infinity` and `NaN`, which JSON lacks.
+        with suppress(ValueError, TypeError, RecursionError):
             record = json.loads(text)
             orjson.dumps(record)
             return record

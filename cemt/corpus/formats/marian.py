@@ -34,6 +34,7 @@ def _is_list(fields: list[str]) -> bool:
 
 
 def is_marian(file: Input) -> bool:
+    """Whether the first lines have Marian's `F0=` score, its word scores or its alignments."""
     rows = head_fields(file)
     if rows and _is_list(rows[0]):
         return rows[0][0].isdigit() and rows[0][-2].startswith("F0=")
@@ -43,20 +44,22 @@ def is_marian(file: Input) -> bool:
 
 
 def read_marian(file: Input) -> Iterator[Lists]:
+    """Read Marian's N-best lists, or its translations with one a line."""
     if not file.shows(r"\|\|\|"):
         yield from read_plain(file)
         return
-    first, scores = head_fields(file)[0], ScoreReader()
-    listed = _is_list(first)
-    for block, offsets in by_id(file) if listed else in_equal_lists(file, 1):
+    first = head_fields(file)[0]
+    scores = ScoreReader()
+    is_nbest = _is_list(first)
+    for block, offsets in by_id(file) if is_nbest else in_equal_lists(file, 1):
         rows = split_fields(block, file, 2, "id ||| text ||| F0= score ||| total")
-        lists = Lists(file.name, block.lines, offsets, field(rows, int(listed)))
-        for index in range(2, len(first) - 2) if listed else range(1, len(first)):
+        lists = Lists(file.name, block.lines, offsets, field(rows, int(is_nbest)))
+        for index in range(2, len(first) - 2) if is_nbest else range(1, len(first)):
             if first[index].startswith(_SCORES):
                 set_logprobs(lists, pc.replace_substring(field(rows, index), _SCORES, ""))
             else:
                 set_attention(lists, field(rows, index), ends=True)
-        if listed:
+        if is_nbest:
             lists.scores = scores.read(field(rows, len(first) - 2), lists)
             lists.totals = numbers(field(rows, len(first) - 1), "total", lists)
         yield lists

@@ -31,10 +31,12 @@ _SPAN_MARK = re.compile(r"(?:^| )\|(\d+-\d+)(?:,[^|]*)?\|(?= |$)")
 
 
 def is_moses(file: Input) -> bool:
+    """Whether the first line starts with an id and `|||`."""
     return any(len(first) > 1 and first[0].isdigit() for first in head_fields(file)[:1])
 
 
 def read_moses(file: Input) -> Iterator[Lists]:
+    """Read N-best lists in the layout that their first lines show."""
     layout = None
     for block, offsets in by_id(file):
         rows = split_fields(block, file, 2, "id ||| text ||| scores ||| total")
@@ -46,29 +48,35 @@ class _Layout:
     """What the first lines of a file show of its fields."""
 
     def __init__(self, rows: pa.ListArray, file: str) -> None:
-        self.file, self.fields = file, len(rows[0])
+        self.file = file
+        self.fields = len(rows[0])
         # A word alignment follows a phrase alignment, and is the finer. A fifth field of cdec is a number.
         named = _TOKENIZE.fullmatch(rows[0][-1].as_py()) if self.fields > 4 else None
-        self.linked, extra = named[1] if named else None, range(4, self.fields - bool(named))
+        self.linked = named[1] if named else None
+        extra = range(4, self.fields - bool(named))
         self.alignments = [i for i in extra if not re.fullmatch(NUMBER, rows[0][i].as_py())]
         # Whether the first of those links phrases. With one field, the first link tells.
-        self.phrased: bool | None = len(self.alignments) > 1 or None
-        self.marked: bool | None = None  # whether the texts hold source spans; the first with words tells
+        self.has_phrases: bool | None = len(self.alignments) > 1 or None
+        self.has_span_marks: bool | None = (
+            None  # whether the texts hold source spans; the first with words tells
+        )
         self.scores = ScoreReader()
 
     def read(self, rows: pa.ListArray, lines: np.ndarray, offsets: np.ndarray) -> Lists:
         lists = Lists(self.file, lines, offsets, field(rows, 1), linked=self.linked)
-        if self.marked is None and len(worded := pc.indices_nonzero(pc.binary_length(lists.texts))):
-            self.marked = bool(_SPAN_MARK.search(lists.texts[worded[0].as_py()].as_py()))
-        if self.marked:
+        if self.has_span_marks is None and len(
+            non_empty := pc.indices_nonzero(pc.binary_length(lists.texts))
+        ):
+            self.has_span_marks = bool(_SPAN_MARK.search(lists.texts[non_empty[0].as_py()].as_py()))
+        if self.has_span_marks:
             lists.texts, spans = _unmark(lists.texts)
             lists.links = lists.phrases = links_of(spans, lists)
         for index in self.alignments:
             written = field(rows, index)
             lists.links = links_of(written, lists)
-            if self.phrased is None and len(lists.links):
-                self.phrased = pc.any(pc.match_substring(written, "=")).as_py()
-            if self.phrased and index == self.alignments[0]:
+            if self.has_phrases is None and len(lists.links):
+                self.has_phrases = pc.any(pc.match_substring(written, "=")).as_py()
+            if self.has_phrases and index == self.alignments[0]:
                 lists.phrases = lists.links
         if self.fields > 3:
             lists.totals = numbers(field(rows, 3), "total", lists)
@@ -85,37 +93,40 @@ class ScoreReader:
 
     def read(self, written: pa.Array, lists: Lists) -> Scores:
         """Read `Name= 1 2`, `name: 1 2`, `name=1` and bare numbers. A name's second value is `name:2`."""
-        tokens, places = tokens_of(written)
+        tokens, layout = tokens_of(written)
         halves = pc.split_pattern(tokens, "=", max_splits=1, reverse=True)
-        bounds, parts = np.asarray(halves.offsets), halves.flatten()
+        bounds = np.asarray(halves.offsets)
+        parts = halves.flatten()
         colon = np.asarray(pc.ends_with(tokens, ":"))
         named = colon | (np.diff(bounds) == 2)
-        valued = ~(colon | np.asarray(pc.ends_with(tokens, "=")))
-        ids = places.filter(valued)
-        values = numbers(parts.take(bounds[1:][valued] - 1), "score", lists, ids.rows)
+        has_value = ~(colon | np.asarray(pc.ends_with(tokens, "=")))
+        ids = layout.filter(has_value)
+        values = numbers(parts.take(bounds[1:][has_value] - 1), "score", lists, ids.rows)
 
         labels = pc.dictionary_encode(pc.ascii_rtrim(parts.take(bounds[:-1][named]), ":"))
         label_of = np.full(len(tokens), len(labels.dictionary))  # The last label is that of unnamed scores.
         label_of[named] = labels.indices
         run_start = np.maximum.accumulate(
-            np.where(named | (places.positions == 0), np.arange(len(tokens)), 0)
-        )[valued]
-        label, nth = label_of[run_start], np.arange(len(values)) - offsets_of(valued)[run_start] + 1
+            np.where(named | (layout.positions == 0), np.arange(len(tokens)), 0)
+        )[has_value]
+        label = label_of[run_start]
+        nth = np.arange(len(values)) - offsets_of(has_value)[run_start] + 1
         self._check_unnamed(ids.sum(label == len(labels.dictionary)), lists)
 
         kinds, first = distinct(pair(label, nth))
-        known, names = [*labels.dictionary.to_pylist(), None], Vocabulary()
+        known = [*labels.dictionary.to_pylist(), None]
+        names = Vocabulary()
         name_ids = names.add(_score_name(known[label[i]], nth[i]) for i in first)
         return Scores(names, Ragged(name_ids[kinds], ids.offsets), values)
 
     def _check_unnamed(self, counts: np.ndarray, lists: Lists) -> None:
         self.unnamed = int(counts[0]) if self.unnamed is None else self.unnamed
-        if (odd := counts != self.unnamed).any():
+        if (differs := counts != self.unnamed).any():
             message = (
-                f"there are {counts[odd.argmax()]:.0f} unnamed scores, "
+                f"there are {counts[differs.argmax()]:.0f} unnamed scores, "
                 f"but the first line has {self.unnamed}. Give every line the same scores."
             )
-            raise lists.error(int(odd.argmax()), message)
+            raise lists.error(int(differs.argmax()), message)
 
 
 def _score_name(label: str | None, nth: int) -> str:
@@ -128,7 +139,9 @@ def _unmark(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Take the source spans, such as `|0-1|`, out of the texts, and write them as a phrase alignment."""
     plain, alignments = [], []
     for text in texts.to_pylist():
-        parts, links, start = _SPAN_MARK.split(text), [], 0
+        parts = _SPAN_MARK.split(text)
+        links = []
+        start = 0
         for phrase, span in zip(parts[::2], parts[1::2], strict=False):
             if words := len(phrase.split()):
                 links.append(f"{span}={start}-{start + words - 1}")

@@ -16,6 +16,7 @@ from cemt.errors import InputError
 
 
 def is_nematus(file: Input) -> bool:
+    """Whether the first lines have one bare score, which reads as a cost or a log-probability."""
     rows = head_fields(file)
     if not rows or not all(
         len(row) in (3, 4) and row[0].isdigit() and re.fullmatch(NUMBER, row[2]) for row in rows
@@ -36,6 +37,7 @@ def is_nematus(file: Input) -> bool:
 
 
 def read_nematus(file: Input) -> Iterator[Lists]:
+    """Read Nematus' N-best lists. Costs become negative totals."""
     for block, offsets in by_id(file):
         rows = split_fields(block, file, 3, "id ||| text ||| score")
         lists = Lists(file.name, block.lines, offsets, field(rows, 1))

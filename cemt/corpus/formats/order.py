@@ -35,27 +35,31 @@ def on_disk(rows: Iterable[tuple], columns: str = "id, line, text") -> Iterator[
 
 
 def blocks_of(rows: Iterable[Row]) -> Iterator[Numbered]:
-    held, size = [], 0
+    """Gather rows into blocks of lines, each with its lines' ids."""
+    pending = []
+    size = 0
     for row, last in mark_last(iter(rows)):
-        held.append(row)
+        pending.append(row)
         if (size := size + len(row[2])) >= reading.BLOCK_CHARACTERS or last:
-            ids, lines, texts = zip(*held, strict=True)
+            ids, lines, texts = zip(*pending, strict=True)
             yield Block(pa.array(texts, pa.string()), np.array(lines)), np.array(ids)
-            held, size = [], 0
+            pending, size = [], 0
 
 
 def _sorted(blocks: Iterable[Numbered]) -> Iterator[Row]:
-    rows = (zip(ids.tolist(), own.lines.tolist(), own.texts.to_pylist(), strict=True) for own, ids in blocks)
+    rows = (
+        zip(ids.tolist(), block.lines.tolist(), block.texts.to_pylist(), strict=True) for block, ids in blocks
+    )
     with on_disk(chain.from_iterable(rows)) as database:
         yield from database.execute("SELECT * FROM rows ORDER BY id, line")
 
 
-def _filled(rows: Iterator[Row], file: Input, due: int, filler: str) -> Iterator[Row]:
+def _fill_gaps(rows: Iterator[Row], file: Input, expected: int, filler: str) -> Iterator[Row]:
     for row in rows:
-        if due < row[0] <= due + _MAX_GAP:
+        if expected < row[0] <= expected + _MAX_GAP:
             file.warn_once(row[1], "ids are missing before this one. Each counts as an empty translation.")
-            yield from ((missing, row[1], filler) for missing in range(due, row[0]))
-        due = max(due, row[0] + 1)
+            yield from ((missing, row[1], filler) for missing in range(expected, row[0]))
+        expected = max(expected, row[0] + 1)
         yield row
 
 
@@ -68,38 +72,46 @@ def in_order(
     The last list of a block may go on in the next, so it is held back until then.
     """
     nothing = Block(pa.array([], pa.string()), np.empty(0, np.int64)), np.empty(0, np.int64)
-    (held, ids), due, marked, is_sorted = nothing, first, mark_last(blocks), False
-    while item := next(marked, None):
+    pending, ids = nothing
+    expected = first
+    remaining = mark_last(blocks)
+    is_sorted = False
+    while item := next(remaining, None):
         (block, more), last = item
-        held = Block(pa.concat_arrays([held.texts, block.texts]), np.append(held.lines, block.lines))
+        pending = Block(pa.concat_arrays([pending.texts, block.texts]), np.append(pending.lines, block.lines))
         ids = np.append(ids, more)
         starts = np.flatnonzero(np.diff(ids, prepend=-1))
-        if (wrong := np.flatnonzero(ids[starts] != due + np.arange(len(starts)))).size:
+        if (wrong := np.flatnonzero(ids[starts] != expected + np.arange(len(starts)))).size:
             if is_sorted:
-                at = starts[wrong[0]]
-                raise file.error(held.lines[at], _misplaced(ids[at], due + wrong[0], first))
-            rows = _sorted(chain([(held, ids)], (own for own, _ in marked)))
-            marked = mark_last(blocks_of(_filled(rows, file, due, filler) if filler else rows))
-            (held, ids), is_sorted = nothing, True
+                index = starts[wrong[0]]
+                raise file.error(
+                    pending.lines[index], _wrong_id_message(ids[index], expected + wrong[0], first)
+                )
+            rows = _sorted(chain([(pending, ids)], (numbered for numbered, _ in remaining)))
+            remaining = mark_last(blocks_of(_fill_gaps(rows, file, expected, filler) if filler else rows))
+            pending, ids = nothing
+            is_sorted = True
             continue
         offsets = np.append(starts, len(ids)) if last else starts
-        if whole := offsets[-1]:
-            yield Block(held.texts[:whole], held.lines[:whole]), offsets
-        held, ids, due = Block(held.texts[whole:], held.lines[whole:]), ids[whole:], due + len(offsets) - 1
+        if complete := offsets[-1]:
+            yield Block(pending.texts[:complete], pending.lines[:complete]), offsets
+        pending = Block(pending.texts[complete:], pending.lines[complete:])
+        ids = ids[complete:]
+        expected += len(offsets) - 1
         if len(ids) > MAX_HYPOTHESES * lines_each:
-            raise file.error(held.lines[0], LIST_TOO_LONG)
-        if held.texts.nbytes > reading.MAX_LINE_CHARACTERS:
-            raise file.error(held.lines[0], LIST_TOO_LARGE)
+            raise file.error(pending.lines[0], LIST_TOO_LONG)
+        if pending.texts.nbytes > reading.MAX_LINE_CHARACTERS:
+            raise file.error(pending.lines[0], LIST_TOO_LARGE)
 
 
-def _misplaced(found: int, due: int, first: int) -> str:
-    if first <= found < due:
+def _wrong_id_message(actual: int, expected: int, first: int) -> str:
+    if first <= actual < expected:
         return (
-            f"the id {found} comes again, long after its list. "
+            f"the id {actual} comes again, long after its list. "
             "Bring each list's lines together, as `sort -s -n -k1,1` does for lines that start with their id."
         )
     return (
-        f"the id is {found}, where {due} is due. Ids must count from {first} without gaps. "
+        f"the id is {actual}, where {expected} is due. Ids must count from {first} without gaps. "
         "Give every source a hypothesis, if only an empty one."
     )
 

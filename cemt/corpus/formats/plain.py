@@ -14,7 +14,7 @@ from cemt.ops.ragged import Ragged, offsets_of
 
 
 def plain_lists(systems: Sequence[pa.Array], file: str, line: int) -> Lists:
-    """Several systems' lines make lists."""
+    """Make a list for each line number, with a hypothesis from each system."""
     count, size = len(systems), len(systems[0])
     texts = systems[0] if count == 1 else interleave(systems).values
     lists = Lists(file, np.arange(line, line + size).repeat(count), np.arange(size + 1) * count, texts)
@@ -24,7 +24,7 @@ def plain_lists(systems: Sequence[pa.Array], file: str, line: int) -> Lists:
 
 
 def system_scores(offsets: np.ndarray, names: Sequence[str]) -> Scores:
-    """In each list with a hypothesis for every system, rank n has the score of the n-th name."""
+    """Scores that tell the systems apart: in a list with all of them, rank n has the n-th name."""
     lists = Ragged.numbering(np.diff(offsets))
     full = lists.spread(lists.lengths == len(names))
     ids = Ragged(lists.positions[full].astype(np.int32), offsets_of(full))
@@ -32,6 +32,6 @@ def system_scores(offsets: np.ndarray, names: Sequence[str]) -> Scores:
 
 
 def read_plain(file: Input) -> Iterator[Lists]:
-    """With `nbest`, so many lines make a list."""
+    """Read a translation a line. With `nbest`, so many lines make a list."""
     for block, offsets in in_equal_lists(file, 1, pattern=""):
         yield Lists(file.name, block.lines, offsets, block.texts)

@@ -16,6 +16,8 @@ _SHAPE = "Each line must be what Sockeye writes with `--output-type json`."
 
 
 def read_sockeye(file: Input) -> Iterator[Lists]:
+    """Read Sockeye's objects in the order of their `sentence_id`."""
+
     def numbered(block: Block) -> Numbered:
         ids = pc.struct_field(pc.extract_regex(block.texts, r'"sentence_id"\s*:\s*(?P<id>\d{1,18})'), 0)
         if ids.null_count:
@@ -24,22 +26,24 @@ def read_sockeye(file: Input) -> Iterator[Lists]:
 
     def blocks() -> Iterator[Block]:
         for block, offsets in in_order(map(numbered, objects(file)), file, first=1):
-            if (again := np.diff(offsets) > 1).any():
+            if (repeated := np.diff(offsets) > 1).any():
                 message = "this `sentence_id` comes twice. Give the output of one run."
-                raise file.error(block.lines[offsets[again.argmax()] + 1], message)
+                raise file.error(block.lines[offsets[repeated.argmax()] + 1], message)
             yield block
 
     return read_records(blocks(), file, _record, _SHAPE)
 
 
-def _record(own: Record, line: int) -> Record:
-    texts = own.get("translations") or [own["translation"]]
-    costs = [cost[0] if isinstance(cost, list) else cost for cost in own.get("scores") or [own["score"]]]
+def _record(output: Record, line: int) -> Record:
+    texts = output.get("translations") or [output["translation"]]
+    costs = [
+        cost[0] if isinstance(cost, list) else cost for cost in output.get("scores") or [output["score"]]
+    ]
     worst = max(filter(math.isfinite, costs), default=0)  # An empty translation's cost is infinite.
     return {
-        "key": own.get("key", own.get("id")),
-        "source": own.get("source", own.get("text")),
-        "references": own.get("references"),
+        "key": output.get("key", output.get("id")),
+        "source": output.get("source", output.get("text")),
+        "references": output.get("references"),
         "hypotheses": [
             {"text": text, "score": -(cost if math.isfinite(cost) else worst)}
             for text, cost in zip(texts, costs, strict=True)

@@ -28,6 +28,7 @@ _NO_TEXT = r"(?i)^\s*(#?n/a)?\s*$"
 
 
 def read_table(file: Input) -> Iterator[Lists]:
+    """Read a table's rows as lists, and keep all their cells for the results."""
     if not file.shows(r"\S"):
         return
     header = header_of(file)
@@ -57,28 +58,29 @@ def table_labels(file: Input) -> Label:
 
 
 def _check_lists(block: list[list[Row]], header: Header, file: Input) -> None:
-    """Say so if a key of its own keeps each row from the list that its rank or system would put it in."""
+    """Warn if rows stay apart only because their keys differ, though a rank or system would join them."""
     roles = header.roles
-    places = roles.get("rank") or roles.get("system")
-    if places and {"key", "source"} <= roles.keys() and all(len(rows) == 1 for rows in block):
-        pairs = {(row.cells[roles["source"][0]], row.cells[places[0]]) for [row] in block}
+    indices = roles.get("rank") or roles.get("system")
+    if indices and {"key", "source"} <= roles.keys() and all(len(rows) == 1 for rows in block):
+        pairs = {(row.cells[roles["source"][0]], row.cells[indices[0]]) for [row] in block}
         if len(dict(pairs)) < len(pairs):
             message = "rows with one source make no list, as their keys differ. To join them, give"
             file.warn_once(header.row + 1, f"{message} {column_option('key', '')}.")
 
 
 def _has_totals(rows: list[Row], header: Header) -> bool:
-    """A list in which a row lacks its score has none."""
-    places = header.roles.get("score")
-    return bool(places and not any(NO_NUMBER.match(row.cells[places[0]].strip()) for row in rows))
+    """Whether every row of a list has the system's score. If one lacks it, none is used."""
+    indices = header.roles.get("score")
+    return bool(indices and not any(NO_NUMBER.match(row.cells[indices[0]].strip()) for row in rows))
 
 
 def _lists(grouped: list[list[Row]], header: Header, quoted: bool, scored: bool, file: Input) -> Lists:
     row_numbers, lines, cells = zip(*(row for rows in grouped for row in rows), strict=True)
     columns = [_column(written, quoted) for written in zip(*cells, strict=True)]
-    roles = {role: columns[places[0]] for role, places in header.roles.items()}
+    roles = {role: columns[indices[0]] for role, indices in header.roles.items()}
     lists = Lists(file.name, np.array(lines), offsets_of(list(map(len, grouped))), roles["translation"])
-    lists.cells, lists.rows = pa.record_batch(columns, header.names), np.array(row_numbers)
+    lists.cells = pa.record_batch(columns, header.names)
+    lists.rows = np.array(row_numbers)
     if "key" in roles:
         keys = pc.utf8_trim_whitespace(roles["key"].take(lists.offsets[:-1])).to_pylist()
         lists.keys = pa.array([orjson.dumps(key) if key else None for key in keys], pa.string())
@@ -110,7 +112,7 @@ def _first_filled(cells: pa.Array, lists: Lists) -> pa.Array:
 
 
 def named_system_scores(lists: Lists) -> Scores | None:
-    """In a list of several systems, each hypothesis has the score `system=NAME`."""
+    """Scores that tell the systems apart: in a list of several, a hypothesis has `system=NAME`."""
     assert lists.systems is not None
     sizes = np.diff(lists.offsets)
     if not (several := (sizes > 1).repeat(sizes)).any():
@@ -130,26 +132,26 @@ def _decimals(cells: pa.Array, role: str, lists: Lists) -> np.ndarray:
 
 
 def _add_labels(lists: Lists, header: Header, columns: list[pa.Array], file: Input) -> None:
-    """A fault in a column of labels is only noted: it stops nobody who has no use for them."""
+    """Read the columns of labels. A fault in one is only noted, as the user may have no use for it."""
 
-    def filled(place: int) -> pa.Array:
-        return pc.if_else(pc.match_substring_regex(columns[place], _NO_TEXT), None, columns[place])
+    def filled(index: int) -> pa.Array:
+        return pc.if_else(pc.match_substring_regex(columns[index], _NO_TEXT), None, columns[index])
 
-    if places := header.roles.get("reference"):
-        rows = list(zip(*(filled(place).to_pylist() for place in places), strict=True))
+    if indices := header.roles.get("reference"):
+        rows = list(zip(*(filled(index).to_pylist() for index in indices), strict=True))
         distinct = (dict.fromkeys(rows[start:stop]) for start, stop in pairwise(lists.offsets.tolist()))
-        references = [[text for row in found for text in row if text] or [""] for found in distinct]
+        references = [[text for row in cells for text in row if text] or [""] for cells in distinct]
         lists.references = pa.array(references, pa.list_(pa.string()))
         if (others := header.unread_post_edits) and "reference" not in file.columns:
-            names = " or ".join(repr(header.names[place]) for place in (places[0], others[0]))
+            names = " or ".join(repr(header.names[index]) for index in (indices[0], others[0]))
             message = f"the references could be {names}. Choose with {column_option('reference')}."
             lists.label_errors["references"] = str(file.error(header.row + 1, message))
-    if places := header.roles.get("rating"):
+    if indices := header.roles.get("rating"):
         try:
-            lists.ratings = _decimals(columns[places[0]], "rating", lists)
+            lists.ratings = _decimals(columns[indices[0]], "rating", lists)
         except InputError as error:
             lists.label_errors["ratings"] = str(error)
-    if places := header.roles.get("tags"):
-        lists.tags = filled(places[0])
-    if places := header.roles.get("source_tags"):
-        lists.source_tags = filled(places[0])
+    if indices := header.roles.get("tags"):
+        lists.tags = filled(indices[0])
+    if indices := header.roles.get("source_tags"):
+        lists.source_tags = filled(indices[0])

@@ -38,10 +38,12 @@ _SHAPE = (
     f"Or say which is which, as in {column_option('translation')}."
 )
 
-Roles = dict[str, list[int]]  # the places of the columns, by role
+Roles = dict[str, list[int]]  # the indices of the columns, by role
 
 
 class Header(NamedTuple):
+    """A table's header row: where it is, how the table is delimited, and its columns' names and roles."""
+
     row: int
     delimiter: str
     names: list[str]
@@ -50,6 +52,7 @@ class Header(NamedTuple):
     by_order: list[str]  # the source's and the translation's names, if only their order says which is which
 
     def reader(self, lines: Iterable[str], quoted: bool = True) -> Any:
+        """A `csv.reader` for lines of this table."""
         dialect: Any = {
             "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
             "delimiter": self.delimiter,
@@ -58,7 +61,7 @@ class Header(NamedTuple):
 
     def matching(self, pattern: str) -> list[int]:
         """The indices of the columns whose names match, without their case, spaces and underscores."""
-        return [index for index, name in enumerate(self.names) if re.fullmatch(pattern, _plain(name))]
+        return [index for index, name in enumerate(self.names) if re.fullmatch(pattern, _normalised(name))]
 
     def named(self, pattern: str) -> list[int]:
         """The indices of the columns that match and have no role yet."""
@@ -67,16 +70,17 @@ class Header(NamedTuple):
 
     @property
     def unread_post_edits(self) -> list[int]:
+        """The indices of the columns that are named as post-edits and have no role."""
         return self.named(_POST_EDIT)
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.lower())
 
 
-def _places(names: Sequence[str], wanted: str) -> list[int]:
+def _find_columns(names: Sequence[str], wanted: str) -> list[int]:
     exact = [n for n, name in enumerate(names) if name == wanted]
-    return exact or [n for n, name in enumerate(names) if _plain(name) == _plain(wanted)]
+    return exact or [n for n, name in enumerate(names) if _normalised(name) == _normalised(wanted)]
 
 
 @cache
@@ -92,35 +96,37 @@ def _add_languages(header: Header) -> None:
     """Columns named for two languages, as in `id,en,de`, are the source and then the translation."""
     roles = header.roles
     languages = [n for n in header.named(".+") if _languages().fullmatch(header.names[n].strip())]
-    certain = [n for n in languages if _plain(header.names[n]) not in ("id", "no")]  # Those may number rows.
+    certain = [
+        n for n in languages if _normalised(header.names[n]) not in ("id", "no")
+    ]  # Those may number rows.
     if len(languages) + ("source" in roles) + ("translation" in roles) > 2:
         languages = certain
     if "translation" in roles:
-        found = [n for n in certain if n < roles["translation"][0]]
-        roles |= {"source": found} if len(found) == 1 else {}
+        candidates = [n for n in certain if n < roles["translation"][0]]
+        roles |= {"source": candidates} if len(candidates) == 1 else {}
     elif len(sides := [*roles.get("source", []), *languages]) == 2 and (languages[1:] or sides[0] < sides[1]):
         roles |= {"source": sides[:1], "translation": sides[1:]}
         header.by_order.extend(header.names[n] for n in sides if len(languages) == 2)
 
 
-def _add_roles(header: Header, chosen: Mapping[str, Sequence[str]], by_language: bool) -> None:
-    """First those that the user has chosen. An empty name chooses no column for its role."""
+def _add_roles(header: Header, user_columns: Mapping[str, Sequence[str]], by_language: bool) -> None:
+    """Give the columns their roles, first as the user chose. An empty name chooses no column for its role."""
     roles = header.roles
 
     def add(role: str, pattern: str) -> None:
-        if role not in chosen and role not in roles and (places := header.named(pattern)):
-            roles[role] = places
+        if role not in user_columns and role not in roles and (indices := header.named(pattern)):
+            roles[role] = indices
 
-    for role, names in chosen.items():
-        if places := [place for name in names if name for place in _places(header.names, name)]:
-            roles[role] = places
+    for role, names in user_columns.items():
+        if indices := [index for name in names if name for index in _find_columns(header.names, name)]:
+            roles[role] = indices
     for role, pattern in _NAMES.items():
         add(role, pattern)
-    add("reference" if "translation" in roles or "translation" in chosen else "translation", _TARGET)
+    add("reference" if "translation" in roles or "translation" in user_columns else "translation", _TARGET)
     add("reference", _POST_EDIT)
     add("rating", Z_SCORE)
-    lacking = {"source", "translation"} - roles.keys()
-    if by_language and lacking and lacking.isdisjoint(chosen) and len(header.names) > 1:
+    missing = {"source", "translation"} - roles.keys()
+    if by_language and missing and missing.isdisjoint(user_columns) and len(header.names) > 1:
         _add_languages(header)
     add("key", _ID)
 
@@ -130,8 +136,8 @@ def _ending(file: Input) -> str | None:
 
 
 def likeliest_header(file: Input) -> Header:
-    """Of the first rows, that which names the most columns."""
-    found = [Header(0, ",", [], {}, False, [])]
+    """The row, among the first few, that gives the most columns a role under any delimiter."""
+    candidates = [Header(0, ",", [], {}, False, [])]
     for row, line in enumerate(file.head[: TITLE_ROWS + 1]):
         for delimiter in "\t,;":
             header = Header(
@@ -140,11 +146,10 @@ def likeliest_header(file: Input) -> Header:
             with suppress(csv.Error):
                 header.names.extend(next(header.reader([line]), []))
             _add_roles(header, file.columns, bool(_ending(file) or file.columns) or not header.padded)
-            found.append(header)
-    best = max(found, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
-    if (
-        len(best.names) == 1 and _ending(file) != "tsv"
-    ):  # No delimiter shows, but a CSV's cells may be quoted.
+            candidates.append(header)
+    best = max(candidates, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
+    # No delimiter shows, but a CSV's cells may be quoted.
+    if len(best.names) == 1 and _ending(file) != "tsv":
         others = (best._replace(delimiter=delimiter) for delimiter in ",;")
         return next((header for header in others if fits(file, header, True)), best)
     return best
@@ -156,12 +161,12 @@ def _is_in_step(file: Input) -> bool:
     return bool(lines and sentences and lines[0] in sentences)
 
 
-def _holds_no_text(file: Input, header: Header, place: int) -> bool:
+def _holds_no_text(file: Input, header: Header, index: int) -> bool:
     """Whether the first rows have only numbers or flags in a column."""
     cells: list[str] = []
     with suppress(csv.Error):
         rows = header.reader(file.head[header.row + 1 :], header.delimiter != "\t")
-        cells.extend(row[place].strip() for row in rows if len(row) > place)
+        cells.extend(row[index].strip() for row in rows if len(row) > index)
     return any(cells) and all(re.fullmatch(_NO_TEXT, cell, re.IGNORECASE) for cell in cells)
 
 
@@ -177,7 +182,9 @@ def fits(file: Input, header: Header, quoted: bool) -> bool:
 
 
 def is_table(file: Input) -> bool:
-    header, ending = likeliest_header(file), _ending(file)
+    """Whether a file is a table. An error, if it may be one and its header does not settle that."""
+    header = likeliest_header(file)
+    ending = _ending(file)
     if file.columns or (ending and "translation" in header.roles):
         return True
     if header.padded and header.roles and not ending and _is_in_step(file):
@@ -200,20 +207,21 @@ def header_of(file: Input) -> Header:
     header = likeliest_header(file)
     for role, names in file.columns.items():
         for name in names:
-            if name and not _places(header.names, name):
-                listed = ", ".join(repr(name[:40]) for name in header.names[:30])
-                message = f"there is no column {name!r} for the {role}. Choose among {listed}."
+            if name and not _find_columns(header.names, name):
+                choices = ", ".join(repr(name[:40]) for name in header.names[:30])
+                message = f"there is no column {name!r} for the {role}. Choose among {choices}."
                 raise file.error(header.row + 1, message)
     if "translation" not in header.roles:
         raise file.error(header.row + 1, f"no column holds the translations. {_SHAPE} {IF_PLAIN}")
     for role in "translation", "source":
-        if len(places := header.roles.get(role, [])) > 1:
-            message = f"columns {places[0] + 1} and {places[1] + 1} could both be the {role}."
+        if len(indices := header.roles.get(role, [])) > 1:
+            message = f"columns {indices[0] + 1} and {indices[1] + 1} could both be the {role}."
             raise file.error(header.row + 1, f"{message} Choose one with {column_option(role)}.")
-    [place], references = header.roles["translation"], header.roles.get("reference", [])
-    has_target = any(re.fullmatch(_TARGET, _plain(header.names[n])) for n in references)
-    if has_target and "translation" not in file.columns and _holds_no_text(file, header, place):
-        message = f"the column {header.names[place]!r} is named as a translation, but holds numbers or flags."
+    [index] = header.roles["translation"]
+    references = header.roles.get("reference", [])
+    has_target = any(re.fullmatch(_TARGET, _normalised(header.names[n])) for n in references)
+    if has_target and "translation" not in file.columns and _holds_no_text(file, header, index):
+        message = f"the column {header.names[index]!r} is named as a translation, but holds numbers or flags."
         raise file.error(
             header.row + 1, f"{message} Choose the translations with {column_option('translation')}."
         )

@@ -23,12 +23,14 @@ QUOTED_CELL = r'^"[^"]*(""[^"]*)+"$'  # a cell of TSV that can only be a spreads
 # The n-th row of a sentence with one rank, or of one system, is in that sentence's n-th list.
 _IN_LISTS = """
     SELECT min(line) OVER (PARTITION BY sentence, nth) AS first, text FROM (
-        SELECT *, row_number() OVER (PARTITION BY sentence, place ORDER BY line) AS nth FROM rows
+        SELECT *, row_number() OVER (PARTITION BY sentence, slot ORDER BY line) AS nth FROM rows
     ) ORDER BY first, rank, line
 """
 
 
 class Row(NamedTuple):
+    """One row of a table, below the header."""
+
     number: int  # among the rows, from 0
     line: int  # where in the file it starts
     cells: list[str]
@@ -51,7 +53,10 @@ def read_rows(file: Input, header: Header, quoted: bool) -> Iterator[Row]:
         pc.binary_join_element_wise(block, "", "\n").to_pylist() for block in file.blocks
     )
     reader = header.reader(islice(texts, header.row + 1, None), quoted)
-    number, line, width, waiting = 0, header.row + 2, len(header.names), []
+    number = 0
+    line = header.row + 2
+    width = len(header.names)
+    waiting = []  # blank rows, which count only if a filled one follows
     needed = max(header.roles["translation"] + header.roles.get("source", []))
     try:
         for cells in reader:
@@ -82,9 +87,9 @@ def in_lists(rows: Iterator[Row], header: Header) -> Iterator[Iterable[Row]]:
     if not {"rank", "system"} & header.roles.keys():
         yield from zip(rows)
         return
-    with on_disk(_placed(rows, header), "sentence, place, rank, line, text") as database:
-        for _, found in groupby(database.execute(_IN_LISTS), itemgetter(0)):
-            yield (Row(*orjson.loads(text)) for _, text in found)
+    with on_disk(_rows_to_sort(rows, header), "sentence, slot, rank, line, text") as database:
+        for _, group in groupby(database.execute(_IN_LISTS), itemgetter(0)):
+            yield (Row(*orjson.loads(text)) for _, text in group)
 
 
 def in_blocks(lists: Iterator[Iterable[Row]], file: Input) -> Iterator[list[list[Row]]]:
@@ -109,16 +114,17 @@ def in_blocks(lists: Iterator[Iterable[Row]], file: Input) -> Iterator[list[list
     yield block
 
 
-def _placed(rows: Iterator[Row], header: Header) -> Iterator[tuple]:
-    """For each row: its sentence, its place in a list, its rank, its line, and the row itself.
+def _rows_to_sort(rows: Iterator[Row], header: Header) -> Iterator[tuple]:
+    """For each row: its sentence, its slot in a list (a rank or system), its rank, its line and itself.
 
     A sentence is known by its document, key and source, and beside a rank by its system too.
     """
-    roles, ranked = header.roles, "rank" in header.roles
+    roles = header.roles
+    ranked = "rank" in roles
     key_before, source_before = None, ""
     for row in rows:
         document, key, source, system, rank = (
-            [row.cells[place].strip() for place in roles.get(role, [])]
+            [row.cells[index].strip() for index in roles.get(role, [])]
             for role in ("document", "key", "source", "system", "rank")
         )
         if source == [""] and any(key) and key == key_before:  # A spreadsheet's merged cells are blank.
@@ -126,8 +132,8 @@ def _placed(rows: Iterator[Row], header: Header) -> Iterator[tuple]:
         key_before, source_before = key, "".join(source)
         written = "".join(rank[:1]).replace(",", ".")
         value = float(written) if re.fullmatch(NUMBER, written) else None
-        place = value if ranked else system[0] or None
+        slot = value if ranked else system[0] or None
         # A row with a blank key and source stands alone. Without those columns, `nth` parts the lists.
         known = any(key + source) or not key + source
-        sentence = [document, key, source, system * ranked] if known and place is not None else row.line
-        yield orjson.dumps(sentence), place, value, row.line, orjson.dumps(tuple(row))
+        sentence = [document, key, source, system * ranked] if known and slot is not None else row.line
+        yield orjson.dumps(sentence), slot, value, row.line, orjson.dumps(tuple(row))

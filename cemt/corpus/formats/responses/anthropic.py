@@ -17,9 +17,11 @@ _STOP_REASONS = {
 
 
 def matches(body: Record) -> bool:
+    """Whether the object is a response of the Messages API."""
     return "content" in body and ("stop_reason" in body or body.get("type") == "message")
 
 
 def translations(body: Record) -> list[Translations]:
+    """The response's one list, with a choice for each translation."""
     problem = _STOP_REASONS.get(body.get("stop_reason") or "")
     return [Translations([Choice(text_of(body["content"]), problem=problem)])]

@@ -18,7 +18,7 @@ _BY_FIRST_LINE = "SELECT * FROM rows ORDER BY min(rowid) OVER (PARTITION BY id),
 
 
 def in_request_order(file: Input, in_file_order: str) -> Iterator[Block]:
-    """One line for each id, in the order of the numbers in the ids if they differ only in those.
+    """Yield one line for each id, sorted by the numbers in the ids if those are all that differs.
 
     `in_file_order` names the format that reads the same lines without sorting them.
     """
@@ -26,12 +26,12 @@ def in_request_order(file: Input, in_file_order: str) -> Iterator[Block]:
 
     def rows() -> Iterator[Row]:
         lines = (zip(block.lines.tolist(), block.texts.to_pylist(), strict=True) for block in objects(file))
-        for place, (line, text) in enumerate(chain.from_iterable(lines)):
+        for index, (line, text) in enumerate(chain.from_iterable(lines)):
             with errors_at(file, line, KNOWN_JSON):
                 key = key_of(parse(text, KNOWN_JSON))
             if len(patterns) < 2:
-                patterns.add(str(place + 1) if key is None else _DIGITS.sub("0", str(key)))
-            sortable = place if key is None else _DIGITS.sub(lambda number: number[0].zfill(20), str(key))
+                patterns.add(str(index + 1) if key is None else _DIGITS.sub("0", str(key)))
+            sortable = index if key is None else _DIGITS.sub(lambda number: number[0].zfill(20), str(key))
             yield sortable, line, text
 
     with on_disk(rows()) as database:
@@ -67,4 +67,4 @@ def _has_translation(row: Row, file: Input) -> bool:
         if not (response := unwrap(parse(text, KNOWN_JSON))):
             return False
         vendor, body = response
-        return any(answer_of(choice) for found in vendor.translations(body) for choice in found.choices)
+        return any(answer_of(choice) for answer in vendor.translations(body) for choice in answer.choices)

@@ -23,6 +23,7 @@ class Problem(Enum):
 
     @property
     def keeps_text(self) -> bool:
+        """Whether the choice's text is still read."""
         return self is Problem.CUT_OFF
 
 
@@ -44,6 +45,7 @@ class Translations(NamedTuple):
 
     @classmethod
     def missing(cls, problem: Problem) -> "Translations":
+        """A list of one empty translation, for a request that gave none."""
         return cls([Choice(problem=problem)])
 
 
@@ -56,6 +58,7 @@ def field(record: Record, name: str) -> Any:
 
 
 def by_index(choices: list[Record]) -> list[Record]:
+    """The choices in the order of their `index`."""
     return sorted(choices, key=lambda choice: choice.get("index") or 0)
 
 

@@ -7,7 +7,7 @@ PATTERN = r'"detected(_source_lang(uage)?|SourceLang)"\s*:|"translations"\s*:\s*
 
 
 def matches(body: Record) -> bool:
-    """A whole response, or one of the results that the SDKs return."""
+    """Whether the object is a whole response, or one of the results that an SDK returns."""
     if "translations" in body:
         return any("text" in item for item in body["translations"] if isinstance(item, dict))
     languages = field(body, "detected_source_lang"), body.get("detected_source_language")
@@ -15,4 +15,5 @@ def matches(body: Record) -> bool:
 
 
 def translations(body: Record) -> list[Translations]:
+    """A list of one translation for each text of the request."""
     return [Translations([Choice(item["text"], verbatim=True)]) for item in body.get("translations", [body])]

@@ -26,6 +26,7 @@ _INLINED = [
 
 
 def matches(body: Record) -> bool:
+    """Whether the object is a response of `generateContent`."""
     counted = field(field(body, "usage_metadata") or {}, "total_token_count")  # It may hold nothing else.
     return any(
         value is not None for value in (body.get("candidates"), field(body, "prompt_feedback"), counted)
@@ -33,6 +34,7 @@ def matches(body: Record) -> bool:
 
 
 def translations(body: Record) -> list[Translations]:
+    """The response's one list, with a choice for each translation."""
     if candidates := body.get("candidates"):
         return [Translations([_choice(candidate) for candidate in by_index(candidates)])]
     blocked = field(field(body, "prompt_feedback") or {}, "block_reason")

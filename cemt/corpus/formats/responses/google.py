@@ -7,7 +7,7 @@ PATTERN = r'"translated(Text|_text)"\s*:'
 
 
 def matches(body: Record) -> bool:
-    """A whole response, or one of the results that the SDK of v2 returns."""
+    """Whether the object is a whole response, or one of the results that an SDK returns."""
     items = body.get("translations", [body])
     # A text that failed has no `translatedText`, and often no other field.
     return bool(items) and all(
@@ -17,6 +17,7 @@ def matches(body: Record) -> bool:
 
 
 def translations(body: Record) -> list[Translations]:
+    """A list of one translation for each text of the request."""
     items = field(body, "glossary_translations") or body.get("translations", [body])
     return [Translations([_choice(_text(item))], item.get("input")) for item in items]
 

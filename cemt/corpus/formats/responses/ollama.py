@@ -10,10 +10,12 @@ _MAX_CHUNKS = 1_000_000
 
 
 def matches(body: Record) -> bool:
+    """Whether the object is a response of Ollama, or a chunk of one."""
     return "done" in body and ("message" in body or isinstance(body.get("response", {}), str | None))
 
 
 def translations(body: Record) -> list[Translations]:
+    """The response's one list, with a choice for each translation."""
     problem = Problem.CUT_OFF if body.get("done_reason") == "length" else None
     return [Translations([Choice(_text(body), body.get("logprobs"), problem)])]
 
@@ -39,9 +41,11 @@ class Stream:
             raise InputError(f"a response passes the limit of {_MAX_CHUNKS:,} chunks. Turn streaming off.")
         if chunk["done"] is False:
             return None
-        whole = chunk | {"message": {"content": "".join(self._texts)}, "logprobs": self._logprobs}
+        response = chunk | {"message": {"content": "".join(self._texts)}, "logprobs": self._logprobs}
         self.clear()
-        return whole
+        return response
 
     def clear(self) -> None:
-        self.line, self._texts, self._logprobs = None, [], []
+        """Forget the unfinished response."""
+        self.line = None
+        self._texts, self._logprobs = [], []

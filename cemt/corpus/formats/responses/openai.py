@@ -22,10 +22,12 @@ _FINISH_REASONS = {
 
 
 def matches(body: Record) -> bool:
+    """Whether the object is a completion, or a response of the Responses API."""
     return "choices" in body or body.get("object") == "response" or isinstance(body.get("output"), list)
 
 
 def translations(body: Record) -> list[Translations]:
+    """The response's one list, with a choice for each translation."""
     if "choices" not in body:
         return [Translations([_response(body)])]
     if body.get("object") == "chat.completion.chunk":
@@ -69,7 +71,8 @@ def _logprobs(logprobs: Any) -> Any:
 
 def _response(body: Record) -> Choice:
     """The answer in a response of the Responses API, without reasoning, commentary and tool calls."""
-    status, problem = body.get("status") or "completed", None
+    status = body.get("status") or "completed"
+    problem = None
     if status == "incomplete":
         reason = (body.get("incomplete_details") or {}).get("reason")
         problem = Problem.FILTERED if reason == "content_filter" else Problem.CUT_OFF

@@ -31,7 +31,8 @@ class _Converter:
     """Turns the objects of one file, in order, into records of cemt's JSON Lines."""
 
     def __init__(self, file: Input) -> None:
-        self.hypotheses, self.stream = HypothesisMaker(file), ollama.Stream()
+        self.hypotheses = HypothesisMaker(file)
+        self.stream = ollama.Stream()
         self.failed_line: int | None = None
         self.has_several_sources = False  # whether one response has answered several
 
@@ -39,39 +40,40 @@ class _Converter:
         """One record for each source that the object answers."""
         inlined = gemini.inlined_results(value)
         for result in [value] if inlined is None else inlined:
-            answered = self._translations(result, line)
-            for found, source in zip(answered, _sources(result, answered), strict=True):
+            answers = self._translations(result, line)
+            for answer, source in zip(answers, _sources(result, answers), strict=True):
                 yield {
                     "key": key_of(result),
                     "source": source,
                     "references": result.get("references"),
-                    "hypotheses": self.hypotheses(found.choices, line),
+                    "hypotheses": self.hypotheses(answer.choices, line),
                 }
 
     def _translations(self, result: Record, line: int) -> list[Translations]:
         if response := unwrap(result):
             vendor, body = response
-            whole = self.stream.add(body, line) if vendor is ollama else body
-            answered = [] if whole is None else vendor.translations(whole)
-            self.has_several_sources |= len(answered) > 1
+            complete = self.stream.add(body, line) if vendor is ollama else body
+            answers = [] if complete is None else vendor.translations(complete)
+            self.has_several_sources |= len(answers) > 1
         else:
             self.stream.clear()  # An error ends a stream.
-            answered, self.failed_line = [Translations.missing(Problem.FAILED)], self.failed_line or line
+            answers = [Translations.missing(Problem.FAILED)]
+            self.failed_line = self.failed_line or line
         if self.failed_line and self.has_several_sources:
             raise InputError(
                 f"the request on line {self.failed_line:,} failed, and requests here have several texts, "
                 "so it is unknown how many translations are missing. Repeat it, and replace that line."
             )
-        return answered
+        return answers
 
 
-def _sources(result: Record, answered: list[Translations]) -> list[str | None]:
+def _sources(result: Record, answers: list[Translations]) -> list[str | None]:
     """The source of each list: what the caller saved beside the response, or what the response repeats."""
-    if len(answered) > 1 and result.get("references"):
+    if len(answers) > 1 and result.get("references"):
         raise InputError("this response has several translations. Give `references` as files instead.")
-    if (source := result.get("source")) is None or not answered:
-        return [found.source for found in answered]
+    if (source := result.get("source")) is None or not answers:
+        return [answer.source for answer in answers]
     sources = source if isinstance(source, list) else [source]
-    if len(sources) != len(answered):
-        raise InputError(f"`source` must have one text for each of the {len(answered):,} translations.")
+    if len(sources) != len(answers):
+        raise InputError(f"`source` must have one text for each of the {len(answers):,} translations.")
     return sources

@@ -70,12 +70,13 @@ def _reasoning_length(pieces: list[bytes], text: str) -> int:
 
 
 def _match(pieces: list[bytes], values: list[float], text: bytes) -> Scored | None:
-    """Find the text in some reading of the pieces. Failing that, take them all if they are about as long."""
-    wanted, sizes = _without_spaces(text), []
-    for reading in _readings(pieces, text):
-        bare = list(map(_without_spaces, reading))
-        offsets = list(accumulate(map(len, bare), initial=0))
-        spelled = _mask_special(b"".join(bare), wanted)
+    """Find the text in some spelling of the pieces. Failing that, take them all if they are about as long."""
+    wanted = _without_spaces(text)
+    sizes = []
+    for spelling in _spellings(pieces, text):
+        unspaced = list(map(_without_spaces, spelling))
+        offsets = list(accumulate(map(len, unspaced), initial=0))
+        spelled = _mask_special(b"".join(unspaced), wanted)
         if (start := _find(wanted, spelled, offsets)) >= 0:
             first = bisect_right(offsets, start) - 1 if start else 0
             parts = [wanted[max(a - start, 0) : b - start] for a, b in pairwise(offsets[first:])]
@@ -86,14 +87,14 @@ def _match(pieces: list[bytes], values: list[float], text: bytes) -> Scored | No
     return None
 
 
-def _readings(pieces: list[bytes], text: bytes) -> Iterator[list[bytes]]:
+def _spellings(pieces: list[bytes], text: bytes) -> Iterator[list[bytes]]:
     """What the pieces spell as they are, as SentencePiece's, as byte-level ones, and with lost bytes."""
     yield pieces
     tokens = list(map(to_fallback, pieces))
     yield [from_fallback(token.replace("▁", " ")) for token in tokens]
     yield list(map(from_alphabet, tokens))
     if _LOST in (spelled := b"".join(pieces)) and _LOST not in text:
-        yield _mended(pieces, spelled.removesuffix(spelled.lstrip()) + text)
+        yield _restore_lost_bytes(pieces, spelled.removesuffix(spelled.lstrip()) + text)
 
 
 def _without_spaces(data: bytes) -> bytes:
@@ -108,20 +109,24 @@ def _mask_special(spelled: bytes, text: bytes) -> bytes:
 def _find(text: bytes, spelled: bytes, offsets: list[int]) -> int:
     """Where the text last stands in whole tokens, or else where it last stands at all, or -1."""
     ends = set(offsets)
-    whole = (start for start in reversed(offsets) if start + len(text) in ends)
-    return next((start for start in whole if spelled.startswith(text, start)), spelled.rfind(text))
+    at_boundaries = (start for start in reversed(offsets) if start + len(text) in ends)
+    return next((start for start in at_boundaries if spelled.startswith(text, start)), spelled.rfind(text))
 
 
-def _mended(pieces: Sequence[bytes], text: bytes) -> list[bytes]:
-    """Pieces that lost their bytes share the text between their neighbours."""
-    mended, at = [], 0
+def _restore_lost_bytes(pieces: Sequence[bytes], text: bytes) -> list[bytes]:
+    """Replace pieces that lost their bytes by equal shares of the text between their neighbours."""
+    restored = []
+    position = 0
     runs = [list(run) for _, run in groupby(pieces, lambda piece: _LOST in piece)]
     for run, following in pairwise([*runs, [_LOST]]):
         if _LOST in run[0]:
-            end = text.find(b"".join(following), at + len(run))
-            end = text.find(following[0], at + len(run)) if end < 0 else end
-            size = (len(text) if end < 0 else end) - at
-            run = [text[at + n * size // len(run) : at + (n + 1) * size // len(run)] for n in range(len(run))]
-        mended += run
-        at += sum(map(len, run))
-    return mended
+            end = text.find(b"".join(following), position + len(run))
+            end = text.find(following[0], position + len(run)) if end < 0 else end
+            size = (len(text) if end < 0 else end) - position
+            run = [
+                text[position + n * size // len(run) : position + (n + 1) * size // len(run)]
+                for n in range(len(run))
+            ]
+        restored += run
+        position += sum(map(len, run))
+    return restored

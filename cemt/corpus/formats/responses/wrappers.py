@@ -10,7 +10,7 @@ from cemt.errors import InputError
 
 
 class Vendor(Protocol):
-    """A module that knows one vendor's layout."""
+    """A module that knows one vendor's layout. The package's docstring says what its functions do."""
 
     def matches(self, body: Record) -> bool: ...
 
@@ -53,5 +53,5 @@ def _reports_failure(body: Record) -> bool:
 
 def key_of(record: Record) -> Any:
     """The id that the caller gave the request, or None."""
-    places = [place for place in (record, record.get("metadata")) if isinstance(place, dict)]
-    return next((place[name] for place in places for name in ("custom_id", "key") if name in place), None)
+    holders = [holder for holder in (record, record.get("metadata")) if isinstance(holder, dict)]
+    return next((holder[name] for holder in holders for name in ("custom_id", "key") if name in holder), None)
