@@ -82,7 +82,7 @@ def test_alignment_follows_pieces_onto_words(read):
 
 
 @pytest.mark.parametrize(
-    ("text", "tokens", "given", "words", "end"),
+    ("text", "tokens", "logprobs", "words", "end"),
     [
         ("un@@ seen cat", None, [-1, -2, -4], [-3, -4], 0),
         ("un@@ seen cat", None, [-1, -2, -4, -8], [-3, -4], -8),

@@ -38,7 +38,7 @@ LEGACY = {"tokens": ["a", "bytes: \\xe7\\x8c", "bytes:\\xab", " b"], "token_logp
 
 
 @pytest.mark.parametrize(
-    ("given", "end"),
+    ("response", "end"),
     [
         (choice("a 猫 b", [b"a", b" " + CAT[:2], CAT[2:], b" b"], [-1, -2, -4, -8]), 0),
         (choice("a 猫 b", [b"a", b" " + LOST, LOST, b" b", b"<|im_end|>"], [-1, -2, -4, -8, -16]), -16),
