@@ -84,6 +84,7 @@ def features(
         if not shards:
             raise InputError(f"{files.hypotheses} is empty. Give a file with hypotheses.")
         data = Dataset(shards, device)
+        check_level(level, has_sources=data.sources is not None)
         rows = feature_batches(
             data,
             level,

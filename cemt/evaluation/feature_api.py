@@ -33,9 +33,7 @@ def feature_table(
             one, the features are all those that need no resources, such as a dictionary.
     """
     plugins.load()
-    check_level(level)
-    if sources is None and LEVELS[level] is SOURCE_WORD:
-        raise InputError("There are no source words without the sources. Give them, or choose another level.")
+    check_level(level, has_sources=sources is not None)
     estimator = model if isinstance(model, Estimator | None) else load(model)
     saved = estimator.model if estimator else None
     tokenizer = saved.tokenizer if saved else Tokenizer()
@@ -52,10 +50,12 @@ def feature_table(
     return table.add_column(table.column_names.index(last_key) + 1, "text", texts)
 
 
-def check_level(level: str) -> None:
-    """Refuse a name that is no level's."""
+def check_level(level: str, *, has_sources: bool = True) -> None:
+    """Refuse a name that is no level's, and source words without sources."""
     if level not in LEVELS:
         raise InputError(f"The level must be one of {', '.join(LEVELS)}, not {level!r}.")
+    if LEVELS[level] is SOURCE_WORD and not has_sources:
+        raise InputError("There are no source words without the sources. Give them, or choose another level.")
 
 
 def _row_texts(batch: Batch, level: Level, tokenizer: Tokenizer) -> pa.Array:
