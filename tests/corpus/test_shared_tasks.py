@@ -173,6 +173,8 @@ def test_eos_and_its_tag_are_dropped(write):
         True
     ]
     assert bad_words(batch, Tokenizer("none")) == [["b"], [], []]
+    [mostly] = read_lists(Files(write("edited", "a <EOS>\nb\nc\xa0<EOS>\n")))
+    assert mostly.texts.to_pylist() == list("abc") and mostly.has_eos.tolist() == [True, False, True]
     for as_text in Files(files.hypotheses, format="plain"), Files(write("other", "a b <EOS>\nc\n")):
         assert next(read_lists(as_text)).texts[0].as_py() == "a b <EOS>"
     with pytest.raises(InputError, match=r"3 tags for 2 words.*<EOS>"):

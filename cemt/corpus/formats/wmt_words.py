@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from cemt.corpus.formats.input import Input
 from cemt.corpus.lists import Lists
 
-_EOS = r"(^|[ \t])<EOS>[ \t]*$"
+_EOS = "(^|[ \t\xa0])<EOS>[ \t\xa0]*$"
 
 
 def is_wmt_words(file: Input) -> bool:
-    """Whether all the first lines that are not blank end in `<EOS>`."""
-    return any(map(str.strip, file.head)) and all(re.search(_EOS, line) for line in file.head if line.strip())
+    """Whether most of the first lines that are not blank end in `<EOS>`."""
+    lines = [line for line in file.head if line.strip()]
+    return 2 * sum("<EOS>" in line and bool(re.search(_EOS, line)) for line in lines) > len(lines)
 
 
 def remove_eos(lists: Lists) -> None:
