@@ -42,6 +42,7 @@ class NetworkModule(LightningModule):
         self.penalties = {name: torch.as_tensor(penalty) for name, penalty in penalties.items()}
         self.make_optimizer, self.make_scheduler = optimizer, scheduler
         self.val_metrics = self.metrics()
+        self._loss_sum = torch.zeros(())  # over this epoch's training batches
 
     def metrics(self) -> MetricCollection:
         """Return the metrics to log on validation data, beside the loss."""
@@ -76,8 +77,10 @@ class NetworkModule(LightningModule):
 
     def training_step(self, batch: TrainingBatch, index: int) -> Tensor:
         loss = self._mean_losses(self(batch.features, batch.mask), batch).sum()
-        mean = loss.detach() / len(self.target_columns)
-        self.log("train/loss", mean, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+        self._loss_sum = loss.detach() + (self._loss_sum if index else 0)
+        if index + 1 == self.trainer.num_training_batches:  # `log` costs as much as a small network's step.
+            mean = self._loss_sum / (index + 1) / len(self.target_columns)
+            self.log("train/loss", mean, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
         return loss + sum((size * weights.square()).sum() for weights, size in self._penalised) / 2
 
     def validation_step(self, batch: TrainingBatch, index: int) -> None:

@@ -1,7 +1,6 @@
 """The learner of networks: MLPs, many at once as a bank, or any other `torch.nn.Module`."""
 
 import inspect
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -45,7 +44,7 @@ _REGRESSION_FACTOR = 5.0  # Squared error on a standardised score is this much s
 _POOLING_FACTOR = 2.0  # The word model's probabilities already say most, so the other inputs count for less.
 _POOLED_SHARE = 0.05  # the share of the penalty that an MLP's weights on those probabilities bear
 _STEPS_PER_EPOCH, _BATCH_SIZES = (
-    int(os.environ.get("STEPS", 24)),
+    24,
     (64, 8192),
 )  # The default batch size aims at the first, within the second.
 

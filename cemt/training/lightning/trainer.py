@@ -33,7 +33,7 @@ from cemt.training.lightning.devices import cluster_environment, from_first_rank
 from cemt.training.lightning.loggers import make_logger
 from cemt.training.lightning.targets import build
 
-_MIN_DELTA = 1e-4  # A smaller fall in validation loss does not put off stopping.
+_MIN_DELTA = 3e-4  # A smaller fall in validation loss does not put off stopping.
 _FEW_WEIGHTS = 200_000  # A network with fewer is quicker on one thread.
 _SET_ELSEWHERE = {"logger": "logger=…", "callbacks": "+callbacks.NAME._target_=…"}
 _DEFAULTS: dict[str, Any] = {
