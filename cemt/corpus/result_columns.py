@@ -6,7 +6,8 @@ Each pattern matches a run of column names in a header in which a tab follows ev
 import re
 
 SCORE_COLUMNS = re.compile(
-    r"(?<=\t)(cemt_)*head\t(cemt_)*(p_correct|score)\t((cemt_)*accept\t)?((cemt_)*findings\t)?"
+    r"(?<=\t)(cemt_)*head\t(cemt_)*(p_correct|score)\t((cemt_)*doubtful_source_words\t)?"
+    r"((cemt_)*accept\t)?((cemt_)*findings\t)?"
 )
 CHECK_COLUMNS = re.compile(r"(?<=\t)(cemt_)*critical\t(cemt_)*findings\t")
 

@@ -8,7 +8,7 @@ import cemt
 from cemt.corpus import Files, Label, Tokenizer
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.corpus.reading import read_lists
-from cemt.training.app import settings_of
+from cemt.training.config.parsing import config_of
 from support.corpus import column
 from support.corpus import read as read
 from support.runs import RECORDS, cli, metrics, read_jsonl
@@ -195,5 +195,5 @@ def test_keys_that_keep_rows_out_of_lists_are_pointed_out(write, caplog):
 
 def test_the_columns_are_those_of_the_splits_that_are_tables():
     settings = "data.train.hypotheses=a.txt", "data.test.hypotheses=b.csv", "data.columns.translation=de"
-    files = settings_of(list(settings)).data.files()
+    files = config_of(settings).data.files()
     assert (files["train"].columns, files["test"].columns) == ({}, {"translation": ["de"]})
