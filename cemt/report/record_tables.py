@@ -1,6 +1,5 @@
 """Laying out records as a table: first the input's columns, then the results."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -8,17 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.records import critical_kinds
+from cemt.corpus.result_columns import CHECK_COLUMNS, SCORE_COLUMNS
 from cemt.ops.ragged import offsets_of
 from cemt.report.findings import describe_findings
 from cemt.report.text import keys_of
 
 _INPUT_COLUMNS = "id", "key", "rank", "system", "source", "text"
-# The names of the columns that an earlier run added to a table, each followed by a tab.
-_EARLIER_SCORES = re.compile(
-    r"(?<=\t)(cemt_)*head\t(cemt_)*(p_correct|score)\t((cemt_)*doubtful_source_words\t)?"
-    r"((cemt_)*accept\t)?((cemt_)*findings\t)?"
-)
-_EARLIER_CHECK = re.compile(r"(?<=\t)(cemt_)*critical\t(cemt_)*findings\t")
 
 
 def record_tables(
@@ -73,7 +67,7 @@ def _rejected_words(lists: pa.Array) -> pa.Array:
 def _beside_input_table(cells: pa.StructArray, results: dict[str, pa.Array]) -> pa.RecordBatch:
     """Append the results to the user's table. They replace only the results of an earlier run."""
     columns = list(zip(cells.type.names, cells.flatten(), strict=True))
-    for result, pattern in ("head", _EARLIER_SCORES), ("findings", _EARLIER_CHECK):
+    for result, pattern in ("head", SCORE_COLUMNS), ("findings", CHECK_COLUMNS):
         header = "".join(name.replace("\t", " ") + "\t" for name, _ in columns)
         if result in results and (earlier := pattern.search(header)):
             del columns[header.count("\t", 0, earlier.start()) : header.count("\t", 0, earlier.end())]
