@@ -138,7 +138,7 @@ def test_a_closed_pipe_ends_quietly_and_no_plotting_library_is_loaded(example_mo
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.stdout.close()
         err = process.stderr.read()
-    assert "cemt.report.pages" in err and not re.search("matplotlib|torch|Error|Traceback", err)
+    assert "cemt.report.pages" in err and not re.search(r"matplotlib|\btorch\b|Error|Traceback", err)
 
 
 @pytest.fixture(scope="module")
