@@ -17,6 +17,7 @@ from cemt.training.config.model import DirectConfig
 from cemt.training.data import Fold, RunData
 from cemt.training.fit import Fitted, fit_all
 from cemt.training.lightning.devices import rank
+from cemt.training.lightning.loggers import log_images
 from cemt.training.lightning.trainer import Fitter
 from cemt.training.results import write_json
 from cemt.training.spec import TrainingData
@@ -62,7 +63,7 @@ def run_study(config: Config, data: RunData, folder: Path) -> None:
     if rank() == 0:
         results = _describe(config, data, cells)
         write_json(folder / "study.json", results)
-        show_study(results, folder)
+        log_images(config, folder, show_study(results, folder))
 
 
 def _compete(

@@ -26,7 +26,7 @@ from cemt.training.config import Config
 from cemt.training.data import RunData
 from cemt.training.fit import Fitted
 from cemt.training.folder import METRICS
-from cemt.training.lightning.loggers import log_run
+from cemt.training.lightning.loggers import log_images, log_run
 from cemt.training.submissions import write_submissions
 
 _BLIND = (
@@ -141,4 +141,5 @@ def _report(
         for kind, figure in figures.items()
         if kind != "risk"
     }
-    log_run(config, page.parent, metrics, images)
+    log_images(config, page.parent, images)
+    log_run(config, page.parent, metrics)

@@ -5,12 +5,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 
 from cemt.features import Inputs, select
-from cemt.models.bayes import Coder, discounted
 from cemt.models.calibration import sigmoid
-from cemt.models.naive_bayes import NaiveBayes
+from cemt.models.naive_bayes import Coder, NaiveBayes, discounted
 from cemt.store import Table
 from cemt.training.cross_priors import CrossPriors
 
@@ -35,10 +33,11 @@ def test_naive_bayes_is_the_papers_formula(names):
     test = {"word": np.arange(24), "size": np.arange(24, dtype=np.float32) % 3, "phrase": np.arange(24) % 7}
     coders = {name: Coder(np.unique(train[name])) for name in names}
     coders["size"] = Coder.quantiles(train["size"], 20)
-    module = NaiveBayes(coders, b)
-    rows = np.column_stack([*(coder(train[name]) for name, coder in coders.items()), labels])
-    for part in np.array_split(rows, 3):
-        module.training_step(torch.tensor(part, dtype=torch.float32), 0)
+    parts = [
+        ({name: train[name][rows] for name in names}, labels[rows])
+        for rows in np.array_split(np.arange(60), 3)
+    ]
+    scorer = NaiveBayes.fit(coders, parts, b)
 
     def joint(i, c):
         own = labels[train["word"] == test["word"][i]].tolist() if "word" in names else []
@@ -48,7 +47,7 @@ def test_naive_bayes_is_the_papers_formula(names):
         return p
 
     expected = [joint(i, 1) / (joint(i, 0) + joint(i, 1)) for i in range(24)]
-    assert sigmoid(module.estimate()(test)) == pytest.approx(expected)
+    assert sigmoid(scorer(test)) == pytest.approx(expected)
 
 
 def test_nothing_is_discounted_unless_something_is_unseen():

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cemt.models import Network, Scaler
+from cemt.models import MLP, Scaler
 from cemt.models.priors import Prior
-from cemt.models.scorers import Perceptron
+from cemt.models.scorers import NetworkScorer
 from cemt.ops import Ragged
 from cemt.report.json_lines import json_lines
 
@@ -48,7 +48,7 @@ def test_a_row_of_a_network_is_the_same_alone_and_equals_numpy(features):
         random.standard_normal(shape, np.float32)
         for shape in [(features, 300), (6, features), 6, 5, features]
     )
-    scaler, network = Scaler(mean, np.full(features, 0.4, np.float32)), Network(weight, bias, output)
+    scaler, network = Scaler(mean, np.full(features, 0.4, np.float32)), MLP(weight, bias, output)
     sums = weight @ np.clip((columns - mean[:, None]) / 0.4, -5, 5) + bias[:, None]
     together = network(scaler(list(columns)))
     np.testing.assert_allclose(together, sums[0] + output @ np.maximum(sums[1:], 0), atol=1e-4)
@@ -58,9 +58,9 @@ def test_a_row_of_a_network_is_the_same_alone_and_equals_numpy(features):
 def test_a_perceptron_scores_many_blocks_of_rows_by_its_prior():
     prior = Prior(np.array([7, -9]), np.float32([1, 5]), np.float32([2, -4]))
     scaler = Scaler(np.zeros(2, np.float32), np.ones(2, np.float32))
-    network = Network(np.float32([[1, 2]]), np.float32([0.25]), np.float32([]))
+    network = MLP(np.float32([[1, 2]]), np.float32([0.25]), np.float32([]))
     which = np.random.default_rng(0).integers(0, 3, 100_001)
-    found = Perceptron(["word", "word:seen"], {"word": prior}, scaler, network)(
+    found = NetworkScorer(["word", "word:seen"], {"word": prior}, scaler, network)(
         {"word": np.array([7, -9, 3])[which]}
     )
     expected = 0.25 + np.array([2 / 4 + 2 * np.log(2), -4 / 8 + 2 * np.log(6), 0])

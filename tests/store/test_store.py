@@ -77,29 +77,6 @@ def test_the_rows_in_hand_do_not_grow_with_the_lists(tmp_path, write, monkeypatc
             assert sum(sizes) == 2 * count * each and max(sizes) < 1200
 
 
-@given(
-    size=st.integers(0, 200), batch=st.integers(1, 40), capacity=st.integers(1, 90), ranks=st.integers(1, 3)
-)
-def test_the_cache_gives_each_row_once_in_equal_steps(tmp_path_factory, size, batch, capacity, ranks):
-    rows = on_disk(tmp_path_factory.mktemp("rows"), np.arange(2.0 * size).reshape(size, 2))
-    epochs = [list(RandomCache(rows, batch, capacity, 0, rank, ranks)) for rank in range(ranks)]
-    assert len(set(map(len, epochs))) == 1
-    assert all(len(drawn) <= batch for epoch in epochs for drawn in epoch)
-    seen = sorted(row for epoch in epochs for drawn in epoch for row in drawn.tolist())
-    assert seen == [[2 * n, 2 * n + 1] for n in range(size)]
-
-
-def test_the_order_follows_the_seed_and_the_epoch_also_in_workers(tmp_path):
-    cache = RandomCache(on_disk(tmp_path, np.arange(500.0)[:, None]), 16, 100, seed=1)
-    first, again = (torch.cat(list(cache)).flatten().tolist() for _ in range(2))
-    cache.epoch = 1
-    assert first == again != torch.cat(list(cache)).flatten().tolist()
-    assert max(first[:16]) < 100  # Rows enter in file order.
-    assert sorted(torch.cat(list(DataLoader(cache, None, num_workers=2))).flatten().tolist()) == list(
-        range(500)
-    )
-
-
 def test_work_ahead_keeps_its_order_and_does_not_run_away():
     started = []
     results = in_turn(lambda n: started.append(n) or n * n, range(50))

@@ -3,6 +3,7 @@
 import gzip
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,7 @@ def train(*settings):
 def results(folder):
     """The bytes of all that a run gives, but for the page and TensorBoard's events, which have its name."""
     files = [Path(folder, "metrics.json"), *Path(folder).glob("model/*"), *Path(folder).glob("predictions/*")]
-    return {file.name: file.read_bytes() for file in files}
+    return {file.name: file.read_bytes() for file in files if file.is_file()}
 
 
 def wait_for(condition, seconds=120):
@@ -42,6 +43,12 @@ def wait_for(condition, seconds=120):
     while not condition():
         assert time.monotonic() < end
         time.sleep(0.02)
+
+
+def is_running(pid):
+    with suppress(OSError):
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    return False
 
 
 def note(name, *words):
@@ -61,9 +68,9 @@ def watch(patch=setattr, pause=None, together=1):
     """
     from cemt.files import reading
     from cemt.store import examples, extraction
-    from cemt.training import trainer
+    from cemt.training.lightning.callbacks import ResumeCheckpoint
 
-    compute, save, epochs = extraction.Extraction._compute, trainer.save_checkpoint, []
+    compute, save, epochs = extraction.Extraction._compute, ResumeCheckpoint._save_checkpoint, []
 
     def noted_compute(self, families, batch, *others):
         for family in families:
@@ -71,10 +78,11 @@ def watch(patch=setattr, pause=None, together=1):
         wait_for(lambda: len({pid for pid, *_ in notes("computed")}) >= together)
         return compute(self, families, batch, *others)
 
-    def noted_save(module, path):
-        save(module, path)
+    def noted_save(self, trainer, path):
+        save(self, trainer, path)
         epochs.append(path)
-        note("epochs", path.stem, len(module.history))
+        if trainer.is_global_zero:
+            note("epochs", Path(path).stem, trainer.current_epoch + 1)
         if len(epochs) == pause:
             note("paused", os.getpid())
             time.sleep(300)
@@ -82,7 +90,7 @@ def watch(patch=setattr, pause=None, together=1):
     patch(reading, "BLOCK_CHARACTERS", len(LISTS) // 6)
     patch(examples, "_RANGE_ROWS", 500)
     patch(extraction.Extraction, "_compute", noted_compute)
-    patch(trainer, "save_checkpoint", noted_save)
+    patch(ResumeCheckpoint, "_save_checkpoint", noted_save)
 
 
 def computed_once():

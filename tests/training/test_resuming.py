@@ -8,15 +8,14 @@ import shlex
 import signal
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from safetensors.numpy import load_file
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cemt.__main__ import run as run_cemt
-from support.jobs import DDP, LISTS, SMALL, computed_once, notes, results, train, wait_for, watch
+from support.jobs import DDP, LISTS, SMALL, computed_once, is_running, notes, results, train, wait_for, watch
 from support.jobs import here as here
 
 FORKS = multiprocessing.get_context("forkserver")
@@ -82,7 +81,9 @@ def test_a_run_resumes_from_its_last_epoch(start, watched, undisturbed, end):
     wait_for(lambda: notes("paused"))
     os.kill(run.pid, end)
     assert status(run) == -end
-    assert [bool(load_file(file)) for file in Path("run/.checkpoints").iterdir()] == [True, True]
+    assert [
+        torch.load(file, weights_only=True)["epoch"] >= 1 for file in Path("run/.checkpoints").iterdir()
+    ] == [True, True]
     assert train("hydra.run.dir=run") == 0 and results("run") == results(undisturbed)
     assert [epoch for _, epoch in notes("epochs")] == list("12341234") and computed_once()
     assert all(curve("run", level) == curve(undisturbed, level) for level in ("word", "sentence"))
@@ -90,30 +91,29 @@ def test_a_run_resumes_from_its_last_epoch(start, watched, undisturbed, end):
 
 
 @pytest.mark.parametrize(
-    "settings", [["hydra.run.dir=a"], ["-m", "seed=0,1", "hydra.sweep.dir=a"], [*DDP, "hydra.run.dir=a"]]
+    "settings",
+    [
+        ["hydra.run.dir=a"],
+        ["-m", "seed=0,1", "hydra.sweep.dir=a"],
+        [*DDP, "plugins=[support.pausing]", "hydra.run.dir=a"],
+    ],
 )
 def test_ctrl_c_stops_every_process_and_says_how_to_resume(here, start, settings):
-    run = start(*settings, pause=2)
+    run = start(*settings, pause=None if "trainer=ddp" in settings else 2)
     wait_for(lambda: notes("paused"))
     ranks = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
     os.kill(run.pid, signal.SIGINT)
-    assert status(run) == -signal.SIGINT and len(ranks) == ("trainer=ddp" in settings)
+    assert status(run) == -signal.SIGINT and (len(ranks) >= 2) == ("trainer=ddp" in settings)
     wait_for(lambda: not any(map(is_running, ranks)))
     assert notes("errors")[1:] == [f"Stopped. To resume, give the same command with {settings[-1]}".split()]
     [config] = here.glob("a/**/config.yaml")
     assert [path.name for path in config.parent.glob(".*")] == [".checkpoints"]
 
 
-def is_running(pid):
-    with suppress(OSError):
-        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
-    return False
-
-
 def test_a_checkpoint_that_is_damaged_or_of_other_data_is_not_used(here, watched, undisturbed, monkeypatch):
     def stopped(run):
         with monkeypatch.context() as patch:
-            patch.setattr("cemt.training.run.conclude", lambda *_: sys.exit(9))
+            patch.setattr("cemt.training.run.write_results", lambda *_: sys.exit(9))
             assert train(f"hydra.run.dir={run}") == 9
 
     (here / "lists.jsonl").write_bytes(LISTS.replace(b" the ", b" a "))
@@ -124,6 +124,25 @@ def test_a_checkpoint_that_is_damaged_or_of_other_data_is_not_used(here, watched
         file.write_bytes(file.read_bytes()[:-5])
     for run in "changed", "damaged":
         assert train(f"hydra.run.dir={run}") == 0 and results(run) == results(undisturbed)
+
+
+def test_a_network_with_dropout_resumes_too_and_one_that_had_stopped_trains_no_more(here, monkeypatch):
+    settings = "model=gru", "trainer.max_epochs=12", "trainer.patience=1", "model.learning_rate=0.1"
+    watch(monkeypatch.setattr)
+    assert train(*settings, "hydra.run.dir=unbroken") == 0
+    epochs = notes("epochs")
+    assert 2 < len(epochs) < 24
+    (here / "epochs").unlink()
+    for method, stops in ("ResumeCheckpoint.on_train_epoch_start", 2), ("KeepBestWeights.on_fit_end", 1):
+        calls = iter(range(stops - 1, -1, -1))
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                f"cemt.training.lightning.callbacks.{method}",
+                lambda *_, calls=calls: next(calls) or sys.exit(9),
+            )
+            assert train(*settings, "hydra.run.dir=run") == 9
+    assert train(*settings, "hydra.run.dir=run") == 0
+    assert results("run") == results("unbroken") and notes("epochs") == epochs
 
 
 def test_a_run_may_be_killed_at_any_moment(start, watched, undisturbed):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.jobs import DDP, SMALL, computed_once, notes, results, train, wait_for, watch
+from support.jobs import DDP, SMALL, computed_once, is_running, notes, results, train, wait_for, watch
 from support.jobs import here as here
 from support.paths import ROOT
 
@@ -48,13 +48,13 @@ def queued():
 
 @needs_slurm
 def test_an_array_shares_its_extraction_and_resumes_when_pre_empted(here, launch, monkeypatch):
-    sweep = launch("pause:6,together:2", "model.hidden=3,99,5", "hydra.sweep.dir=sweep")
+    sweep = launch("pause:6,together:2", "model.hidden=3,-1,5", "hydra.sweep.dir=sweep")
     wait_for(lambda: len(notes("paused")) == 2)
     assert len({job.split("_")[0] for job in queued()}) == 1
     subprocess.run(["srun", "--partition=urgent", "--cpus-per-task=8", "true"], check=True, timeout=120)
     assert sweep.wait(300) == 1
     printed = (here / "printed").read_text()
-    assert "Error: model.hidden must be from 0 to 20, not 99." in printed and "Traceback" not in printed
+    assert "Error: model.hidden must be 0 or more, not -1." in printed and "Traceback" not in printed
     assert len(computed_once()) >= 2
     assert len(notes("epochs")) == len(set(map(tuple, notes("epochs")))) == 2 * 2 * 4
 
@@ -74,6 +74,27 @@ def test_each_rank_is_a_task_and_a_job_that_times_out_resumes(here, launch):
     first, second = (log.read_text() for log in sorted(here.glob("sweep/slurm/*_log.err")))
     assert "goes on after epoch 2" in first and "source sentences" not in second
     assert "metrics.json" in results("sweep/0")
+
+
+def under_srun(*settings):
+    command = ["srun", "-n2", sys.executable, ROOT / "train.py", *SMALL, *DDP, "level=word", *settings]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [ROOT, ROOT / "tests"]))}
+    return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=240)
+
+
+@needs_slurm
+def test_the_tasks_of_a_plain_srun_are_the_ranks_of_one_run(here):
+    done = under_srun()
+    assert done.returncode == 0 and done.stderr.count("source sentences") == 1, done.stderr
+    [folder] = here.glob("outputs/*")
+    assert "metrics.json" in results(folder)
+
+
+@needs_slurm
+def test_a_dead_task_ends_one_that_waits_for_it_as_under_nccl(here):
+    done = under_srun("+callbacks.fault={_target_:support.outside.Fault,stuck:true}")
+    assert done.returncode != 0 and "A rank was killed" in done.stderr and "Traceback" not in done.stderr
+    assert not is_running((here / "rank-0").read_text())
 
 
 @needs_slurm

@@ -39,8 +39,8 @@ def make_logger(config: Config, folder: Path, name: str) -> Logger | None:
     return logger
 
 
-def log_run(config: Config, folder: Path, metrics: Mapping[str, Any], images: Mapping[str, bytes]) -> None:
-    """Log a run's settings with its validation and test figures. TensorBoard also gets the PNG images."""
+def log_run(config: Config, folder: Path, metrics: Mapping[str, Any]) -> None:
+    """Log a run's settings with its validation and test figures."""
     if not (logger := make_logger(config, folder, "")):
         return
     settings = dict(flat(asdict(config)))
@@ -49,13 +49,19 @@ def log_run(config: Config, folder: Path, metrics: Mapping[str, Any], images: Ma
         # then stand for a whole sweep. Left to itself, TensorBoard puts the settings that differ first.
         for summary in hparams(settings, {})[1:]:
             logger.experiment.file_writer.add_summary(summary)
-        for tag, png in images.items():
-            pixels = np.rint(imread(io.BytesIO(png))[..., :3] * 255).astype(np.uint8)
-            logger.experiment.add_image(tag, pixels, dataformats="HWC")
     else:
         logger.log_hyperparams(settings)
     logger.log_metrics(_figures(metrics), 0)
     logger.finalize("success")
+
+
+def log_images(config: Config, folder: Path, images: Mapping[str, bytes]) -> None:
+    """Log PNG files' contents by their tags, if the logger is TensorBoard's."""
+    if isinstance(logger := make_logger(config, folder, ""), TensorBoardLogger):
+        for tag, png in images.items():
+            pixels = np.rint(imread(io.BytesIO(png))[..., :3] * 255).astype(np.uint8)
+            logger.experiment.add_image(tag, pixels, dataformats="HWC")
+        logger.finalize("success")
 
 
 def _figures(metrics: Mapping[str, Any]) -> dict[str, float]:
