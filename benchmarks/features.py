@@ -11,7 +11,7 @@ from cemt.corpus.text import read_texts
 from cemt.features import Context, Inputs, extract, select
 from cemt.labels import Comparison, NistWeights, label_records
 from cemt.levels import LEVELS
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 from cemt.resources import Resources
 
 NEWS = data_folder() / "newstest2010-fr-en"
@@ -36,7 +36,7 @@ def describe(tokenizer: Tokenizer, resources: Resources) -> None:
         extract(Context(batch, resources, inputs), wanted)
         label_records(Comparison(batch, lambda: weights))
 
-    list(in_turn(work, batches))  # as the store goes through its shards
+    list(prefetch_map(work, batches))  # as the store goes through its shards
 
 
 def features(scratch: Path) -> None:

@@ -1,4 +1,4 @@
-"""The CUDA kernels must give the CPU's results: on a card, or in Numba's simulator."""
+"""The CUDA kernels must give the CPU's results: on a gpu, or in Numba's simulator."""
 
 import warnings
 
@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cemt.errors import InputError
 from cemt.ops import Ragged, TranslationTable, align, centre_distances, list_edit_distances, train_model1
-from cemt.ops.cuda import card
+from cemt.ops.cuda import gpu
 from cemt.ops.ragged import offsets_of
 
 DEVICES = "cuda", "cpu"
@@ -56,25 +56,25 @@ def edges() -> None:
 
 def batches(count: int) -> None:
     """With room for all, and then for little, so that every input takes several batches."""
-    rng, most = np.random.default_rng(1), card.MOST_BYTES
+    rng, most = np.random.default_rng(1), gpu.MAX_BYTES
     sources = made_up.sentences(rng, count, 6)
     hypotheses, source, target = made_up.lists(rng, sources, 4), *made_up.bitext(rng, 15 * count, 3)
     source, target = (Ragged(side.tokens % (count // 2), side.offsets) for side in (source, target))
     cells = len(train_model1(source, target, 0, empty_word=count).probabilities)
-    for card.MOST_BYTES in most, 100 * count:
+    for gpu.MAX_BYTES in most, 100 * count:
         check_lists(hypotheses, offsets_of([4] * count))
         check_pairs(hypotheses, rng.integers(0, len(hypotheses), (2, 2 * count)))
-    for card.MOST_BYTES in most, 96 * cells:
+    for gpu.MAX_BYTES in most, 96 * cells:
         check_em(source, target, 2, count)
-    card.MOST_BYTES = 20 * cells
+    gpu.MAX_BYTES = 20 * cells
     with np.testing.assert_raises_regex(InputError, "does not fit"):
         train_model1(source, target, empty_word=count, device="cuda")
-    card.MOST_BYTES = most
+    gpu.MAX_BYTES = most
 
 
 def main() -> None:
     if config.ENABLE_CUDASIM:
-        card.MOST_THREADS = 3  # Each is a Python thread.
+        gpu.MAX_THREADS = 3  # Each is a Python thread.
         warnings.filterwarnings("ignore", "overflow")  # Bit vectors and hashes wrap around.
     edges()
     for count in [8] if config.ENABLE_CUDASIM else [8, 1000]:

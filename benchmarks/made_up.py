@@ -42,7 +42,7 @@ def lists(rng: np.random.Generator, sources: Ragged, size: int) -> Ragged:
     best = translations(rng, sources)
     doubts = rng.random(len(best.tokens)) * best.spread(best.lengths) < _DOUBTS
     others = np.where(rng.random(len(doubts)) < 0.15, -1, words(rng, len(doubts))).astype(np.int32)
-    copies, places = best.take_with_places(np.repeat(np.arange(len(best)), size))
+    copies, places = best.take_with_indices(np.repeat(np.arange(len(best)), size))
     changed = doubts[places] & (rng.random(len(places), np.float32) < 0.25)
     tokens = np.where(changed, others[places], copies.tokens)
     return Ragged(tokens, copies.offsets).filter(tokens >= 0)

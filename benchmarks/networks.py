@@ -14,7 +14,7 @@ from cemt.features import GROUPS
 from cemt.models.bank import Member
 from cemt.store.random_cache import Rows
 from cemt.training import config
-from cemt.training.app import settings_of
+from cemt.training.config.parsing import config_of
 from cemt.training.data import prepare
 from cemt.training.fit import fit_all
 from cemt.training.level_choice import choose
@@ -46,7 +46,7 @@ def training(scratch: Path) -> None:
 
 def bank(scratch: Path) -> None:
     """Sentence models on the news lists, from stored features to calibration: 8 groups at 4 hidden sizes."""
-    settings = settings_of([*NEWS_SETTINGS, f"cache_dir={scratch}", "model.pool_words=false"])
+    settings = config_of([*NEWS_SETTINGS, f"cache_dir={scratch}", "model.pool_words=false"])
     data = prepare(settings)
     task = Task.of(settings, data.folds[-1], "sentence")
     groups = [

@@ -20,7 +20,7 @@ import cemt
 from cemt.corpus import Files
 from cemt.example import NBEST
 from cemt.features import Context, extract
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 
 Given = list[tuple[str, list]]  # sources, each with its hypotheses
 
@@ -91,7 +91,7 @@ def extraction(model: str) -> float:
     wanted = [feature for own in head.predictors.values() for feature in own.features]
     batches = list(estimator.read(Files(NEWS / "nbest.gz", NEWS / "source.fr")))
     work = partial(
-        in_turn, lambda batch: len(extract(Context(batch, resources, head.inputs), wanted)), batches
+        prefetch_map, lambda batch: len(extract(Context(batch, resources, head.inputs), wanted)), batches
     )
     return timed(lambda: list(work()), 4)[0]
 

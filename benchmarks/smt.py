@@ -11,7 +11,7 @@ from nltk.translate import PhraseTable, StackDecoder
 from timing import call, data_folder, figure, row, timed
 
 from cemt.corpus import Vocabulary
-from cemt.corpus.sentences import read_whole
+from cemt.corpus.sentences import read_all_lines
 from cemt.corpus.subwords import restore
 from cemt.smt import System, VowelRestorer, remove_vowels
 from cemt.smt.decoder import estimates
@@ -70,7 +70,7 @@ def translation(scratch: Path) -> None:
     figure("Training a system on 29,000 pairs", f"{seconds:.1f} s")
     seconds, system = timed(partial(system.tuned, *VAL), 1)
     figure("Tuning it on 1,014", f"{seconds:.1f} s")
-    sources, references = map(restore, read_whole(TEST, "utf-8"))
+    sources, references = map(restore, read_all_lines(TEST, "utf-8"))
     seconds, found = timed(partial(system.translate, TEST[0]), 3)
     bleu = sacrebleu.corpus_bleu(found, [references.to_pylist()], force=True).score
     words = len(TEST[0].read_text().split())
@@ -86,9 +86,9 @@ def translation(scratch: Path) -> None:
 
 
 def vowels(scratch: Path) -> None:
-    expected = restore(*read_whole(TEST[1:], "utf-8")).to_pylist()
+    expected = restore(*read_all_lines(TEST[1:], "utf-8")).to_pylist()
     text, given = (
-        restore(*read_whole(TRAIN[1:], "utf-8")).to_pylist(),
+        restore(*read_all_lines(TRAIN[1:], "utf-8")).to_pylist(),
         [remove_vowels(own) for own in expected],
     )
     seconds, found = timed(lambda: VowelRestorer.train(text).restore(given), 2)

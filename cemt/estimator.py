@@ -12,7 +12,7 @@ import pyarrow as pa
 from cemt import plugins
 from cemt.checks import Checker, Critical, Finding
 from cemt.checks.identification.identifier import preload
-from cemt.checks.identification.whole_input import FEWEST_LINES, check_languages
+from cemt.checks.identification.whole_input import MIN_LINES, check_languages
 from cemt.corpus import Batch, Files, Lists, Translations, read_batches
 from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
@@ -165,9 +165,9 @@ class Estimator:
     def _check_languages(self, batches: Sequence[Batch]) -> None:
         check_direction(batches[0], self.model.resources)
         self.notices.of_languages(self.languages)
-        if (count := sum(map(len, batches))) >= FEWEST_LINES and "language" not in self.checker.ignored:
+        if (count := sum(map(len, batches))) >= MIN_LINES and "language" not in self.checker.ignored:
             sources, texts = zip(
-                *(batch.some_pairs(-(-300 * len(batch) // count)) for batch in batches), strict=True
+                *(batch.sample_pairs(-(-300 * len(batch) // count)) for batch in batches), strict=True
             )
             joined = None if sources[0] is None else pa.concat_arrays(sources)
             name = f"the input's first {count:,} sentences" if count >= 1000 else "the input"
@@ -286,7 +286,7 @@ class Estimator:
             features = head.features(level, ranked=ranked)
             if batch.source is None:  # A head whose own features need no source reads an input without one.
                 features = [feature for feature in features if "source" not in feature.family.needs]
-            rows = None if hypotheses is None else LEVELS[level].rows(batch).places(hypotheses)
+            rows = None if hypotheses is None else LEVELS[level].rows(batch).token_indices(hypotheses)
             return extract(context, features, rows)
 
         outputs = head.predict(

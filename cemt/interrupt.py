@@ -14,7 +14,7 @@ from threading import Thread
 
 _SHOW_CURSOR = b"\x1b[?25h\n"  # A progress bar hides it.
 _unfinished: list[Path] = []
-last_acts: list[Callable[[], object]] = []  # called on Ctrl-C, from another thread
+ctrl_c_callbacks: list[Callable[[], object]] = []  # called on Ctrl-C, from another thread
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def _watch(signals: int) -> None:
     _restore_default()
     if os.isatty(2):
         os.write(2, _SHOW_CURSOR)
-    for callback in last_acts:
+    for callback in ctrl_c_callbacks:
         with suppress(OSError):
             callback()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Hide other threads' errors about the deleted files.

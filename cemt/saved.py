@@ -12,7 +12,7 @@ from pyarrow import ArrowException
 from safetensors import SafetensorError
 
 from cemt.errors import InputError
-from cemt.files.atomic import atomic_path, check_new
+from cemt.files.atomic import atomic_path, check_new_folder
 from cemt.files.digests import file_digest
 from cemt.files.json import read_json
 from cemt.files.paths import File, real_path
@@ -80,7 +80,7 @@ class FolderKind:
     @contextmanager
     def saving(self, folder: File, description: Mapping[str, Any]) -> Iterator[Path]:
         """Yield a temporary folder for the data files, then add the JSON file and rename it to `folder`."""
-        check_new(folder)
+        check_new_folder(folder)
         with atomic_path(folder) as temporary:
             temporary.mkdir(parents=True)
             yield temporary
@@ -123,7 +123,3 @@ class FolderKind:
             f"{folder} is a {name} of format {version}, and this cemt reads up to {self.format}. "
             "Upgrade cemt."
         )
-
-
-Kind = FolderKind  # the old names, until their callers have changed
-Saved = SavedFolder

@@ -13,7 +13,7 @@ import pytest
 
 import cemt
 import cemt.example
-from cemt.training.app import settings_of
+from cemt.training.config.parsing import config_of
 from support.runs import RECORDS, WORDNET, cli, jsonl
 from support.translators import build
 
@@ -89,7 +89,7 @@ def run_command(line):
     if ELSEWHERE.search(line):
         if words[1] == "train":
             own = [word for word in words[2:] if "=" in word and not word.startswith("hydra")]
-            assert settings_of([re.sub(r'^([^["]*?),.*', r"\1", word.replace("$D", "data")) for word in own])
+            assert config_of([re.sub(r'^([^["]*?),.*', r"\1", word.replace("$D", "data")) for word in own])
     elif "|" in words:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         subprocess.run(["bash", "-o", "pipefail", "-c", line], env=os.environ | {"PATH": path}, check=True)

@@ -19,7 +19,7 @@ from cemt.corpus.lists import is_list
 from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
 from cemt.models.notices import Results
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 from cemt.ops.ragged import Ragged
 
 
@@ -99,7 +99,7 @@ class CheckRun:
     def records(self, blocks: Iterable[Lists]) -> Iterator[pa.RecordBatch]:
         """Yield records of `id`, `key`, `text` and `findings`, and the columns that `with_input` adds."""
         first_id = 0
-        for lists, indices, checked in in_turn(
+        for lists, indices, checked in prefetch_map(
             lambda lists: (lists, *self.findings(lists)), map(self.admit, blocks)
         ):
             assert lists.sources is not None  # `admit` has seen to it.

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cemt.apps.records import check_probability, need_word_probabilities, word_field
+from cemt.apps.records import check_probability, require_word_probabilities, word_field
 from cemt.corpus import Hypothesis
 from cemt.corpus.spans import Spans
 from cemt.estimator import Estimator
@@ -49,7 +49,7 @@ class Completer:
     def __init__(
         self, estimator: Estimator, source: str | None, hypotheses: Sequence[str | Hypothesis]
     ) -> None:
-        need_word_probabilities(estimator)
+        require_word_probabilities(estimator)
         [batch] = estimator.batches(None if source is None else [source], [hypotheses])
         self._tokenizer = estimator.model.tokenizer
         self._vocabulary = batch.vocabulary

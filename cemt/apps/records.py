@@ -21,7 +21,7 @@ def predictor_of(estimator: Estimator, level: str) -> Predictor | None:
     return estimator.model.richest.predictors.get(level)
 
 
-def need_word_probabilities(estimator: Estimator) -> None:
+def require_word_probabilities(estimator: Estimator) -> None:
     """Refuse a model that gives the words of a translation no `p_correct`."""
     predictor = predictor_of(estimator, "word")
     if not predictor or predictor.output != "p_correct":

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.recombination import combined
-from cemt.apps.records import critical_kinds, need_word_probabilities, predictor_of, with_input
+from cemt.apps.records import critical_kinds, predictor_of, require_word_probabilities, with_input
 from cemt.checks import Checked, Critical
 from cemt.corpus import Batch, Translations
 from cemt.errors import InputError
@@ -37,7 +37,7 @@ def selected(estimator: Estimator, batch: Batch) -> pa.Array:
     best = best_of(batch, merits)
     _, critical = estimator.checker.of_batch(batch, best)
     if len(lists := np.flatnonzero(critical.sentences)):
-        rivals = batch.lists.places(lists)
+        rivals = batch.lists.token_indices(lists)
         _, critical = estimator.checker.of_batch(batch, rivals)
         merits[rivals] = critical.demoted(merits[rivals])
         best = best_of(batch, merits)
@@ -84,7 +84,7 @@ def _recombine_and_check(estimator: Estimator, batch: Batch) -> Checked:
 
 def recombine(estimator: Estimator, sources: Sequence[str] | None, hypotheses: Translations) -> Results[str]:
     """Return, for each source, a sentence made of the most confident words of its aligned hypotheses."""
-    need_word_probabilities(estimator)
+    require_word_probabilities(estimator)
     call = estimator.for_new_call()
     texts = [
         text for batch in call.batches(sources, hypotheses) for text in recombined(call, batch).to_pylist()

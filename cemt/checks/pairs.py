@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from cemt.checks.inline.prose import without_inline
 from cemt.checks.languages import Languages
 from cemt.corpus.tokens import is_blank
-from cemt.ops.caching import lazy
+from cemt.ops.caching import cached_attribute
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,22 +21,22 @@ class Side:
     language: str | None  # a BCP 47 tag
     text_of: np.ndarray  # for each pair, its row of `texts`
 
-    @lazy
+    @cached_attribute
     def prose(self) -> pa.Array:
         """The texts with spaces in place of tags, placeholders and URLs. Offsets are those of `texts`."""
         return without_inline(self.texts)
 
-    @lazy
+    @cached_attribute
     def strings(self) -> list[str]:
         """`texts` as Python strings."""
         return self.texts.to_pylist()
 
-    @lazy
+    @cached_attribute
     def prose_strings(self) -> list[str]:
         """`prose` as Python strings."""
         return self.prose.to_pylist()
 
-    @lazy
+    @cached_attribute
     def blank(self) -> np.ndarray:
         """A mask of the pairs that have no text on this side."""
         return is_blank(self.texts)[self.text_of]

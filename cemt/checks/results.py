@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks.findings import FINDING, Finding
-from cemt.ops.caching import lazy
+from cemt.ops.caching import cached_attribute
 from cemt.ops.ragged import offsets_of
 
 
@@ -17,7 +17,7 @@ class Checked:
     texts: pa.Array
     findings: dict[int, list[Finding]]  # by row, in order, where there are any
 
-    @lazy
+    @cached_attribute
     def is_critical(self) -> np.ndarray:
         """A mask of the translations that have a critical finding."""
         mask = np.zeros(len(self.texts), bool)

@@ -104,23 +104,24 @@ def _is_file(output: Path) -> bool:
 
 def _check_outputs(model: Path, output: Path | None, new_model: Path | None) -> None:
     """Refuse outputs that cannot be written, before any work is done."""
-    from cemt.files.atomic import check_new
-    from cemt.files.paths import real
+    from cemt.files.atomic import check_new_folder
+    from cemt.files.paths import real_path
 
     if output and _is_file(output):
         format_of(output, "json", "html")
         check_output_path(output)
-    if output and new_model and real(output).is_relative_to(real(new_model)):
+    if output and new_model and real_path(output).is_relative_to(real_path(new_model)):
         raise InputError(f"{output} would be in the new model. Give --output a place of its own.")
     for folder in filter(None, [new_model, None if output and _is_file(output) else output]):
-        check_new(folder)
-        if real(folder).is_relative_to(real(model)):
+        check_new_folder(folder)
+        if real_path(folder).is_relative_to(real_path(model)):
             raise InputError(f"{folder} is in the model. Choose a folder beside it.")
 
 
 def _write(evaluation: "Evaluation", output: Path | None, inputs: list["File"]) -> None:
     """Write the metrics or the page to a file or standard output, or all results to a new folder."""
-    from cemt.files.atomic import as_json, atomic_path
+    from cemt.files.atomic import atomic_path
+    from cemt.files.json import as_json
 
     if output is None or _is_file(output):
         output_format = format_of(output, "json", "html")

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from cemt import plugins
-from cemt.cli.output import opened as opened
 from cemt.errors import InputError
 
 if TYPE_CHECKING:

@@ -24,18 +24,18 @@ def is_replaceable(output: Path) -> bool:
 
 def check_output_path(output: Path) -> None:
     """Refuse an output that is a folder, or whose folder does not exist."""
-    from cemt.files.paths import real
+    from cemt.files.paths import real_path
 
-    if output.is_dir() or not real(output).parent.is_dir():
+    if output.is_dir() or not real_path(output).parent.is_dir():
         raise InputError(f"Cannot write {output}. --output must name a file in a folder that exists.")
 
 
 def _check_not_input(output: Path, inputs: Iterable["File"]) -> None:
     """Refuse an output that is an input, under whatever name, or a part of a saved model."""
-    from cemt.files.paths import real
+    from cemt.files.paths import real_path
     from cemt.saved import check_not_saved
 
-    path = real(output)
+    path = real_path(output)
     for file in inputs:
         with suppress(OSError):
             status = os.fstat(sys.stdin.fileno()) if file == "-" else Path(file).stat()

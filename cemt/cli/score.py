@@ -51,9 +51,9 @@ def score(
     output: options.Output = None,
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
-    from cemt.apps.records import need_word_probabilities, scored, table_columns
+    from cemt.apps.records import require_word_probabilities, scored, table_columns
     from cemt.console import say, track
-    from cemt.ops.launch import in_turn
+    from cemt.ops.launch import prefetch_map
     from cemt.report.writers import WRITERS
 
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
@@ -69,10 +69,10 @@ def score(
         from cemt.apps.highlighting import annotated
         from cemt.report.highlight import page
 
-        need_word_probabilities(estimator)
+        require_word_probabilities(estimator)
         records = (annotated(estimator, batch, None) for batch in batches)
     else:
-        records = in_turn(lambda batch: scored(estimator, batch, all), batches)
+        records = prefetch_map(lambda batch: scored(estimator, batch, all), batches)
     with ExitStack() as stack:
         if submission:
             from cemt.report.submission import open_submission, pair_name
@@ -97,15 +97,15 @@ def score(
 
 def _check_submission(folder: Path, model: Path, output: Path | None, all: bool) -> None:
     """Refuse a submission that cannot be written, before any work is done."""
-    from cemt.files.atomic import check_new
-    from cemt.files.paths import real
+    from cemt.files.atomic import check_new_folder
+    from cemt.files.paths import real_path
 
     if all:
         raise InputError(_ONE_TRANSLATION)
-    check_new(folder)
-    if real(folder).is_relative_to(real(model)):
+    check_new_folder(folder)
+    if real_path(folder).is_relative_to(real_path(model)):
         raise InputError(f"{folder} is in the model. Choose a folder beside it.")
-    if output and real(output).is_relative_to(real(folder)):
+    if output and real_path(output).is_relative_to(real_path(folder)):
         raise InputError(f"{output} would be in the submission. Give --output a place beside it.")
 
 

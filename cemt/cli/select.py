@@ -35,7 +35,7 @@ def select(
     """Pick the best hypothesis of each list, or of several systems: a line a source, or --output's format."""
     import pyarrow.compute as pc
 
-    from cemt.apps.records import UNSCORED_COLUMNS, need_word_probabilities, table_columns
+    from cemt.apps.records import UNSCORED_COLUMNS, require_word_probabilities, table_columns
     from cemt.apps.selection import (
         recombined,
         recombined_records,
@@ -44,7 +44,7 @@ def select(
         selected_records,
     )
     from cemt.files.strings import as_lines
-    from cemt.ops.launch import in_turn
+    from cemt.ops.launch import prefetch_map
     from cemt.report.text import visible
     from cemt.report.writers import WRITERS
 
@@ -52,16 +52,16 @@ def select(
     output_format = format_of(output, "text", *WRITERS)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     if recombine:
-        need_word_probabilities(estimator)
+        require_word_probabilities(estimator)
     require_ranking(estimator)
     with opened(output, [model, *files.paths], output_format) as out:
         batches = with_progress("Selecting", estimator.read(files), out)
         if output_format == "text":
-            for texts in in_turn(partial(recombined if recombine else selected, estimator), batches):
+            for texts in prefetch_map(partial(recombined if recombine else selected, estimator), batches):
                 lines = pc.replace_substring_regex(texts, r"[\r\n]+", " ")
                 out.write(as_lines(visible(lines) if out.isatty() else lines))
         else:
-            records = in_turn(
+            records = prefetch_map(
                 partial(recombined_records if recombine else selected_records, estimator), batches
             )
             WRITERS[output_format](records, out, UNSCORED_COLUMNS if recombine else table_columns(estimator))

@@ -15,15 +15,15 @@ from cemt.corpus.limits import (
     SHORTER_LISTS,
     by_list,
     by_reference,
+    check_limit,
     check_lists,
-    check_most,
 )
 from cemt.corpus.lists import Lists, Scores
 from cemt.corpus.pieces import Linker, scores_of_words, word_logprobs
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.files.arrays import Arrays
-from cemt.ops.launch import lazy
+from cemt.ops.caching import cached_attribute
 from cemt.ops.ragged import Ragged, offsets_of
 
 # The fields that have a row for each list, for each hypothesis and for each word.
@@ -93,12 +93,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @lazy
+    @cached_attribute
     def lists(self) -> Ragged:
         """Each list's hypotheses: `lists.rows` is a hypothesis' list, and `lists.positions` its rank."""
         return Ragged.numbering(np.diff(self.list_offsets))
 
-    @lazy
+    @cached_attribute
     def list_words(self) -> Ragged:
         """Each list's words, those of all its hypotheses together."""
         return Ragged(self.hypotheses.tokens, self.hypotheses.offsets[self.list_offsets])
@@ -111,7 +111,7 @@ class Batch:
         firsts = self.systems.take(self.lists.spread(self.list_offsets[:-1]))
         return pc.any(pc.not_equal(self.systems, firsts)).as_py()
 
-    @lazy
+    @cached_attribute
     def sourceless(self) -> np.ndarray:
         """A mask of the lists whose source is blank, so that there is nothing to judge them by."""
         return np.zeros(len(self), bool) if self.source is None else self.source.lengths == 0
@@ -129,7 +129,7 @@ class Batch:
         missing = ~self.has(Label.REFERENCE)[self.list_offsets[:-1]]
         return self.reference_texts.take(pa.array(self.reference_offsets[:-1], mask=missing)).to_pylist()
 
-    def some_pairs(self, count: int = 300) -> tuple[pa.Array | None, pa.Array]:
+    def sample_pairs(self, count: int = 300) -> tuple[pa.Array | None, pa.Array]:
         """The sources and texts of up to `count` random hypotheses, which are the same each time."""
         rows = np.random.default_rng(0).permutation(len(self.texts))[:count]
         sources = None if self.source_texts is None else self.source_texts.take(self.lists.rows[rows])
@@ -153,9 +153,9 @@ class Batch:
         columns: dict[str, Any] = {
             name: getattr(lists, name) for name in ("keys", "totals", "scores", "systems", "cells", "has_eos")
         }
-        check_most(hypotheses.lengths, MAX_WORDS, "the hypothesis has {} words", lists.error)
+        check_limit(hypotheses.lengths, MAX_WORDS, "the hypothesis has {} words", lists.error)
         words = np.diff(hypotheses.offsets[lists.offsets])
-        check_most(words, MAX_LIST_WORDS, "the list has {} words", by_list(lists), SHORTER_LISTS)
+        check_limit(words, MAX_LIST_WORDS, "the list has {} words", by_list(lists), SHORTER_LISTS)
         if lists.logprobs is not None:
             columns |= word_logprobs(lists, cut)
         if lists.word_scores is not None:
@@ -165,7 +165,7 @@ class Batch:
             columns["source_texts"] = lists.sources
             source_cut = tokenizer.cut(columns["source_texts"])
             columns["source"] = source_cut.encode(vocabulary)
-            check_most(columns["source"].lengths, MAX_WORDS, "its source has {} words", by_list(lists))
+            check_limit(columns["source"].lengths, MAX_WORDS, "its source has {} words", by_list(lists))
             if lists.links is not None:
                 linker = Linker(lists, cut, source_cut)
                 columns["alignment"] = linker.alignment(lists.links)
@@ -175,7 +175,7 @@ class Batch:
             columns["reference_texts"] = lists.references.flatten()
             columns["references"] = tokenizer.cut(columns["reference_texts"]).encode(vocabulary)
             columns["reference_offsets"] = offsets_of(pc.list_value_length(lists.references))
-            check_most(
+            check_limit(
                 columns["references"].lengths, MAX_WORDS, "its reference has {} words", by_reference(lists)
             )
         return cls(
@@ -231,7 +231,7 @@ class Batch:
 
     def _with_hypotheses(self, lists: Ragged) -> "Batch":
         rows = lists.tokens
-        words = self.hypotheses.places(rows)
+        words = self.hypotheses.token_indices(rows)
         taken = {name: values.take(rows) for name, values in self._filled_fields(_BY_HYPOTHESIS)}
         taken |= {name: values.take(words, axis=0) for name, values in self._filled_fields(_BY_WORD)}
         if self.source_tags is not None and self.source is not None:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from cemt.files.strings import bytes_of
 from cemt.ops.hashing import pair
 from cemt.ops.ragged import Ragged, offsets_of
-from cemt.ops.strings import holding
+from cemt.ops.strings import rows_containing
 
 _MOSES_ESCAPES = {
     "&#124;": "|",
@@ -49,7 +49,9 @@ def edited(texts: pa.Array, edits: Mapping[str, Edit]) -> pa.Array:
     """
     data = bytes_of(texts)[0].tobytes()
     for mark, edit in edits.items():
-        if (needle := mark.encode())[0] in data and (chosen := holding(bytes_of(texts), needle)).any():
+        if (needle := mark.encode())[0] in data and (
+            chosen := rows_containing(bytes_of(texts), needle)
+        ).any():
             texts = pc.replace_with_mask(texts, chosen, edit(texts.filter(chosen)))
             data = bytes_of(texts)[0].tobytes()
     return texts
@@ -78,7 +80,7 @@ def escape(texts: pa.Array) -> pa.Array:
 
 def spans_as_written(texts: pa.Array, starts: Ragged, ends: Ragged) -> tuple[Ragged, Ragged]:
     """Turn spans of the unescaped texts into spans of the texts themselves."""
-    rows = np.flatnonzero(holding(bytes_of(texts), b"&"))
+    rows = np.flatnonzero(rows_containing(bytes_of(texts), b"&"))
     matches = [
         (row, *match.span())
         for row, text in zip(rows.tolist(), texts.take(rows).to_pylist(), strict=True)

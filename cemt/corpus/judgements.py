@@ -18,7 +18,7 @@ from cemt.corpus.label_files import LabelLines, read_ratings
 from cemt.corpus.lines import mark_last
 from cemt.corpus.lists import Lists
 from cemt.corpus.reading import Files, Notify, check_and_split, open_hypotheses, read_lists
-from cemt.corpus.sentences import check_one_pipe
+from cemt.corpus.sentences import check_one_stdin
 from cemt.corpus.tokens import Tokenizer, is_blank
 from cemt.corpus.word_tags import Fail, tags_from_spans, tags_from_tokens
 from cemt.errors import InputError
@@ -83,7 +83,7 @@ def read_judged(
     files: Files, judgements: Judgements, tokenizer: Tokenizer, notify: Notify = warn
 ) -> Iterator[Batch]:
     """Read batches with all their labels. A file of labels replaces those in the file of hypotheses."""
-    check_one_pipe(*files.paths, *judgements.paths)
+    check_one_stdin(*files.paths, *judgements.paths)
     blocks = read_lists(files, notify)
     layout, blocks = _with_layout(blocks) if judgements.paths else (Ragged.of([]), blocks)
     ratings = read_ratings(judgements.scores, files, layout) if judgements.scores else None

@@ -25,7 +25,7 @@ LIST_TOO_LARGE = (
 Fail = Callable[[int, str], InputError]  # makes the error for a row
 
 
-def check_most(
+def check_limit(
     sizes: np.ndarray, limit: int, subject: str, fail: Fail, remedy: str = SHORTER_SENTENCES
 ) -> None:
     """Raise an error for the first row whose size passes the limit. `subject` is as `it has {} words`."""
@@ -37,7 +37,7 @@ def check_most(
 def check_characters(texts: pa.Array, subject: str, fail: Fail) -> None:
     """Raise an error for the first text that has too many characters."""
     if texts.nbytes > MAX_CHARACTERS and pc.max(pc.binary_length(texts)).as_py() > MAX_CHARACTERS:
-        check_most(np.asarray(pc.utf8_length(texts)), MAX_CHARACTERS, f"{subject} has {{}} characters", fail)
+        check_limit(np.asarray(pc.utf8_length(texts)), MAX_CHARACTERS, f"{subject} has {{}} characters", fail)
 
 
 def in_file(name: str, first_line: int = 1) -> Fail:
@@ -47,7 +47,7 @@ def in_file(name: str, first_line: int = 1) -> Fail:
 
 def check_words(sentences: Ragged, file: str) -> None:
     """Raise an error for the first sentence of a file that has too many words."""
-    check_most(sentences.lengths, MAX_WORDS, "the sentence has {} words", in_file(file))
+    check_limit(sentences.lengths, MAX_WORDS, "the sentence has {} words", in_file(file))
 
 
 def by_list(lists: Lists) -> Fail:
@@ -67,10 +67,10 @@ def check_lists(lists: Lists) -> None:
     check_characters(lists.texts, "the hypothesis", lists.error)
     if lists.texts.nbytes > MAX_LIST_CHARACTERS:
         sizes = np.add.reduceat(np.asarray(pc.utf8_length(lists.texts)), lists.offsets[:-1])
-        check_most(sizes, MAX_LIST_CHARACTERS, "the list has {} characters", by_list(lists), SHORTER_LISTS)
+        check_limit(sizes, MAX_LIST_CHARACTERS, "the list has {} characters", by_list(lists), SHORTER_LISTS)
     if lists.sources is not None:
         check_characters(lists.sources, "its source", by_list(lists))
     if lists.references is not None:
         sizes = np.asarray(pc.list_value_length(lists.references))
-        check_most(sizes, MAX_REFERENCES, "there are {} references", by_list(lists), "Give fewer.")
+        check_limit(sizes, MAX_REFERENCES, "there are {} references", by_list(lists), "Give fewer.")
         check_characters(lists.references.flatten(), "its reference", by_reference(lists))

@@ -153,7 +153,7 @@ class Scores:
 
     def take(self, hypotheses: np.ndarray) -> "Scores":
         """The scores of only these hypotheses."""
-        return Scores(self.names, self.ids.take(hypotheses), self.values[self.ids.places(hypotheses)])
+        return Scores(self.names, self.ids.take(hypotheses), self.values[self.ids.token_indices(hypotheses)])
 
     def counts(self) -> dict[str, int]:
         """How often each name occurs."""
@@ -251,8 +251,6 @@ class Lists:
         if len(runs := cls.runs(sources, hypotheses)) > 1:
             raise InputError("Some lists have fields that others do not. Give each for all, or for none.")
         return runs.get(0)
-
-    given = from_translations  # TEMPORARY: the old name
 
     @classmethod
     def runs(cls, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, "Lists"]:

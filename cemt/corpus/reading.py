@@ -19,7 +19,7 @@ from cemt.corpus.formats.plain import plain_lists
 from cemt.corpus.formats.wmt_words import remove_eos
 from cemt.corpus.lines import Lines, in_step, interleave, mark_last, out_of_step
 from cemt.corpus.lists import Lists
-from cemt.corpus.sentences import check_one_pipe
+from cemt.corpus.sentences import check_one_stdin
 from cemt.corpus.subwords import SUBWORDS, merge, merge_if_marked, restore, subwords_of
 from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer
@@ -64,7 +64,7 @@ class Files:
                 raise InputError(f"A column's role must be one of {', '.join(ROLES)}, not {role!r}.")
             if len(names) > 1 and role != "reference":
                 raise InputError(f"Only one column can be the {role}. Choose among {', '.join(names)}.")
-        check_one_pipe(*self.paths)
+        check_one_stdin(*self.paths)
 
     @property
     def systems(self) -> list[File]:

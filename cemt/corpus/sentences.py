@@ -28,7 +28,7 @@ def lines_of(sentences: Sentences, name: str, encoding: str = "utf-8") -> Lines:
         raise InputError.not_unicode(error) from None
 
 
-def check_one_pipe(*texts: object) -> None:
+def check_one_stdin(*texts: object) -> None:
     """Raise an error if more than one of the inputs is `-`, standard input."""
     if sum(isinstance(text, str) and text == "-" for text in texts) > 1:
         raise InputError("Only one file can be standard input. Give the others by name.")
@@ -36,12 +36,12 @@ def check_one_pipe(*texts: object) -> None:
 
 def open_all(texts: Sequence[Sentences], encoding: str) -> list[Lines]:
     """Open each text. Two lists are called the source and the target in errors."""
-    check_one_pipe(*texts)
+    check_one_stdin(*texts)
     names = ["the source", "the target"] if len(texts) == 2 else ["the text"] * len(texts)
     return [lines_of(text, name, encoding) for text, name in zip(texts, names, strict=True)]
 
 
-def read_whole(texts: Sequence[Sentences], encoding: str) -> list[pa.Array]:
+def read_all_lines(texts: Sequence[Sentences], encoding: str) -> list[pa.Array]:
     """Read all lines of texts that must be equally long. A text that is all in subword pieces is merged."""
     blocks = [[pa.array([], pa.string())] * len(texts), *merged_in_step(open_all(texts, encoding))]
     return [pa.concat_arrays(parts) for parts in zip(*blocks, strict=True)]
@@ -50,7 +50,7 @@ def read_whole(texts: Sequence[Sentences], encoding: str) -> list[pa.Array]:
 def blocks_of(text: Sentences, encoding: str, *, exact: bool = True) -> tuple[Iterator[pa.Array], str]:
     """Open a text. Return its lines a block at a time, and its name for errors.
 
-    Pieces are merged as in `read_whole`, and `exact` is as in `Lines`.
+    Pieces are merged as in `read_all_lines`, and `exact` is as in `Lines`.
     """
     [lines] = open_all([text], encoding)
     lines.exact |= exact

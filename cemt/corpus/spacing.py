@@ -19,7 +19,7 @@ from cemt.corpus.subwords import merge
 from cemt.corpus.text import Bitext, Text
 from cemt.corpus.tokens import Tokenizer, intern, visible_size
 from cemt.corpus.vocabulary import Vocabulary
-from cemt.ops.launch import in_threads
+from cemt.ops.launch import thread_map
 from cemt.ops.links import Links
 from cemt.ops.ragged import Ragged, offsets_of, ranges
 
@@ -101,7 +101,7 @@ class SpacedBitext:
         files = open_all([source, target], encoding)
         vocabularies = [Vocabulary(), Vocabulary()]
         kinds = [file.subwords for file in files]
-        blocks = [in_threads(measure, columns, vocabularies, kinds) for columns in in_step(files)]
+        blocks = [thread_map(measure, columns, vocabularies, kinds) for columns in in_step(files)]
 
         def side(n: int) -> SpacedText:
             ids, words, tokens = (Ragged.join([block[n][part] for block in blocks]) for part in range(3))

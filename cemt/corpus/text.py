@@ -12,7 +12,7 @@ from cemt.corpus.sentences import Sentences, open_all
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.ops.hashing import distinct
-from cemt.ops.launch import in_threads
+from cemt.ops.launch import thread_map
 from cemt.ops.ragged import Ragged
 
 
@@ -27,7 +27,7 @@ class Text:
     def join(cls, texts: Iterable["Text"]) -> "Text":
         """The sentences of several texts, in one vocabulary."""
         vocabulary = Vocabulary()
-        parts = [text.sentences.renamed(vocabulary.add(text.vocabulary)) for text in texts]
+        parts = [text.sentences.map_ids(vocabulary.add(text.vocabulary)) for text in texts]
         return cls(vocabulary, Ragged.join(parts))
 
     def __len__(self) -> int:
@@ -80,7 +80,7 @@ def read_texts(files: Sequence[Sentences], tokenizer: Tokenizer, encoding: str =
     """Read equally long files of one sentence a line, or lists of sentences, as word ids."""
     opened = open_all(files, encoding)
     vocabularies = [Vocabulary() for _ in files]
-    blocks = [in_threads(tokenizer.encode, columns, vocabularies) for columns in merged_in_step(opened)]
+    blocks = [thread_map(tokenizer.encode, columns, vocabularies) for columns in merged_in_step(opened)]
     texts = [
         Text(vocabulary, Ragged.join([block[i] for block in blocks]))
         for i, vocabulary in enumerate(vocabularies)

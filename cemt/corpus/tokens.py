@@ -20,7 +20,8 @@ from cemt.corpus.spans import Spans
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.files.strings import bytes_of, strings_of
-from cemt.ops.launch import kernel, lazy
+from cemt.ops.caching import cached_attribute
+from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 from cemt.ops.strings import join, number_strings, split
 
@@ -152,7 +153,7 @@ class Cut:
     plain: pa.Array  # the texts that the chunks are of: unescaped, and with no break in a tag
     escapes: bool  # whether they were undone
 
-    @lazy
+    @cached_attribute
     def _compound_chunks(self) -> tuple[np.ndarray, list[str], list[list[str]]]:
         """The few distinct chunks that are not plainly one word: their mask, strings and words."""
         is_plain, cut = _RULES[self.tokenizer.mode]
@@ -162,7 +163,7 @@ class Cut:
         strings = self.distinct.filter(is_compound).to_pylist()
         return is_compound, strings, list(map(cut, strings))
 
-    @lazy
+    @cached_attribute
     def _word_indices(self) -> Ragged:
         """Each distinct chunk's indices into `_words`."""
         is_compound, _, parts = self._compound_chunks
@@ -170,7 +171,7 @@ class Cut:
         sizes[is_compound] = list(map(len, parts))
         return Ragged.numbering(sizes)
 
-    @lazy
+    @cached_attribute
     def _words(self) -> pa.Array:
         """The words of the distinct chunks."""
         is_compound, _, parts = self._compound_chunks
@@ -181,7 +182,7 @@ class Cut:
         )
         return pa.concat_arrays([self.distinct, more]).take(origins)
 
-    @lazy
+    @cached_attribute
     def _capacity(self) -> int:
         """An upper bound on the number of words in all texts."""
         sizes = self._word_indices.lengths
@@ -204,7 +205,7 @@ class Cut:
         """The texts as word ids. New words are added to the vocabulary."""
         return self.numbered(lambda words: vocabulary.add(words.to_pylist()))
 
-    @lazy
+    @cached_attribute
     def _spellings(self) -> tuple[Ragged, pa.Array]:
         """Each word's index into an array of the words as they are written, and that array."""
         indices = self._gather(self._word_indices.tokens)
@@ -231,7 +232,7 @@ class Cut:
     def sizes(self) -> Ragged:
         """The `visible_size` of each word as it is written."""
         indices, strings = self._spellings
-        return indices.renamed(np.array(list(map(visible_size, strings.to_pylist())), np.int32))
+        return indices.map_ids(np.array(list(map(visible_size, strings.to_pylist())), np.int32))
 
     def capitals(self) -> np.ndarray:
         """1 for each word that starts with a capital."""

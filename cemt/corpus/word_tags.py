@@ -76,7 +76,7 @@ def _parse(lines: pa.Array, fail: Fail) -> Ragged:
     """The tags of each line as 1 and 0."""
     ids, spellings = intern(pc.utf8_split_whitespace(lines.fill_null("")))
     ids = ids.filter(np.array(list(map(bool, spellings)), bool)[ids.tokens])
-    tags = ids.renamed(np.array([_TAG_VALUES.get(tag.upper(), -1) for tag in spellings], np.int8))
+    tags = ids.map_ids(np.array([_TAG_VALUES.get(tag.upper(), -1) for tag in spellings], np.int8))
     if (unknown := tags.tokens < 0).any():
         index = unknown.argmax()
         message = f"{spellings[ids.tokens[index]][:40]!r} is no tag. Write OK or BAD for each word."

@@ -83,4 +83,4 @@ def choices(context: Context) -> dict[str, np.ndarray]:
         "entropy": np.bincount(slot, -shares * np.log(shares))[slot],
         "variety": np.log(np.bincount(slot)[slot]),
     }
-    return {name: links.each(values) for name, values in by_link.items()}
+    return {name: links.gather(values) for name, values in by_link.items()}

@@ -6,8 +6,9 @@ import numpy as np
 
 from cemt.corpus import Batch
 from cemt.features.context import Context, required, shared
+from cemt.ops.caching import cached_attribute
 from cemt.ops.hashing import number, pair
-from cemt.ops.launch import kernel, lazy
+from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, row_of
 
 
@@ -34,24 +35,24 @@ class Types:
     def __len__(self) -> int:
         return len(self.first.tokens)
 
-    @lazy
+    @cached_attribute
     def counts(self) -> np.ndarray:
         """How often each type occurs."""
         return np.bincount(self.ids.tokens, minlength=len(self))
 
-    def each(self, values: np.ndarray) -> np.ndarray:
+    def gather(self, values: np.ndarray) -> np.ndarray:
         """Turn a value for each type into one for each word."""
-        return self.ids.each(values)
+        return self.ids.gather(values)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Turn a value for each type into the mean over each hypothesis."""
-        return self.ids.mean(self.each(values))
+        return self.ids.mean(self.gather(values))
 
     def support(self, weights: np.ndarray) -> np.ndarray:
         """Return for each word the summed weights of the hypotheses that have its type."""
         mass = np.zeros(len(self))
         _weigh(self.ids.arrays, weights, np.full(len(self), -1), mass)
-        return self.each(mass)
+        return self.gather(mass)
 
 
 @kernel

@@ -65,8 +65,6 @@ def required(value: T | None) -> T:
     return value
 
 
-present = required
-
 # Decorates a function of one word, so that it runs once for the common words of all batches.
 cached_by_word = lru_cache(1 << 16)
 

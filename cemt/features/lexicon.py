@@ -8,8 +8,9 @@ from cemt.features.consensus import same_word
 from cemt.features.context import Context, required, shared
 from cemt.features.surface import source_predictions, target_predictions
 from cemt.ops import TranslationTable
+from cemt.ops.caching import cached_attribute
 from cemt.ops.hashing import probe
-from cemt.ops.launch import in_parallel, kernel, lazy
+from cemt.ops.launch import in_parallel, kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 from cemt.resources.bundle import FLOOR
 from cemt.resources.language_model import Predictions
@@ -27,12 +28,12 @@ class Tables:
     forward_empty: np.ndarray  # P(word | the empty word), for each row
     backward_empty: np.ndarray  # P(source word | the empty word), for each source word
 
-    @lazy
+    @cached_attribute
     def best(self) -> np.ndarray:
         """The word's highest probability, for each row."""
         return self.cells.max(self.cells.tokens)
 
-    @lazy
+    @cached_attribute
     def sums(self) -> np.ndarray:
         return self.cells.sum(self.cells.tokens)
 
@@ -59,8 +60,8 @@ def tables(context: Context) -> Tables:
     batch, types = context.batch, same_word(context).first
     forward, backward = required(context.resources.forward), required(context.resources.backward)
     # Both dictionaries come from one bitext, so one's source ids are the other's target ids.
-    targets = types.renamed(batch.hypotheses.tokens).renamed(forward.target.lookup(batch.vocabulary))
-    sources = context.source.renamed(forward.source.lookup(batch.vocabulary))
+    targets = types.map_ids(batch.hypotheses.tokens).map_ids(forward.target.lookup(batch.vocabulary))
+    sources = context.source.map_ids(forward.source.lookup(batch.vocabulary))
     offsets = offsets_of(types.spread(sources.lengths))
 
     def cells(table: TranslationTable, *shifts: int) -> np.ndarray:
@@ -86,13 +87,13 @@ def forward_logprobs(context: Context) -> np.ndarray:
     """Return for each word the log of its mean probability given the source words and the empty word."""
     table = tables(context)
     mean = (table.sums + table.forward_empty) / (table.cells.lengths + 1)
-    return same_word(context).each(floored_log(mean))
+    return same_word(context).gather(floored_log(mean))
 
 
 @shared
 def forward_best(context: Context) -> np.ndarray:
     """Return for each word the log of its highest probability given any source word."""
-    return same_word(context).each(floored_log(tables(context).best))
+    return same_word(context).gather(floored_log(tables(context).best))
 
 
 def _rarities(predictions: Predictions) -> np.ndarray:

@@ -24,7 +24,7 @@ _UNLINKED_WEIGHT = 0.001  # of a word having no source word
 
 @shared
 def _rows_and_indices(context: Context) -> tuple[Ragged, np.ndarray]:
-    return context.source.take_with_places(context.batch.lists.rows)
+    return context.source.take_with_indices(context.batch.lists.rows)
 
 
 def source_rows(context: Context) -> Ragged:

@@ -59,7 +59,7 @@ def _similarity(
 
 def _compare(context: Context, cell_count: int) -> tuple[np.ndarray, np.ndarray]:
     batch, types = context.batch, same_word(context)
-    trigrams, words = _trigrams(batch.vocabulary), types.first.renamed(batch.hypotheses.tokens)
+    trigrams, words = _trigrams(batch.vocabulary), types.first.map_ids(batch.hypotheses.tokens)
     best, cells = np.zeros(len(types)), np.zeros(cell_count, np.float32)
     marks = np.full(len(trigrams.tokens), -1)
     _similarity(words.arrays, context.source.arrays, trigrams.arrays, marks, best, cells)

@@ -48,7 +48,7 @@ def in_source(context: Context) -> np.ndarray:
     source_types = Index(keys[first]).find(
         pair(types.first.rows, context.batch.hypotheses.tokens[types.first.tokens])
     )
-    return types.each(np.append(np.bincount(ids), 0)[source_types])
+    return types.gather(np.append(np.bincount(ids), 0)[source_types])
 
 
 def length_ratio(context: Context) -> np.ndarray:

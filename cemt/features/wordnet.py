@@ -31,4 +31,4 @@ def similarities(context: Context) -> np.ndarray:
     values[differ] = required(context.resources.wordnet).similarity(
         forms[pairs.links[differ]], forms[pairs.others.tokens[differ]]
     )
-    return links.each(pairs.mean_best(values))
+    return links.gather(pairs.mean_best(values))

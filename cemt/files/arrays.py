@@ -42,9 +42,6 @@ def map_file(path: File) -> pa.Buffer:
         return source.read_buffer()
 
 
-mapped = map_file  # the old name, until its callers have changed
-
-
 def arrays_of(data: pa.Buffer, *, trusted: bool = False) -> Arrays:
     """Read the arrays from the bytes that `save_arrays` wrote. They are read-only views of those bytes.
 

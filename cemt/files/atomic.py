@@ -12,7 +12,6 @@ from typing import IO
 from xopen import xopen
 
 from cemt.errors import InputError
-from cemt.files.json import as_json as as_json  # moved; here until its callers have changed
 from cemt.files.paths import File, real_path
 from cemt.interrupt import remove, temporary
 
@@ -66,7 +65,7 @@ def atomic_open(path: File) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def check_new(folder: File) -> None:
+def check_new_folder(folder: File) -> None:
     """Raise InputError unless the folder is absent or empty."""
     if (path := Path(folder)).exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{folder} exists already, and is kept as it is. Give a new folder.")

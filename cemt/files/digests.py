@@ -20,7 +20,7 @@ def file_digest(file: File) -> str:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
 
 
-class Pinned:
+class PinnedFiles:
     """The digests of files that will be read later, with a check that the files did not change meanwhile."""
 
     def __init__(self, files: Iterable[File]) -> None:

@@ -14,6 +14,3 @@ def name_of(file: File) -> str:
 def real_path(path: File) -> Path:
     """Return the absolute path with all links followed. Unlike `Path.resolve`, it does not fail on a loop."""
     return Path(os.path.realpath(path))
-
-
-real = real_path  # the old name, until its callers have changed

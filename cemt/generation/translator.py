@@ -180,7 +180,9 @@ def generate(
     """
     if not is_list(sources):
         raise InputError('Give the sources as a list of strings, as in ["il croit"].')
-    Lists.given(sources, [[""]] * len(sources) if hypotheses is None else hypotheses)  # checks their shape
+    Lists.from_translations(
+        sources, [[""]] * len(sources) if hypotheses is None else hypotheses
+    )  # checks their shape
     to_score = [()] * len(sources) if hypotheses is None else hypotheses
     jobs = [
         (source, *(getattr(h, "text", h) for h in translations))

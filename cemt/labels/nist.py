@@ -41,7 +41,7 @@ class NistWeights(NgramCounts):
         """
         sentences = references.sentences
         counts, words = self._occurrences(references), np.full(len(lists), self.words)
-        unknown = ((counts == 0) & (sentences.room[:, None] > np.arange(ORDER))).any(1)
+        unknown = ((counts == 0) & (sentences.remaining[:, None] > np.arange(ORDER))).any(1)
         if (new := np.isin(lists, lists[unknown])).any():
             ids, first = distinct(pair(lists, sentences.tokens))  # Each list gets words of its own.
             apart = Text(Vocabulary(map(str, range(len(first)))), Ragged(ids, sentences.offsets))

@@ -34,7 +34,7 @@ def source_aligned(comparison: Comparison) -> np.ndarray:
     assert comparison.aligner, "the comparison was made without an aligner"
     nearest = np.argmin([alignment.distance for alignment in comparison.alignments], axis=0)
     chosen = comparison.choices[nearest, batch.lists.tokens]
-    references, reference_words = batch.references.take_with_places(chosen)
+    references, reference_words = batch.references.take_with_indices(chosen)
     links = comparison.aligner().link(batch)[reference_words]
     lacking = (links >= 0) & ~_in_hypothesis(comparison, references)
     tags[references.spread(source_words.offsets[:-1])[lacking] + links[lacking]] = 0

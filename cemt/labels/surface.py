@@ -99,7 +99,7 @@ def _by_script(
     for script in np.unique(scripts):
         lists = np.flatnonzero(scripts == script)
         part = comparison if len(lists) == len(batch) else replace(comparison, batch=batch.take(lists))
-        scores[batch.lists.places(lists)] = score(part, cuts[script])
+        scores[batch.lists.token_indices(lists)] = score(part, cuts[script])
     return scores
 
 

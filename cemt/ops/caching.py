@@ -8,7 +8,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 
-class lazy(Generic[T]):
+class cached_attribute(Generic[T]):
     """A `functools.cached_property` without a lock.
 
     That of Python 3.11 has one lock for all instances, which stalls threads that work on different batches.

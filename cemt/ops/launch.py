@@ -16,7 +16,6 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
-from cemt.ops.caching import lazy as lazy  # Temporary: import it from cemt.ops.caching.
 from cemt.ops.code_cache import ensure_cache
 
 ensure_cache()
@@ -44,12 +43,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def in_threads(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+def thread_map(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     """Map a function over its arguments on the thread pool. The function must not wait for the pool."""
     return list(_pool().map(function, *arguments))
 
 
-def in_turn(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+def prefetch_map(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     """Yield `function(item)` for each item, in order, while threads already work on the next items.
 
     It has its own threads, so the function may use the pool. The first item often sets up what the rest need,
@@ -80,4 +79,4 @@ def in_parallel(function: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
     cumulative_cost = np.cumsum(cost)
     thresholds = np.linspace(0, cumulative_cost[-1], threads * _RANGES_PER_THREAD, endpoint=False)[1:]
     bounds = sorted({0, len(cost), *np.searchsorted(cumulative_cost, thresholds).tolist()})
-    return in_threads(function, bounds, bounds[1:])
+    return thread_map(function, bounds, bounds[1:])

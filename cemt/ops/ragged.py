@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cemt.errors import InputError
-from cemt.ops.caching import lazy
+from cemt.ops.caching import cached_attribute
 from cemt.ops.launch import inline, kernel
 
 Rows = tuple[np.ndarray, np.ndarray]  # values and offsets, as kernels take them
@@ -112,48 +112,48 @@ class Ragged:
         """The tokens and offsets as the tuple that kernels take."""
         return self.tokens, self.offsets
 
-    @lazy
+    @cached_attribute
     def lengths(self) -> np.ndarray:
         """The number of tokens in each sentence."""
         return self.offsets[1:] - self.offsets[:-1]
 
-    @lazy
+    @cached_attribute
     def rows(self) -> np.ndarray:
         """For each token, the index of its sentence."""
         return self.spread(np.arange(len(self)))
 
-    @lazy
+    @cached_attribute
     def positions(self) -> np.ndarray:
         """For each token, its position in its sentence, from 0."""
         return np.arange(len(self.tokens)) - self.spread(self.offsets[:-1])
 
-    @lazy
-    def room(self) -> np.ndarray:
+    @cached_attribute
+    def remaining(self) -> np.ndarray:
         """For each token, how many tokens remain in its sentence, counting itself."""
         return self.spread(self.offsets[1:]) - np.arange(len(self.tokens))
 
-    def places(self, rows: np.ndarray) -> np.ndarray:
+    def token_indices(self, rows: np.ndarray) -> np.ndarray:
         """Return the indices into `tokens` of all the tokens of these sentences."""
         return ranges(self.offsets[rows], self.lengths[rows])
 
     def take(self, rows: np.ndarray) -> "Ragged":
         """Return the sentences at these indices."""
-        return self.take_with_places(rows)[0]
+        return self.take_with_indices(rows)[0]
 
-    def take_with_places(self, rows: np.ndarray) -> tuple["Ragged", np.ndarray]:
+    def take_with_indices(self, rows: np.ndarray) -> tuple["Ragged", np.ndarray]:
         """Return the sentences at these indices, and the indices into `tokens` that their tokens had."""
-        indices = self.places(rows)
+        indices = self.token_indices(rows)
         return Ragged(self.tokens[indices], offsets_of(self.lengths[rows])), indices
 
     def filter(self, mask: np.ndarray) -> "Ragged":
         """Return the same sentences with only the tokens for which the mask is true."""
         return Ragged(self.tokens[mask], offsets_of(mask)[self.offsets])
 
-    def renamed(self, ids: np.ndarray) -> "Ragged":
+    def map_ids(self, ids: np.ndarray) -> "Ragged":
         """Return the same sentences with each token t replaced by `ids[t]`."""
         return Ragged(ids.take(self.tokens), self.offsets)
 
-    def each(self, values: np.ndarray) -> np.ndarray:
+    def gather(self, values: np.ndarray) -> np.ndarray:
         """Look up each token in `values`, which has a number for each id, and return float32."""
         out = np.empty(len(self.tokens), np.float32)
         _gather(self.tokens, values.astype(np.float32), out)
@@ -209,18 +209,18 @@ class Ragged:
         result[self._nonempty_rows] = operation.reduceat(values, self._first_indices)
         return result
 
-    @lazy
+    @cached_attribute
     def _divisors(self) -> np.ndarray:
         return np.maximum(self.lengths, 1.0)
 
-    @lazy
+    @cached_attribute
     def _nonempty_rows(self) -> np.ndarray:
         return self.lengths.nonzero()[0]
 
-    @lazy
+    @cached_attribute
     def _first_indices(self) -> np.ndarray:
         return self.offsets[self._nonempty_rows]
 
-    @lazy
+    @cached_attribute
     def _last_indices(self) -> np.ndarray:
         return self.offsets[self._nonempty_rows + 1] - 1

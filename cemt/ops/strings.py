@@ -58,7 +58,7 @@ def join(spans: Spans) -> Rows:
     return data, offsets
 
 
-def whole_rows(texts: Rows) -> Spans:
+def row_spans(texts: Rows) -> Spans:
     """Return each text as one span, in a copy of the bytes that is padded for the kernels."""
     data, offsets = texts
     padded = np.concatenate([data, np.zeros(SLACK, np.uint8)])
@@ -80,7 +80,7 @@ def _split(rows: Spans, separators: np.ndarray, ends: np.ndarray, offsets: np.nd
 
 def split(texts: Rows, separators: np.ndarray) -> tuple[Spans, np.ndarray]:
     """Split each text at the bytes of a mask. Return the pieces, empty ones too, and each text's offset."""
-    rows = whole_rows(texts)
+    rows = row_spans(texts)
     starts, ends = np.empty((2, np.count_nonzero(separators) + len(rows.starts)), np.int32)
     offsets = np.zeros(len(rows.starts) + 1, np.int64)
     _split(rows, separators, ends, offsets)
@@ -183,7 +183,7 @@ def find_strings(table: StringTable, spans: Spans) -> np.ndarray:
     return ids
 
 
-def holding(texts: Rows, needle: bytes) -> np.ndarray:
+def rows_containing(texts: Rows, needle: bytes) -> np.ndarray:
     """Return a mask of the rows in which the needle starts. It is quick if its first byte is rare."""
     data, offsets = texts
     starts = np.flatnonzero(data[: max(len(data) - len(needle) + 1, 0)] == needle[0])

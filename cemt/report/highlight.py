@@ -8,7 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.apps.highlighting import Highlight, annotated, highlights_of
-from cemt.apps.records import check_probability, need_word_probabilities, predictor_of, word_field, word_spans
+from cemt.apps.records import (
+    check_probability,
+    predictor_of,
+    require_word_probabilities,
+    word_field,
+    word_spans,
+)
 from cemt.corpus import Translations
 from cemt.endings import format_of
 from cemt.estimator import Estimator
@@ -59,7 +65,7 @@ def highlight(
 
 def check_highlight(estimator: Estimator, threshold: float | None) -> None:
     """Refuse a model that gives words no probabilities, and a threshold that is no probability."""
-    need_word_probabilities(estimator)
+    require_word_probabilities(estimator)
     if threshold is not None:
         check_probability(threshold, "threshold")
 

@@ -42,13 +42,13 @@ def skill_notices(level: str, figures: Mapping[str, Any]) -> list[str]:
     lowest_iroc, _ = figures["intervals"]["iroc"]
     if not defined(lowest_iroc):
         return [
-            f"{figures['sources']} test sentences are too few to say how good the {model} is, so its "
+            f"{figures['sources']} held-out sentences are too few to say how good the {model} is, so its "
             "figures have no intervals. Test on more, as data.folds=5 does in training."
         ]
     if lowest_iroc <= 0.5:
         return [
             f"The {model} has shown no skill in telling right from wrong. Its IROC is {figures['iroc']:.2f} "
-            f"on {figures['sources']:,} test sentences, which guessing (0.5) can reach by chance. "
+            f"on {figures['sources']:,} held-out sentences, which guessing (0.5) can reach by chance. "
             f"Do not rely on it. {WHAT_HELPS}"
         ]
     if defined(figures["nce"]) and figures["nce"] <= 0:

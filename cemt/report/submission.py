@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from cemt.checks import Languages
 from cemt.errors import InputError
-from cemt.files.atomic import atomic_path, check_new
+from cemt.files.atomic import atomic_path, check_new_folder
 from cemt.files.paths import File
 from cemt.models import Model, Predictor
 
@@ -147,7 +147,7 @@ def open_submission(folder: File, model: Model, model_folder: File) -> Iterator[
     """
     if not has_subtask(model):
         raise InputError("A submission has sentence scores or word tags, and this model gives neither.")
-    check_new(folder)
+    check_new_folder(folder)
     header = _header(model, Path(model_folder))
     with atomic_path(folder) as temporary, ExitStack() as stack:
         streams: dict[_Subtask, IO[bytes]] = {}

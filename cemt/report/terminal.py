@@ -50,13 +50,19 @@ def show_metrics(metrics: Mapping[str, Any], remedy: str = "Give more labelled d
         out.print(printable(notice), style="yellow", soft_wrap=True)
 
 
-def show_run(metrics: Mapping[str, Any], samples: Sequence[Sample], folder: Path, files: Files) -> None:
+def show_run(
+    metrics: Mapping[str, Any],
+    samples: Sequence[Sample],
+    folder: Path,
+    files: Files,
+    plugins: Sequence[str] = (),
+) -> None:
     """Print a run's metrics, some of its samples, and how to score new files like `files` with its model."""
     show_metrics(metrics, "Try data.folds=5.")
     out = standard_output()
     if samples:
         _show_samples(out, metrics, samples)
-    command = shlex.join(_score_command(folder, files))
+    command = shlex.join(_score_command(folder, files, plugins))
     out.print(
         printable(
             f"\nThe report is {folder / 'report.html'}\n"
@@ -139,7 +145,7 @@ def _marked(text: MarkedText) -> Text:
     return line
 
 
-def _score_command(folder: Path, files: Files) -> list[str]:
+def _score_command(folder: Path, files: Files, plugins: Sequence[str]) -> list[str]:
     """Build a `cemt score` command with the options that `files` needed, and placeholders for new files."""
     names = (
         [f"NEW_SYSTEM_{n + 1}" for n in range(len(files.systems))]
@@ -155,6 +161,7 @@ def _score_command(folder: Path, files: Files) -> list[str]:
         ("--nbest", files.nbest),
         ("--subwords", files.subwords),
         ("--encoding", files.encoding != "utf-8" and files.encoding),
+        *(("--plugin", module) for module in plugins),
     ]
     arguments = (part for option, value in options if value for part in (option, str(value)))
     return ["cemt", "score", str(folder / "model"), *arguments]

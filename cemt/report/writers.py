@@ -5,7 +5,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 from cemt.report.json_lines import json_lines
 from cemt.report.record_tables import record_tables
 from cemt.report.spreadsheets import write_delimited, write_workbook
@@ -45,14 +45,14 @@ def _json_lines(records: pa.RecordBatch) -> pa.Buffer:
 
 @writer("jsonl")
 def _write_json_lines(records: Records, out: IO[bytes], columns: Sequence[str]) -> None:
-    out.writelines(in_turn(_json_lines, records))
+    out.writelines(prefetch_map(_json_lines, records))
 
 
 @writer("json")
 def _write_json(records: Records, out: IO[bytes], columns: Sequence[str]) -> None:
     """Write one array, with a record on each line."""
     separator = b"["
-    for lines in in_turn(_json_lines, records):
+    for lines in prefetch_map(_json_lines, records):
         out.write(separator + b"\n" + lines.to_pybytes()[:-1].replace(b"\n", b",\n"))
         separator = b","
     out.write(b"[]\n" if separator == b"[" else b"\n]\n")

@@ -15,10 +15,10 @@ from cemt.errors import InputError
 from cemt.files.paths import File, name_of
 from cemt.files.reading import read_lines
 from cemt.files.strings import bytes_of, parse_numbers, strings_of
-from cemt.ops.launch import in_threads
+from cemt.ops.launch import thread_map
 from cemt.ops.ngrams import Ngrams, build_ngrams
 from cemt.ops.ragged import Ragged, offsets_of
-from cemt.ops.strings import Spans, join, number_strings, split, whole_rows
+from cemt.ops.strings import Spans, join, number_strings, row_spans, split
 from cemt.resources.kneser_ney import MARKERS, NEVER, START, UNKNOWN, normalise_unknown
 
 ArpaTables = tuple[Vocabulary, Ngrams, np.ndarray, np.ndarray]
@@ -45,13 +45,13 @@ def read_arpa(file: File, encoding: str) -> ArpaTables:
 
 def arpa_lines(file: File, encoding: str) -> pa.ChunkedArray:
     """Return all the lines of a file, without the white space around them."""
-    return pa.chunked_array(in_threads(pc.ascii_trim_whitespace, read_lines(file, encoding)), pa.string())
+    return pa.chunked_array(thread_map(pc.ascii_trim_whitespace, read_lines(file, encoding)), pa.string())
 
 
 def parse_arpa(lines: pa.ChunkedArray, name: str) -> ArpaTables:
     """Parse the lines of an ARPA file into what `read_arpa` returns. `name` is the file's, for messages."""
     sections = list(_sections(lines, name))
-    blocks = in_threads(partial(_read_entries, name), *zip(*chain.from_iterable(sections), strict=True))
+    blocks = thread_map(partial(_read_entries, name), *zip(*chain.from_iterable(sections), strict=True))
     vocabulary, entries = _merge_vocabularies(blocks)
     order = len(sections)
     if (
@@ -82,9 +82,9 @@ def parse_arpa(lines: pa.ChunkedArray, name: str) -> ArpaTables:
 def _merge_vocabularies(blocks: list[_Entries]) -> tuple[Vocabulary, Ragged]:
     """Merge the blocks' words into one vocabulary. Return it, and the word ids of every entry."""
     strings = [pa.array(MARKERS), *(block.strings for block in blocks)]
-    ids, table = number_strings(whole_rows(bytes_of(pa.concat_arrays(strings))))
+    ids, table = number_strings(row_spans(bytes_of(pa.concat_arrays(strings))))
     firsts = offsets_of(list(map(len, strings)))[1:-1]
-    words = [block.words.renamed(ids[first:]) for block, first in zip(blocks, firsts, strict=True)]
+    words = [block.words.map_ids(ids[first:]) for block, first in zip(blocks, firsts, strict=True)]
     return Vocabulary.from_arrow(strings_of(*join(table.strings))), Ragged.join(words)
 
 

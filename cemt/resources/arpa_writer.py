@@ -8,9 +8,9 @@ import numpy as np
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.files.strings import bytes_of
 from cemt.ops.hashing import unpair
-from cemt.ops.launch import in_turn, inline, kernel
+from cemt.ops.launch import inline, kernel, prefetch_map
 from cemt.ops.ngrams import Ngrams
-from cemt.ops.strings import SLACK, Spans, copy, whole_rows, windows
+from cemt.ops.strings import SLACK, Spans, copy, row_spans, windows
 
 _BLOCK = 1 << 15  # entries written at once
 _DECIMALS = 7  # For numbers of 1 or more, this is all the precision of a float32.
@@ -90,13 +90,13 @@ def write_arpa(
     KenLM loads no model without 2-grams, so a unigram model gets an empty section of them.
     """
     listed_nodes = np.flatnonzero(~np.isnan(logprobs))
-    words = whole_rows(bytes_of(vocabulary.to_arrow()))
+    words = row_spans(bytes_of(vocabulary.to_arrow()))
     sections = np.split(listed_nodes, listed_nodes.searchsorted(ngrams.orders[1 : max(ngrams.order, 2)]))
     sizes = "".join(f"ngram {order}={len(nodes)}\n" for order, nodes in enumerate(sections, 1))
     out.write(f"\\data\\\n{sizes}".encode())
     for order, nodes in enumerate(sections, 1):
         out.write(f"\n\\{order}-grams:\n".encode())
         blocks = np.split(nodes, range(_BLOCK, len(nodes), _BLOCK))
-        for text in in_turn(partial(_format_entries, words, ngrams, logprobs, backoffs, order), blocks):
+        for text in prefetch_map(partial(_format_entries, words, ngrams, logprobs, backoffs, order), blocks):
             out.write(text)
     out.write(b"\n\\end\\\n")

@@ -23,11 +23,11 @@ from cemt.files.paths import File, name_of
 from cemt.files.strings import bytes_of
 from cemt.ops.backoff import Automaton, build_automaton
 from cemt.ops.hashing import distinct
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 from cemt.ops.ngrams import Ngrams
 from cemt.ops.prediction import predict
 from cemt.ops.ragged import Ragged
-from cemt.ops.strings import StringTable, find_strings, number_strings, whole_rows
+from cemt.ops.strings import StringTable, find_strings, number_strings, row_spans
 from cemt.resources.arpa import arpa_lines, parse_arpa
 from cemt.resources.arpa_writer import write_arpa
 from cemt.resources.kneser_ney import END, MARKERS, START, UNKNOWN, estimate, normalise_unknown
@@ -78,7 +78,7 @@ class LanguageModel:
             raise InputError(f"A language model's order must be 1 to {MAX_ORDER}, not {order}.")
         vocabulary = Vocabulary(MARKERS)
         words = normalise_unknown(text.vocabulary.to_arrow()).to_pylist()
-        sentences = text.sentences.renamed(_markers_as_unknown(vocabulary.add(words)))
+        sentences = text.sentences.map_ids(_markers_as_unknown(vocabulary.add(words)))
         return cls(vocabulary, *estimate(sentences, len(vocabulary), order), tokenizer)
 
     @classmethod
@@ -140,7 +140,7 @@ class LanguageModel:
         self, text: Sentences, encoding: str = "utf-8"
     ) -> Iterator[tuple[np.ndarray, Perplexity]]:
         """Yield the sentences' log10 probabilities and their perplexity totals, a block at a time."""
-        return in_turn(self._score, blocks_of(text, encoding, exact=False)[0])
+        return prefetch_map(self._score, blocks_of(text, encoding, exact=False)[0])
 
     def perplexity(self, text: Sentences, encoding: str = "utf-8") -> Perplexity:
         """Return the perplexity of a file or a list of sentences, with and without the unknown words."""
@@ -148,7 +148,7 @@ class LanguageModel:
 
     def predict(self, text: Text) -> Predictions:
         """Return the probability of each word of a text that is already split into words."""
-        sentences = text.sentences.renamed(self.ids(text.vocabulary))
+        sentences = text.sentences.map_ids(self.ids(text.vocabulary))
         words, ends, orders = self._predict(sentences)
         orders[sentences.tokens == UNKNOWN] = 0
         return Predictions(words, ends, self.logprobs.take(sentences.tokens), orders)
@@ -173,7 +173,7 @@ class LanguageModel:
 
     def _ids(self, words: pa.Array) -> np.ndarray:
         forms, ids = self._folded_words
-        return ids[find_strings(forms, whole_rows(bytes_of(words)))]
+        return ids[find_strings(forms, row_spans(bytes_of(words)))]
 
     @cached_property
     def automaton(self) -> Automaton:
@@ -192,7 +192,7 @@ class LanguageModel:
         # Escaped words also stay under their escaped spelling, for text that was escaped twice.
         escaped = np.asarray(pc.not_equal(unescaped, words))
         folded = self.tokenizer.fold_all(pa.concat_arrays([unescaped, words.filter(escaped)]))
-        numbers, forms = number_strings(whole_rows(bytes_of(folded)))
+        numbers, forms = number_strings(row_spans(bytes_of(folded)))
         ids = np.append(likeliest, likeliest[escaped])[distinct(numbers)[1]]
         return forms, _markers_as_unknown(np.append(ids, UNKNOWN))
 

@@ -62,7 +62,7 @@ class NgramCounts:
         counts = np.zeros_like(nodes)
         counts[nodes >= 0] = self.counts[nodes[nodes >= 0]]
         return [
-            Ragged(order_counts, words.offsets).filter(words.room > n)
+            Ragged(order_counts, words.offsets).filter(words.remaining > n)
             for n, order_counts in enumerate(counts)
         ]
 

@@ -89,7 +89,7 @@ def corpus_bleu(
     if len(sizes := dict.fromkeys(map(len, sides))) > 1:
         counts = "{} hypotheses but {} references".format(*sizes)
         raise InputError(f"There are {counts}. Give each list a reference for every hypothesis.")
-    if lists := Lists.given(None, [[text] for text in hypotheses]):
+    if lists := Lists.from_translations(None, [[text] for text in hypotheses]):
         lists.references = pa.array(zip(*references, strict=True), pa.list_(pa.string()))
     batches = [Batch.of(lists, Tokenizer("none"))] if lists else []
     return _bleu(batches, "The input", tokenize, lowercase, smooth)

@@ -11,7 +11,7 @@ from cemt.corpus.text import Bitext, Text
 from cemt.corpus.tokens import Cut, Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.ops.launch import in_threads
+from cemt.ops.launch import thread_map
 from cemt.ops.ragged import Ragged
 from cemt.resources import Dictionary, LanguageModel
 from cemt.smt.alignment import align_bitext
@@ -36,7 +36,7 @@ class Corpus:
     @classmethod
     def of(cls, sources: pa.Array, targets: pa.Array, tokenizer: Tokenizer) -> "Corpus":
         """Split parallel text into words. Its escapes must have been undone."""
-        cuts = in_threads(tokenizer.cut, (sources, targets))
+        cuts = thread_map(tokenizer.cut, (sources, targets))
         vocabularies = Vocabulary(), Vocabulary()
         source, target = map(Text, vocabularies, map(Cut.encode, cuts, vocabularies))
         check_words(source.sentences, "the source")
@@ -49,7 +49,7 @@ class Corpus:
 
     def spelling(self, ids: np.ndarray) -> Spelling:
         """Learn the target's case and spacing. `ids` maps the target vocabulary to the system's word ids."""
-        return Spelling.fit(self.target_cut, self.bitext.target.sentences.renamed(ids))
+        return Spelling.fit(self.target_cut, self.bitext.target.sentences.map_ids(ids))
 
 
 def _is_number(words: Vocabulary) -> np.ndarray:
@@ -69,7 +69,7 @@ def phrase_table(corpus: Corpus, ids: np.ndarray, lm: LanguageModel, longest: in
         longest,
     )
     has_number = phrases.words.sum(_is_number(target.vocabulary)[phrases.words.tokens]) > 0
-    phrases = phrases.renamed(ids)
+    phrases = phrases.map_ids(ids)
     estimated_scores = np.where(has_number, -np.inf, estimates(phrases, lm, DEFAULT_WEIGHTS)[1])
     return PhraseTable.of(source.vocabulary, ngrams, nodes, phrases, estimated_scores, MAX_TRANSLATIONS)
 
@@ -83,7 +83,7 @@ def word_table(channel: Dictionary, ids: np.ndarray, lm: LanguageModel) -> Phras
     usable = ~np.append(_is_number(channel.source), True)[cells.tokens] & (probabilities > 0)
     words = Ragged(cells.tokens[usable], np.arange(np.count_nonzero(usable) + 1))
     phrases = Phrases.of(words, source_given_target=np.log(probabilities[usable]))
-    phrases = phrases.renamed(ids)
+    phrases = phrases.map_ids(ids)
     estimated_scores = estimates(phrases, lm, SOURCE_CHANNEL_WEIGHTS)[1]
     return PhraseTable.of_words(
         channel.target, cells.rows[usable], phrases, estimated_scores, MAX_TRANSLATIONS

@@ -69,13 +69,13 @@ class Derivations:
     @cached_property
     def word_indices(self) -> Ragged:
         """Each hypothesis' words, as indices into the words of all the options."""
-        words, indices = self.options.phrases.words.take_with_places(self.phrases.tokens)
+        words, indices = self.options.phrases.words.take_with_indices(self.phrases.tokens)
         return Ragged(indices, words.offsets[self.phrases.offsets])
 
     @cached_property
     def words(self) -> Ragged:
         """Each hypothesis' word ids."""
-        return self.word_indices.renamed(self.options.phrases.words.tokens)
+        return self.word_indices.map_ids(self.options.phrases.words.tokens)
 
     def scores(self) -> np.ndarray:
         """Return the unweighted scores of each hypothesis, as an array of [hypotheses, SCORE_NAMES]."""

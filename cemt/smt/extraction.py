@@ -92,7 +92,7 @@ def consistent_pairs(source: Side, target: Side, longest: int) -> Iterator[np.nd
     low, high = first, last  # the target positions that each source span is linked to
     links = np.zeros(len(first), np.int64)
     for length in range(1, longest + 1):
-        fits = source.sentences.room[starts] >= length
+        fits = source.sentences.remaining[starts] >= length
         starts = starts[fits]
         word = starts + length - 1
         low, high = np.minimum(low[fits], first[word]), np.maximum(high[fits], last[word])
@@ -102,7 +102,7 @@ def consistent_pairs(source: Side, target: Side, longest: int) -> Iterator[np.nd
             pairs = rows[high[rows] - low[rows] + left + right < longest]
             pairs = pairs[
                 (target.sentences.positions[low[pairs]] >= left)
-                & (target.sentences.room[high[pairs]] > right)
+                & (target.sentences.remaining[high[pairs]] > right)
             ]
             pairs = pairs[
                 links_before[high[pairs] + right + 1] - links_before[low[pairs] - left] == links[pairs]
@@ -146,7 +146,7 @@ def _orientations(
     before, after = targets.starts - 1, targets.starts + targets.lengths
     stop = sources.starts + sources.lengths
     starts_sentence = target.sentences.positions[targets.starts] == 0
-    ends_sentence = target.sentences.room[after - 1] == 1
+    ends_sentence = target.sentences.remaining[after - 1] == 1
     directions = (
         (
             starts_sentence,
@@ -156,7 +156,7 @@ def _orientations(
         ),
         (
             ends_sentence,
-            source.sentences.room[stop - 1] == 1,
+            source.sentences.remaining[stop - 1] == 1,
             first[after] == stop,
             last[after] == sources.starts - 1,
         ),

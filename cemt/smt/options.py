@@ -50,14 +50,14 @@ class Phrases:
 
     def take(self, rows: np.ndarray) -> "Phrases":
         """Return the phrases at these indices."""
-        words, word_indices = self.words.take_with_places(rows)
+        words, word_indices = self.words.take_with_indices(rows)
         return Phrases(
             words, self.links[word_indices], self.scores.take(rows, 0), self.orientations.take(rows, 0)
         )
 
-    def renamed(self, ids: np.ndarray) -> "Phrases":
+    def map_ids(self, ids: np.ndarray) -> "Phrases":
         """Return the phrases with each word id `i` replaced by `ids[i]`."""
-        return replace(self, words=self.words.renamed(ids))
+        return replace(self, words=self.words.map_ids(ids))
 
     def to_arrays(self) -> Arrays:
         """Return the phrases as named arrays, for saving."""

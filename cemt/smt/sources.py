@@ -123,7 +123,7 @@ def _verbatim_phrases(
     by_rule = np.arange(len(texts)) < rule_count
     cut = lm.tokenizer.cut(texts)
     words = cut.encode(vocabulary := Vocabulary())
-    words = words.renamed(target_ids(vocabulary, lm, vocabulary_size))
+    words = words.map_ids(target_ids(vocabulary, lm, vocabulary_size))
     links = words.positions * words.spread(lengths) // words.spread(words.lengths)
     phrases = Phrases.of(words, links, _USUAL_ORIENTATIONS, rules=by_rule, unknown=~by_rule)
     return phrases, Verbatim(cut.words().dictionary_decode(), lacks_space_before(cut), words.positions == 0)

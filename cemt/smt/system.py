@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from cemt.corpus.escapes import unescape
 from cemt.corpus.lists import MAX_HYPOTHESES, Hypothesis
-from cemt.corpus.sentences import Sentences, blocks_of, read_whole
+from cemt.corpus.sentences import Sentences, blocks_of, read_all_lines
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.files.arrays import map_arrays, prefixed, save_arrays, unprefixed, writable
 from cemt.files.paths import File
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 from cemt.resources import Dictionary, LanguageModel
 from cemt.saved import FolderKind, SavedFolder
 from cemt.smt.building import Corpus, phrase_table, word_table
@@ -76,7 +76,7 @@ class System:
         if model not in ("phrases", "words") or not 1 <= longest <= MAX_PHRASE:
             raise InputError(f"The model must be phrases or words, and a phrase has 1 to {MAX_PHRASE} words.")
         tokenizer = Tokenizer(tokenize, lowercase)
-        sources, targets = map(unescape, read_whole([source, target], encoding))
+        sources, targets = map(unescape, read_all_lines([source, target], encoding))
         corpus = Corpus.of(sources, targets, tokenizer)
         lm = LanguageModel.fit(corpus.bitext.target, tokenizer, order)
         ids = target_ids(corpus.bitext.target.vocabulary, lm)
@@ -109,7 +109,7 @@ class System:
 
     def tuned(self, source: Sentences, target: Sentences, *, encoding: str = "utf-8") -> "System":
         """Return a copy of the system with the weights that give the best BLEU on this development set."""
-        sources, targets = map(unescape, read_whole([source, target], encoding))
+        sources, targets = map(unescape, read_all_lines([source, target], encoding))
         tokenizer = self.lm.tokenizer
         vocabulary = Vocabulary()
         references = tokenizer.cut(targets).encode(vocabulary)
@@ -142,7 +142,7 @@ class System:
 
     def _blocks(self, parts: Iterable[pa.Array], name: str, count: int) -> Iterator[Translations]:
         size = min(_BLOCK_CHARACTERS, _BLOCK_OUTPUT // count)
-        return in_turn(lambda block: self._translate(*block, name, count), blocks(parts, size))
+        return prefetch_map(lambda block: self._translate(*block, name, count), blocks(parts, size))
 
     def _translate(self, first: int, texts: pa.Array, name: str, count: int) -> Translations:
         check_lengths(cut := self.lm.tokenizer.cut(texts), name, first, self.search.max_words(count))

@@ -55,7 +55,7 @@ class PhraseTable:
 
     def options(self, sentences: Ragged) -> Options:
         """Return the translations of every span of the sentences. A word of id -1 is in no span."""
-        words, words_left = sentences.tokens, sentences.room
+        words, words_left = sentences.tokens, sentences.remaining
         starts, nodes = np.arange(len(words)), words
         spans = []
         for length in range(1, self.sources.order + 1):

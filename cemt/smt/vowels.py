@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import regex
 
-from cemt.corpus.sentences import Sentences, blocks_of, read_whole
+from cemt.corpus.sentences import Sentences, blocks_of, read_all_lines
 from cemt.corpus.text import Text
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
@@ -83,7 +83,7 @@ class _MonotoneDecoder:
 
     def restore(self, text: Text) -> Ragged:
         """Return the likeliest sequences, as the language model's ids. An unknown symbol gives `UNKNOWN`."""
-        symbols = text.sentences.renamed(self.table.vocabulary.lookup(text.vocabulary))
+        symbols = text.sentences.map_ids(self.table.vocabulary.lookup(text.vocabulary))
         unknown = np.flatnonzero(symbols.tokens < 0)
         blanks = Phrases.of(Ragged(np.full(len(unknown), UNKNOWN, np.int32), np.arange(len(unknown) + 1)))
         options = Options.join([self.table.options(symbols), Options(unknown, np.ones_like(unknown), blanks)])
@@ -103,7 +103,7 @@ def _letter_decoder(words: list[str]) -> _MonotoneDecoder:
     syllables = sorted({syllable for word in ended for syllable in _SYLLABLE.findall(word)})
     spelled = _letters(syllables)
     return _MonotoneDecoder.of(
-        [syllable[-1] for syllable in syllables], spelled.sentences.renamed(lm.ids(spelled.vocabulary)), lm
+        [syllable[-1] for syllable in syllables], spelled.sentences.map_ids(lm.ids(spelled.vocabulary)), lm
     )
 
 
@@ -125,7 +125,7 @@ class VowelRestorer:
         """Learn from text that has its vowels, with a language model of this order."""
         tokenizer = Tokenizer(tokenize)
         vocabulary = Vocabulary()
-        cut = tokenizer.cut(*read_whole([text], encoding), escapes=False)
+        cut = tokenizer.cut(*read_all_lines([text], encoding), escapes=False)
         if not len((sentences := cut.encode(vocabulary)).tokens):
             raise InputError("The text to learn from has no words. Give sentences that have their vowels.")
         lm = LanguageModel.fit(Text(vocabulary, sentences), tokenizer, order)
@@ -134,7 +134,7 @@ class VowelRestorer:
         decoder = _MonotoneDecoder.of(
             list(map(_without_vowels, words)), Ragged(ids, np.arange(len(ids) + 1)), lm
         )
-        return cls(decoder, _letter_decoder(words), Spelling.fit(cut, sentences.renamed(ids)))
+        return cls(decoder, _letter_decoder(words), Spelling.fit(cut, sentences.map_ids(ids)))
 
     def restore(self, text: Sentences, *, encoding: str = "utf-8") -> list[str]:
         """Return each sentence with its vowels. A word that already has a vowel is unchanged."""

@@ -19,7 +19,7 @@ from cemt.store.shards import Shard
 def _renamed(batch: Batch, sentences: Ragged, vocabulary: Vocabulary) -> Ragged:
     """Rewrite sentences in the ids of another vocabulary, which gains their words and no others."""
     text = Text(batch.vocabulary, sentences).compact()
-    return text.sentences.renamed(vocabulary.add(text.vocabulary))
+    return text.sentences.map_ids(vocabulary.add(text.vocabulary))
 
 
 class Dataset:

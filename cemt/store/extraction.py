@@ -118,16 +118,18 @@ class Extraction:
         for n in np.unique(resource_set_of):
             lists = np.flatnonzero(resource_set_of == n)
             part = batch if len(lists) == len(batch) else batch.take(lists)
-            hypotheses = batch.lists.places(lists)
+            hypotheses = batch.lists.token_indices(lists)
             resources = self.plan.resource_sets[n].make() if needs_resources else Resources()
             resources = replace(resources, encoder=self.plan.encoder)
             context = Context(
                 part, resources, self.inputs, self.shard_range.data.device, self._stored_encoding
             )
-            wanted = None if stored.all() else level.rows(part).places(np.flatnonzero(stored[hypotheses]))
+            wanted = (
+                None if stored.all() else level.rows(part).token_indices(np.flatnonzero(stored[hypotheses]))
+            )
             if part is batch:
                 return extract(context, features, wanted)
-            indices = rows.places(hypotheses)
+            indices = rows.token_indices(hypotheses)
             for name, values in extract(context, features, wanted).items():
                 if name not in columns:
                     columns[name] = np.empty((len(rows.tokens), *values.shape[1:]), values.dtype)

@@ -12,7 +12,7 @@ from cemt.corpus.splits import blocks
 from cemt.corpus.text import read_texts
 from cemt.errors import InputError
 from cemt.files.arrays import writable
-from cemt.files.digests import Pinned, file_digest
+from cemt.files.digests import PinnedFiles, file_digest
 from cemt.files.paths import File
 from cemt.resources import Encoder, LanguageModel, Resources, WordNet
 from cemt.resources.arpa import read_arpa
@@ -65,8 +65,8 @@ class ResourcePlanner:
     ) -> None:
         self.data, self.store, self.tokenizer = data, store, tokenizer
         self.bitext_files, self.lm_file, self.encoding = bitext, lm, encoding
-        self._pinned_bitext = Pinned(bitext)
-        self._pinned_lm = Pinned([lm] if lm else [])
+        self._pinned_bitext = PinnedFiles(bitext)
+        self._pinned_lm = PinnedFiles([lm] if lm else [])
         code = store.code_key(Resources, Bitext, Text), lm and store.code_key(read_arpa)
         self._settings = digest(tokenizer, encoding, self._pinned_lm.digests, code)
         self._bitext_key = digest(self._pinned_bitext.digests, bool(bitext) and store.code_key(read_texts))

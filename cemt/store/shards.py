@@ -15,7 +15,7 @@ from cemt.corpus import FORMATS, Batch, Files, Tokenizer
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.errors import InputError
 from cemt.files.arrays import Arrays, writable
-from cemt.files.digests import Pinned
+from cemt.files.digests import PinnedFiles
 from cemt.interrupt import temporary
 from cemt.store.entries import Store, digest
 
@@ -43,7 +43,7 @@ def store_corpus(
     store: Store, files: Files, tokenizer: Tokenizer, judgements: Judgements = _NO_FILES
 ) -> list[Shard]:
     """Return the shards of labelled files, which are read only if the store does not have them."""
-    pinned = Pinned([*files.paths, *judgements.paths])
+    pinned = PinnedFiles([*files.paths, *judgements.paths])
     roles = [
         len(paths)
         for paths in (

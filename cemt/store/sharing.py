@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 from cemt.store.entries import Store, digest
 
 S = TypeVar("S")
@@ -52,4 +52,4 @@ def shared(function: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
             with suppress(Timeout):
                 unless_taken(later)
 
-    return in_turn(result, range(len(items)))
+    return prefetch_map(result, range(len(items)))

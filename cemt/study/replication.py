@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from cemt.console import progress, track
-from cemt.corpus.sentences import read_whole
+from cemt.corpus.sentences import read_all_lines
 from cemt.errors import InputError
-from cemt.files.atomic import atomic_open, check_new
+from cemt.files.atomic import atomic_open, check_new_folder
 from cemt.files.paths import File
 from cemt.files.strings import as_lines
 from cemt.smt.system import System
@@ -39,9 +39,9 @@ def make_lists(
     encoding: str,
 ) -> None:
     """Write the two parts of the bitext, the system of the one, and its lists for the other."""
-    check_new(folder)
-    sources, targets = read_whole(bitext, encoding)
-    development = read_whole(tune, encoding) if tune else None
+    check_new_folder(folder)
+    sources, targets = read_all_lines(bitext, encoding)
+    development = read_all_lines(tune, encoding) if tune else None
     held = _held_out(sources, sentences, seed=0)
     folder.mkdir(parents=True, exist_ok=True)
     for name, lines in {

@@ -196,7 +196,7 @@ def _check_languages(parts: Sequence[Part], fold: Fold | None) -> None:
                 check_direction(batch, fold.examples.plan.resource_sets[0].make(), f"{corpus.key}.{split}")
         for split, batch in batches.items():
             expected = named if split == "train" else Languages(target=part.checker.languages.target)
-            check_languages(expected, *batch.some_pairs(), f"{corpus.key}.{split}", remedy)
+            check_languages(expected, *batch.sample_pairs(), f"{corpus.key}.{split}", remedy)
 
 
 def _measured_splits(

@@ -11,7 +11,7 @@ import numpy as np
 from hydra.utils import get_method
 
 from cemt.errors import InputError
-from cemt.evaluation.judging import with_thresholds
+from cemt.evaluation.predictions import with_thresholds
 from cemt.features import Kind, inputs_used
 from cemt.labels import SENTENCE_MEASURES
 from cemt.levels import LEVELS, WORD

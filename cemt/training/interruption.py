@@ -9,7 +9,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from cemt.console import printable
-from cemt.interrupt import last_acts
+from cemt.interrupt import ctrl_c_callbacks
 from cemt.training.quoting import quoted
 
 
@@ -17,12 +17,12 @@ class Interruption(Callback):
     """A Hydra callback. Hydra calls it where the command was typed, before any job."""
 
     def on_run_start(self, config: DictConfig, **_: Any) -> None:
-        last_acts[:] = [partial(_tell, "hydra.run.dir", config.hydra.run.dir)]
+        ctrl_c_callbacks[:] = [partial(_tell, "hydra.run.dir", config.hydra.run.dir)]
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        last_acts[:] = [partial(_tell, "hydra.sweep.dir", config.hydra.sweep.dir)]
+        ctrl_c_callbacks[:] = [partial(_tell, "hydra.sweep.dir", config.hydra.sweep.dir)]
         if (launcher := config.hydra.launcher)._target_.endswith("SlurmLauncher"):
-            last_acts.append(partial(subprocess.run, ["scancel", "--me", f"--name={launcher.name}"]))
+            ctrl_c_callbacks.append(partial(subprocess.run, ["scancel", "--me", f"--name={launcher.name}"]))
 
 
 def _tell(key: str, folder: object) -> None:

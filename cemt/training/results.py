@@ -9,16 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.console import progress
+from cemt.evaluation.figures import measure
 from cemt.evaluation.held_out import HeldOut
-from cemt.evaluation.judging import measure, write_predictions
 from cemt.evaluation.planted import PlantedTest
+from cemt.evaluation.predictions import write_predictions
 from cemt.evaluation.samples import choose_samples
 from cemt.files.atomic import atomic_path
 from cemt.files.json import as_json
 from cemt.levels import LEVELS, SENTENCE
 from cemt.models import Model
+from cemt.report.notices import skill_notices
 from cemt.report.plots import encode
-from cemt.report.predictions import skill_notices
 from cemt.report.run import Plots, run_page
 from cemt.report.samples import Sample
 from cemt.report.terminal import show_run
@@ -68,7 +69,13 @@ def write_results(
         _report(config, fitted, plots, metrics, samples, page)
     write_json(folder / METRICS, metrics)
     files = data.parts[0].corpus.settings.files()
-    show_run(metrics, samples, folder, files.get("test") or files["train"])
+    show_run(metrics, samples, folder, files.get("test") or files["train"], _plug_ins(config))
+
+
+def _plug_ins(config: Config) -> list[str]:
+    """Return the modules that scoring needs named: the config's plug-ins, and an outside network's."""
+    module = getattr(config.model, "network", {}).get("_target_", "cemt.").rpartition(".")[0]
+    return list(dict.fromkeys([*config.plugins, *([] if module.partition(".")[0] == "cemt" else [module])]))
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from cemt.evaluation.judging import first_of_each_source, prediction_rows
+from cemt.evaluation.predictions import first_of_each_source, prediction_rows
 from cemt.features.context import required
 from cemt.labels import is_missing
 from cemt.levels import LEVELS, SENTENCE

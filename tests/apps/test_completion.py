@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 import cemt
 from support.runs import RECORDS
-from support.word_scores import given_in
+from support.word_scores import sources_and_lists
 
 ENGLISH = [
     "He thinks that we don't know.",
@@ -67,7 +67,7 @@ def test_one_translation_is_proposed_while_its_words_are_together_likely_enough(
 
 
 def test_a_higher_threshold_only_cuts_the_proposal_short(estimator):
-    [source], [hypotheses] = given_in(RECORDS[3:4])
+    [source], [hypotheses] = sources_and_lists(RECORDS[3:4])
     completer = cemt.Completer(estimator, source, hypotheses)
     reference = RECORDS[3]["references"][0]
     proposals = [

@@ -16,7 +16,7 @@ from cemt.apps.precision import binomial_tails, highest_precision, threshold_for
 from cemt.apps.shortlist import shortlisted
 from cemt.models.head import Validation
 from support.runs import RECORDS, cli, jsonl, read_jsonl
-from support.word_scores import HOSTILE, SHOWN, given_in
+from support.word_scores import HOSTILE, SHOWN, sources_and_lists
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +109,7 @@ def test_the_command_and_python_agree_with_score(example_model, estimator, tmp_p
     assert cli("score", example_model, "--hypotheses", file, "-o", tmp_path / "scored") == 0
     assert cli("filter", example_model, "--hypotheses", file, f"--{name}", value, "-o", tmp_path / "out") == 0
     records = read_jsonl(tmp_path / "out")
-    decisions = cemt.filter(estimator, *given_in(RECORDS[:50]), **rule)
+    decisions = cemt.filter(estimator, *sources_and_lists(RECORDS[:50]), **rule)
     accepted = np.array([record.pop("accept") for record in records])
     p = np.array([decision.p_correct for decision in decisions])
     assert records == read_jsonl(tmp_path / "scored") and accepted.tolist() == [
@@ -125,7 +125,7 @@ def test_the_command_and_python_agree_with_score(example_model, estimator, tmp_p
         assert np.sum(~accepted) == 7
     else:
         assert (accepted == (p >= decisions.summary.thresholds.get("list+scores", value))).all()
-        alone = [cemt.filter(estimator, *given_in([record]), **rule)[0] for record in RECORDS[:5]]
+        alone = [cemt.filter(estimator, *sources_and_lists([record]), **rule)[0] for record in RECORDS[:5]]
         assert alone == [replace(decision, id=0) for decision in decisions[:5]]
 
 
@@ -158,7 +158,7 @@ def test_a_score_has_no_threshold_but_the_other_rules_hold(estimator):
         )
 
     changed = with_heads(estimator, regressor)
-    lists = given_in(RECORDS[:30])
+    lists = sources_and_lists(RECORDS[:30])
     with pytest.raises(cemt.InputError, match="no probability"):
         cemt.filter(changed, *lists, threshold=0.5)
     decisions = cemt.filter(changed, *lists, least=1)

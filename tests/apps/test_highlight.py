@@ -22,7 +22,7 @@ from cemt.corpus import Tokenizer
 from cemt.corpus.spans import Spans
 from cemt.report.highlight import page as page_of
 from support.runs import RECORDS, cli, jsonl
-from support.word_scores import HOSTILE, SHOWN, batch_of, given_in
+from support.word_scores import HOSTILE, SHOWN, batch_of, sources_and_lists
 
 
 def scored(*texts):
@@ -100,8 +100,12 @@ def test_alternatives_are_whole_phrases_and_the_commonest_comes_first():
 
 def test_the_terminal_and_python_mark_the_same_words(example_model, estimator, tmp_path, capsys):
     file = jsonl(tmp_path / "in", RECORDS[:30])
-    results = cemt.highlight(estimator, *given_in(RECORDS[:30]))
-    assert results[7].alternatives == cemt.highlight(estimator, *given_in(RECORDS[7:8]))[0].alternatives != []
+    results = cemt.highlight(estimator, *sources_and_lists(RECORDS[:30]))
+    assert (
+        results[7].alternatives
+        == cemt.highlight(estimator, *sources_and_lists(RECORDS[7:8]))[0].alternatives
+        != []
+    )
     assert cli("highlight", example_model, "--hypotheses", file) == 0
     out, err = capsys.readouterr()
     threshold = estimator.model.richest.predictors["word"].ok_above
@@ -118,7 +122,7 @@ def test_the_terminal_and_python_mark_the_same_words(example_model, estimator, t
             word.text for word in result.words if word.p_correct < threshold / 2
         ]
     assert cli("highlight", example_model, "--hypotheses", file, "-o", tmp_path / "command.HTML") == 0
-    cemt.highlight(estimator, *given_in(RECORDS[:30]), output=tmp_path / "python.html")
+    cemt.highlight(estimator, *sources_and_lists(RECORDS[:30]), output=tmp_path / "python.html")
     assert (tmp_path / "command.HTML").read_bytes() == (tmp_path / "python.html").read_bytes()
 
 
@@ -163,7 +167,7 @@ def visit(browser, tmp_path):
 
 
 def test_the_page_sorts_marks_and_offers(estimator, visit, tmp_path):
-    results = cemt.highlight(estimator, *given_in(RECORDS[:40]), output=tmp_path / "page.html")
+    results = cemt.highlight(estimator, *sources_and_lists(RECORDS[:40]), output=tmp_path / "page.html")
     page = visit()
     marks, offers = page.locator("#rows [role=button]"), page.locator("#offers ins")
     assert "A sentence is correct if" in page.inner_text("body")
@@ -223,7 +227,7 @@ def test_the_page_shows_any_text_as_it_is_written(estimator, visit, tmp_path):
 
 
 def test_ten_thousand_sentences_are_all_within_reach_of_a_small_page(estimator, visit, tmp_path):
-    [batch] = estimator.batches(*given_in(RECORDS[:50]))
+    [batch] = estimator.batches(*sources_and_lists(RECORDS[:50]))
     keys = [pa.array([json.dumps(f"s{block}-{n}") for n in range(50)]) for block in range(200)]
     records = annotated(estimator, batch, 0.5)
     (tmp_path / "page.html").write_bytes(

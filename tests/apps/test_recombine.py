@@ -7,7 +7,7 @@ import cemt
 from cemt.apps.recombination import combined
 from cemt.corpus import Tokenizer
 from support.runs import RECORDS
-from support.word_scores import batch_of, given_in
+from support.word_scores import batch_of, sources_and_lists
 
 # The list, whose first is the backbone; its unlikely words; and the result.
 CASES = [
@@ -66,7 +66,7 @@ def test_lists_together_give_what_they_give_alone():
 
 def test_a_model_takes_words_from_the_list_alone(example_model):
     estimator = cemt.load(example_model)
-    [batch] = estimator.batches(*given_in(RECORDS[:60]))
+    [batch] = estimator.batches(*sources_and_lists(RECORDS[:60]))
     new_texts = combined(batch, estimator.records(batch, all=True), batch.list_offsets[1:] - 1).to_pylist()
     lists = [[hypothesis["text"] for hypothesis in record["hypotheses"]] for record in RECORDS[:60]]
     assert any(text not in hypotheses for text, hypotheses in zip(new_texts, lists, strict=True))

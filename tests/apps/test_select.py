@@ -135,7 +135,7 @@ def test_a_model_without_a_ranker_picks_its_most_confident(systems):
 
 
 def test_the_features_of_systems_on_a_worked_example():
-    lists = Lists.given(None, [["a b c", "a b", "b"]])
+    lists = Lists.from_translations(None, [["a b c", "a b", "b"]])
     lists.scores = system_scores(lists.offsets, ["system_1", "system_2", "system_3"])
     batch = Batch.of(lists, Tokenizer())
     context = Context(batch, Resources(), Inputs.of([batch]))

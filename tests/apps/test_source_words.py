@@ -6,9 +6,9 @@ import pytest
 
 import cemt
 from support.runs import TEST, cli, jsonl, read_jsonl, train
-from support.word_scores import given_in
+from support.word_scores import sources_and_lists
 
-SOURCES, LISTS = given_in(TEST[:12])
+SOURCES, LISTS = sources_and_lists(TEST[:12])
 SOURCES += ["Le billet coûte 100 euros.", ""]  # One has a critical finding, and one nothing to judge.
 LISTS += [["The ticket costs 900 euros.", "The ticket costs 100 euros."], ["Yes."]]
 

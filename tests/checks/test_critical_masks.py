@@ -12,7 +12,9 @@ CHECKER = Checker.named("en", "de")
 
 
 def batch_of(sources):
-    return Batch.of(Lists.given(sources, [list(map(Hypothesis, texts)) for texts in LISTS]), Tokenizer())
+    return Batch.of(
+        Lists.from_translations(sources, [list(map(Hypothesis, texts)) for texts in LISTS]), Tokenizer()
+    )
 
 
 def drawn(mask):

@@ -5,7 +5,7 @@ import pytest
 
 import cemt
 from support.runs import TEST, cli, jsonl
-from support.word_scores import given_in
+from support.word_scores import sources_and_lists
 
 SOURCES = ["Il croit.", "", "Oui"]
 LISTS = [["He thinks.", "It grows"], [""], ["Yes!"]]
@@ -31,7 +31,9 @@ def test_the_features_are_those_of_the_command(example_model, tmp_path, level, w
     records = [{name: record[name] for name in ("source", "hypotheses")} for record in TEST[:10]]
     options = ["--hypotheses", jsonl(tmp_path / "in", records), "--level", level, "-o", tmp_path / "out"]
     assert cli("features", *options, *["--model", example_model] * with_model) == 0
-    table = cemt.feature_table(*given_in(records), level, model=example_model if with_model else None)
+    table = cemt.feature_table(
+        *sources_and_lists(records), level, model=example_model if with_model else None
+    )
     assert table.drop_columns("text").to_pydict() == pq.read_table(tmp_path / "out").to_pydict()
 
 

@@ -12,7 +12,7 @@ from cemt.corpus.subwords import restore
 
 def batch_of(text, tokens, values, tokenize="unicode"):
     hypothesis = Hypothesis(text, tokens=tokens, token_logprobs=values)
-    lists = Lists.given(None, [[hypothesis]])
+    lists = Lists.from_translations(None, [[hypothesis]])
     lists.merge(restore)
     return Batch.of(lists, Tokenizer(tokenize))
 

@@ -199,7 +199,7 @@ def test_include_and_exclude():
 
 @pytest.mark.parametrize("level", ["sentence", "word"])
 def test_features_without_their_inputs_are_left_out(level):
-    batch = Batch.of(Lists.given(None, [["a b"], ["c"]]), Tokenizer())
+    batch = Batch.of(Lists.from_translations(None, [["a b"], ["c"]]), Tokenizer())
     inputs = Inputs.of([batch])
     selection = select(level, inputs, resources=set())
     columns = extract(Context(batch, Resources(), inputs), selection.features)

@@ -14,7 +14,7 @@ from support.features import assert_columns
 
 
 def features(level, sources, lists, tokenize="unicode"):
-    batch = Batch.of(Lists.given(sources, lists), Tokenizer(tokenize))
+    batch = Batch.of(Lists.from_translations(sources, lists), Tokenizer(tokenize))
     inputs = Inputs.of([batch])
     return extract(Context(batch, Resources(), inputs), select(level, inputs, resources=set()).features)
 

@@ -289,7 +289,7 @@ def test_source_ngrams(corpus):
 
 
 def marked(level, texts, source="", tokenize="unicode"):
-    batch = Batch.of(Lists.given([source], [texts]), Tokenizer(tokenize))
+    batch = Batch.of(Lists.from_translations([source], [texts]), Tokenizer(tokenize))
     inputs = Inputs.of([batch])
     return extract(Context(batch, Resources(), inputs), select(level, inputs, resources=set()).features)
 

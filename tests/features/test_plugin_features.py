@@ -8,7 +8,7 @@ from cemt.errors import InputError
 from cemt.features import FAMILIES, Context, Inputs, Kind, extract, family, select
 from support.features import resources
 
-BATCH = Batch.of(Lists.given(["Le chat", "Oui"], [["The cat", "A big cat"], [""]]), Tokenizer())
+BATCH = Batch.of(Lists.from_translations(["Le chat", "Oui"], [["The cat", "A big cat"], [""]]), Tokenizer())
 MINE = {"mine": "what it is"}
 
 

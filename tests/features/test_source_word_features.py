@@ -81,7 +81,7 @@ def test_what_the_linked_words_say():
 
 
 def test_cognates_and_the_systems_alignment_need_no_resources():
-    batch = Batch.of(Lists.given(["un président Ré"], [["a a president", "Ré"]]), Tokenizer())
+    batch = Batch.of(Lists.from_translations(["un président Ré"], [["a a president", "Ré"]]), Tokenizer())
     batch = replace(batch, alignment=np.array([0, 0, -1, 2], np.int32))
     inputs = Inputs.of([batch])
     columns = extract(
@@ -92,5 +92,7 @@ def test_cognates_and_the_systems_alignment_need_no_resources():
 
 
 def test_without_a_source_there_are_none():
-    selection = select("source_word", Inputs.of([Batch.of(Lists.given(None, [["a"]]), Tokenizer())]))
+    selection = select(
+        "source_word", Inputs.of([Batch.of(Lists.from_translations(None, [["a"]]), Tokenizer())])
+    )
     assert not selection.features and all("the source text" in why for why in selection.left_out.values())

@@ -14,7 +14,7 @@ from cemt.resources import Resources
 
 
 def batch_with(**scores):
-    batch = Batch.of(Lists.given(None, [["a b c"], [""], ["d"]]), Tokenizer())
+    batch = Batch.of(Lists.from_translations(None, [["a b c"], [""], ["d"]]), Tokenizer())
     matrix = np.array(list(scores.values()), np.float32).T if scores else None
     return replace(batch, word_scores=matrix, word_score_names=tuple(scores))
 

@@ -17,7 +17,9 @@ from support import naive
 def label(lists):
     """The record of each hypothesis, from each source's hypotheses and references."""
     hypotheses, references = zip(*lists, strict=True)
-    batch = Batch.of(replace(Lists.given(None, hypotheses), references=pa.array(references)), Tokenizer())
+    batch = Batch.of(
+        replace(Lists.from_translations(None, hypotheses), references=pa.array(references)), Tokenizer()
+    )
     weights = NistWeights.count(Text(batch.vocabulary, batch.references).compact())
     return label_records(Comparison(batch, lambda: weights)).to_pylist()
 

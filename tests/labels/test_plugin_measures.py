@@ -28,7 +28,7 @@ def without_the_tests_measure():
 
 def labels():
     """Those of the measure `mine` for three hypotheses, of which the last has no reference."""
-    lists = Lists.given(["Le chat", "Oui"], [["The cat", "A dog"], ["Yes"]])
+    lists = Lists.from_translations(["Le chat", "Oui"], [["The cat", "A dog"], ["Yes"]])
     batch = Batch.of(replace(lists, references=pa.array([["The cat.", "A cat"], ["Yes"]])), Tokenizer())
     batch = replace(batch, labelled=np.array([Label.REFERENCE, Label.REFERENCE, 0], np.int8))
     return label(Comparison(batch, None), "mine").tolist()

@@ -29,7 +29,9 @@ def aligner():
 
 
 def batch_of(sources, hypotheses, references):
-    return Batch.of(replace(Lists.given(sources, hypotheses), references=pa.array(references)), Tokenizer())
+    return Batch.of(
+        replace(Lists.from_translations(sources, hypotheses), references=pa.array(references)), Tokenizer()
+    )
 
 
 EXAMPLES = [
@@ -96,7 +98,7 @@ def test_labels_from_post_edits_are_near_the_published_ones(data, pair, least):
             for member in archive
             if member.isfile()
         }
-    lists = Lists.given(files["src"], [[text] for text in files["mt"]])
+    lists = Lists.from_translations(files["src"], [[text] for text in files["mt"]])
     batch = Batch.of(replace(lists, references=pa.array([[text] for text in files["pe"]])), Tokenizer("none"))
     with spool([batch]) as shards:
         tags = label(Dataset(shards).compare(batch), "source_aligned")

@@ -23,7 +23,9 @@ each_measure = pytest.mark.parametrize("name", PEERS)
 
 def batch_of(lists):
     hypotheses, references = zip(*lists, strict=True)
-    return Batch.of(replace(Lists.given(None, hypotheses), references=pa.array(references)), Tokenizer())
+    return Batch.of(
+        replace(Lists.from_translations(None, hypotheses), references=pa.array(references)), Tokenizer()
+    )
 
 
 def check(name, batch):

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cemt.files.strings import bytes_of, strings_of
-from cemt.ops.strings import find_strings, holding, join, number_strings, split, whole_rows
+from cemt.ops.strings import find_strings, join, number_strings, row_spans, rows_containing, split
 
 texts = st.lists(st.lists(st.sampled_from(["a", "é", " ", " ", "\0", "abcdefg", "猫"])).map("".join))
 
@@ -21,11 +21,11 @@ def test_split_and_number(rows):
     for n, row in enumerate(rows):
         assert [strings[i] for i in ids[offsets[n] : offsets[n + 1]]] == row.split(" ")
     queries = [*strings, "abcdefgh\0\0", "b"]
-    actual = find_strings(table, whole_rows(bytes_of(pa.array(queries))))
+    actual = find_strings(table, row_spans(bytes_of(pa.array(queries))))
     assert actual.tolist() == [*range(len(strings)), -1, -1]
 
 
 @given(texts, st.sampled_from(["a", "é ", "abcdefg", "猫猫"]))
 def test_holding(rows, needle):
-    actual = holding(bytes_of(pa.array([f"{row}." for row in rows], pa.string())), needle.encode())
+    actual = rows_containing(bytes_of(pa.array([f"{row}." for row in rows], pa.string())), needle.encode())
     assert actual.tolist() == [needle in row for row in rows]

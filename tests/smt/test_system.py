@@ -213,7 +213,7 @@ def test_lists_are_read_back_with_nothing_lost(folder, tmp_path_factory, sources
     ]
     assert read.alignment.tolist() == alignment
     assert np.stack([*unpair(read.phrases), read.rules], 1).tolist() == phrases
-    in_memory = Batch.of(Lists.given(sources, lists), Tokenizer())
+    in_memory = Batch.of(Lists.from_translations(sources, lists), Tokenizer())
     assert (in_memory.alignment.tolist(), in_memory.phrases.tolist()) == (alignment, read.phrases.tolist())
 
 

@@ -3,19 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from torch.utils.data import DataLoader
 
 from cemt import example
 from cemt.corpus import Files, Tokenizer
 from cemt.features import select
 from cemt.levels import LEVELS
-from cemt.ops.launch import in_turn
+from cemt.ops.launch import prefetch_map
 from cemt.store import Store, Table, store_corpus
-from cemt.store.random_cache import RandomCache
-from support.rows import on_disk
 from support.store import examples_of
 
 
@@ -79,6 +73,6 @@ def test_the_rows_in_hand_do_not_grow_with_the_lists(tmp_path, write, monkeypatc
 
 def test_work_ahead_keeps_its_order_and_does_not_run_away():
     started = []
-    results = in_turn(lambda n: started.append(n) or n * n, range(50))
+    results = prefetch_map(lambda n: started.append(n) or n * n, range(50))
     assert [next(results), next(results)] == [0, 1] and len(started) <= 5
     assert list(results) == [n * n for n in range(2, 50)]

@@ -75,7 +75,7 @@ def batch(request, write):
     if request.param == "logprobs":
         lists = [[("a b", [-1, -2, -3]), ("c", [-4]), ("", [-5])], [("d", [-6])], [("e", [-7]), ("f", [-8])]]
         hypotheses = [[Hypothesis(text, token_logprobs=values) for text, values in pairs] for pairs in lists]
-        return Batch.of(Lists.given(None, hypotheses), Tokenizer())
+        return Batch.of(Lists.from_translations(None, hypotheses), Tokenizer())
     lines = [f"{n} ||| a w{i} ||| f{i}= {i + 1} ||| -{i} ||| {i % 2}-1\n" for i, n in enumerate("000122")]
     references = write("r", "p\nq\nr\n"), write("s", "s\n\nu v\n")
     files = Files(write("nbest", "".join(lines)), write("source", "x y\ny z\nz x\n"), references)

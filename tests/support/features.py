@@ -78,7 +78,7 @@ def phrases_of(source, words):
 
 
 def batch_of(lists):
-    nbest_lists = Lists.given(
+    nbest_lists = Lists.from_translations(
         [" ".join(source) for source, _ in lists], [hypotheses for _, hypotheses in lists]
     )
     phrases = [

@@ -8,10 +8,10 @@ SHOWN = "</script><script>document.title='x'</script><!-- =SUM(A1) â›[2Jï¿½1mï¿
 
 
 def batch_of(*lists):
-    return Batch.of(Lists.given(None, lists), Tokenizer())
+    return Batch.of(Lists.from_translations(None, lists), Tokenizer())
 
 
-def given_in(records):
+def sources_and_lists(records):
     """The sources and the lists of JSON Lines records, as Python callers give them."""
     lists = [[cemt.Hypothesis(**fields) for fields in record["hypotheses"]] for record in records]
     return [record["source"] for record in records], lists

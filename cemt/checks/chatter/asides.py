@@ -18,7 +18,7 @@ from cemt.checks.text.characters import tables
 from cemt.checks.text.gaps import Gap, find_gap
 from cemt.checks.text.lengths import deviation, lengths_of
 from cemt.checks.text.screening import Span, trimmed
-from cemt.ops.caching import lazy
+from cemt.ops.caching import cached_attribute
 
 COLON = r"：|:(?:[^\d/()]|$)"
 CRITICAL_POINTS = 3  # points for a critical finding; one fewer makes a hint
@@ -114,7 +114,7 @@ class _AsideScorer:
             return True
         return self.gap is not None and abs(self.gap.start - span[0]) + abs(self.gap.end - span[1]) < 6
 
-    @lazy
+    @cached_attribute
     def gap(self) -> Gap | None:
         """The sentences of the translation that the source seems to lack, if there are any."""
         lengths = self.lengths

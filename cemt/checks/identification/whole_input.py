@@ -12,7 +12,7 @@ from cemt.checks.languages import Languages
 from cemt.errors import InputError
 
 _SAMPLE = 300
-FEWEST_LINES = 5  # that an input needs to be refused. With fewer, each line only gets findings.
+MIN_LINES = 5  # that an input needs to be refused. With fewer, each line only gets findings.
 
 
 def _sample(sources: pa.Array | None, translations: pa.Array) -> dict[str, pa.Array]:
@@ -44,7 +44,7 @@ def check_languages(
     """Refuse an input that is mostly in other languages. In `remedy`, `{side}` is source or target."""
     for side, texts in _sample(sources, translations).items():
         language = getattr(expected, side)
-        if language and len(texts) >= FEWEST_LINES and (actual := other_language(texts, language)):
+        if language and len(texts) >= MIN_LINES and (actual := other_language(texts, language)):
             what = "sources" if side == "source" else "translations"
             raise InputError(
                 f"The {what} of {name} are mostly in {name_of(actual)}, not in {name_of(language)}. "

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from cemt.checks.numbers.numerals import Number, Text, Value, add_context, numerals
 from cemt.checks.numbers.words import number_words
-from cemt.ops.caching import lazy
+from cemt.ops.caching import cached_attribute
 
 _NEAREST = 6  # on either side of a number's position, the candidates for its match
 
@@ -39,7 +39,7 @@ class Unmatched:
         """Return a number as the text has it."""
         return self.text.original[number.start : number.end]
 
-    @lazy
+    @cached_attribute
     def values(self) -> set[Value]:
         """Every value that the text may have, once its words are read."""
         return {value for number in self.numerals + self.words for value in (number.value, *number.others)}

@@ -20,7 +20,7 @@ from cemt.checks.text.characters import (
     code_points,
     tables,
 )
-from cemt.ops.caching import cached_on_argument, lazy
+from cemt.ops.caching import cached_attribute, cached_on_argument
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Rows, row_of
 
@@ -135,22 +135,22 @@ class Lengths:
     wordiness: float  # of the target language
     spread: float  # 1 for known languages whose lengths agree well, and more for others
 
-    @lazy
+    @cached_attribute
     def expected(self) -> np.ndarray:
         """The source's length."""
         return self.source.totals[self.source_of]
 
-    @lazy
+    @cached_attribute
     def surplus(self) -> np.ndarray:
         """How much longer the translation is."""
         return self.target.totals - self.expected
 
-    @lazy
+    @cached_attribute
     def deviations(self) -> np.ndarray:
         """How much longer the translation is, in standard deviations."""
         return deviation(self.expected, self.target.totals, self.spread)
 
-    @lazy
+    @cached_attribute
     def extra_sentences(self) -> np.ndarray:
         """How many more sentences the translation has."""
         return self.target.counts - self.source.counts[self.source_of]

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.options import Encoding, Lowercase, Output, Tokenize, opened
+from cemt.cli.options import Encoding, Lowercase, Output, Tokenize
+from cemt.cli.output import opened
 from cemt.errors import InputError
 
 SourceText = Annotated[str, Argument(metavar="SOURCE", help="The source text, one sentence a line.")]

@@ -15,8 +15,8 @@ from cemt.cli.options import (
     References,
     Subwords,
     files_of,
-    opened,
 )
+from cemt.cli.output import opened
 from cemt.errors import InputError
 
 Tokenize = Annotated[

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from cemt.cli.options import Device, Encoding, Lowercase, Output, Tokenize, opened
+from cemt.cli.options import Device, Encoding, Lowercase, Output, Tokenize
+from cemt.cli.output import opened
 from cemt.cli.smt.align import Iterations, SourceText, TargetText, parse_iterations
 from cemt.endings import format_of
 from cemt.errors import InputError
@@ -102,11 +103,11 @@ def dictionary(
     Each source word's best translation comes first.
     """
     from cemt.console import progress, say
-    from cemt.corpus.sentences import check_one_pipe
+    from cemt.corpus.sentences import check_one_stdin
     from cemt.files.strings import as_lines
     from cemt.resources import Dictionary
 
-    check_one_pipe(source, target, alignments)
+    check_one_stdin(source, target, alignments)
     method = _choose_method(method, alignments)
     rounds = parse_iterations(iterations)
     text_options: dict[str, Any] = {"tokenize": tokenize, "lowercase": lowercase, "encoding": encoding}

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from cemt.cli.options import Encoding, Lowercase, Output, Tokenize, opened
+from cemt.cli.options import Encoding, Lowercase, Output, Tokenize
+from cemt.cli.output import opened
 
 app = Typer(
     help="Train an n-gram language model, or score text with one.",
@@ -59,12 +60,12 @@ def score(
 ) -> None:
     """Give each line's log10 probability, and the perplexity on standard error."""
     from cemt.console import say
-    from cemt.corpus.sentences import check_one_pipe
+    from cemt.corpus.sentences import check_one_stdin
     from cemt.files.paths import name_of
     from cemt.resources import LanguageModel
     from cemt.resources.perplexity import Perplexity
 
-    check_one_pipe(model, text)
+    check_one_stdin(model, text)
     total = Perplexity()
     with opened(output, [model, text]) as out:
         lm = LanguageModel.read_arpa(model, tokenize=tokenize, lowercase=lowercase, encoding=model_encoding)

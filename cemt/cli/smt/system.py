@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.options import Encoding, Lowercase, Output, Tokenize, opened
+from cemt.cli.options import Encoding, Lowercase, Output, Tokenize
+from cemt.cli.output import opened
 from cemt.cli.smt.align import SourceText, TargetText
 
 Tune = Annotated[
@@ -31,13 +32,13 @@ def train(
 ) -> None:
     """Build a translation system from parallel text."""
     from cemt.console import progress, say
-    from cemt.corpus.sentences import check_one_pipe, read_whole
-    from cemt.files.atomic import check_new
+    from cemt.corpus.sentences import check_one_stdin, read_all_lines
+    from cemt.files.atomic import check_new_folder
     from cemt.smt.system import System
 
-    check_new(output)
-    check_one_pipe(source, target, *tune or ())
-    development = [side.to_pylist() for side in read_whole(tune, encoding)] if tune else None
+    check_new_folder(output)
+    check_one_stdin(source, target, *tune or ())
+    development = [side.to_pylist() for side in read_all_lines(tune, encoding)] if tune else None
     with progress("Training"):
         system = System.train(
             source,

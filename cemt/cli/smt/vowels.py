@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from cemt.cli.options import Encoding, Output, Tokenize, opened
+from cemt.cli.options import Encoding, Output, Tokenize
+from cemt.cli.output import opened
 
 
 def vowels(
@@ -16,10 +17,10 @@ def vowels(
     output: Output = None,
 ) -> None:
     """Put a, e, i, o and u back into text, by a language model."""
-    from cemt.corpus.sentences import check_one_pipe
+    from cemt.corpus.sentences import check_one_stdin
     from cemt.smt.vowels import VowelRestorer
 
-    check_one_pipe(train, source)
+    check_one_stdin(train, source)
     with opened(output, [train, source]) as out:
         restorer = VowelRestorer.train(train, order, tokenize=tokenize, encoding=encoding)
         for lines in restorer.stream(source, encoding=encoding):

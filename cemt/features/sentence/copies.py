@@ -31,10 +31,10 @@ def copies(context: Context) -> Columns:
     return {
         "untranslated": words.mean(untranslated(context)),
         "untranslated_runs": words.mean(words.previous(copied, True) & copied & words.next(copied, True)),
-        "character_ratio": np.log1p(words.sum(words.each(characters)))
-        - spread(np.log1p(source.sum(source.each(characters)))),
+        "character_ratio": np.log1p(words.sum(words.gather(characters)))
+        - spread(np.log1p(source.sum(source.gather(characters)))),
         "capitals_difference": words.mean(batch.capitals) - spread(capitals / np.maximum(source.lengths, 1)),
         "punctuation_difference": np.log1p(
-            np.abs(words.sum(words.each(marks)) - spread(source.sum(source.each(marks))))
+            np.abs(words.sum(words.gather(marks)) - spread(source.sum(source.gather(marks))))
         ),
     }

@@ -18,7 +18,7 @@ def _describe(side: str) -> dict[str, str]:
 
 
 def _counts(side: str, context: Context, words: Ragged) -> Columns:
-    values = np.log1p(words.lengths), *(words.mean(words.each(shape)) for shape in shapes(context))
+    values = np.log1p(words.lengths), *(words.mean(words.gather(shape)) for shape in shapes(context))
     return dict(zip(_describe(side), values, strict=True))
 
 

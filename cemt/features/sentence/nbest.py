@@ -26,7 +26,7 @@ def _one_unit_each(lists: Ragged) -> Ragged:
 def _recall(context: Context, types: Types) -> np.ndarray:
     """Return for each hypothesis the share of its list's units whose type it has."""
     batch = context.batch
-    covered = types.ids.sum(types.each(types.counts) / occurrences_of(types.ids, len(types))[1])
+    covered = types.ids.sum(types.gather(types.counts) / occurrences_of(types.ids, len(types))[1])
     return covered / batch.lists.spread(np.maximum(batch.list_words.lengths, 1))
 
 

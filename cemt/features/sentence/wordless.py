@@ -11,6 +11,6 @@ from cemt.features.surface import shapes
 def wordless(context: Context) -> Columns:
     words, source, punctuation = context.batch.hypotheses, context.source, shapes(context)[1]
     has_words, source_has_words = (
-        side.sum(side.each(punctuation)) < side.lengths for side in (words, source)
+        side.sum(side.gather(punctuation)) < side.lengths for side in (words, source)
     )
     return {"wordless": context.batch.lists.spread(source_has_words) & ~has_words}

@@ -25,13 +25,13 @@ from cemt.features.surface import length_ratio, occurrences, occurrences_of, sha
 )
 def counts(context: Context) -> Columns:
     source = context.source
-    characters, punctuation, digit = map(source.each, shapes(context))
+    characters, punctuation, digit = map(source.gather, shapes(context))
     lengths = source.spread(source.lengths.astype(np.float32))
     columns = {
         "count": np.log(occurrences_of(source, len(context.batch.vocabulary))[1]),
         "relative_position": (source.positions + 0.5) / lengths,
         "is_first": source.positions == 0,
-        "is_last": source.room == 1,
+        "is_last": source.remaining == 1,
         "source_length": np.log(lengths),
         "characters": np.log(characters),
         "is_punctuation": punctuation,
@@ -53,7 +53,7 @@ def counts(context: Context) -> Columns:
 )
 def hypothesis_counts(context: Context) -> Columns:
     rows, words, characters = source_rows(context), context.batch.hypotheses, shapes(context)[0]
-    target_size, source_size = (np.log1p(side.sum(side.each(characters))) for side in (words, rows))
+    target_size, source_size = (np.log1p(side.sum(side.gather(characters))) for side in (words, rows))
     return {
         "sentence_length_ratio": rows.spread(length_ratio(context)),
         "sentence_character_ratio": rows.spread(target_size - source_size),

@@ -12,4 +12,4 @@ from cemt.features.spelling import best_similarities
     {"cognate": "twice its trigrams in common with the closest source word, over both words' plus one"},
 )
 def cognates(context: Context) -> Columns:
-    return {"cognate": same_word(context).each(best_similarities(context))}
+    return {"cognate": same_word(context).gather(best_similarities(context))}

@@ -100,7 +100,7 @@ def context_frequencies(context: Context) -> Columns:
     same_occurrence = Types.of(context.batch, pair(words.tokens, occurrences(context)[0].astype(np.int32)))
     trigrams = consensus.same_trigram(context).support(consensus.frequency_weights(context))
     types, shares = same_word(context), consensus.word_frequencies(context)
-    counts = types.each(types.counts / types.first.spread(context.batch.lists.lengths))
+    counts = types.gather(types.counts / types.first.spread(context.batch.lists.lengths))
     return {
         "frequency_trigram": trigrams,
         "frequency_around": words.next(trigrams, 1),

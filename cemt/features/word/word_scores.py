@@ -21,7 +21,7 @@ from cemt.features.scores import named_word_scores
 def word_scores(context: Context) -> Columns:
     words, columns = context.batch.hypotheses, {}
     indices = np.arange(len(words.tokens))
-    previous, following = indices - (words.positions > 0), indices + (words.room > 1)
+    previous, following = indices - (words.positions > 0), indices + (words.remaining > 1)
     for name, values in named_word_scores(context).items():
         columns[f"word_score.{name}"] = values
         columns[f"word_score_previous.{name}"] = values[previous]

@@ -4,7 +4,6 @@ Input goes to the GPU once, in batches that fit its free memory, and only result
 over a whole batch. Scratch space has a column for each, so that neighbours touch neighbouring memory.
 """
 
-from cemt.ops.cuda import gpu as card  # noqa: F401  Temporary: its name is now `gpu`.
 from cemt.ops.cuda.alignment import align
 from cemt.ops.cuda.edit_distance import centre_distances, list_edit_distances
 from cemt.ops.cuda.model1 import train_model1

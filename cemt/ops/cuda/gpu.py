@@ -11,8 +11,8 @@ from cemt.ops import ragged
 from cemt.ops.ragged import Ragged, offsets_of
 
 BLOCK = 128
-MOST_THREADS = 1 << 18  # about as many as an H100 holds at once
-MOST_BYTES = 1 << 40
+MAX_THREADS = 1 << 18  # about as many as an H100 holds at once
+MAX_BYTES = 1 << 40
 _SHARE = 0.4  # of the free memory for a batch, and as much for its scratch space
 
 device = cuda.jit(device=True)
@@ -22,7 +22,7 @@ row_of = cuda.jit(device=True, inline="always")(ragged.row_of.py_func)  # Only i
 
 def memory_budget() -> int:
     """Return how many bytes of the GPU's free memory a batch, or its scratch space, may take."""
-    return int(min(_SHARE * cuda.current_context().get_memory_info().free, MOST_BYTES))
+    return int(min(_SHARE * cuda.current_context().get_memory_info().free, MAX_BYTES))
 
 
 def batches(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -41,8 +41,8 @@ def batches(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
 
 def threads_for(items: int, scratch_bytes: int = 0) -> int:
     """Return how many threads to launch: one an item, as far as the scratch space that each needs allows."""
-    limit = memory_budget() // int(scratch_bytes) if scratch_bytes else MOST_THREADS
-    return max(1, min(int(items), MOST_THREADS, limit))
+    limit = memory_budget() // int(scratch_bytes) if scratch_bytes else MAX_THREADS
+    return max(1, min(int(items), MAX_THREADS, limit))
 
 
 def launch(function: Any, threads: int, *arguments: Any) -> None:
