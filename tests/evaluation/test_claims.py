@@ -109,7 +109,7 @@ def test_an_estimator_can_go_to_another_process(estimator):
 
 def test_five_sentences_get_no_interval(tmp_path, capsys):
     assert train(tmp_path, test=RECORDS[200:205]) == 0
-    assert "5 test sentences are too few" in (out := capsys.readouterr().out) and not re.search(
+    assert "5 held-out sentences are too few" in (out := capsys.readouterr().out) and not re.search(
         r"\[0\.\d+, ", out
     )
     assert metrics(tmp_path)["word"]["intervals"]["iroc"] == [None, None]

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 import cemt
+from cemt.features import FAMILIES
 from cemt.store import Examples
-from cemt.study.paper import APPENDICES, FIGURES, TABLES
+from cemt.study.paper import APPENDICES, FIGURES, PAPER_WORD_FEATURES, TABLES
+from cemt.training.config.parsing import config_of
 from support.runs import RECORDS, TEST, TRAIN, cli, jsonl, metrics, predictions, read_jsonl, train
 
 
@@ -29,12 +31,12 @@ def test_each_model_reproduces_its_predictions(tmp_path, kind, sentence, word):
     assert cli("score", model, "--hypotheses", tmp_path / "test.jsonl", "--all", "-o", tmp_path / "out") == 0
     records = read_jsonl(tmp_path / "out")
     assert [r[sentence] for r in records] == predictions(tmp_path, "sentence")[sentence]
-    assert [own[word] for r in records for own in r["words"]] == predictions(tmp_path, "word")[word]
+    assert [entry[word] for r in records for entry in r["words"]] == predictions(tmp_path, "word")[word]
     lists = [[cemt.Hypothesis(**h) for h in r["hypotheses"]] for r in TEST]
     results = cemt.load(model).score([r["source"] for r in TEST], lists)
     for result, record in zip(results, records[::10], strict=True):
         assert (result.p_correct, result.score) == (record["p_correct"], record.get("score"))
-        assert result.words == [cemt.Word(**own) for own in record["words"]]
+        assert result.words == [cemt.Word(**entry) for entry in record["words"]]
 
 
 def test_shuffled_labels_teach_nothing(tmp_path, monkeypatch):
@@ -44,7 +46,7 @@ def test_shuffled_labels_teach_nothing(tmp_path, monkeypatch):
     def shuffled(*arguments, **options):
         for table in tables(*arguments, **options):
             order = np.random.default_rng(0).permutation(len(table.ranks))
-            yield replace(table, labels={name: own[order] for name, own in table.labels.items()})
+            yield replace(table, labels={name: labels[order] for name, labels in table.labels.items()})
 
     monkeypatch.setattr(Examples, "tables", shuffled)
     assert train(tmp_path, test=RECORDS[200:400]) == 0
@@ -70,8 +72,8 @@ def test_the_study_has_every_table_and_agrees_with_the_run(tmp_path):
         for name in FIGURES
         for kind in ("svg", "pdf")
     )
-    own = metrics(tmp_path)["word"]["iroc"]
-    assert found["table5"]["PER"]["figures"]["iroc"] == pytest.approx(own, abs=0.002)
+    of_the_run = metrics(tmp_path)["word"]["iroc"]
+    assert found["table5"]["PER"]["figures"]["iroc"] == pytest.approx(of_the_run, abs=0.002)
     assert "needs the system's phrases" in found["table4"]["SMT model based"]["empty"]
 
 
@@ -105,3 +107,23 @@ def test_two_rows_with_the_same_model_are_both_filled(tmp_path):
     assert train(tmp_path, "experiment=paper", "level=word", learn=learn, test=None) == 0
     rows = tables(tmp_path)["table4"]
     assert rows["Top 3"]["figures"]["iroc"] == rows["Target based"]["figures"]["iroc"]
+
+
+def test_the_study_to_the_letter_has_the_papers_word_features_sgd_and_hard_labels(tmp_path):
+    config = config_of(["experiment=paper_exact"])
+    assert (config.model.optimizer, config.model.label_smoothing) == ("sgd", 0)
+    registered = {name for family in FAMILIES if family.level == "word" for name in family.descriptions}
+    assert len(set(PAPER_WORD_FEATURES) & registered) == 17
+    assert (
+        train(
+            tmp_path / "exact", "experiment=paper_exact", "level=word", "planted.share=0", learn=TRAIN[:100]
+        )
+        == 0
+    )
+    exact = tables(tmp_path / "exact")
+    assert {"model1", "posterior_any"} < set(exact["word_bayes"]) <= {"word", *PAPER_WORD_FEATURES}
+    narrowed = f"features.include=[word,{','.join(PAPER_WORD_FEATURES)}]"
+    assert train(tmp_path / "bayes", "model=naive_bayes", "level=word", narrowed, learn=TRAIN[:100]) == 0
+    expected = metrics(tmp_path / "bayes")["word"]["iroc"]
+    assert exact["table4"]["All"]["figures"]["iroc"] == pytest.approx(expected, abs=0.003)
+    assert exact["table5"]["PER"]["figures"]["iroc"] > 0.75

@@ -114,8 +114,8 @@ def test_folds_test_every_sentence_once(tmp_path):
 
 def test_a_rate_is_over_all_hypotheses_whatever_the_sample(trained, tmp_path):
     assert train(tmp_path, "level=sentence", "model.pool_words=false", "data.sentence_sample=1") == 0
-    own, whole = metrics(tmp_path)["sentence"], metrics(trained)["sentence"]
-    assert own["correctness"] == whole["correctness"] and own["rows"] == 10 * len(TEST)
+    in_parts, whole = metrics(tmp_path)["sentence"], metrics(trained)["sentence"]
+    assert in_parts["correctness"] == whole["correctness"] and in_parts["rows"] == 10 * len(TEST)
 
 
 def test_folds_keep_the_order_of_the_file_with_repeated_sources(tmp_path):
@@ -171,7 +171,7 @@ def test_a_damaged_or_newer_model_is_refused(trained, tmp_path, file, damage, me
     [
         ("model.hiden=3", "hiden"),
         ("+model.hiden=3", "hiden"),
-        ("model.hidden=21", "from 0 to 20"),
+        ("model.hidden=-1", "0 or more"),
         ("features=bogus", "base_dependent"),
         ("features.exclude=[modl1]", "Did you mean model1?"),
         ("correctness.sentence.rate=30", "such as 0.3"),
@@ -197,8 +197,8 @@ def test_a_finished_run_is_kept_and_an_unfinished_one_resumes(tmp_path):
 
 def test_a_sweep_keeps_no_job_of_other_inputs_and_a_run_keeps_hidden_files(tmp_path, capsys):
     sweep = "-m", "features=base", f"hydra.sweep.dir={tmp_path}/sweep"
-    (own := tmp_path / "sweep/0/.old-model").mkdir(parents=True)
-    assert train(tmp_path, *sweep) == train(tmp_path, *sweep) == 0 and own.exists()
+    (hidden := tmp_path / "sweep/0/.old-model").mkdir(parents=True)
+    assert train(tmp_path, *sweep) == train(tmp_path, *sweep) == 0 and hidden.exists()
     assert train(tmp_path, *sweep, learn=TRAIN[1:]) == 1 and "already holds a run" in capsys.readouterr().err
 
 
@@ -269,18 +269,18 @@ REAL = {
 
 @pytest.mark.parametrize("name", REAL)
 def test_real_lists(data, tmp_path, name):
-    (source, hypotheses, references, extra, *floors), own = REAL[name], data / name
+    (source, hypotheses, references, extra, *floors), folder = REAL[name], data / name
     files = [
-        f"data.train.source={own / source}",
-        f"data.train.hypotheses={own / hypotheses}",
-        extra.format(own),
+        f"data.train.source={folder / source}",
+        f"data.train.hypotheses={folder / hypotheses}",
+        extra.format(folder),
     ]
-    files.append(f"data.train.references=[{','.join(str(own / file) for file in references)}]")
+    files.append(f"data.train.references=[{','.join(str(folder / file) for file in references)}]")
     places = [f"cache_dir={tmp_path}/store", f"hydra.run.dir={tmp_path}/run"]
     assert cli("train", "data=files", *files, "data.tokenize=none", "data.folds=5", *places) == 0
     for figures, floor in zip(metrics(tmp_path).values(), floors, strict=True):
         assert figures["iroc"] >= floor and figures["nce"] > 0
-    inputs = ["--source", own / source, "--hypotheses", own / hypotheses]
+    inputs = ["--source", folder / source, "--hypotheses", folder / hypotheses]
     assert cli("score", tmp_path / "run/model", *inputs, "-o", tmp_path / "out") == 0
-    assert len(read_jsonl(tmp_path / "out")) == (own / source).read_bytes().count(b"\n")
+    assert len(read_jsonl(tmp_path / "out")) == (folder / source).read_bytes().count(b"\n")
     shutil.rmtree(tmp_path / "store")
