@@ -18,56 +18,61 @@ PAIRS = "ro-en", "et-en", "en-de", "en-zh"
 
 
 def measures(files: Files) -> dict[str, np.ndarray]:
-    """For each hypothesis, and higher for better. A word measure gives its share of correct words."""
+    """Return each measure's score of each hypothesis, signed so that higher is better.
+
+    A word measure's score is the share of correct words.
+    """
     parts = []
     with spool(read_judged(files, Judgements(), Tokenizer())) as shards:
-        for own in map(Dataset(shards).compare, (shard.batch() for shard in shards)):
+        for comparison in map(Dataset(shards).compare, (shard.batch() for shard in shards)):
             signs = {
                 name: -1 if measure.lower_is_better else 1 for name, measure in SENTENCE_MEASURES.items()
             }
-            scores = {name: sign * SENTENCE_MEASURES[name].score(own) for name, sign in signs.items()}
+            scores = {name: sign * SENTENCE_MEASURES[name].score(comparison) for name, sign in signs.items()}
             shares = {
-                name: own.batch.hypotheses.mean(WORD_MEASURES[name].tag(own))
+                name: comparison.batch.hypotheses.mean(WORD_MEASURES[name].tag(comparison))
                 for name in DEFAULT_WORD_MEASURES
             }
             parts.append(scores | shares)
     return {
-        name: np.concatenate([own[name] for own in parts])
+        name: np.concatenate([part[name] for part in parts])
         for name in parts[0]
         if name not in ("hter", "word_bleu")
     }
 
 
 def wmt() -> dict[str, float]:
-    """By system alone: the ratings' sentence numbers do not follow the files' lines."""
+    """Return each measure's correlation with the WMT ratings, over systems.
+
+    It cannot be over sentences: the ratings' sentence numbers do not follow the files' lines.
+    """
     references = WMT / "reference-A.en", WMT / "reference-B.en"
-    found = measures(Files(SYSTEMS[0], None, references, other_systems=tuple(SYSTEMS[1:])))
-    human, names = found.pop("human").reshape(-1, len(SYSTEMS)), [path.stem for path in SYSTEMS]
+    by_measure = measures(Files(SYSTEMS[0], None, references, other_systems=tuple(SYSTEMS[1:])))
+    human = by_measure.pop("human").reshape(-1, len(SYSTEMS))
+    names = [path.stem for path in SYSTEMS]
     for line in (WMT / "human-scores.csv").read_text().splitlines()[1:]:
         system, sentence, _, z, _ = line.split()
         if (name := system.rpartition(".")[0]) in names:
             human[int(sentence) - 1, names.index(name)] = float(z)
     return {
         name: pearsonr(scores.reshape(human.shape).mean(0), np.nanmean(human, 0))[0]
-        for name, scores in found.items()
+        for name, scores in by_measure.items()
     }
 
 
 def post_edited(pair: str) -> dict[str, float]:
-    """By sentence on the dev split, with the post-edit as the reference."""
+    """Return each measure's correlation over an MLQE-PE dev split, with the post-edits as references."""
     with TemporaryDirectory() as folder:
         archives = mlqe_pe.archives(pair, data_folder() / "mlqe-pe", Path(folder))["val"]
         mlqe_pe.convert(archives, "val", pair, path := Path(folder) / "dev.jsonl")
-        found = measures(Files(path))
-    return {name: pearsonr(scores, found["human"])[0] for name, scores in found.items()}
+        by_measure = measures(Files(path))
+    return {name: pearsonr(scores, by_measure["human"])[0] for name, scores in by_measure.items()}
 
 
 if __name__ == "__main__":
-    titles, pairs = (
-        ["Measure", "WMT, by system", *PAIRS],
-        list(map(post_edited, PAIRS)),
-    )
+    titles = ["Measure", "WMT, by system", *PAIRS]
+    pairs = list(map(post_edited, PAIRS))
     print(f"| {' | '.join(titles)} |\n|{' --- |' * len(titles)}")
     for name, by_system in wmt().items():
-        cells = [f"{own:.2f}" for own in [by_system, *(pair[name] for pair in pairs)]]
+        cells = [f"{value:.2f}" for value in [by_system, *(pair[name] for pair in pairs)]]
         print(f"| `{name}` | {' | '.join(cells)} |")

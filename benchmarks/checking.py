@@ -20,7 +20,7 @@ for path in sys.argv[1:]:
 
 
 def write_pairs(folder: Path, pair: str, count: int) -> list[Path]:
-    """Many systems' news and talks, repeated if they are too few."""
+    """Write sources and translations from MQM's news and talks, repeated if they are too few."""
     files = sorted((data_folder() / "mqm").glob(f"*.{pair}.tsv.gz"))
     rows = (re.sub("</?v>", "", line).split("\t") for path in files for line in read(path)[1:])
     shortest = {tuple(row[:4]): row[5:7] for row in sorted(rows, key=lambda row: -len(row[5] + row[6]))}
@@ -32,6 +32,7 @@ def write_pairs(folder: Path, pair: str, count: int) -> list[Path]:
 
 
 def checking(scratch: Path) -> None:
+    """Time `cemt check` on inputs of several sizes, with its peak memory."""
     for pair, count in ("en-de", 10), ("en-de", 100_000), ("zh-en", 100_000), ("en-de", 1_000_000):
         source, target = write_pairs(scratch, pair, count)
         command = [

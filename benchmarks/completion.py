@@ -26,53 +26,59 @@ Split = tuple[list[dict], list[dict], list[str]]  # lists to train on and to typ
 
 
 def lines(path: Path) -> list[str]:
+    """Return the lines of a file, which may be gzipped."""
     content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     return content.decode().removesuffix("\n").split("\n")
 
 
 def joined(source: Path, reference: Path, lists: list[list[dict]]) -> list[dict]:
+    """Return a JSON Lines record for each source, with its reference and its N-best list."""
     return [
-        {"source": text, "references": [right], "hypotheses": own}
-        for text, right, own in zip(lines(source), lines(reference), lists, strict=True)
+        {"source": text, "references": [translation], "hypotheses": hypotheses}
+        for text, translation, hypotheses in zip(lines(source), lines(reference), lists, strict=True)
     ]
 
 
 def bundled() -> Split:
+    """Split the bundled example."""
     records = list(map(json.loads, lines(example.NBEST)))
     return records[:480], records[480:], []
 
 
 def news() -> Split:
+    """Split the news lists."""
     folder, lists = data_folder() / "newstest2010-fr-en", defaultdict(list)
     for id, text, scores in (line.split("|||") for line in lines(folder / "nbest.gz")):
-        features = {f"f{n}": float(own) for n, own in enumerate(scores.split())}
+        features = {f"f{n}": float(score) for n, score in enumerate(scores.split())}
         lists[id].append({"text": text.strip(), "features": features})
     records = joined(folder / "source.fr", folder / "reference.en", list(lists.values()))
     return records[:400], records[400:], ["data.tokenize=none"]
 
 
 def systems() -> Split:
+    """Split the WMT systems' translations, which make one list a source."""
     folder = data_folder() / "wmt22-zh-en"
     texts = zip(*map(lines, sorted((folder / "systems").iterdir())), strict=True)
-    lists = [[{"text": text} for text in own] for own in texts]
+    lists = [[{"text": text} for text in translations] for translations in texts]
     records = joined(folder / "source.zh", folder / "reference-A.en", lists)
     return records[::2], records[1::2], []
 
 
-def shared(a: Sequence[str], b: Sequence[str]) -> int:
-    """The length of their common start."""
+def common_prefix(a: Sequence[str], b: Sequence[str]) -> int:
+    """Return the length of two sequences' common prefix."""
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def typing(reference: str, propose: Callable[[str], str]) -> Counter[str]:
+    """Type one reference, and count its characters, the keys, and the words read and rejected."""
     counts, done, shown = Counter(characters=len(reference)), 0, ""
     while done < len(reference):
         proposal, rest = propose(reference[:done]), reference[done:]
-        right = proposal[: shared(proposal, rest)]
+        right = proposal[: common_prefix(proposal, rest)]
         if right != proposal:
             right = right[: right.rfind(" ") + 1]
         if proposal not in shown:
-            new = len(proposal.split()) - shared(proposal.split()[::-1], shown.split()[::-1])
+            new = len(proposal.split()) - common_prefix(proposal.split()[::-1], shown.split()[::-1])
             counts += {"read": new, "rejected": max(new - len(right.split()), 0)}
         keys = 1 if right == proposal else 2
         keys, taken = (keys, len(right)) if len(right) > keys else (1, 1)
@@ -82,9 +88,10 @@ def typing(reference: str, propose: Callable[[str], str]) -> Counter[str]:
 
 
 def simulate(estimator: cemt.Estimator, records: list[dict]) -> dict[float, Counter[str]]:
+    """Type the records' references at each threshold, and return the summed counts."""
     counts: dict[float, Counter[str]] = defaultdict(Counter)
     for record in records:
-        hypotheses = [cemt.Hypothesis(**own) for own in record["hypotheses"]]
+        hypotheses = [cemt.Hypothesis(**fields) for fields in record["hypotheses"]]
         completer = cemt.Completer(estimator, record["source"], hypotheses)
         for threshold in THRESHOLDS:
             propose = partial(completer.complete, threshold=threshold)
@@ -93,28 +100,31 @@ def simulate(estimator: cemt.Estimator, records: list[dict]) -> dict[float, Coun
 
 
 def trained(records: list[dict], settings: list[str], folder: Path) -> cemt.Estimator:
-    (folder / "lists").write_text("".join(json.dumps(own) + "\n" for own in records))
-    places = (
+    """Train a word model on the records."""
+    (folder / "lists").write_text("".join(json.dumps(record) + "\n" for record in records))
+    paths = (
         f"data.train.hypotheses={folder}/lists",
         f"cache_dir={folder}/store",
         f"hydra.run.dir={folder}/run",
     )
-    call("cemt", "train", "data=files", "level=word", *places, *settings)
+    call("cemt", "train", "data=files", "level=word", *paths, *settings)
     return cemt.load(folder / "run/model")
 
 
-def main(most: int | None) -> None:
+def main(limit: int | None) -> None:
+    """Print the table, typing at most `limit` sentences of each data set."""
     titles = "Data", "Threshold", "Keys saved", "Words read a sentence", "Of those, rejected", "Effort saved"
     print(f"| {' | '.join(titles)} |\n|{' --- |' * len(titles)}")
     for name, split in {"example": bundled, "newstest2010-fr-en": news, "wmt22-zh-en": systems}.items():
-        learn, test, settings = split()
+        train, test, settings = split()
         with TemporaryDirectory() as folder:
-            found = simulate(trained(learn, settings, Path(folder)), test[:most])
-        for threshold, own in found.items():
-            saved, read = own["characters"] - own["keys"], own["read"]
+            by_threshold = simulate(trained(train, settings, Path(folder)), test[:limit])
+        for threshold, counts in by_threshold.items():
+            saved = counts["characters"] - counts["keys"]
+            read = counts["read"]
             figures = (
-                f"{saved / own['characters']:.1%} | {read / len(test[:most]):.1f} | "
-                f"{own['rejected'] / max(read, 1):.1%} | {(saved - read) / own['characters']:.1%}"
+                f"{saved / counts['characters']:.1%} | {read / len(test[:limit]):.1f} | "
+                f"{counts['rejected'] / max(read, 1):.1%} | {(saved - read) / counts['characters']:.1%}"
             )
             print(f"| `{name}` | {threshold or 'whole sentence'} | {figures} |", flush=True)
 

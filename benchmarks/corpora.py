@@ -20,10 +20,12 @@ _SYLLABLES = {"fr": ("bdfjlmnprstv", "aéiou"), "en": ("bdghkmnprstw", "aeiou")}
 
 
 def news() -> Path:
+    """Return the folder of the news lists."""
     return data_folder() / "newstest2010-fr-en"
 
 
 def split(name: str, folder: Path) -> list[str]:
+    """Return the overrides that make a folder's files the split of this name."""
     return [
         f"data.{name}.source={folder}/source.fr",
         f"data.{name}.hypotheses={folder}/nbest.gz",
@@ -32,7 +34,7 @@ def split(name: str, folder: Path) -> list[str]:
 
 
 def settings(folder: Path) -> list[str]:
-    """Those of `cemt train` for the news lists, or for a folder like theirs."""
+    """Return the overrides of `cemt train` for the news lists, or for a folder like theirs."""
     return [
         "data=files",
         *split("train", folder),
@@ -42,19 +44,21 @@ def settings(folder: Path) -> list[str]:
 
 
 def read(path: Path) -> list[str]:
+    """Return the lines of a file, which may be compressed."""
     with xopen(path, encoding="utf-8", newline="\n") as lines:
         return [line.removesuffix("\n") for line in lines]
 
 
 def news_lists() -> list[list[list[str]]]:
+    """Return the words of each hypothesis of each news list."""
     with gzip.open(news() / "nbest.gz", "rt", encoding="utf-8") as lines:
         fields = (line.split("|||") for line in lines)
-        return [[line[1].split() for line in own] for _, own in groupby(fields, lambda line: line[0])]
+        return [[line[1].split() for line in group] for _, group in groupby(fields, lambda line: line[0])]
 
 
 @cache
 def _spellings(language: str) -> pa.Array:
-    """A word for each rank: the commoner, the shorter."""
+    """Return a made-up word for each frequency rank. Commoner words are shorter."""
     consonants, vowels = _SYLLABLES[language]
     words = [pa.array(syllables := [c + v for c in consonants for v in vowels])]
     for _ in range(3):
@@ -77,7 +81,10 @@ def _write(files: list, *texts: pa.Array) -> None:
 
 
 def write_bitext(folder: Path, pairs: int) -> tuple[Path, Path]:
-    """A smaller one is the start of a larger one, if both are whole ten thousands."""
+    """Write a made-up bitext, and return its two files.
+
+    A smaller one is the start of a larger one, if both sizes are multiples of 10,000.
+    """
     rng, paths = np.random.default_rng(0), (folder / "bitext.fr", folder / "bitext.en")
     with paths[0].open("wb") as source, paths[1].open("wb") as target:
         for start in range(0, pairs, 10_000):
@@ -87,7 +94,7 @@ def write_bitext(folder: Path, pairs: int) -> tuple[Path, Path]:
 
 
 def write_lists(folder: Path, lists: int, seed: int) -> None:
-    """Whole hundreds of lists like those of the news, with six unnamed scores that fall with the rank."""
+    """Write made-up lists like the news lists, in hundreds, with six scores that fall with the rank."""
     rng, count = np.random.default_rng(seed), 100
     numbers = pa.array([f"{-n / 100:.2f}" for n in range(20_000)])
     with ExitStack() as stack:

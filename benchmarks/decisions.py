@@ -19,65 +19,67 @@ from cemt.corpus.escapes import unescape
 from cemt.features.surface import occurrences_of
 from cemt.ops import Ragged
 from cemt.ops.hashing import distinct, pair
-from cemt.training.app import train
 
 DATA = Path(os.environ["CEMT_DATA"])
 FOLDS, CHRF_ORDERS = 5, 6
 
 
 def lines(path):
+    """Return the lines of a file."""
     return path.read_bytes().decode().split("\n")[:-1]
 
 
 def written(path, texts):
+    """Write the texts as lines, and return the path."""
     path.write_bytes("".join(f"{text}\n" for text in texts).encode())
     return path
 
 
 def trained(folder, source, systems, references, *settings):
+    """Train a model on these columns of text, and return it."""
     folder.mkdir()
-    given = []
+    overrides = []
     for name, texts in ("hypotheses", systems), ("references", references):
-        paths = [str(written(folder / f"{name}{n}", own)) for n, own in enumerate(texts)]
-        given.append(f"data.train.{name}=[{','.join(paths)}]")
-    given += [f"data.train.source={written(folder / 'source', source)}", f"cache_dir={folder}/store"]
+        paths = [str(written(folder / f"{name}{n}", column)) for n, column in enumerate(texts)]
+        overrides.append(f"data.train.{name}=[{','.join(paths)}]")
+    overrides += [f"data.train.source={written(folder / 'source', source)}", f"cache_dir={folder}/store"]
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        train(["data=files", *given, f"hydra.run.dir={folder}/run", *settings])
+        cemt.train(["data=files", *overrides, f"hydra.run.dir={folder}/run", *settings])
     return cemt.load(folder / "run/model")
 
 
 def consensus(texts):
-    """The hypothesis with the highest mean chrF against its list.
+    """Return the hypothesis with the highest mean chrF against its list.
 
     With an n-gram's occurrences numbered, the clipped matches of all pairs are one matrix product.
     """
     letters = Ragged.of([list(map(ord, "".join(text.split()))) for text in texts])
-    room, ngrams, precision = (
-        letters.spread(letters.lengths) - letters.positions,
-        np.zeros_like(letters.tokens),
-        0,
-    )
+    remaining = letters.spread(letters.lengths) - letters.positions
+    ngrams = np.zeros_like(letters.tokens)
+    precision = 0
     for n in range(CHRF_ORDERS):
         ngrams, first = distinct(pair(ngrams, np.roll(letters.tokens, -n)))
-        own = Ragged(ngrams, letters.offsets).filter(room > n)
-        columns, first = distinct(pair(own.tokens, occurrences_of(own, len(first))[0].astype(np.int32)))
+        complete = Ragged(ngrams, letters.offsets).filter(remaining > n)
+        columns, first = distinct(
+            pair(complete.tokens, occurrences_of(complete, len(first))[0].astype(np.int32))
+        )
         has = np.zeros((len(texts), len(first)), np.float32)
-        has[own.rows, columns] = 1
-        precision = precision + has @ has.T / np.maximum(own.lengths, 1)[:, None]
+        has[complete.rows, columns] = 1
+        precision = precision + has @ has.T / np.maximum(complete.lengths, 1)[:, None]
     return texts[(precision * precision.T / np.maximum(4 * precision + precision.T, 1e-9)).mean(1).argmax()]
 
 
 def show_bleu(title, outputs, references):
-    """Each is tested against the first by paired bootstrap resampling."""
+    """Print each output's BLEU, and its p-value against the first by paired bootstrap resampling."""
     metric = {"BLEU": sacrebleu.BLEU(force=True, references=references)}
     _, scores = PairedTest(list(outputs.items()), metric, None, test_type="bs")()
-    for name, own in zip(outputs, scores["BLEU"], strict=True):
-        print(
-            f"| {title} | {name} | {own.score:.2f} | {'' if own.p_value is None else f'{own.p_value:.3f}'} |"
-        )
+    for name, bleu in zip(outputs, scores["BLEU"], strict=True):
+        p_value = "" if bleu.p_value is None else f"{bleu.p_value:.3f}"
+        print(f"| {title} | {name} | {bleu.score:.2f} | {p_value} |")
 
 
 def choices(estimator, source, lists):
+    """Return the translations that selection and recombination give."""
     return {
         "`select`": [result.text for result in cemt.select(estimator, source, lists)],
         "`select --recombine`": cemt.recombine(estimator, source, lists),
@@ -85,73 +87,80 @@ def choices(estimator, source, lists):
 
 
 def systems(scratch):
-    """Trained on the odd lines, and tested on the even."""
+    """Choose among the WMT systems, training on the odd lines and testing on the even."""
     folder = DATA / "wmt22-zh-en"
     source, outputs = lines(folder / "source.zh"), list(map(lines, sorted((folder / "systems").iterdir())))
     references = [lines(folder / f"reference-{name}.en") for name in "AB"]
-    odd = [[own[::2] for own in texts] for texts in (outputs, references)]
+    odd = [[column[::2] for column in texts] for texts in (outputs, references)]
     estimator = trained(scratch / "systems", source[::2], *odd)
-    outputs, references = ([own[1::2] for own in texts] for texts in (outputs, references))
+    outputs, references = ([column[1::2] for column in texts] for texts in (outputs, references))
     lists = list(map(list, zip(*outputs, strict=True)))
-    best = max(outputs, key=lambda own: sacrebleu.corpus_bleu(own, references).score)
-    found = {"The best system": best, "Consensus chrF": list(map(consensus, lists))}
-    show_bleu("`wmt22-zh-en`", found | choices(estimator, source[1::2], lists), references)
+    best = max(outputs, key=lambda output: sacrebleu.corpus_bleu(output, references).score)
+    baselines = {"The best system": best, "Consensus chrF": list(map(consensus, lists))}
+    show_bleu("`wmt22-zh-en`", baselines | choices(estimator, source[1::2], lists), references)
 
 
 def news(scratch):
-    """Five contiguous folds."""
+    """Choose within the news lists and score their words, in five contiguous folds."""
     folder = DATA / "newstest2010-fr-en"
     source, references = lines(folder / "source.fr"), lines(folder / "reference.en")
     rows = [[] for _ in source]
     for line in gzip.decompress((folder / "nbest.gz").read_bytes()).decode().split("\n")[:-1]:
         number, text, scores = line.split("|||")
         rows[int(number)].append((text.strip(), scores))
-    texts = [[text for text, _ in own] for own in rows]
+    texts = [[text for text, _ in nbest_list] for nbest_list in rows]
     lists = [
         [
             cemt.Hypothesis(text, features={str(n): float(v) for n, v in enumerate(scores.split(), 1)})
-            for text, scores in own
+            for text, scores in nbest_list
         ]
-        for own in rows
+        for nbest_list in rows
     ]
     kinds = {
-        f"{name}, {'with' if given is lists else 'no'} scores": [own[:size] for own in given]
+        f"{name}, {'with' if inputs is lists else 'no'} scores": [nbest_list[:size] for nbest_list in inputs]
         for name, size in (("Whole lists", None), ("Cut to 5", 5), ("Cut to 1", 1))
-        for given in (lists, texts)
+        for inputs in (lists, texts)
     }
-    found = {"The first hypothesis": [own[0] for own in texts], "Consensus chrF": list(map(consensus, texts))}
+    outputs = {
+        "The first hypothesis": [nbest_list[0] for nbest_list in texts],
+        "Consensus chrF": list(map(consensus, texts)),
+    }
     words = {name: [] for name in kinds}
     for fold, tested in enumerate(np.array_split(np.arange(len(source)), FOLDS)):
-        kept, held = np.setdiff1d(np.arange(len(source)), tested), slice(tested[0], tested[-1] + 1)
-        nbest = [f"{n} ||| {text} |||{scores}" for n, own in enumerate(kept) for text, scores in rows[own]]
+        train = np.setdiff1d(np.arange(len(source)), tested)
+        test = slice(tested[0], tested[-1] + 1)
+        nbest = [f"{n} ||| {text} |||{scores}" for n, old in enumerate(train) for text, scores in rows[old]]
         settings = "data.tokenize=none", f"resources.bitext=[{folder}/bitext.fr,{folder}/bitext.en]"
         estimator = trained(
             scratch / f"{fold}",
-            [source[n] for n in kept],
+            [source[n] for n in train],
             [nbest],
-            [[references[n] for n in kept]],
+            [[references[n] for n in train]],
             *settings,
         )
-        for name, own in choices(estimator, source[held], lists[held]).items():
-            found.setdefault(name, []).extend(own)
-        for name, given in kinds.items():
+        for name, chosen in choices(estimator, source[test], lists[test]).items():
+            outputs.setdefault(name, []).extend(chosen)
+        for name, inputs in kinds.items():
             words[name] += [
-                [word.p_correct for word in own.words] for own in estimator.score(source[held], given[held])
+                [word.p_correct for word in result.words]
+                for result in estimator.score(source[test], inputs[test])
             ]
-    show_bleu("`newstest2010-fr-en`", found, [references])
-    show_calibration(words, found["The first hypothesis"], references)
+    show_bleu("`newstest2010-fr-en`", outputs, [references])
+    show_calibration(words, outputs["The first hypothesis"], references)
 
 
 def show_calibration(words, hypotheses, references):
-    """Of the first hypotheses' words, which are correct by PER."""
+    """Print the calibration error and IROC of the first hypotheses' words, judged by PER."""
     labels = []
     for hypothesis, reference in zip(hypotheses, references, strict=True):
-        own, other = (
+        tokens, reference_tokens = (
             unescape(pa.array([text]))[0].as_py().lower().split() for text in (hypothesis, reference)
         )
-        labels += [own[: n + 1].count(word) <= other.count(word) for n, word in enumerate(own)]
-    for name, own in words.items():
-        p = np.concatenate(own)
+        labels += [
+            tokens[: n + 1].count(word) <= reference_tokens.count(word) for n, word in enumerate(tokens)
+        ]
+    for name, probabilities in words.items():
+        p = np.concatenate(probabilities)
         error = np.abs(np.bincount((p * 15).astype(int), p - labels)).sum() / len(p)
         print(f"| {name} | {error:.3f} | {roc_auc_score(labels, p):.3f} |")
 

@@ -26,45 +26,56 @@ _OPTIONS = {"scorer": Levenshtein.distance, "dtype": np.int32}
 
 
 def as_ids(lists: Lists) -> Ragged:
+    """Return all the hypotheses as word ids, for cemt."""
     words = Vocabulary()
-    return Ragged.of([words.add(sentence) for own in lists for sentence in own])
+    return Ragged.of([words.add(sentence) for hypotheses in lists for sentence in hypotheses])
 
 
 def as_strings(lists: Lists) -> list[list[str]]:
-    return [["".join(map(chr, words.add(h))) for h in own] for own in lists for words in [Vocabulary()]]
+    """Return each hypothesis as a string with a character for each word, for RapidFuzz."""
+    return [
+        ["".join(map(chr, words.add(h))) for h in hypotheses]
+        for hypotheses in lists
+        for words in [Vocabulary()]
+    ]
 
 
 def fastest(*calls: Callable[[int], object]) -> tuple[float, np.ndarray]:
-    runs = [timed(partial(own, workers), 3) for own, workers in product(calls, {1, THREADS})]
+    """Return the time and the result of the fastest call, on one thread or on all."""
+    runs = [timed(partial(work, workers), 3) for work, workers in product(calls, {1, THREADS})]
     seconds, result = min(runs, key=lambda run: run[0])
     return seconds, np.concatenate(result, axis=None)
 
 
 def all_pairs(name: str, lists: Lists) -> None:
+    """Time the distances between all hypotheses of each list."""
     strings, sizes = as_strings(lists), list(map(len, lists))
-    calls = [lambda workers: [cdist(own, own, workers=workers, **_OPTIONS) for own in strings]]
+    calls = [lambda workers: [cdist(group, group, workers=workers, **_OPTIONS) for group in strings]]
     if max(sizes) <= 10:
-        sides = list(zip(*(pair for own in strings for pair in product(own, own)), strict=True))
+        sides = list(zip(*(pair for group in strings for pair in product(group, group)), strict=True))
         calls.append(lambda workers: [cpdist(*sides, workers=workers, **_OPTIONS)])
     theirs, expected = fastest(*calls)
-    ours, found = timed(partial(list_edit_distances, as_ids(lists), offsets_of(sizes)), 3)
-    assert np.array_equal(found.tokens, expected)
+    ours, actual = timed(partial(list_edit_distances, as_ids(lists), offsets_of(sizes)), 3)
+    assert np.array_equal(actual.tokens, expected)
     row(f"All-pairs edit distance, {name}", "RapidFuzz", theirs, ours)
 
 
 def with_references(name: str, lists: Lists, references: list[list[str]]) -> None:
-    """cemt also finds, among the alignments of least cost, one with the most matches."""
-    strings = as_strings([[reference, *own] for reference, own in zip(references, lists, strict=True)])
-    sides = list(zip(*((h, own[0]) for own in strings for h in own[1:]), strict=True))
+    """Time the alignment of each hypothesis with its reference.
+
+    Unlike RapidFuzz, cemt also finds one with the most matches among the alignments of least cost.
+    """
+    strings = as_strings([[reference, *group] for reference, group in zip(references, lists, strict=True)])
+    sides = list(zip(*((h, group[0]) for group in strings for h in group[1:]), strict=True))
     theirs, expected = fastest(
-        lambda workers: [cdist(own[1:], own[:1], workers=workers, **_OPTIONS) for own in strings],
-        lambda workers: [cdist(own[:1], own[1:], workers=workers, **_OPTIONS) for own in strings],
+        lambda workers: [cdist(group[1:], group[:1], workers=workers, **_OPTIONS) for group in strings],
+        lambda workers: [cdist(group[:1], group[1:], workers=workers, **_OPTIONS) for group in strings],
         lambda workers: [cpdist(*sides, workers=workers, **_OPTIONS)],
     )
     ids, rows = as_ids([*lists, references]), np.repeat(np.arange(len(lists)), list(map(len, lists)))
     pairs = np.stack([np.arange(len(rows)), len(rows) + rows])
-    ours, found = timed(partial(align, ids, ids, pairs), 3)
-    assert np.array_equal(found.distance, expected)
+    ours, actual = timed(partial(align, ids, ids, pairs), 3)
+    assert np.array_equal(actual.distance, expected)
     row(f"Alignment with references, {name}", "RapidFuzz, the distances alone", theirs, ours)
     theirs, edits = timed(lambda: list(map(Levenshtein.editops, *sides)), 3)
     assert list(map(len, edits)) == expected.tolist()
@@ -72,16 +83,20 @@ def with_references(name: str, lists: Lists, references: list[list[str]]) -> Non
 
 
 def caption_lists() -> Lists:
-    """Deep lists of short sentences, from cemt's own translation system."""
+    """Return long lists of short sentences, from cemt's translation system."""
     folder = data_folder() / "multi30k-fr-en"
     system = System.train(folder / "train.fr.gz", folder / "train.en.gz")
-    return [[h.text.split() for h in own] for own in system.nbest(read(folder / "val.fr")[:100], 1000)]
+    return [
+        [h.text.split() for h in hypotheses]
+        for hypotheses in system.nbest(read(folder / "val.fr")[:100], 1000)
+    ]
 
 
 def edit_distance(scratch: Path) -> None:
+    """Time both kinds of work on lists of several sizes."""
     lists, references = news_lists(), [line.split() for line in read(news() / "reference.en")]
     all_pairs("1,000-best captions", caption_lists())
     for size in 300, 100, 10, 5:
-        all_pairs(f"{size}-best news", [own[:size] for own in lists])
+        all_pairs(f"{size}-best news", [hypotheses[:size] for hypotheses in lists])
     for size in 300, 10, 1:
-        with_references(f"{size}-best news", [own[:size] for own in lists], references)
+        with_references(f"{size}-best news", [hypotheses[:size] for hypotheses in lists], references)

@@ -18,14 +18,15 @@ NEWS = data_folder() / "newstest2010-fr-en"
 
 
 def plain_loop(path: Path = NEWS / "nbest.gz") -> None:
+    """Read and split the lines of an N-best file, and do nothing with them."""
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         for line in lines:
             number, text, scores = line.split("|||")
             _ = int(number), text.split(), [float(score) for score in scores.split()]
 
 
-def describe(tokenizer: Tokenizer, resources: Resources) -> None:
-    """Every feature that the lists allow without WordNet, and the labels, for every hypothesis and word."""
+def extract_all(tokenizer: Tokenizer, resources: Resources) -> None:
+    """Read the news lists, label them, and extract every feature that they allow without WordNet."""
     files = Files(NEWS / "nbest.gz", NEWS / "source.fr", (NEWS / "reference.en",))
     batches = list(read_batches(files, tokenizer, labelled=True))
     inputs = Inputs.of(batches)
@@ -40,9 +41,9 @@ def describe(tokenizer: Tokenizer, resources: Resources) -> None:
 
 
 def features(scratch: Path) -> None:
-    """The resources are ready before the clock starts."""
+    """Time reading, extraction and labelling, with the resources fitted beforehand."""
     for tokenizer in Tokenizer("none"), Tokenizer("unicode"):
         bitext = Bitext(*read_texts([NEWS / "bitext.fr", NEWS / "bitext.en"], tokenizer))
-        ours, _ = timed(partial(describe, tokenizer, Resources.fit(bitext, tokenizer)), 3)
+        ours, _ = timed(partial(extract_all, tokenizer, Resources.fit(bitext, tokenizer)), 3)
         work = f"Read, all features and labels, `tokenize={tokenizer.mode}`"
         row(work, "A Python loop that only reads and splits", timed(plain_loop, 3)[0], ours)

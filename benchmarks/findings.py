@@ -34,41 +34,44 @@ _KINDS = {
 
 
 def critical(corpus: Corpus, pairs: Pairs) -> list[set[str]]:
-    """The kinds of each pair's critical findings."""
+    """Return the kinds of each pair's critical findings."""
     languages = {"source_language": corpus.source_language, "target_language": corpus.target_language}
-    found = cemt.check([source for source, _ in pairs], [text for _, text in pairs], **languages)
-    return [{finding.kind for finding in findings if finding.critical} for findings in found]
+    by_pair = cemt.check([source for source, _ in pairs], [text for _, text in pairs], **languages)
+    return [{finding.kind for finding in findings if finding.critical} for findings in by_pair]
 
 
 def paragraphs(pairs: Pairs) -> Pairs:
+    """Join consecutive sentence pairs into paragraphs."""
     distinct = list(dict(pairs).items())
     groups = (distinct[start : start + _PARAGRAPH] for start in range(0, len(distinct), _PARAGRAPH))
     return [tuple(" ".join(side) for side in zip(*group, strict=True)) for group in groups]
 
 
 def share(flags: list) -> str:
+    """Return the share of true flags, as a cell of a table."""
     return f"{sum(map(bool, flags)) / len(flags):.2%} of {len(flags):,}" if flags else ""
 
 
-def false_alarms(given: list[Corpus]) -> None:
+def false_alarms(people: list[Corpus]) -> None:
+    """Print how many of people's translations get a critical finding."""
     header("People's translations", "Sentences or strings", "Paragraphs", "Commonest kinds")
     alone, joined = defaultdict(list), defaultdict(list)
-    for corpus in given:
+    for corpus in people:
         pair = f"{corpus.source_language}-{corpus.target_language}"
         for name in [f"Interface strings, {corpus.name}"] if corpus.interface else [pair, "All running text"]:
             alone[name] += critical(corpus, corpus.pairs)
             joined[name] += [] if corpus.interface else critical(corpus, paragraphs(corpus.pairs))
     for name in sorted(alone, key=str.swapcase):
-        kinds = Counter(kind for found in alone[name] for kind in found).most_common(3)
+        kinds = Counter(kind for pair_kinds in alone[name] for kind in pair_kinds).most_common(3)
         commonest = ", ".join(f"{kind} {count}" for kind, count in kinds)
         print(f"| {name} | {share(alone[name])} | {share(joined[name])} | {commonest} |")
 
 
-def _in_other_languages(corpus: Corpus, given: list[Corpus]) -> Iterator[tuple[str, str]]:
-    """Each source of five words or more with its translation into a random other language."""
+def _in_other_languages(corpus: Corpus, people: list[Corpus]) -> Iterator[tuple[str, str]]:
+    """Yield each source of five words or more with its translation into a random other language."""
     rng, code = Random(corpus.target_language), corpus.target_language[:2]
     others = [
-        dict(other.pairs) for other in given if other.name == "django" and other.target_language[:2] != code
+        dict(other.pairs) for other in people if other.name == "django" and other.target_language[:2] != code
     ]
     for source, _ in corpus.pairs:
         if (
@@ -78,9 +81,10 @@ def _in_other_languages(corpus: Corpus, given: list[Corpus]) -> Iterator[tuple[s
             yield source, text
 
 
-def found(given: list[Corpus]) -> None:
+def planted_errors(people: list[Corpus]) -> None:
+    """Print how many planted errors of each kind get a critical finding."""
     flags = defaultdict(list)
-    for corpus in given:
+    for corpus in people:
         pairs = Random(0).sample(corpus.pairs, min(len(corpus.pairs), _MOST))
         sources, texts = map(list, zip(*pairs, strict=True))
         errors = plant(sources, texts, list(_KINDS), Tokenizer(), corpus.target_language, 0)
@@ -94,14 +98,17 @@ def found(given: list[Corpus]) -> None:
                 if knows(corpus.target_language)
                 else "for a target that the identifier lacks"
             )
-            flags[kind, True] += critical(corpus, list(_in_other_languages(corpus, given)))
+            flags[kind, True] += critical(corpus, list(_in_other_languages(corpus, people)))
     header("Planted error", "Found in running text", "In interface strings")
     for kind in [*_KINDS, "other_language", "for a target that the identifier lacks"]:
         print(f"| {kind} | {share(flags[kind, False])} | {share(flags[kind, True])} |")
 
 
 def accepted(folder: Path) -> None:
-    """Each run's own table. The first is trained on 700 lines of one system, and tested on the rest."""
+    """Print how many planted errors two trained models accept, from their runs' metrics.
+
+    The first is trained on 700 lines of one WMT system, and tested on the rest.
+    """
     wmt = data_folder() / "wmt22-zh-en"
     columns = (read(wmt / name) for name in ("source.zh", "systems/Online-W.en", "reference-A.en"))
     lines = [
@@ -133,7 +140,7 @@ def accepted(folder: Path) -> None:
 if __name__ == "__main__":
     people = list(corpora(held_out="tuning" not in sys.argv))
     false_alarms(people)
-    found(people)
+    planted_errors(people)
     if "accepted" in sys.argv:
         with TemporaryDirectory() as scratch:
             accepted(Path(scratch))

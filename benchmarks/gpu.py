@@ -23,12 +23,14 @@ from cemt.ops import align, centre_distances, list_edit_distances, resolve_devic
 
 
 def compare(name: str, work: Callable[..., object], check: Callable[..., None]) -> None:
-    (cpu, expected), (gpu, found) = (timed(partial(work, device=device), 3) for device in ("cpu", "cuda"))
-    check(found, expected)
+    """Time the work on both devices, and check that the results agree."""
+    (cpu, expected), (gpu, actual) = (timed(partial(work, device=device), 3) for device in ("cpu", "cuda"))
+    check(actual, expected)
     row(name, "cemt on the CPU", cpu, gpu)
 
 
 def distances(count: int, size: int) -> None:
+    """Compare edit distances and alignments on `count` made-up lists of `size` hypotheses."""
     rng, same = np.random.default_rng(0), np.testing.assert_array_equal
     sources, name = made_up.sentences(rng, count), f"{count:,} {size:,}-best lists"
     hypotheses, lists = made_up.lists(rng, sources, size), np.arange(count + 1) * size
@@ -43,7 +45,7 @@ def distances(count: int, size: int) -> None:
 
 
 def training() -> None:
-    """The bundled example. Rounding takes the two fits apart, so their quality is compared."""
+    """Compare training on the bundled example, by IROC, as rounding makes the weights differ."""
 
     def iroc(device: str) -> list[float]:
         with TemporaryDirectory() as folder:
@@ -59,6 +61,7 @@ def training() -> None:
 
 
 def main() -> None:
+    """Test the GPU's kernels, and print the table of times."""
     try:
         resolve_device("cuda")
     except InputError as error:

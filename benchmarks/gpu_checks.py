@@ -16,30 +16,35 @@ DEVICES = "cuda", "cpu"
 TOLERANCE = 1e-9  # of Model 1's probabilities, relative. All else is equal.
 
 
-def same_tables(found: TranslationTable, expected: TranslationTable) -> None:
-    """A row's cells may stand in any order."""
-    assert_array_equal(found.cells.offsets, expected.cells.offsets)
+def same_tables(actual: TranslationTable, expected: TranslationTable) -> None:
+    """Assert that two translation tables agree. A row's cells may be in any order."""
+    assert_array_equal(actual.cells.offsets, expected.cells.offsets)
     assert_allclose(
-        found.lookup(expected.cells.rows, expected.cells.tokens), expected.probabilities, TOLERANCE
+        actual.lookup(expected.cells.rows, expected.cells.tokens), expected.probabilities, TOLERANCE
     )
 
 
 def check_lists(hypotheses: Ragged, lists: list[int]) -> None:
+    """Assert that both devices give the same distances within lists."""
     assert_array_equal(*(list_edit_distances(hypotheses, lists, device).tokens for device in DEVICES))
     assert_array_equal(*(centre_distances(hypotheses, lists, device) for device in DEVICES))
 
 
 def check_pairs(sentences: Ragged, pairs: np.ndarray) -> None:
-    found = [align(sentences, sentences, pairs, device) for device in DEVICES]
-    assert_array_equal(*(np.concatenate([own.distance, own.matches, own.matched.tokens]) for own in found))
+    """Assert that both devices give the same alignments."""
+    results = [align(sentences, sentences, pairs, device) for device in DEVICES]
+    assert_array_equal(
+        *(np.concatenate([result.distance, result.matches, result.matched.tokens]) for result in results)
+    )
 
 
 def check_em(source: Ragged, target: Ragged, iterations: int | None, empty_word: int | None) -> None:
+    """Assert that both devices train the same Model 1."""
     same_tables(*(train_model1(source, target, iterations, empty_word=empty_word, device=d) for d in DEVICES))
 
 
 def edges() -> None:
-    """Nothing, empty sentences, and lengths around a block's 64 words."""
+    """Check empty input, empty sentences, and lengths around a block's 64 words."""
     rng, nothing = np.random.default_rng(0), Ragged.of([])
     sentences = Ragged.of([rng.integers(-1, 3, n) for n in (0, 0, 1, 63, 64, 65, 129)])
     check_lists(nothing, [0])
@@ -55,24 +60,27 @@ def edges() -> None:
 
 
 def batches(count: int) -> None:
-    """With room for all, and then for little, so that every input takes several batches."""
-    rng, most = np.random.default_rng(1), gpu.MAX_BYTES
+    """Check random input with ample GPU memory, and with so little that it takes several batches."""
+    rng = np.random.default_rng(1)
+    default_limit = gpu.MAX_BYTES
     sources = made_up.sentences(rng, count, 6)
-    hypotheses, source, target = made_up.lists(rng, sources, 4), *made_up.bitext(rng, 15 * count, 3)
+    hypotheses = made_up.lists(rng, sources, 4)
+    source, target = made_up.bitext(rng, 15 * count, 3)
     source, target = (Ragged(side.tokens % (count // 2), side.offsets) for side in (source, target))
     cells = len(train_model1(source, target, 0, empty_word=count).probabilities)
-    for gpu.MAX_BYTES in most, 100 * count:
+    for gpu.MAX_BYTES in default_limit, 100 * count:
         check_lists(hypotheses, offsets_of([4] * count))
         check_pairs(hypotheses, rng.integers(0, len(hypotheses), (2, 2 * count)))
-    for gpu.MAX_BYTES in most, 96 * cells:
+    for gpu.MAX_BYTES in default_limit, 96 * cells:
         check_em(source, target, 2, count)
     gpu.MAX_BYTES = 20 * cells
     with np.testing.assert_raises_regex(InputError, "does not fit"):
         train_model1(source, target, empty_word=count, device="cuda")
-    gpu.MAX_BYTES = most
+    gpu.MAX_BYTES = default_limit
 
 
 def main() -> None:
+    """Run all checks. The simulator gets only the small ones."""
     if config.ENABLE_CUDASIM:
         gpu.MAX_THREADS = 3  # Each is a Python thread.
         warnings.filterwarnings("ignore", "overflow")  # Bit vectors and hashes wrap around.

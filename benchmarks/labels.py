@@ -17,42 +17,46 @@ from cemt.labels import SENTENCE_MEASURES, Comparison, NistWeights, label_record
 
 NEWS, WMT = data_folder() / "newstest2010-fr-en", data_folder() / "wmt22-zh-en"
 PEERS = {"bleu": sacrebleu.BLEU(effective_order=True), "chrf": sacrebleu.CHRF(), "ter": sacrebleu.TER()}
+NIST_LISTS = 40  # Both sides label these few, as NLTK is slow.
 
 
-def ours(name: str, batch: Batch, texts: list[str], references: list[str]) -> np.ndarray:
-    forget()
+def cemt_scores(name: str, batch: Batch, texts: list[str], references: list[str]) -> np.ndarray:
+    """Score a batch with a measure, starting from strings."""
+    clear_caches()
     fresh = replace(batch, texts=pa.array(texts), reference_texts=pa.array(references))
     return SENTENCE_MEASURES[name].score(Comparison(fresh, None))
 
 
-def theirs(name: str, pairs: list[tuple[str, list[str]]]) -> list[float]:
-    forget()
+def sacrebleu_scores(name: str, pairs: list[tuple[str, list[str]]]) -> list[float]:
+    """Score each hypothesis against its references with sacrebleu."""
+    clear_caches()
     return [PEERS[name].sentence_score(*pair).score for pair in pairs]
 
 
-def forget() -> None:
-    """sacrebleu remembers what it has tokenised, which would make a second run a look-up."""
+def clear_caches() -> None:
+    """Empty sacrebleu's caches of tokenised text, which would make a second run a look-up."""
     tokenizer_13a.Tokenizer13a.__call__.cache_clear()
     tokenizer_ter.TercomTokenizer.__call__.cache_clear()
     tokenizer_re.TokenizerRegexp.__call__.cache_clear()
 
 
 def compare(name: str, what: str, batch: Batch) -> None:
+    """Time one measure on both sides, and check that the scores are equal."""
     texts, references = batch.texts.to_pylist(), batch.reference_texts.to_pylist()
     offsets = batch.reference_offsets
     pairs = [
         (text, references[offsets[n] : offsets[n + 1]])
         for text, n in zip(texts, batch.lists.rows, strict=True)
     ]
-    peer, expected = timed(partial(theirs, name, pairs), 1 if name == "ter" else 2)
-    own, found = timed(partial(ours, name, batch, texts, references))
-    np.testing.assert_allclose(found, expected, rtol=1e-12)
+    theirs, expected = timed(partial(sacrebleu_scores, name, pairs), 1 if name == "ter" else 2)
+    ours, actual = timed(partial(cemt_scores, name, batch, texts, references))
+    np.testing.assert_allclose(actual, expected, rtol=1e-12)
     work = f"Sentence {SENTENCE_MEASURES[name].title}, {len(texts):,} {what}"
-    row(work, "sacrebleu, a sentence at a time", peer, own)
+    row(work, "sacrebleu, a sentence at a time", theirs, ours)
 
 
 def surface_labels(scratch: Path) -> None:
-    """Both sides start from strings in memory. sacrebleu builds each metric once. TER gets fewer lines."""
+    """Time BLEU, chrF and TER from strings in memory. For TER both sides get fewer lines."""
     lists, raw = (
         next(read_batches(files, Tokenizer(), labelled=True))
         for files in (
@@ -67,20 +71,24 @@ def surface_labels(scratch: Path) -> None:
 
 
 def labels(scratch: Path) -> None:
-    """Both sides start from words in memory. NLTK fails under five words, and skips those hypotheses."""
+    """Time the paper's labels on the first news lists, with both sides starting from words in memory.
+
+    NLTK fails on a hypothesis of under five words, so it skips those.
+    """
     files = Files(NEWS / "nbest.gz", references=(NEWS / "reference.en",))
-    batches = list(read_batches(files, Tokenizer("none"), labelled=True))
+    batch = next(read_batches(files, Tokenizer("none"), labelled=True)).take(np.arange(NIST_LISTS))
+    references = read(NEWS / "reference.en")[:NIST_LISTS]
     pairs = [
-        ([r.split()], h)
-        for r, own in zip(read(NEWS / "reference.en"), news_lists(), strict=True)
-        for h in own
-        if len(h) >= 5
+        ([reference.split()], words)
+        for reference, hypotheses in zip(references, news_lists()[:NIST_LISTS], strict=True)
+        for words in hypotheses
+        if len(words) >= 5
     ]
 
     def label() -> None:
-        weights = NistWeights.count(Text.join(Text(batch.vocabulary, batch.references) for batch in batches))
-        for batch in batches:
-            label_records(Comparison(batch, lambda: weights))
+        weights = NistWeights.count(Text(batch.vocabulary, batch.references))
+        label_records(Comparison(batch, lambda: weights))
 
-    theirs, _ = timed(lambda: [sentence_nist(*pair) for pair in pairs[::10]], 1)
-    row("WERg, NIST and three word tags", "10 × NLTK's NIST alone on a tenth", 10 * theirs, timed(label)[0])
+    theirs, _ = timed(lambda: [sentence_nist(*pair) for pair in pairs], 2)
+    work = f"WERg, NIST and three word tags, {len(batch.hypotheses):,} hypotheses"
+    row(work, "NLTK's NIST alone", theirs, timed(label)[0])

@@ -25,7 +25,7 @@ sys.stdout.writelines(f"{model.score(line):.6f}\\n" for line in open(sys.argv[2]
 
 
 def gather(patterns: Sequence[str], path: Path) -> Path:
-    """One plain file, less the lines with markers, which `lmplz` refuses."""
+    """Join the matching data files into one, without the lines whose markers `lmplz` refuses."""
     with path.open("wb") as out:
         for file in (file for pattern in patterns for file in sorted(data_folder().glob(pattern))):
             with xopen(file, "rb") as lines:
@@ -34,15 +34,18 @@ def gather(patterns: Sequence[str], path: Path) -> Path:
 
 
 def prepared(text: Path, tokenizer: Tokenizer) -> Path:
-    """The words that cemt finds, spaced for KenLM. That work is not charged to it."""
-    [found] = read_texts([text], tokenizer)
-    words = np.array(list(found.vocabulary), object)
+    """Write a file's words as cemt tokenises them, for KenLM, whose time leaves this out."""
+    [tokenised] = read_texts([text], tokenizer)
+    words = np.array(list(tokenised.vocabulary), object)
     path = text.with_suffix(".words")
-    path.write_bytes("".join(" ".join(words[found.sentences[n]]) + "\n" for n in range(len(found))).encode())
+    path.write_bytes(
+        "".join(" ".join(words[tokenised.sentences[n]]) + "\n" for n in range(len(tokenised))).encode()
+    )
     return path
 
 
 def training(name: str, text: Path, tokenize: str, command: bool = False) -> None:
+    """Time training a trigram model, and check that the perplexities agree."""
     ours, theirs = text.with_name("ours.arpa"), text.with_name("theirs.arpa")
     files = ["--text", prepared(text, Tokenizer(tokenize)), "--arpa", theirs, "-T", text.parent]
     lmplz = partial(call, "lmplz", "-o", 3, "--discount_fallback", "--vocab_estimate", 100_000, *files, "-S")
@@ -57,7 +60,7 @@ def training(name: str, text: Path, tokenize: str, command: bool = False) -> Non
 
 
 def halves(text: Path) -> tuple[Path, Path]:
-    """Alternate runs of 500 lines, to train on and to score."""
+    """Split a file into one to train on and one to score, by alternate runs of 500 lines."""
     lines, paths = text.read_bytes().splitlines(keepends=True), (text.with_name("a"), text.with_name("b"))
     for half, path in enumerate(paths):
         path.write_bytes(b"".join(line for n, line in enumerate(lines) if n // 500 % 2 == half))
@@ -65,6 +68,7 @@ def halves(text: Path) -> tuple[Path, Path]:
 
 
 def scoring(name: str, text: Path, tokenize: str, command: bool = False) -> None:
+    """Time scoring held-out text with one ARPA file, and check that the scores agree."""
     (train, test), arpa = halves(text), text.with_name("model.arpa")
     LanguageModel.train(train, tokenize=tokenize).write_arpa(arpa)
     words, quiet = prepared(test, Tokenizer(tokenize)), kenlm.Config()
@@ -75,11 +79,9 @@ def scoring(name: str, text: Path, tokenize: str, command: bool = False) -> None
             return list(map(model.score, lines))
 
     load, peer_load = partial(LanguageModel.read_arpa, arpa), partial(kenlm.Model, str(arpa), quiet)
-    (theirs, expected), (ours, found) = (
-        timed(partial(peer, peer_load())),
-        timed(partial(load().score_file, test)),
-    )
-    assert np.allclose(found, expected, atol=1e-3)
+    theirs, expected = timed(partial(peer, peer_load()))
+    ours, actual = timed(partial(load().score_file, test))
+    assert np.allclose(actual, expected, atol=1e-3)
     row(f"Scoring held-out {name}", "`kenlm`", theirs, ours)
     if not command:
         return
@@ -92,13 +94,11 @@ def scoring(name: str, text: Path, tokenize: str, command: bool = False) -> None
 
 
 def language_model(scratch: Path) -> None:
-    """On raw text cemt also finds the words, which KenLM is given."""
-    captions, raw = (
-        gather(["multi30k-fr-en/train.en.gz"], scratch / "captions"),
-        gather(MIXED, scratch / "raw"),
-    )
-    cut = prepared(raw, Tokenizer()).rename(scratch / "cut")
+    """Time training and scoring on three texts. On raw text only cemt has to tokenise."""
+    captions = gather(["multi30k-fr-en/train.en.gz"], scratch / "captions")
+    raw = gather(MIXED, scratch / "raw")
+    tokenised = prepared(raw, Tokenizer()).rename(scratch / "cut")
     for work in training, scoring:
         work("tokenised captions", captions, "none")
-        work("tokenised mixed text", cut, "none", command=True)
+        work("tokenised mixed text", tokenised, "none", command=True)
         work("raw mixed text", raw, "unicode")

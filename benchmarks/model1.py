@@ -13,42 +13,42 @@ from timing import data_folder, row, timed
 from cemt import Dictionary
 from cemt.ops.launch import THREADS
 
-MILLION, TENTH = 1_000_000, 100_000
 
+def time_fast_align(source: Path, target: Path, scratch: Path, repeats: int) -> float:
+    """Return the time that `fast_align` takes, and check its likelihood against cemt's.
 
-def fast_align(source: Path, target: Path, scratch: Path, repeats: int) -> float:
-    """Its time, on its own format. Its last pass aligns, so it gives the likelihood after four iterations."""
+    Its last pass aligns, so the likelihood is that after four iterations.
+    """
     pairs = [(s, t) for s, t in zip(read(source), read(target), strict=True) if s.strip() and t.strip()]
     (scratch / "pairs").write_text("".join(f"{s} ||| {t}\n" for s, t in pairs), "utf-8")
     command = ["fast_align", "-I", "5", "-i", scratch / "pairs"]
     options = {"env": os.environ | {"OMP_NUM_THREADS": str(THREADS)}, "capture_output": True, "text": True}
     seconds, done = timed(partial(subprocess.run, command, check=True, **options), repeats)
     sides = list(zip(*pairs, strict=True))
-    found = Dictionary.train(*sides, 4, tokenize="none", lowercase=False).log_likelihood(*sides)
-    assert np.isclose(found, float(re.findall(r"log_e likelihood: (\S+)", done.stderr)[-1]), rtol=1e-4)
+    likelihood = Dictionary.train(*sides, 4, tokenize="none", lowercase=False).log_likelihood(*sides)
+    assert np.isclose(likelihood, float(re.findall(r"log_e likelihood: (\S+)", done.stderr)[-1]), rtol=1e-4)
     return seconds
 
 
-def ours(source: Path, target: Path, repeats: int) -> float:
+def time_cemt(source: Path, target: Path, repeats: int) -> float:
+    """Return the time that cemt takes."""
     return timed(partial(Dictionary.train, source, target, 5, tokenize="none", lowercase=False), repeats)[0]
 
 
 def model1(scratch: Path) -> None:
-    """A tenth of the million flatters `fast_align`, whose table is then smaller."""
+    """Time training on two real bitexts."""
     for name, stem, size in ("multi30k-fr-en", "train", "29,000"), ("europarl-fr-en", "corpus", "56,000"):
         files = [data_folder() / name / f"{stem}.{side}.gz" for side in ("fr", "en")]
-        theirs = fast_align(*files, scratch, 2)
-        row(f"Model 1, {size} pairs of `{name}`", "`fast_align -I 5`", theirs, ours(*files, 5))
-    theirs = 10 * fast_align(*write_bitext(scratch, TENTH), scratch, 1)
-    own = ours(*write_bitext(scratch, MILLION), 1)
-    row("Model 1, a million made-up pairs", "10 × `fast_align -I 5` on a tenth", theirs, own)
+        theirs = time_fast_align(*files, scratch, 2)
+        row(f"Model 1, {size} pairs of `{name}`", "`fast_align -I 5`", theirs, time_cemt(*files, 5))
 
 
 def model1_whole(scratch: Path) -> None:
-    files = write_bitext(scratch, MILLION)
+    """Time training on a million made-up pairs, which takes `fast_align` minutes."""
+    files = write_bitext(scratch, 1_000_000)
     row(
         "Model 1, a million made-up pairs",
         "`fast_align -I 5`",
-        fast_align(*files, scratch, 1),
-        ours(*files, 1),
+        time_fast_align(*files, scratch, 1),
+        time_cemt(*files, 1),
     )

@@ -11,40 +11,44 @@ import cemt
 from cemt.resources.pretrained import load_pretrained
 
 PEER, PEER_BATCH = "FacebookAI/xlm-roberta-base", 32
+STEP = 4  # Both sides score every fourth test sentence, as the peer is slow.
 
 
 def forward(model, tokenizer, pairs: list[tuple[str, str]]) -> None:
-    """In batches of like length, with nothing on top of the encoder."""
+    """Run the bare encoder over the sentence pairs, in batches of similar length."""
     pairs = sorted(pairs, key=lambda pair: len(pair[0] + pair[1]))
     with torch.inference_mode():
         for start in range(0, len(pairs), PEER_BATCH):
             model(**tokenizer(pairs[start : start + PEER_BATCH], padding=True, return_tensors="pt"))
 
 
+def mlqe_pe_settings(pair: str) -> list[str]:
+    """Return the overrides of `cemt train` for a language pair of MLQE-PE."""
+    return ["data=mlqe_pe", f"data.pair={pair}", f"data.root={data_folder() / 'mlqe-pe'}"]
+
+
+def read_test_set(path: Path) -> tuple[list[str], list[list[cemt.Hypothesis]]]:
+    """Return the sources and translations of an MLQE-PE split that training has written as JSON Lines."""
+    records = list(map(orjson.loads, path.read_bytes().splitlines()))
+    translations = [record["hypotheses"][0] for record in records]
+    lists = [
+        [cemt.Hypothesis(fields["text"], tokens=fields["tokens"], token_logprobs=fields["token_logprobs"])]
+        for fields in translations
+    ]
+    return [record["source"] for record in records], lists
+
+
 def neural(scratch: Path) -> None:
-    settings = (
-        "data=mlqe_pe",
-        "data.pair=ro-en",
-        f"data.root={data_folder() / 'mlqe-pe'}",
-        "hydra.run.dir=run",
-    )
-    seconds, _ = timed(partial(call, "cemt", "train", *settings, cwd=scratch), 1)
-    figure("`cemt train` on MLQE-PE ro-en, empty store", f"{seconds:.1f} s")
+    """Time training on ro-en, and scoring the same test sentences with cemt and with the encoder."""
+    train = partial(call, "cemt", "train", *mlqe_pe_settings("ro-en"), "hydra.run.dir=run", cwd=scratch)
+    figure("`cemt train` on MLQE-PE ro-en, empty store", f"{timed(train, 1)[0]:.1f} s")
     [test] = scratch.glob("outputs/.store/mlqe-pe/ro-en-test-*.jsonl")
-    records, estimator = (
-        list(map(orjson.loads, test.read_bytes().splitlines())),
-        cemt.load(scratch / "run/model"),
-    )
-    sources, given = [own["source"] for own in records], [own["hypotheses"][0] for own in records]
-    lists = [[cemt.Hypothesis(own["text"], None, own["tokens"], own["token_logprobs"])] for own in given]
-    pairs = [(source, own.text) for source, [own] in zip(sources, lists, strict=True)]
-    theirs = 4 * timed(partial(forward, *load_pretrained(PEER, "cpu"), pairs[::4]), 1)[0]
-    ours, _ = timed(partial(estimator.score, sources, lists))
-    row(
-        "`estimator.score` on its 1,000 test sentences",
-        "4 × XLM-R base's forward pass on a quarter",
-        theirs,
-        ours,
-    )
-    ours, _ = timed(partial(call, "cemt", "score", scratch / "run/model", "--hypotheses", test), 3)
+    sample = scratch / "sample.jsonl"
+    sample.write_bytes(b"\n".join(test.read_bytes().splitlines()[::STEP]))
+    sources, lists = read_test_set(sample)
+    pairs = [(source, hypothesis.text) for source, [hypothesis] in zip(sources, lists, strict=True)]
+    theirs, _ = timed(partial(forward, *load_pretrained(PEER, "cpu"), pairs), 1)
+    ours, _ = timed(partial(cemt.load(scratch / "run/model").score, sources, lists))
+    row(f"`estimator.score` on {len(pairs)} of its test sentences", "XLM-R base's forward pass", theirs, ours)
+    ours, _ = timed(partial(call, "cemt", "score", scratch / "run/model", "--hypotheses", sample), 3)
     row("The same by `cemt score`, from process start", "That pass, with the model loaded", theirs, ours)

@@ -21,6 +21,8 @@ Pairs = list[tuple[str, str]]
 
 
 class Corpus(NamedTuple):
+    """Sentence pairs of one origin and one language pair."""
+
     name: str
     interface: bool  # whether it has a program's strings, or running text
     source_language: str
@@ -89,6 +91,7 @@ def _django(held_out: bool) -> Iterator[Corpus]:
 
 
 def corpora(held_out: bool) -> Iterator[Corpus]:
+    """Yield the held-out half of each corpus, or the half for tuning."""
     for reader in _references, _mqm, _post_edits, _focus:
         for name, pair, pairs in reader():
             yield Corpus(name, reader is _focus, *pair.split("-"), _half(pairs, held_out))

@@ -12,11 +12,11 @@ import plain_script
 from corpora import news, settings
 from timing import call, figure, row, timed
 
-from cemt.training.app import train
+import cemt
 
 
 def pipeline(scratch: Path) -> None:
-    """The store is empty each time. The two sides draw their own test lists, so their quality differs."""
+    """Time a run from an empty store beside the plain script. Each side draws its test lists."""
 
     def keys() -> list[str]:
         folder = mkdtemp(dir=scratch)
@@ -24,17 +24,17 @@ def pipeline(scratch: Path) -> None:
 
     theirs, expected = timed(partial(plain_script.train, news(), scratch), 1)
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        inside, _ = timed(lambda: train(keys()), 2)
+        inside, _ = timed(lambda: cemt.train(keys()), 2)
     command, _ = timed(lambda: call("cemt", "train", *keys()), 1)
-    found = json.loads(next(scratch.glob("*/run/metrics.json")).read_bytes())
-    assert min(found["word"]["iroc"], expected["word"]) > 0.7
-    quality = f"word IROC {found['word']['iroc']:.2f}", f"word IROC {expected['word']:.2f}"
+    metrics = json.loads(next(scratch.glob("*/run/metrics.json")).read_bytes())
+    assert min(metrics["word"]["iroc"], expected["word"]) > 0.7
+    quality = f"word IROC {metrics['word']['iroc']:.2f}", f"word IROC {expected['word']:.2f}"
     row(f"Files to sentence and word models, {quality[0]}", f"A plain script, {quality[1]}", theirs, inside)
     row("The same by `cemt train`, from process start", "That script, less its imports", theirs, command)
 
 
 def sweep(scratch: Path) -> None:
-    """Extraction writes to the store, so a second run must leave every entry as it was."""
+    """Time a sweep twice, and count the store's entries that the second one writes."""
 
     def run() -> dict[Path, int]:
         call("cemt", "train", "-m", *settings(news()), "features=all,base", "cache_dir=store", cwd=scratch)
@@ -47,7 +47,7 @@ def sweep(scratch: Path) -> None:
 
 
 def commands(scratch: Path) -> None:
-    """From the start of a process to its end."""
+    """Time `cemt --help`, and `cemt train` before and after its code is compiled."""
     fresh = {"cwd": scratch, "env": os.environ | {"NUMBA_CACHE_DIR": str(scratch)}}
     works = {
         "`cemt --help`": (["--help"], 5),
@@ -59,7 +59,8 @@ def commands(scratch: Path) -> None:
 
 
 def folds(scratch: Path) -> None:
+    """Time five-fold runs on the news lists."""
     for name, keys in {"`cemt train`": [], "`experiment=paper`": ["experiment=paper"]}.items():
-        given = *settings(news()), "data.folds=5", f"cache_dir={mkdtemp(dir=scratch)}", *keys
-        seconds, _ = timed(partial(call, "cemt", "train", *given, cwd=scratch), 1)
+        overrides = *settings(news()), "data.folds=5", f"cache_dir={mkdtemp(dir=scratch)}", *keys
+        seconds, _ = timed(partial(call, "cemt", "train", *overrides, cwd=scratch), 1)
         figure(f"{name} on the news lists, five folds, empty store", f"{seconds:.1f} s")

@@ -26,7 +26,7 @@ print(len(cemt.Dictionary.train(*sys.argv[1:], tokenize="none").table.probabilit
 
 
 def measured(folder: Path, *command: object) -> tuple[str, str]:
-    """A command's time and peak memory as cells of the table, and its messages."""
+    """Run a command, and return its time and peak memory as table cells, with its messages."""
     with TemporaryFile("w+") as messages:
         start = time.perf_counter()
         child = subprocess.Popen(map(str, command), cwd=folder, stdout=subprocess.DEVNULL, stderr=messages)
@@ -40,6 +40,7 @@ def measured(folder: Path, *command: object) -> tuple[str, str]:
 
 
 def write(folder: Path, times: int) -> None:
+    """Write the inputs, at so many times the size of the news lists."""
     (folder / "em").mkdir()
     (folder / "test").mkdir()
     write_lists(folder, times * NEWS_LISTS, seed=1)
@@ -49,6 +50,7 @@ def write(folder: Path, times: int) -> None:
 
 
 def steps(folder: Path, times: int) -> list[str]:
+    """Run each step at one size, and return the rows of the table."""
     with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts at its parent's.
         pool.submit(write, folder, times).result()
     lists = f"{times}×: {times * NEWS_LISTS * NEWS_SIZE:,} hypotheses"
@@ -62,11 +64,8 @@ def steps(folder: Path, times: int) -> list[str]:
     for name, jobs in (
         {"Reading into shards": 10_000, "Extraction, once read": 1}.items() if times <= 10 else ()
     ):
-        only = (
-            "extraction=only",
-            f"extraction.jobs={jobs}",
-            "extraction.job=0",
-        )  # One in so many gets no rows.
+        # One job of 10,000 has nothing to extract, so it only reads.
+        only = "extraction=only", f"extraction.jobs={jobs}", "extraction.job=0"
         figures, _ = measured(folder, CEMT, "train", *keys, "cache_dir=parts", *only)
         parts.append(f"| {name} | {lists} | {figures} | |")
     return [

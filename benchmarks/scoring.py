@@ -22,7 +22,7 @@ from cemt.example import NBEST
 from cemt.features import Context, extract
 from cemt.ops.launch import prefetch_map
 
-Given = list[tuple[str, list]]  # sources, each with its hypotheses
+SourceLists = list[tuple[str, list]]  # sources, each with its hypotheses
 
 # A child's peak memory starts at its parent's, so a small process stands between.
 PEAK = """
@@ -32,30 +32,33 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
 
 
-def _example() -> Given:
+def _example() -> SourceLists:
     records = map(json.loads, read(NBEST)[:200])
-    return [(own["source"], [cemt.Hypothesis(**h) for h in own["hypotheses"]]) for own in records]
+    return [(record["source"], [cemt.Hypothesis(**h) for h in record["hypotheses"]]) for record in records]
 
 
-def _news() -> Given:
+def _news() -> SourceLists:
     def hypothesis(fields: list[str]) -> cemt.Hypothesis:
         scores = {str(n): float(score) for n, score in enumerate(fields[2].split(), 1)}
         return cemt.Hypothesis(fields[1].strip(), features=scores)
 
     lists = groupby((line.split("|||") for line in read(NEWS / "nbest.gz")), lambda fields: fields[0])
     sources = read(NEWS / "source.fr")
-    return [(sources[int(n)], list(map(hypothesis, islice(own, 10)))) for n, own in islice(lists, 200)]
+    return [(sources[int(n)], list(map(hypothesis, islice(group, 10)))) for n, group in islice(lists, 200)]
 
 
-def one_list(work: str, model: Path, given: Given) -> None:
-    """The median over different lists, each scored once."""
+def one_list(work: str, model: Path, lists: SourceLists) -> None:
+    """Print the median time to score one list, over different lists that are each scored once."""
     estimator = cemt.load(model)
-    times = [timed(partial(estimator.score, [source], [own]), 1)[0] for source, own in given]
+    times = [timed(partial(estimator.score, [source], [hypotheses]), 1)[0] for source, hypotheses in lists]
     figure(f"`estimator.score`, {work}", f"{1000 * statistics.median(times):.1f} ms")
 
 
 def write_varied(folder: Path, copies: int) -> int:
-    """The news lists, again and again. Each copy respells a third of the distinct words in its own way."""
+    """Write copies of the news lists, and return the number of hypotheses.
+
+    Each copy respells another third of the distinct words, so that the vocabulary grows.
+    """
     rows = [line.split("|||") for line in read(NEWS / "nbest.gz")]
     sources = read(NEWS / "source.fr")
     words = sorted({word for text in [*sources, *(fields[1] for fields in rows)] for word in text.split(" ")})
@@ -72,6 +75,7 @@ def write_varied(folder: Path, copies: int) -> int:
 
 
 def whole_file(folder: Path, model: Path, copies: int) -> None:
+    """Time `cemt score --all` on copies of the news lists, with its peak memory."""
     count, output = write_varied(folder, copies), folder / "scored.jsonl"
     files = "--source", folder / "source.fr", "--hypotheses", folder / "nbest.gz", "--output", output
     command = CEMT, "score", model, "--all", *files
@@ -85,10 +89,10 @@ def whole_file(folder: Path, model: Path, copies: int) -> None:
 
 
 def extraction(model: str) -> float:
-    """The features of the news lists, a batch after another, as the store goes through its shards."""
+    """Return the time to extract a model's features from the news lists, batch by batch."""
     estimator = cemt.load(model)
     head, resources = estimator.model.richest, estimator.model.resources
-    wanted = [feature for own in head.predictors.values() for feature in own.features]
+    wanted = [feature for predictor in head.predictors.values() for feature in predictor.features]
     batches = list(estimator.read(Files(NEWS / "nbest.gz", NEWS / "source.fr")))
     work = partial(
         prefetch_map, lambda batch: len(extract(Context(batch, resources, head.inputs), wanted)), batches
@@ -97,13 +101,17 @@ def extraction(model: str) -> float:
 
 
 def scoring(scratch: Path) -> None:
-    """Speed does not depend on the weights, so the models train for one epoch."""
-    for name, own in ("example", []), ("news", settings(NEWS)):
-        call("cemt", "train", *own, "trainer.max_epochs=1", f"hydra.run.dir={name}", cwd=scratch)
+    """Time each way to score. Speed does not depend on the weights, so the models train one epoch."""
+    for name, overrides in ("example", []), ("news", settings(NEWS)):
+        call("cemt", "train", *overrides, "trainer.max_epochs=1", f"hydra.run.dir={name}", cwd=scratch)
     example, news = scratch / "example/model", scratch / "news/model"
     one_list("a 10-best list of the example, with token scores", example, _example())
     one_list("a 10-best list of news", news, lists := _news())
-    one_list("one plain translation of news", news, [(source, [own[0].text]) for source, own in lists])
+    one_list(
+        "one plain translation of news",
+        news,
+        [(source, [hypotheses[0].text]) for source, hypotheses in lists],
+    )
     (ten := scratch / "ten.jsonl").write_text("\n".join(read(NBEST)[:10]), "utf-8")
     seconds, _ = timed(partial(call, "cemt", "score", example, "--hypotheses", ten), 2)
     figure("`cemt score` on ten sentences, from process start", f"{seconds:.2f} s")

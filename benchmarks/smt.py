@@ -30,10 +30,11 @@ class PeerModel:
         self.model, self.weight = kenlm.Model(str(path)), weight * math.log(10)
 
     def probability(self, phrase: tuple[str, ...]) -> float:
-        """NLTK asks this of source phrases, for its estimates, so the model has nothing to say."""
+        """Return 0. NLTK asks this about source phrases, which a target model cannot score."""
         return 0.0
 
     def probability_change(self, hypothesis, phrase: tuple[str, ...]) -> float:
+        """Return the weighted log-probability of a phrase after a hypothesis."""
         if not hasattr(hypothesis, "state"):
             hypothesis.state = kenlm.State()
             self.model.BeginSentenceWrite(hypothesis.state)
@@ -48,31 +49,37 @@ class PeerModel:
 
 
 def peer(system: System, texts, scratch: Path) -> tuple[StackDecoder, list[list[str]]]:
-    """NLTK's decoder with our options for these sentences, and their words. It has no reordering table."""
-    cut, vocabulary, table, seen = system.lm.tokenizer.cut(texts), Vocabulary(), PhraseTable(), set()
-    sentences, targets = cut.encode(vocabulary), list(system.lm.vocabulary)
+    """Return NLTK's decoder with cemt's phrase options for these sentences, and their words."""
+    cut = system.lm.tokenizer.cut(texts)
+    vocabulary = Vocabulary()
+    sentences = cut.encode(vocabulary)
+    targets = list(system.lm.vocabulary)
     words = np.array(list(vocabulary), object)[sentences.tokens]
     options = Sources.of(texts, cut, system.table, system.rules, system.lm, len(targets)).options
+    table, seen = PhraseTable(), set()
     for i, score in enumerate(estimates(options.phrases, system.lm, system.weights)[0]):
         source = tuple(words[options.starts[i] :][: options.lengths[i]])
-        target = tuple(targets[own] if own < len(targets) else source[0] for own in options.phrases.words[i])
+        target = tuple(
+            targets[word] if word < len(targets) else source[0] for word in options.phrases.words[i]
+        )
         if (source, target) not in seen:
             table.add(source, target, score)
             seen.add((source, target))
     system.lm.write_arpa(scratch / "lm.arpa")
     decoder = StackDecoder(table, PeerModel(scratch / "lm.arpa", system.weights["lm"]))
     decoder.distortion_factor = math.exp(min(system.weights["distortion"], -0.1) * 3)
-    return decoder, [own.tolist() for own in np.split(words, sentences.offsets[1:-1])]
+    return decoder, [sentence.tolist() for sentence in np.split(words, sentences.offsets[1:-1])]
 
 
 def translation(scratch: Path) -> None:
+    """Time training, tuning and translating, and translate a few sentences beside NLTK."""
     seconds, system = timed(partial(System.train, *TRAIN), 2)
     figure("Training a system on 29,000 pairs", f"{seconds:.1f} s")
     seconds, system = timed(partial(system.tuned, *VAL), 1)
     figure("Tuning it on 1,014", f"{seconds:.1f} s")
     sources, references = map(restore, read_all_lines(TEST, "utf-8"))
-    seconds, found = timed(partial(system.translate, TEST[0]), 3)
-    bleu = sacrebleu.corpus_bleu(found, [references.to_pylist()], force=True).score
+    seconds, translations = timed(partial(system.translate, TEST[0]), 3)
+    bleu = sacrebleu.corpus_bleu(translations, [references.to_pylist()], force=True).score
     words = len(TEST[0].read_text().split())
     figure(f"Translating `test2016`, at {bleu:.1f} BLEU", f"{words / seconds:,.0f} words/s")
     system.save(scratch / "system")
@@ -86,11 +93,10 @@ def translation(scratch: Path) -> None:
 
 
 def vowels(scratch: Path) -> None:
+    """Time learning to restore vowels, and count the words that come out wrong."""
     expected = restore(*read_all_lines(TEST[1:], "utf-8")).to_pylist()
-    text, given = (
-        restore(*read_all_lines(TRAIN[1:], "utf-8")).to_pylist(),
-        [remove_vowels(own) for own in expected],
-    )
-    seconds, found = timed(lambda: VowelRestorer.train(text).restore(given), 2)
-    wrong = np.array(" ".join(found).split()) != np.array(" ".join(expected).split())
+    text = restore(*read_all_lines(TRAIN[1:], "utf-8")).to_pylist()
+    without_vowels = list(map(remove_vowels, expected))
+    seconds, restored = timed(lambda: VowelRestorer.train(text).restore(without_vowels), 2)
+    wrong = np.array(" ".join(restored).split()) != np.array(" ".join(expected).split())
     figure(f"Learning and restoring vowels, {wrong.mean():.2%} of words wrong", f"{seconds:.2f} s")

@@ -21,6 +21,7 @@ PARTS = {  # each function's module, and the programs that it needs on the PATH
     "sweep": ["pipeline"],
     "commands": ["pipeline"],
     "scoring": ["scoring"],
+    "tagger_scoring": ["taggers"],
     "checking": ["checking"],
     "neural": ["neural"],
     "translation": ["smt"],
@@ -34,6 +35,7 @@ ON_REQUEST = {
 
 
 def main(names: list[str]) -> None:
+    """Print the table of the named parts, or of all in `PARTS`."""
     known = PARTS | ON_REQUEST
     if unknown := set(names) - known.keys():
         raise SystemExit(f"There is no part {unknown.pop()}. Choose from {', '.join(known)}.")

@@ -24,11 +24,11 @@ def test_the_wheel_holds_every_file_of_the_package_and_its_config(tmp_path):
     [wheel] = builders.WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with ZipFile(wheel) as archive:
         names = set(archive.namelist())
-    for folder, place in ("cemt", ""), ("conf", "cemt/"):
+    for folder, prefix in ("cemt", ""), ("conf", "cemt/"):
         files = [
-            own for own in (ROOT / folder).rglob("*") if own.is_file() and "__pycache__" not in own.parts
+            path for path in (ROOT / folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts
         ]
-        assert {place + own.relative_to(ROOT).as_posix() for own in files} <= names
+        assert {prefix + path.relative_to(ROOT).as_posix() for path in files} <= names
     assert {"cemt/conf/config.yaml", "cemt/report/templates/run.html", "cemt/example/nbest.jsonl.gz"} <= names
 
 

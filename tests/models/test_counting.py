@@ -14,7 +14,7 @@ from cemt.training.cross_priors import CrossPriors
 
 
 def smoothed(event, events, possible, b):
-    """Section 3.2 of the paper."""
+    """Return an event's probability by absolute discounting, as in section 3.2 of the paper."""
     seen = len(set(events))
     if event not in events:
         return b / len(events) * seen / (possible - seen)
@@ -40,8 +40,8 @@ def test_naive_bayes_is_the_papers_formula(names):
     scorer = NaiveBayes.fit(coders, parts, b)
 
     def joint(i, c):
-        own = labels[train["word"] == test["word"][i]].tolist() if "word" in names else []
-        p = smoothed(c, own or labels.tolist(), 2, b)
+        word_labels = labels[train["word"] == test["word"][i]].tolist() if "word" in names else []
+        p = smoothed(c, word_labels or labels.tolist(), 2, b)
         for name, possible in ("size", 3), ("phrase", 5 + 1):  # New phrases are one more value.
             p *= smoothed(test[name][i], train[name][labels == c].tolist(), possible, b)
         return p
@@ -51,8 +51,8 @@ def test_naive_bayes_is_the_papers_formula(names):
 
 
 def test_nothing_is_discounted_unless_something_is_unseen():
-    found = discounted(np.array([[1, 2, 5], [3, 0, 1]]), 0.5)
-    np.testing.assert_allclose(found, [[1 / 8, 2 / 8, 5 / 8], [2.5 / 4, 1 / 4, 0.5 / 4]])
+    actual = discounted(np.array([[1, 2, 5], [3, 0, 1]]), 0.5)
+    np.testing.assert_allclose(actual, [[1 / 8, 2 / 8, 5 / 8], [2.5 / 4, 1 / 4, 0.5 / 4]])
 
 
 def test_bins_hold_equal_shares():
@@ -63,20 +63,20 @@ def test_bins_hold_equal_shares():
 def test_priors_equal_a_naive_count_that_leaves_out_the_rows_own_source():
     rng, sources, trained = np.random.default_rng(0), np.arange(40) // 2, np.arange(40) < 34
     sizes = rng.integers(1, 4, 40)
-    places = np.array([(n, rank, i) for n in range(40) for rank in range(sizes[n]) for i in range(3)])
-    words, labels = rng.integers(50, size=len(places)), rng.integers(2, size=len(places))
-    lists = places[:, 0]
-    table = Table(*places.T, {"word": words}, {"per": labels}, np.empty(0))
+    indices = np.array([(n, rank, i) for n in range(40) for rank in range(sizes[n]) for i in range(3)])
+    words, labels = rng.integers(50, size=len(indices)), rng.integers(2, size=len(indices))
+    lists = indices[:, 0]
+    table = Table(*indices.T, {"word": words}, {"per": labels}, np.empty(0))
     fold = SimpleNamespace(
         split=SimpleNamespace(train=trained),
         examples=SimpleNamespace(data=SimpleNamespace(source_ids=sources)),
     )
-    task = SimpleNamespace(fold=fold, merits=lambda own: own.labels["per"] - 0.4)
+    task = SimpleNamespace(fold=fold, merits=lambda rows: rows.labels["per"] - 0.4)
     features = select("word", Inputs(frozenset()), include=["word"]).features
 
-    def count(own):
+    def count(rows):
         return CrossPriors.count(
-            task, features, [own.take(lists < 15), own.take((lists >= 15) & trained[lists])]
+            task, features, [rows.take(lists < 15), rows.take((lists >= 15) & trained[lists])]
         )
 
     priors = count(table)
@@ -88,7 +88,7 @@ def test_priors_equal_a_naive_count_that_leaves_out_the_rows_own_source():
     held_out = ~trained[lists]
     assert priors.priors["word"](words[held_out])[0] == pytest.approx(columns["word"][held_out])
     for source in range(17):
-        own = sources[lists] == source
-        flipped = count(replace(table, labels={"per": labels ^ own})).columns(table)["word"]
-        assert flipped[own] == pytest.approx(columns["word"][own], abs=1e-6)
+        of_source = sources[lists] == source
+        flipped = count(replace(table, labels={"per": labels ^ of_source})).columns(table)["word"]
+        assert flipped[of_source] == pytest.approx(columns["word"][of_source], abs=1e-6)
         assert flipped != pytest.approx(columns["word"], abs=1e-6)

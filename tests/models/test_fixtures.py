@@ -23,7 +23,7 @@ def test_a_released_format_gives_its_results(folder, line, tmp_path, monkeypatch
     now = now if '"ok"' in then else re.sub(r',"ok":\w+', "", now)  # Format 1's records had no such field.
     now = now if '"findings"' in then else now.replace(',"findings":[]', "")
     assert then and NUMBER.split(now) == NUMBER.split(then)
-    numbers, expected = ([float(own) for own in NUMBER.findall(text)] for text in (now, then))
+    numbers, expected = ([float(number) for number in NUMBER.findall(text)] for text in (now, then))
     assert numbers == pytest.approx(expected, abs=1e-3)
 
 

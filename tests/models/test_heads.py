@@ -1,4 +1,4 @@
-"""One model for whatever the user has."""
+"""A model has a head for each kind of input: lists or single translations, with or without scores."""
 
 import logging
 
@@ -12,6 +12,7 @@ NEW = RECORDS[200:]
 
 
 def changed(records, size=None, scores=True):
+    """Return the records with their lists cut to a size, and optionally without scores."""
     return [
         r | {"hypotheses": [h if scores else {"text": h["text"]} for h in r["hypotheses"][:size]]}
         for r in records
@@ -19,6 +20,7 @@ def changed(records, size=None, scores=True):
 
 
 def named(records, *names):
+    """Return the records with each hypothesis' score under each of these names."""
     return [
         r
         | {
@@ -31,12 +33,13 @@ def named(records, *names):
 
 
 def scored(folder, records, *options):
-    given = ["--hypotheses", jsonl(folder / "in", records), "-o", folder / "out"]
-    assert cli("score", folder / "run/model", *given, *options) == 0
+    """Score the records with the folder's model, and return the results."""
+    files = ["--hypotheses", jsonl(folder / "in", records), "-o", folder / "out"]
+    assert cli("score", folder / "run/model", *files, *options) == 0
     return read_jsonl(folder / "out")
 
 
-MIXED = [own for pair in zip(NEW[:20], changed(NEW[20:40], 1), strict=True) for own in pair]
+MIXED = [record for pair in zip(NEW[:20], changed(NEW[20:40], 1), strict=True) for record in pair]
 
 
 @pytest.fixture(scope="module")
@@ -79,10 +82,12 @@ def test_a_result_is_the_same_alone_among_other_kinds_and_in_the_runs_prediction
 def test_lists_with_and_without_scores_may_share_a_file_or_a_call(trained, tmp_path, capsys):
     mixed = [*NEW[:2], *changed(NEW[2:3], scores=False), NEW[3]]
     records = scored(trained, mixed)
-    assert [own["head"] for own in records] == ["list+scores"] * 2 + ["list", "list+scores"]
-    lists = [[cemt.Hypothesis(**own) for own in record["hypotheses"]] for record in mixed]
+    assert [record["head"] for record in records] == ["list+scores"] * 2 + ["list", "list+scores"]
+    lists = [[cemt.Hypothesis(**fields) for fields in record["hypotheses"]] for record in mixed]
     results = cemt.load(trained / "run/model").score([record["source"] for record in mixed], lists)
-    assert [(own.id, own.p_correct) for own in results] == [(own["id"], own["p_correct"]) for own in records]
+    assert [(result.id, result.p_correct) for result in results] == [
+        (record["id"], record["p_correct"]) for record in records
+    ]
     assert train(tmp_path, learn=TRAIN + mixed) == 1 and "from id 202 on" in capsys.readouterr().err
 
 
@@ -126,9 +131,9 @@ def test_the_held_out_sentences_are_the_validation_sources_first_hypotheses(tmp_
 def test_scores_count_only_where_their_names_and_number_match(tmp_path, caplog, monkeypatch):
     settings = "model.heads=all", "level=sentence", "features.include=[score.*,length_ratio]"
     assert train(tmp_path, *settings, learn=named(TRAIN, "a", "b"), test=None) == 0
-    given = [named(NEW[:1], *names)[0] for names in ("ab", "a", "ba", "abc", "cd", "")]
+    records = [named(NEW[:1], *names)[0] for names in ("ab", "a", "ba", "abc", "cd", "")]
     monkeypatch.setattr(logging.getLogger("cemt"), "handlers", [caplog.handler])
-    heads = [record["head"] for record in scored(tmp_path, given * 2)]
+    heads = [record["head"] for record in scored(tmp_path, records * 2)]
     assert heads == ["single+scores", "single", "single+scores", "single", "single", "single"] * 2
     assert caplog.messages == [
         "The system's scores are not used where the input differs: "

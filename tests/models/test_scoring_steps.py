@@ -1,4 +1,4 @@
-"""The steps that scoring's speed rests on, each beside a plain twin."""
+"""The steps that scoring's speed rests on, each checked against a naive version."""
 
 import json
 
@@ -23,21 +23,21 @@ ROW = pa.schema({"p": pa.float64(), "text": pa.string(), "words": pa.large_list(
 
 
 @given(st.lists(rows, min_size=1, max_size=4))
-def test_json_lines_read_back_as_they_were(given):
-    text = json_lines(pa.RecordBatch.from_pylist(given, ROW)).to_pybytes().decode()
-    assert list(map(json.loads, text.splitlines())) == given
+def test_json_lines_read_back_as_they_were(records):
+    text = json_lines(pa.RecordBatch.from_pylist(records, ROW)).to_pybytes().decode()
+    assert list(map(json.loads, text.splitlines())) == records
 
 
 @given(st.lists(st.lists(st.integers(-9, 9), max_size=4), max_size=5))
-def test_ragged_rows_equal_lists(given):
-    own = Ragged.of(given)
-    values = own.tokens
-    assert own.min(values).tolist() == [min(row, default=0) for row in given]
-    assert own.max(values).tolist() == [max(row, default=0) for row in given]
-    assert own.mean(values).tolist() == [sum(row) / max(len(row), 1) for row in given]
-    assert own.previous(values, 20).tolist() == [value for row in given for value in [20, *row][:-1]]
-    assert own.next(values, np.arange(len(given))).tolist() == [
-        value for n, row in enumerate(given) for value in [*row, n][1:]
+def test_ragged_rows_equal_lists(lists):
+    ragged = Ragged.of(lists)
+    values = ragged.tokens
+    assert ragged.min(values).tolist() == [min(row, default=0) for row in lists]
+    assert ragged.max(values).tolist() == [max(row, default=0) for row in lists]
+    assert ragged.mean(values).tolist() == [sum(row) / max(len(row), 1) for row in lists]
+    assert ragged.previous(values, 20).tolist() == [value for row in lists for value in [20, *row][:-1]]
+    assert ragged.next(values, np.arange(len(lists))).tolist() == [
+        value for n, row in enumerate(lists) for value in [*row, n][1:]
     ]
 
 
@@ -60,8 +60,8 @@ def test_a_perceptron_scores_many_blocks_of_rows_by_its_prior():
     scaler = Scaler(np.zeros(2, np.float32), np.ones(2, np.float32))
     network = MLP(np.float32([[1, 2]]), np.float32([0.25]), np.float32([]))
     which = np.random.default_rng(0).integers(0, 3, 100_001)
-    found = NetworkScorer(["word", "word:seen"], {"word": prior}, scaler, network)(
+    actual = NetworkScorer(["word", "word:seen"], {"word": prior}, scaler, network)(
         {"word": np.array([7, -9, 3])[which]}
     )
     expected = 0.25 + np.array([2 / 4 + 2 * np.log(2), -4 / 8 + 2 * np.log(6), 0])
-    np.testing.assert_allclose(found, expected[which], rtol=1e-6)
+    np.testing.assert_allclose(actual, expected[which], rtol=1e-6)
