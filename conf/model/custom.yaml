@@ -3,5 +3,6 @@ defaults:
   - /model_schema/network_schema@_here_
 
 learning_rate: 0.005
+batches_per_epoch: 64
 network:
   _target_: ???

@@ -6,6 +6,8 @@ kind: gru
 levels: [word, source_word]
 hidden: 32
 learning_rate: 0.01
+batches_per_epoch: 64
+regularisation: 0.5
 network:
   _target_: cemt.models.networks.gru.GRUTagger
   hidden: ${model.hidden}

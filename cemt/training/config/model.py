@@ -73,7 +73,8 @@ class MLPConfig(ModelConfig):
     optimizer: Any = "adam"  # a key of OPTIMIZERS, or a `_target_` with its arguments
     learning_rate: float = 0.02
     scheduler: Any = None  # a `_target_` with its arguments
-    batch_size: int | None = None  # in rows, of all ranks together; by default it follows their number
+    batch_size: int | None = None  # in rows, of all ranks together
+    batches_per_epoch: int = 24  # sets the batch size if that is not given, within 64 and 8,192 rows
     regularisation: float = 1.0  # scales the L2 penalty, which also falls as the sources grow in number
     label_smoothing: float = 0.3  # for sentences, in standard deviations of the score; 0 trains on 0s and 1s
     pool_words: bool = True  # whether a sentence network also sees the word model's probabilities
@@ -91,6 +92,7 @@ class MLPConfig(ModelConfig):
         check_range("model.regularisation", self.regularisation, 0)
         check_range("model.label_smoothing", self.label_smoothing, 0, 2)
         check_range("model.batch_size", self.batch_size, 1)
+        check_range("model.batches_per_epoch", self.batches_per_epoch, 1)
 
     def network_at(self, level: str) -> dict[str, Any] | None:
         """Return the `_target_` and arguments of a level's network, or None if it is the MLP."""

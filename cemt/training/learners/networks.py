@@ -43,10 +43,7 @@ _SENTENCE_PENALTY, _TAG_PENALTY = 30.0, 1.0
 _REGRESSION_FACTOR = 5.0  # Squared error on a standardised score is this much steeper than log loss.
 _POOLING_FACTOR = 2.0  # The word model's probabilities already say most, so the other inputs count for less.
 _POOLED_SHARE = 0.05  # the share of the penalty that an MLP's weights on those probabilities bear
-_STEPS_PER_EPOCH, _BATCH_SIZES = (
-    24,
-    (64, 8192),
-)  # The default batch size aims at the first, within the second.
+_BATCH_SIZES = 64, 8192  # the least and the greatest that is chosen by default
 
 
 def learn_networks(data: TrainingData, fitter: Fitter) -> list[Learned | None]:
@@ -73,7 +70,9 @@ def learn_networks(data: TrainingData, fitter: Fitter) -> list[Learned | None]:
         ) as train,
         write(data.val(), [task.z_scores if regression else task.labels for task in tasks]) as val,
     ):
-        batch_size = settings.batch_size or int(np.clip(train.rows // _STEPS_PER_EPOCH, *_BATCH_SIZES))
+        batch_size = settings.batch_size or int(
+            np.clip(train.rows // settings.batches_per_epoch, *_BATCH_SIZES)
+        )
         rows = RowsDataModule(train, val, batch_size, fitter.config.trainer.cache_rows, fitter.config.seed)
         key = digest(train.checksums, val.checksums, settings, _identity(module))
         title = f"Training the {level.noun} model" + "s" * (len(specs) > 1)
