@@ -69,11 +69,13 @@ def _features_of_model(model: Model, data: Dataset, level: str) -> tuple[Sequenc
 
 
 def _available_features(level: str, inputs: Inputs, resources: set[str]) -> Sequence[Feature]:
-    """All the features that the inputs and resources allow. A message names the others."""
+    """All the features that the inputs and resources allow. A message counts the others."""
     selection = select(level, inputs, resources=resources)
-    for reason in dict.fromkeys(selection.left_out.values()):
-        names = [name for name, its_reason in selection.left_out.items() if its_reason == reason]
-        say(f"Left out, as each {reason}: {', '.join(names)}")
+    if selection.left_out:
+        say(
+            f"{len(selection.left_out)} features are left out, as they need more input. "
+            "`cemt features --list` says what each needs."
+        )
     return selection.features
 
 

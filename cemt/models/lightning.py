@@ -80,19 +80,23 @@ class NetworkModule(LightningModule):
         self._loss_sum = loss.detach() + (self._loss_sum if index else 0)
         if index + 1 == self.trainer.num_training_batches:  # `log` costs as much as a small network's step.
             mean = self._loss_sum / (index + 1) / len(self.target_columns)
-            self.log("train/loss", mean, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+            self._log_epoch({"train/loss": mean})
         return loss + sum((size * weights.square()).sum() for weights, size in self._penalised) / 2
 
     def validation_step(self, batch: TrainingBatch, index: int) -> None:
         outputs = self(batch.features, batch.mask)
         losses = self._mean_losses(outputs, batch)
-        figures = {"val/loss": losses.mean(), **dict(zip(self.val_loss_names, losses, strict=True))}
-        self.log_dict(figures, batch_size=1, sync_dist=True)
+        self._log_epoch({"val/loss": losses.mean(), **dict(zip(self.val_loss_names, losses, strict=True))})
         if len(self.target_columns) == 1:  # For a whole bank, the metrics would cost more than the training.
             rows = batch.weights > 0
             predictions = self.predictions(outputs[rows][:, 0].float().nan_to_num())
             self.val_metrics.update(predictions, batch.targets[rows][:, self.target_columns[0]].float())
             self.log_dict(self.val_metrics, batch_size=1)
+
+    def _log_epoch(self, figures: Mapping[str, Tensor]) -> None:
+        """Log the figures' means over the epoch's batches and the ranks, with the epoch as their step."""
+        figures = {**figures, "step": torch.tensor(self.current_epoch + 1.0, device=self.device)}
+        self.log_dict(figures, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
 
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.network.parameters())

@@ -2,9 +2,11 @@
 
 import pkgutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +19,22 @@ if TYPE_CHECKING:
     from torch import nn
 
 _ROWS_PER_CALL = 1 << 15
+_FEW_WEIGHTS = 200_000
+_SCORING = Lock()  # Batches are scored in threads, and torch's number of threads is one setting for all.
+
+
+@contextmanager
+def suitable_threads(module: "nn.Module") -> Iterator[None]:
+    """Run a small network on one thread. More gain it nothing, and slow it many times over on a busy CPU."""
+    import torch
+
+    before = torch.get_num_threads()
+    if sum(parameter.numel() for parameter in module.parameters()) < _FEW_WEIGHTS:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def build_network(class_name: str, inputs: int, arguments: Mapping[str, Any]) -> "nn.Module":
@@ -69,10 +87,10 @@ class TorchNetwork:
         starts = np.arange(count) if positions is None else np.flatnonzero(positions == 0)
         lengths = np.diff(starts, append=count)
         features, logits = np.ascontiguousarray(inputs.T), np.empty(count, np.float32)
-        for length in np.unique(lengths):
-            rows = starts[lengths == length, None] + np.arange(length)  # [sentences, length]
-            for part in np.array_split(rows, min(1 + rows.size // _ROWS_PER_CALL, len(rows))):
-                with torch.inference_mode():
+        with _SCORING, suitable_threads(self.module), torch.inference_mode():
+            for length in np.unique(lengths):
+                rows = starts[lengths == length, None] + np.arange(length)  # [sentences, length]
+                for part in np.array_split(rows, min(1 + rows.size // _ROWS_PER_CALL, len(rows))):
                     mask = torch.ones(part.shape, dtype=torch.bool)
                     logits[part] = self.module(torch.from_numpy(features[part]), mask).numpy()
         return logits * np.float32(self.scale) + np.float32(self.shift)

@@ -20,6 +20,7 @@ from cemt.report.tables import Footnotes, new_table, standard_output
 
 COMPARED_FIGURES = ("iroc", "nce", "cer")
 _VALIDATION_FIGURES = ("loss", "iroc", "nce")
+_LONGEST_NAME = 80  # characters
 _SETTINGS_WITHOUT_EFFECT = {"cache_dir"}
 _CHOOSE_ON_VALIDATION = (
     "Choose a run by its validation figures, so that its test figures stay a fair estimate. "
@@ -59,13 +60,15 @@ Comparison = Mapping[str, Sequence[ComparedRun]]  # by level
 
 
 def names_of(runs: Sequence[Run]) -> list[str]:
-    """Name each run by the settings that differ, and by its folder where those do not tell it apart."""
+    """Name each run by the settings that differ, or by its folder if those are too many or too few."""
     keys = _differing_keys(runs)
     names = [" ".join(f"{key}={run.settings[key]}" for key in keys if key in run.settings) for run in runs]
     counts = Counter(names)
     folders = [run.folder.resolve() for run in runs]
     common_parent = os.path.commonpath([folder.parent for folder in folders])
     paths = [str(folder.relative_to(common_parent)) for folder in folders]
+    if max(map(len, names)) > _LONGEST_NAME:
+        return paths
     return [
         path if not name else name if counts[name] == 1 else f"{name} ({path})"
         for name, path in zip(names, paths, strict=True)

@@ -60,6 +60,11 @@ def show_run(
     """Print a run's metrics, some of its samples, and how to score new files like `files` with its model."""
     show_metrics(metrics, "Try data.folds=5.")
     out = standard_output()
+    losses = (
+        f"{figures['validation']['loss']:.4f} for {level_title(level).lower()}"
+        for level, figures in metrics.items()
+    )
+    out.print(f"\nValidation loss, to choose settings by: {', '.join(losses)}.", soft_wrap=True)
     if samples:
         _show_samples(out, metrics, samples)
     command = shlex.join(_score_command(folder, files, plugins))

@@ -49,7 +49,9 @@ def _read(folder: Path) -> Run:
     try:
         metrics = orjson.loads((folder / "metrics.json").read_bytes())
         settings: Any = OmegaConf.to_container(OmegaConf.load(folder / "config.yaml"))
-        settings = dict(flat(settings))
+        settings = {
+            key: value for key, value in flat(settings) if "${model." not in str(value)
+        }  # repeats of other keys
         levels = {level: dict(metrics[level]) for level in LEVELS if level in metrics}
     except Exception as error:  # Each parser has errors of its own.
         raise InputError(

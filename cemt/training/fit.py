@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +18,19 @@ from cemt.labels import SENTENCE_MEASURES
 from cemt.levels import LEVELS, WORD
 from cemt.models import Predictor
 from cemt.models.priors import input_names
+from cemt.models.scorers import NetworkScorer
+from cemt.models.torch_network import TorchNetwork
+from cemt.store import Table
 from cemt.training.config import Config
 from cemt.training.data import Fold
 from cemt.training.heads import HeadInputs
 from cemt.training.learners import Learned
 from cemt.training.lightning.trainer import Fitter
-from cemt.training.spec import ModelSpec, TrainingData, WordModel
+from cemt.training.spec import SAMPLE_ROWS, ModelSpec, TrainingData, WordModel, thinned
 from cemt.training.task import Task
 from cemt.training.validation import iroc_of, log_loss_and_nce
+
+_IMPORTANCE_ROWS = 5_000  # for a torch network, which must score them once for each feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,15 +111,22 @@ class Fitted:
     @cached_property
     def importance(self) -> dict[str, float]:
         """How far the validation IROC falls when each input is shuffled."""
-        val, predictor = TrainingData([self.spec]).val_sample, self.predictor
+        predictor, scorer = self.predictor, self.predictor.scorer
+        slow = isinstance(scorer, NetworkScorer) and isinstance(scorer.network, TorchNetwork)
+        val = thinned(TrainingData([self.spec]).val(), _IMPORTANCE_ROWS if slow else SAMPLE_ROWS)
         labels, order = self.task.labels(val), np.random.default_rng(0).permutation(len(val.ranks))
-
-        def iroc_without(name: str) -> float:
-            outputs = predictor(val.features | {name: val.features[name][order]}, val.positions)
-            return iroc_of(predictor.confidence(outputs), labels)
-
         names = [*(feature.name for feature in predictor.features), *predictor.pooled]
-        return {name: self.val_iroc - iroc_without(name) for name in names}
+        shuffled = (replace(val, features=val.features | {name: val.features[name][order]}) for name in names)
+        tables = chain([val], shuffled)
+        irocs, together = (
+            [],
+            SAMPLE_ROWS // len(labels) if slow else 1,
+        )  # A recurrent network is slow per call.
+        while part := list(islice(tables, together)):
+            rows = Table.join(part) if len(part) > 1 else part[0]
+            outputs = predictor.confidence(predictor(rows.features, rows.positions))
+            irocs += [iroc_of(scores, labels) for scores in np.split(outputs, len(part))]
+        return {name: irocs[0] - iroc for name, iroc in zip(names, irocs[1:], strict=True)}
 
 
 def fit_all(specs: Iterable[ModelSpec], fitter: Fitter) -> dict[ModelSpec, Fitted | InputError]:

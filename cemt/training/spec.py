@@ -17,7 +17,7 @@ from cemt.training.config.model import ModelConfig
 from cemt.training.heads import HeadInputs
 from cemt.training.task import Task
 
-_SAMPLE_ROWS = 50_000  # the most that a split's sample in memory has
+SAMPLE_ROWS = 50_000  # the most that a split's sample in memory has
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,21 +117,21 @@ class TrainingData:
     @cached_property
     def train_sample(self) -> Table:
         """As many of the training rows as fit in memory."""
-        return _thinned(self.train())
+        return thinned(self.train())
 
     @cached_property
     def val_sample(self) -> Table:
         """As many of the validation rows as fit in memory."""
-        return _thinned(self.val())
+        return thinned(self.val())
 
 
-def _thinned(tables: Iterable[Table]) -> Table:
-    """Return all the rows if they fit in memory, or else a seeded sample of whole hypotheses."""
+def thinned(tables: Iterable[Table], limit: int = SAMPLE_ROWS) -> Table:
+    """Return all the rows if they are within a limit, or else a seeded sample of whole hypotheses."""
     rng, share = np.random.default_rng(0), 1.0
     parts: list[tuple[Table, np.ndarray]] = []  # A row stays while its hypothesis' draw is below `share`.
     for table in tables:
         parts.append((table, rng.random(len(table.lengths)).repeat(table.lengths)))
-        while sum(np.count_nonzero(draws < share) for _, draws in parts) > _SAMPLE_ROWS:
+        while sum(np.count_nonzero(draws < share) for _, draws in parts) > limit:
             share *= 0.7
         for index, (part, draws) in enumerate(parts):
             if not (stays := draws < share).all():

@@ -10,7 +10,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import EarlyStopping
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
@@ -18,6 +17,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from cemt.console import progress, say
 from cemt.errors import InputError
 from cemt.models.lightning import NetworkModule
+from cemt.models.torch_network import suitable_threads
 from cemt.training.config import Config
 from cemt.training.folder import checkpoints
 from cemt.training.lightning.callbacks import (
@@ -34,7 +34,6 @@ from cemt.training.lightning.loggers import make_logger
 from cemt.training.lightning.targets import build
 
 _MIN_DELTA = 3e-4  # A smaller fall in validation loss does not put off stopping.
-_FEW_WEIGHTS = 200_000  # A network with fewer is quicker on one thread.
 _SET_ELSEWHERE = {"logger": "logger=…", "callbacks": "+callbacks.NAME._target_=…"}
 _DEFAULTS: dict[str, Any] = {
     "num_sanity_val_steps": 0,
@@ -70,8 +69,7 @@ class Fitter:
         checkpoint, best = checkpoints(self.folder) / f"{key}.ckpt", KeepBestWeights(tolerance)
         if epochs_done := from_first_rank(lambda: epochs_in_checkpoint(checkpoint)):
             say(f"{title} goes on after epoch {epochs_done}.", "dim")
-        small = sum(parameter.numel() for parameter in module.parameters()) < _FEW_WEIGHTS
-        with progress(title) as show, quiet(), _threads(1 if small else torch.get_num_threads()):
+        with progress(title) as show, quiet(), suitable_threads(module):
             callbacks = [best, SeedEachEpoch(self.config.seed), ShowEpoch(show), KeepSigtermHandler()]
             if self.config.trainer.other_keys.get("enable_checkpointing", True):
                 callbacks.append(ResumeCheckpoint(checkpoint))
@@ -144,16 +142,6 @@ def _built(key: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_built(key, item) for item in value]
     return build(key, value) if isinstance(value, dict) and "_target_" in value else value
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager
