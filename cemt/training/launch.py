@@ -63,8 +63,16 @@ def _call(work: Work, config: Config, folder: Path) -> None:
     work(config, folder)
 
 
+class _QuietDDP(DDPStrategy):
+    """Joins the ranks without announcing each. A spawned one has not yet run any code of cemt's."""
+
+    def setup_environment(self) -> None:
+        with quiet():
+            super().setup_environment()
+
+
 def _fabric(settings: TrainerConfig, start_method: Literal["popen", "spawn"]) -> Fabric:
-    strategy = DDPStrategy(
+    strategy = _QuietDDP(
         cluster_environment=cluster_environment(settings), timeout=_TIMEOUT, start_method=start_method
     )
     return Fabric(

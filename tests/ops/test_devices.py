@@ -13,7 +13,7 @@ from cemt import InputError
 from cemt.ops import devices, resolve_device
 from cemt.resources.pretrained import torch_device
 from cemt.training import config
-from cemt.training.ranks import check_devices
+from cemt.training.lightning.devices import resolved
 from support.paths import ROOT
 
 CUDA_12 = ["sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86", "sm_90"]
@@ -156,7 +156,7 @@ def torch_gpus(monkeypatch):
 def test_torch_uses_a_gpu_that_its_build_supports(torch_gpus, caplog, architectures, capability):
     torch_gpus(architectures, capability)
     assert torch_device("auto") == torch_device("cuda") == "cuda" and torch_device("cpu") == "cpu"
-    check_devices(config.Trainer("gpu"))
+    resolved(config.TrainerConfig("gpu"))
     assert not caplog.messages
 
 
@@ -170,10 +170,10 @@ def test_torch_has_no_code_for_the_gpu(torch_gpus, caplog, architectures, capabi
 
 def test_the_trainer_checks_each_gpu_that_it_uses(torch_gpus):
     torch_gpus(CUDA_13, (9, 0), (7, 0))
-    check_devices(config.Trainer("gpu", devices=1))
-    check_devices(config.Trainer("cpu", devices=2))
+    resolved(config.TrainerConfig("gpu", devices=1))
+    resolved(config.TrainerConfig("cpu", devices=2))
     with pytest.raises(InputError, match=r"GPU 1, of compute capability 7\.0.*trainer.accelerator=cpu"):
-        check_devices(config.Trainer("gpu", devices=2))
+        resolved(config.TrainerConfig("gpu", devices=2))
 
 
 def test_a_driver_too_old_for_torch(torch_gpus, monkeypatch, caplog):
@@ -183,7 +183,7 @@ def test_a_driver_too_old_for_torch(torch_gpus, monkeypatch, caplog):
     monkeypatch.setattr("torch.cuda.is_available", lambda: warnings.warn(warning, stacklevel=1))
     assert_falls_back(torch_device, r"too old \(found version 12020\)\. Check", caplog)
     with pytest.raises(InputError, match="too old"):
-        check_devices(config.Trainer("gpu"))
+        resolved(config.TrainerConfig("gpu"))
 
 
 @pytest.mark.parametrize("function", ["torch.cuda.get_device_capability", "torch.ones"])

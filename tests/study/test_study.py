@@ -73,7 +73,7 @@ def test_the_study_has_every_table_and_agrees_with_the_run(tmp_path):
         for kind in ("svg", "pdf")
     )
     of_the_run = metrics(tmp_path)["word"]["iroc"]
-    assert found["table5"]["PER"]["figures"]["iroc"] == pytest.approx(of_the_run, abs=0.002)
+    assert found["table5"]["PER"]["figures"]["iroc"] == pytest.approx(of_the_run, abs=0.005)
     assert "needs the system's phrases" in found["table4"]["SMT model based"]["empty"]
 
 

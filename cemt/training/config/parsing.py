@@ -31,7 +31,9 @@ for _name, _schema in MODEL_SCHEMAS.items():
     ConfigStore.instance().store(_name, _schema, group="model_schema")
 OmegaConf.register_new_resolver("example", lambda: str(example.NBEST), replace=True)
 OmegaConf.register_new_resolver("job_name", resolve_job_name, replace=True)
-OmegaConf.register_new_resolver("gpus", lambda kind, count: None if kind == "cpu" else count, replace=True)
+OmegaConf.register_new_resolver(
+    "gpus", lambda kind, count: count if kind in ("gpu", "cuda") else None, replace=True
+)
 
 
 def parse(settings: DictConfig) -> Config:

@@ -8,7 +8,6 @@ nodes: ${trainer.num_nodes}
 tasks_per_node: ${trainer.devices}
 gpus_per_node: ${gpus:${trainer.accelerator},${trainer.devices}}
 cpus_per_task: 2
-srun_args: [--kill-on-bad-exit=1]
 max_num_timeout: 20
 additional_parameters:
   requeue: true
