@@ -63,8 +63,9 @@ class NetworkModule(LightningModule):
         return ["val/loss"] if count == 1 else [f"val/loss/{output}" for output in range(count)]
 
     def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        """Return the network's outputs, as [sentences, length, outputs]."""
-        return self.network(features, mask).reshape(*mask.shape, -1)
+        """Return the network's outputs, as [sentences, length, outputs]. Those for padding are 0."""
+        outputs = self.network(features, mask).reshape(*mask.shape, -1)
+        return outputs if mask.shape[1] == 1 else outputs.masked_fill(~mask.unsqueeze(2), 0)
 
     def _mean_losses(self, outputs: Tensor, batch: TrainingBatch) -> Tensor:
         """Return each output's loss, averaged over the batch's rows."""
@@ -104,11 +105,8 @@ class NetworkModule(LightningModule):
             scheduler = self.make_scheduler(optimizer)
             monitor = {"monitor": "val/loss"} if isinstance(scheduler, ReduceLROnPlateau) else {}
             return [optimizer], [{"scheduler": scheduler, **monitor}]
-        trainer = self.trainer
-        total_steps = trainer.estimated_stepping_batches  # This also counts `num_training_batches`.
-        steps = math.ceil(
-            min(trainer.num_training_batches / trainer.accumulate_grad_batches, abs(total_steps))
-        )
+        self.trainer.fit_loop.setup_data()  # It counts the batches, as for `estimated_stepping_batches`.
+        steps = math.ceil(self.trainer.num_training_batches / self.trainer.accumulate_grad_batches)
         return [optimizer], [
             {"scheduler": LambdaLR(optimizer, partial(_sawtooth, steps)), "interval": "step"}
         ]

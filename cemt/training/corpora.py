@@ -1,6 +1,6 @@
 """Reading a run's corpora into the store, and finding what they have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -50,8 +50,6 @@ def store_corpora(config: Config, store: Store) -> tuple[list[StoredCorpus], Tok
             split: _with_usual_inputs(store_corpus(store, files, tokenizer, corpus.judgements(split)), files)
             for split, files in corpus.files().items()
         }
-        if corpus.standardise_ratings:
-            shards = _with_z_scores(shards, key_of(name))
         stored.append(StoredCorpus(name, corpus, shards))
     return stored, tokenizer
 
@@ -85,25 +83,23 @@ def _with_usual_inputs(shards: list[Shard], files: Files) -> list[Shard]:
     return [shard for shard, present in zip(shards, fields, strict=True) if present == usual]
 
 
-def _with_z_scores(shards: Mapping[str, list[Shard]], key: str) -> dict[str, list[Shard]]:
-    """Return each split's shards with their ratings standardised, by the training split's."""
-    batches = map(Shard.batch, shards["train"])
-    ratings = np.concatenate([[], *(batch.ratings for batch in batches if batch.ratings is not None)])
+def with_z_scores(corpus: StoredCorpus, training: Iterable[Batch]) -> StoredCorpus:
+    """Return a corpus whose ratings are standardised by its `training` lists', if it asks for that."""
+    if not corpus.settings.standardise_ratings:
+        return corpus
+    ratings = np.concatenate([[], *(batch.ratings for batch in training if batch.ratings is not None)])
     ratings = ratings[~np.isnan(ratings)]
     if len(np.unique(ratings)) < 2:
-        raise InputError(f"{key}.standardise_ratings needs ratings that vary. Give {key}.train.scores.")
+        return corpus
     moments = float(ratings.mean()), float(ratings.std())
-    return {
-        split: [
-            Shard(
-                shard.store,
-                digest(shard.key, moments, shard.store.code_key(_z_scored)),
-                partial(_z_scored, shard, *moments),
-            )
-            for shard in split_shards
-        ]
-        for split, split_shards in shards.items()
-    }
+
+    def z_scored(shard: Shard) -> Shard:
+        key = digest(shard.key, moments, shard.store.code_key(_z_scored))
+        return Shard(shard.store, key, partial(_z_scored, shard, *moments))
+
+    return replace(
+        corpus, shards={split: list(map(z_scored, shards)) for split, shards in corpus.shards.items()}
+    )
 
 
 def _z_scored(shard: Shard, mean: float, deviation: float) -> Arrays:

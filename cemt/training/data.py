@@ -23,7 +23,7 @@ from cemt.resources.direction import check_direction
 from cemt.resources.wordnet import database_files
 from cemt.store import Dataset, Examples, ResourcePlanner, Store
 from cemt.training.config import Config
-from cemt.training.corpora import StoredCorpus, shared_inputs, store_corpora
+from cemt.training.corpora import StoredCorpus, shared_inputs, store_corpora, with_z_scores
 from cemt.training.heads import HeadInputs, check_alike, heads_of_lists, possible_heads
 from cemt.training.level_choice import choose_levels
 from cemt.training.splitting import splits_of
@@ -103,6 +103,12 @@ def prepare(config: Config) -> RunData:
     _check_held_out(corpora, inputs, used)
     labelled = {level: dataset.counts(config.measure(level)) > 0 for level in selections}
     splits = splits_of(config, dataset.source_ids, corpus_of, roles, np.all(list(labelled.values()), axis=0))
+    if any(corpus.settings.standardise_ratings for corpus in corpora):  # Only now is it known what trains.
+        corpora = [
+            with_z_scores(corpus, dataset.batches_of(np.flatnonzero(splits[""].train & (corpus_of == index))))
+            for index, corpus in enumerate(corpora)
+        ]
+        dataset = _joined(corpora, device, tokenizer)[0]
     parts = _parts(corpora, corpus_of, dataset, splits[""].train, tokenizer)
     tested = np.any([split.test for split in splits.values()], axis=0)
     measured_on = _measured_splits(config, dataset, labelled, tested, roles)

@@ -64,7 +64,7 @@ def claim(folder: Path, settings_text: str) -> Iterator[Path]:
         resumed = same_settings and not (folder / METRICS).exists()
         if not resumed and any((folder / name).exists() for name in (_CONFIG, *_LOGS, *_RESULTS)):
             raise InputError(f"{folder} already holds a run. {_REMEDY}")
-        _remove(folder, _SCRATCH, *_RESULTS, *(() if saved == settings_text else _LOGS))
+        _remove(folder, _SCRATCH, *_RESULTS, *(() if saved == settings_text else (*_LOGS, _CHECKPOINTS)))
         with atomic_path(folder / _CONFIG) as path:
             path.write_bytes(settings_text.encode())
         try:
@@ -72,7 +72,7 @@ def claim(folder: Path, settings_text: str) -> Iterator[Path]:
                 yield folder
             _remove(folder, _CHECKPOINTS)
         except InputError:
-            _remove(folder, *reversed(_RESULTS), *_LOGS, _CONFIG)
+            _remove(folder, *reversed(_RESULTS), *_LOGS, _CHECKPOINTS, _CONFIG)
             raise
 
 

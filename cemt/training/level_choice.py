@@ -10,12 +10,19 @@ from cemt.levels import LEVELS, SENTENCE, WORD
 from cemt.store import Dataset
 from cemt.training.config import Config
 from cemt.training.label_check import lack_of_labels
+from cemt.training.run_plugins import is_offered
 
 
 def select_features(config: Config, inputs: Inputs, level: str, group: str) -> Selection:
     """Return the features of a group that the config chooses and that the inputs and resources allow."""
     resources = {"resources", *(name for name in ("wordnet", "encoder") if getattr(config.resources, name))}
-    return select(level, inputs, group, config.features.include, config.features.exclude, resources=resources)
+    selection = select(
+        level, inputs, group, config.features.include, config.features.exclude, resources=resources
+    )
+    selection.features = [
+        feature for feature in selection.features if is_offered(feature.family, config.plugins)
+    ]
+    return selection
 
 
 def why_empty(selection: Selection, level: str, group: str) -> str:

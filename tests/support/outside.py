@@ -69,3 +69,8 @@ class Fault(Callback):
             raise OSError(28, "No space left on device")
         if self.stuck:
             signal.pause()
+
+
+class Masking(Unsqueezed):
+    def forward(self, features, mask):
+        return super().forward(features, mask).squeeze(2).masked_fill(~mask, -torch.inf)

@@ -10,6 +10,7 @@ from hydra.experimental.callback import Callback
 from sklearn.metrics import log_loss
 
 import cemt
+from cemt.features import FAMILIES
 from cemt.training.config.parsing import CONF, config_of
 from support.jobs import LISTS, SMALL, train
 from support.jobs import here as here
@@ -76,3 +77,21 @@ def test_wrong_settings_from_python_raise_an_input_error(here, settings):
     with pytest.raises(cemt.InputError):
         cemt.train(settings)
     assert not (here / "outputs").exists()
+
+
+def test_a_run_does_not_get_the_features_of_an_earlier_runs_plug_in(here):
+    (here / "earlier_features.py").write_text(
+        "from cemt.extend import family\n"
+        "@family('word', 'target', {'earlier': 'the position'})\n"
+        "def earlier(context):\n"
+        "    return {'earlier': context.batch.hypotheses.positions}\n"
+    )
+    before, settings = list(FAMILIES), [*SMALL, "level=word", "features=target", "trainer.max_epochs=1"]
+    try:
+        runs = [
+            cemt.train([*settings, f"plugins=[{name}]"])
+            for name in ("earlier_features", "", "earlier_features")
+        ]
+    finally:
+        FAMILIES[:] = before
+    assert ["earlier" in run.metrics["word"]["features"] for run in runs] == [True, False, True]

@@ -8,7 +8,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import cemt
-from support.jobs import SMALL, train
+from support.jobs import SMALL, results, train
 from support.jobs import here as here
 from support.outside import Spy
 
@@ -74,6 +74,27 @@ def test_optimisers_and_schedulers(here, settings, expected):
     assert sorted(set(fit["rates"]), reverse=True) == pytest.approx([0.008, 0.004, 0.002, 0.001])
 
 
+def test_the_last_steps_and_averaged_weights_are_what_is_saved(here):
+    def loss(*settings):
+        return spied("trainer.max_epochs=-1", *settings)[0].validation_loss
+
+    clipped = "+trainer.gradient_clip_val=1", "+trainer.precision=bf16-mixed"
+    averaged = "+callbacks.ema={_target_:pytorch_lightning.callbacks.EMAWeightAveraging,decay:0.9}"
+    steps = "+trainer.max_steps=40"
+    assert (
+        len({loss("+trainer.max_steps=30"), loss(steps), loss(steps, averaged), loss(steps, *clipped)}) == 4
+    )
+
+
+def test_a_refused_run_leaves_no_weights_to_the_next(here):
+    assert (
+        train("+trainer.limit_train_batches=1", "correctness.sentence.threshold=1", "hydra.run.dir=run") == 1
+    )
+    assert train("hydra.run.dir=run") == train("hydra.run.dir=fresh") == 0 and results("run") == results(
+        "fresh"
+    )
+
+
 def test_training_stops_early_and_keeps_the_best_epoch(here):
     """With so high a rate and no penalty, the few training sentences are soon learnt by heart."""
     settings = "features=all", "model.regularisation=0", "trainer.max_epochs=30", "trainer.patience=2"
@@ -82,7 +103,7 @@ def test_training_stops_early_and_keeps_the_best_epoch(here):
     assert len(losses) < 30 and min(losses) < losses[-1]
     kept = np.abs(np.array(irocs) - run.metrics["word"]["validation"]["iroc"]).argmin()
     assert irocs[kept] == pytest.approx(run.metrics["word"]["validation"]["iroc"], abs=1e-4)
-    assert losses[kept] < min(losses) + 0.5 / 20  # the noise of four short sentences
+    assert kept >= 2 and losses[kept] < min(losses[2:]) + 0.5 / 20  # the noise of four short sentences
 
 
 @pytest.mark.parametrize("logger", ["logger=csv", "logger._target_=pytorch_lightning.loggers.CSVLogger"])
@@ -108,6 +129,8 @@ def test_another_logger(here, logger):
         ("+callbacks.mine._target_=collections.Counter", "is no pytorch_lightning.Callback"),
         ("+callbacks.mine={_target_:support.outside.Spy,size:1}", "callbacks.mine cannot be built"),
         ("+callbacks.mine.size=1", "needs a class"),
+        ("+callbacks.stop={_target_:pytorch_lightning.callbacks.EarlyStopping,monitor:loss}", "val/loss"),
+        ("+trainer.barebones=true", "Leave it out"),
         ("model.optimizer=newton", "adam, adamw, sgd"),
         ("+model.optimizer={_target_:torch.optim.SGD,size:1}", "model.optimizer cannot be built"),
         ("model.bins=5", "model=mlp does not use model.bins"),

@@ -53,6 +53,13 @@ def test_a_saved_network_scores_as_it_was_tested_whatever_its_neighbours(here, m
     assert [word["p_correct"] for word in alone["words"]] == pytest.approx(expected, abs=3e-6)
 
 
+def test_what_a_network_gives_for_padding_does_not_count(here):
+    run = cemt.train(
+        [*SMALL, "model=custom", "+model.network._target_=support.outside.Masking", "level=word"]
+    )
+    assert run.metrics["word"]["validation"]["iroc"] > 0.65
+
+
 def test_a_regressor_of_ones_own_gives_scores_on_the_measures_scale(here):
     run = cemt.train([*SMALL, *CUSTOM, "model.regression=true", "level=sentence", "model.pool_words=false"])
     rows = pq.read_table(run.folder / "predictions/sentence.parquet").to_pydict()

@@ -57,11 +57,13 @@ class TrainerConfig:
     max_epochs: int = 30
     # Trainer's other arguments, as they were given.
     other_keys: dict[str, Any] = field(default_factory=dict, metadata=NOT_A_KEY)
-    patience: int = 3  # epochs without a lower validation loss, after which training stops
+    patience: int = 3  # how many validations without a lower loss end a fit; there is one an epoch
     cache_rows: int = 131_072  # the size of the random cache
 
     def __post_init__(self) -> None:
-        for key in "num_nodes", "max_epochs", "patience", "cache_rows":
+        if self.max_epochs != -1:  # which is Lightning's "no limit"
+            check_range("trainer.max_epochs", self.max_epochs, 1)
+        for key in "num_nodes", "patience", "cache_rows":
             check_range(f"trainer.{key}", getattr(self, key), 1)
 
 

@@ -13,13 +13,14 @@ from hydra.errors import HydraException
 from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from cemt import example, plugins
+from cemt import example
 from cemt.errors import InputError
 from cemt.levels import LEVELS
 from cemt.training.config import Config, TrainerConfig
 from cemt.training.config.model import MODEL_KEYS, MODEL_SCHEMAS, MLPConfig
 from cemt.training.config.values import as_strings
 from cemt.training.job_names import resolve_job_name
+from cemt.training.run_plugins import load_for_run
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # It is inside the package in a wheel, and beside it in a checkout.
@@ -39,7 +40,7 @@ OmegaConf.register_new_resolver(
 def parse(settings: DictConfig) -> Config:
     """Load the plug-ins, and check the settings. A key that `+key=value` let in is refused if unknown."""
     plain: Any = OmegaConf.to_container(settings, resolve=True)
-    plugins.load(as_strings(plain["plugins"]))
+    load_for_run(as_strings(plain["plugins"]))
     schema = cast(type, OmegaConf.get_type(settings, "model"))
     of_other_models = _pop_unknown(plain["model"], schema, MODEL_KEYS)
     of_lightning = _pop_unknown(plain["trainer"], TrainerConfig, list(plain["trainer"]))

@@ -60,7 +60,7 @@ def learn_networks(data: TrainingData, fitter: Fitter) -> list[Learned | None]:
     network = (
         _custom_network(network_keys, inputs) if network_keys else _bank(specs, inputs, fitter.config.seed)
     )
-    module = _module(network, specs, tasks, inputs, settings)
+    module = _module(network, specs, tasks, inputs, settings, fitter)
 
     regression, in_sentences = specs[0].regression, bool(network_keys) and level.has_tags
     write = partial(_on_disk, fitter.folder, inputs, in_sentences)
@@ -171,11 +171,20 @@ def _custom_network(keys: dict, inputs: _Inputs) -> nn.Module:
             f"{class_name} must return logits of [sentences, length]. "
             f"For 2 sentences of length 1 it gave {shape}."
         )
+    if not all(isinstance(value, Tensor) for value in network.state_dict().values()):
+        raise InputError(
+            f"The state of {class_name} must be tensors alone, as a saved model holds no others."
+        )
     return network.train()
 
 
 def _module(
-    network: nn.Module, specs: Sequence[ModelSpec], tasks: list[Task], inputs: _Inputs, settings: MLPConfig
+    network: nn.Module,
+    specs: Sequence[ModelSpec],
+    tasks: list[Task],
+    inputs: _Inputs,
+    settings: MLPConfig,
+    fitter: Fitter,
 ) -> NetworkModule:
     """Wrap a network for training, with its L2 penalty, its optimiser and its scheduler."""
     task, regression = specs[0].task, specs[0].regression
@@ -192,7 +201,9 @@ def _module(
         penalties = {name: penalty for name, weights in network.named_parameters() if weights.ndim > 1}
     optimizer = settings.optimizer
     if isinstance(optimizer, str):
-        optimizer = {"_target_": OPTIMIZERS[optimizer], "fused": True}
+        # A fused optimiser is quicker, but Lightning cannot clip its gradients under mixed precision.
+        fused = "gradient_clip_val" not in fitter.config.trainer.other_keys
+        optimizer = {"_target_": OPTIMIZERS[optimizer], "fused": fused}
     return (Regressor if regression else Classifier)(
         network,
         [tasks.index(spec.task) for spec in specs],

@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.callbacks import ModelCheckpoint, StochasticWeightAveraging, WeightAveraging
 from pytorch_lightning.loggers import TensorBoardLogger
 from torch import Tensor
+
+# Before either, any later validation wins. A network that has hardly begun predicts near the prior, and on
+# validation data with another share of errors its loss can be the lowest, although it ranks far worse.
+_WARM_UP_EPOCHS, _WARM_UP_STEPS = 2, 60
 
 
 class KeepBestWeights(Callback):
@@ -20,12 +24,14 @@ class KeepBestWeights(Callback):
 
     `ModelCheckpoint` cannot do this: the members of a bank each have their own best epoch. And with little
     validation data the lowest loss is partly luck, so a later epoch wins if it is within `tolerance` of it.
+    A fit keeps its last weights if a callback averages them, or if its last validation was its best.
     """
 
     def __init__(self, tolerance: float) -> None:
         self.tolerance = tolerance
         self.weights: dict[str, Tensor] = {}
         self.lowest = self.epochs = torch.empty(0)  # for each output
+        self.last_was_best = False  # whether the last validation was every output's best
 
     def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
         self.lowest = torch.full([len(module.val_loss_names)], torch.inf)
@@ -36,8 +42,10 @@ class KeepBestWeights(Callback):
             return
         losses = torch.stack([trainer.callback_metrics[name] for name in module.val_loss_names]).float().cpu()
         better = losses < self.lowest + self.tolerance
-        self.lowest[better] = self.lowest.minimum(losses)[better]
+        if trainer.current_epoch >= _WARM_UP_EPOCHS or trainer.global_step >= _WARM_UP_STEPS:
+            self.lowest[better] = self.lowest.minimum(losses)[better]
         self.epochs[better] = trainer.current_epoch + 1
+        self.last_was_best = bool(better.all())
         for name, tensor in module.network.state_dict().items() if better.any() else ():
             if better.all() or name not in self.weights:
                 self.weights[name] = tensor.to("cpu", copy=True)
@@ -45,14 +53,22 @@ class KeepBestWeights(Callback):
                 self.weights[name][better] = tensor.cpu()[better]
 
     def on_fit_end(self, trainer: Trainer, module: Any) -> None:
-        if self.weights:
+        averages = StochasticWeightAveraging, WeightAveraging
+        averaged = any(isinstance(callback, averages) for callback in getattr(trainer, "callbacks", ()))
+        if self.weights and not (self.last_was_best or averaged):
             module.network.load_state_dict(self.weights)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"weights": self.weights, "lowest": self.lowest, "epochs": self.epochs}
+        return {
+            "weights": self.weights,
+            "lowest": self.lowest,
+            "epochs": self.epochs,
+            "last": self.last_was_best,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.weights, self.lowest, self.epochs = state["weights"], state["lowest"], state["epochs"]
+        self.last_was_best = state["last"]
 
 
 class ResumeCheckpoint(ModelCheckpoint):

@@ -35,6 +35,8 @@ from cemt.training.lightning.targets import build
 
 _MIN_DELTA = 3e-4  # A smaller fall in validation loss does not put off stopping.
 _SET_ELSEWHERE = {"logger": "logger=…", "callbacks": "+callbacks.NAME._target_=…"}
+# Lightning raises these two faults of the settings as RuntimeError.
+_ABOUT_SETTINGS = "Early stopping conditioned on", "It looks like your LightningModule has parameters"
 _DEFAULTS: dict[str, Any] = {
     "num_sanity_val_steps": 0,
     "enable_progress_bar": False,
@@ -77,8 +79,11 @@ class Fitter:
                 self.trainer(callbacks).fit(
                     module, datamodule=data, ckpt_path=checkpoint if epochs_done else None, weights_only=True
                 )
-            except MisconfigurationException as error:
-                raise InputError(f"Lightning refuses the settings: {error}") from error
+            except (MisconfigurationException, RuntimeError) as error:
+                if isinstance(error, RuntimeError) and not str(error).startswith(_ABOUT_SETTINGS):
+                    raise
+                advice = " Give a strategy as +trainer.strategy=NAME." if "strategy=" in str(error) else ""
+                raise InputError(f"Lightning refuses the settings: {error}{advice}") from error
         return best.epochs.tolist()
 
     def trainer(self, callbacks: Sequence[Callback] = ()) -> Trainer:
@@ -131,6 +136,8 @@ def _other_arguments(keys: dict[str, Any]) -> dict[str, Any]:
         if key not in known:
             close = "".join(f" Did you mean trainer.{name}?" for name in get_close_matches(key, known, 1))
             raise InputError(f"trainer.{key} is no argument of Lightning's Trainer.{close}")
+        if key == "barebones" and value:
+            raise InputError("trainer.barebones turns off the logging that a fit stops by. Leave it out.")
         if key not in _SET_ELSEWHERE:
             arguments[key] = _built(f"trainer.{key}", value)
         elif not isinstance(value, bool):
