@@ -5,7 +5,6 @@ defaults:
 kind: gru
 levels: [word, source_word]
 hidden: 32
-learning_rate: 0.01
 batches_per_epoch: 64
 regularisation: 0.5
 network:

@@ -71,7 +71,7 @@ class MLPConfig(ModelConfig):
     hidden: int = 20
     regression: bool = False  # whether sentences get their score predicted, and not whether they are correct
     optimizer: Any = "adam"  # a key of OPTIMIZERS, or a `_target_` with its arguments
-    learning_rate: float = 0.02
+    learning_rate: float = 0.01
     scheduler: Any = None  # a `_target_` with its arguments
     batch_size: int | None = None  # in rows, of all ranks together
     batches_per_epoch: int = 24  # sets the batch size if that is not given, within 64 and 8,192 rows
