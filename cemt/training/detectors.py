@@ -37,7 +37,8 @@ _GROSS = "other_line", "half_missing"  # These kinds are planted twice.
 _CAUGHT = 0.96  # the share of them that the threshold for sentences is to catch
 _LEAST_ALARMS = {"sentence": 0.005, "word": 0.003}  # the share of real rows below a threshold
 _HIDDEN = {"sentence": 20, "word": 8}
-_MODEL = MLPConfig(regularisation=0.004)  # These labels have no noise.
+# These labels have no noise, so the detectors need hardly any penalty and can take long steps.
+_MODEL = MLPConfig(regularisation=0.004, learning_rate=0.04, batches_per_epoch=12)
 _TEXT = {"source", "resources"}  # A planted error has no scores, and an encoder would take long over so many.
 # Beside the features that compare the two sides. Others would learn the domain more than the errors.
 _ALSO = (

@@ -17,6 +17,7 @@ from torch import Tensor
 # Before either, any later validation wins. A network that has hardly begun predicts near the prior, and on
 # validation data with another share of errors its loss can be the lowest, although it ranks far worse.
 _WARM_UP_EPOCHS, _WARM_UP_STEPS = 2, 60
+LOWEST_LOSSES = "val/lowest_losses"  # summed over the outputs. It falls while any member of a bank improves.
 
 
 class KeepBestWeights(Callback):
@@ -46,6 +47,7 @@ class KeepBestWeights(Callback):
             self.lowest[better] = self.lowest.minimum(losses)[better]
         self.epochs[better] = trainer.current_epoch + 1
         self.last_was_best = bool(better.all())
+        trainer.callback_metrics[LOWEST_LOSSES] = self.lowest.minimum(losses).sum()
         for name, tensor in module.network.state_dict().items() if better.any() else ():
             if better.all() or name not in self.weights:
                 self.weights[name] = tensor.to("cpu", copy=True)
@@ -103,36 +105,25 @@ def epochs_in_checkpoint(path: Path) -> int:
     return 0
 
 
-class SeedEachEpoch(Callback):
-    """Seeds torch by the epoch and the rank, so that dropout is the same whether or not a fit was resumed."""
+class Housekeeping(Callback):
+    """Three small jobs in one callback, since each callback adds to the time of every step.
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    It seeds torch for each epoch, shows the epoch beside the progress spinner, and keeps SIGTERM fatal.
+    """
+
+    def __init__(self, seed: int, show: Callable[[str], None]) -> None:
+        self.seed, self.show = seed, show
+        self.sigterm_handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        # Lightning's handler exits with the status of success, and Slurm would not requeue a pre-empted job.
+        if signal.getsignal(signal.SIGTERM) != self.sigterm_handler:
+            signal.signal(signal.SIGTERM, self.sigterm_handler)
 
     def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        # Dropout is then the same whether or not the fit was resumed.
         entropy = np.random.SeedSequence([self.seed, trainer.current_epoch, trainer.global_rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
 
-
-class ShowEpoch(Callback):
-    """Shows the epoch beside the progress spinner."""
-
-    def __init__(self, show: Callable[[str], None]) -> None:
-        self.show = show
-
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.show(f"(epoch {trainer.current_epoch + 1})")
-
-
-class KeepSigtermHandler(Callback):
-    """Undoes Lightning's handler of SIGTERM, which ends the process with the status of success.
-
-    Slurm would then take a pre-empted job for finished, and not requeue it.
-    """
-
-    def __init__(self) -> None:
-        self.handler = signal.getsignal(signal.SIGTERM)
-
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        if signal.getsignal(signal.SIGTERM) != self.handler:
-            signal.signal(signal.SIGTERM, self.handler)

@@ -21,11 +21,10 @@ from cemt.models.torch_network import suitable_threads
 from cemt.training.config import Config
 from cemt.training.folder import checkpoints
 from cemt.training.lightning.callbacks import (
+    LOWEST_LOSSES,
+    Housekeeping,
     KeepBestWeights,
-    KeepSigtermHandler,
     ResumeCheckpoint,
-    SeedEachEpoch,
-    ShowEpoch,
     epochs_in_checkpoint,
 )
 from cemt.training.lightning.data_module import RowsDataModule
@@ -72,11 +71,12 @@ class Fitter:
         if epochs_done := from_first_rank(lambda: epochs_in_checkpoint(checkpoint)):
             say(f"{title} goes on after epoch {epochs_done}.", "dim")
         with progress(title) as show, quiet(), suitable_threads(module):
-            callbacks = [best, SeedEachEpoch(self.config.seed), ShowEpoch(show), KeepSigtermHandler()]
+            callbacks = [best, Housekeeping(self.config.seed, show)]
             if self.config.trainer.other_keys.get("enable_checkpointing", True):
                 callbacks.append(ResumeCheckpoint(checkpoint))
             try:
-                self.trainer(callbacks).fit(
+                monitor = LOWEST_LOSSES if len(module.target_columns) > 1 else "val/loss"
+                self.trainer(callbacks, monitor).fit(
                     module, datamodule=data, ckpt_path=checkpoint if epochs_done else None, weights_only=True
                 )
             except (MisconfigurationException, RuntimeError) as error:
@@ -86,8 +86,8 @@ class Fitter:
                 raise InputError(f"Lightning refuses the settings: {error}{advice}") from error
         return best.epochs.tolist()
 
-    def trainer(self, callbacks: Sequence[Callback] = ()) -> Trainer:
-        """Build the Trainer, with these callbacks, early stopping, and those of the config."""
+    def trainer(self, callbacks: Sequence[Callback] = (), monitor: str = "val/loss") -> Trainer:
+        """Build the Trainer, with these callbacks, those of the config, and early stopping by `monitor`."""
         config, settings = self.config, self.config.trainer
         logger, configured = None, []
         if self.log_name is not None:
@@ -96,7 +96,7 @@ class Fitter:
         if not any(isinstance(callback, EarlyStopping) for callback in configured):
             configured.append(
                 EarlyStopping(
-                    "val/loss", _MIN_DELTA, settings.patience, strict=False, check_on_train_epoch_end=False
+                    monitor, _MIN_DELTA, settings.patience, strict=False, check_on_train_epoch_end=False
                 )
             )
         arguments = {**_DEFAULTS, "default_root_dir": self.folder, **_other_arguments(settings.other_keys)}
