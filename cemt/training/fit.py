@@ -48,12 +48,12 @@ class Fitted:
     validation: dict[str, float]
 
     @classmethod
-    def of(cls, spec: ModelSpec, learned: Learned, data: TrainingData) -> "Fitted":
-        """Calibrate a scorer, and choose its thresholds, on the validation rows."""
+    def of(cls, spec: ModelSpec, learned: Learned, data: TrainingData) -> "Fitted | InputError":
+        """Calibrate a scorer and choose its thresholds on the validation rows, or say why that fails."""
         task, val, inputs = spec.task, data.val_sample, set(learned.scorer.names)
         raw, labels = learned.scorer(val.features, val.positions), task.labels(val)
         if not np.isfinite(raw).all():
-            raise InputError(
+            return InputError(
                 f"The {LEVELS[task.level].noun} network has diverged. Lower model.learning_rate."
             )
         predictor = Predictor(

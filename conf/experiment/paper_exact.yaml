@@ -4,5 +4,6 @@ study: true
 study_word_features: paper
 model:
   optimizer: sgd
-  learning_rate: 0.3
+  learning_rate: 0.03
+  batches_per_epoch: 200
   label_smoothing: 0

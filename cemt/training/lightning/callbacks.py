@@ -47,7 +47,7 @@ class KeepBestWeights(Callback):
             self.lowest[better] = self.lowest.minimum(losses)[better]
         self.epochs[better] = trainer.current_epoch + 1
         self.last_was_best = bool(better.all())
-        trainer.callback_metrics[LOWEST_LOSSES] = self.lowest.minimum(losses).sum()
+        trainer.callback_metrics[LOWEST_LOSSES] = self.lowest.fmin(losses).nan_to_num(0, 0).sum()
         for name, tensor in module.network.state_dict().items() if better.any() else ():
             if better.all() or name not in self.weights:
                 self.weights[name] = tensor.to("cpu", copy=True)

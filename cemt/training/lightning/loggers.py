@@ -65,7 +65,7 @@ def log_images(config: Config, folder: Path, images: Mapping[str, bytes]) -> Non
 
 
 def _figures(metrics: Mapping[str, Any]) -> dict[str, float]:
-    """Return the figures for the table of runs. `hp_metric`, the validation loss, is its first column."""
+    """Return the figures for the table of runs. `hp_metric` is the validation loss, and sorts first."""
     table = {"hp_metric": validation_loss(metrics)}
     for level, figures in metrics.items():
         table |= {f"val/{level}/{name}": value for name, value in figures["validation"].items()}
