@@ -277,7 +277,8 @@ def test_real_lists(data, tmp_path, name):
     ]
     files.append(f"data.train.references=[{','.join(str(folder / file) for file in references)}]")
     places = [f"cache_dir={tmp_path}/store", f"hydra.run.dir={tmp_path}/run"]
-    assert cli("train", "data=files", *files, "data.tokenize=none", "data.folds=5", *places) == 0
+    quick = "model.heads=richest", "planted.share=0"
+    assert cli("train", "data=files", *files, "data.tokenize=none", "data.folds=5", *quick, *places) == 0
     for figures, floor in zip(metrics(tmp_path).values(), floors, strict=True):
         assert figures["iroc"] >= floor and figures["nce"] > 0
     inputs = ["--source", folder / source, "--hypotheses", folder / hypotheses]
