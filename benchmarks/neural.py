@@ -8,7 +8,7 @@ import torch
 from timing import call, data_folder, figure, row, timed
 
 import cemt
-from cemt.resources.pretrained import load_pretrained
+from cemt.neural.pretrained import load_pretrained
 
 PEER, PEER_BATCH = "FacebookAI/xlm-roberta-base", 32
 STEP = 4  # Both sides score every fourth test sentence, as the peer is slow.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device
 from cemt.resources.direction import check_direction
 
+_WORDS_PER_STEP = 3000
 _OTHER_LANGUAGE = (
     "A model knows the languages that it was trained on, so use one of this pair. "
     "To score the input all the same, name its language with --{side}-language."
@@ -152,9 +153,9 @@ class Estimator:
 
     def read(self, files: Files) -> Iterator[Batch]:
         """Yield the lists of files as batches, cut into words as in training."""
-        return map(
-            self.admitted, read_batches(self.checked(files), self.model.tokenizer, notify=self.notices.add)
-        )
+        batches = read_batches(self.checked(files), self.model.tokenizer, notify=self.notices.add)
+        batches = map(self.admitted, batches)
+        return chain.from_iterable(map(_in_short_steps, batches)) if self.model.resources.network else batches
 
     def admitted(self, batch: Batch) -> Batch:
         """Return the batch, or refuse it if it starts a file and is mostly in other languages."""
@@ -304,6 +305,12 @@ def _for_each_row(output: str, critical: Critical, values: np.ndarray) -> np.nda
     return critical.rows(output).spread(values) if output in LEVELS else values
 
 
+def _in_short_steps(batch: Batch) -> Iterator[Batch]:
+    """Split a batch into parts that take an encoder seconds, so that results stream and Ctrl-C works."""
+    starts = np.unique(batch.list_words.offsets[:-1] // _WORDS_PER_STEP, return_index=True)[1]
+    return map(batch.take, np.split(np.arange(len(batch)), starts[1:]))
+
+
 def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:
     """Return the hypotheses of a mask, without the lists that are then empty."""
     part = batch.filter(hypotheses)
@@ -312,15 +319,17 @@ def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:
 
 def load(
     folder: File,
-    device: str = "cpu",
+    device: str | None = None,
     head: str | None = None,
     *,
     source_language: str | None = None,
     target_language: str | None = None,
     ignore: Iterable[str] = (),
 ) -> Estimator:
-    """Open a saved model. It is data alone: no code in the folder is run, and none is imported for it.
+    """Open a saved model, or the ready-made one by its name, `"multilingual"`.
 
+    A model is data alone: no code in its folder is run, and none is imported for it.
+    Without a `device`, a model with an encoder's network takes a GPU if there is one, and others the CPU.
     Each sentence gets the richest head that its inputs support, unless `head` names one for all.
     The input is expected in the model's languages, unless BCP 47 tags name others.
     The checks that `ignore` names, such as `number`, are not run.
@@ -328,5 +337,7 @@ def load(
     plugins.load()
     checker = Checker.named(source_language, target_language, ignore)
     preload()
-    model = Model.load(folder, device)
-    return Estimator(model.only(head) if head else model, resolve_device(device), checker=checker)
+    model = Model.load(folder, device or "cpu")
+    if (network := model.resources.network) and not device:
+        model = replace(model, resources=replace(model.resources, network=replace(network, device="auto")))
+    return Estimator(model.only(head) if head else model, resolve_device(device or "cpu"), checker=checker)

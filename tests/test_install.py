@@ -10,10 +10,10 @@ import pytest
 from packaging.requirements import Requirement
 
 import cemt
+from cemt.neural.pretrained import load_pretrained
 from cemt.ops import devices
 from cemt.ops.code_cache import ensure_cache
 from cemt.ops.devices import resolve_device
-from cemt.resources.pretrained import load_pretrained
 
 ROOT = Path(__file__).parent.parent
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]

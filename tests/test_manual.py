@@ -29,7 +29,7 @@ TUTORIAL, RESEARCH_TUTORIAL = ROOT / "docs/tutorial.md", ROOT / "docs/research-t
 BLOCK = re.compile(r"(?:^```(sh|python)|Save this as `([\w.]+)`:\n\n```py)\n(.*?)^```", re.M | re.S)
 QUICK = "trainer.max_epochs=1"
 # These need real data, a download or a cluster, and have tests of their own. Here their settings are checked.
-ELSEWHERE = re.compile(r"\$D|mlqe_pe|slurm|données|trainer=(ddp|gpu)")
+ELSEWHERE = re.compile(r"\$D|mlqe_pe|slurm|données|trainer=(ddp|gpu)|multilingual|model=encoder")
 SOURCES = [record["source"] for record in RECORDS]
 REFERENCES = [record["references"][0] for record in RECORDS]
 LISTS = [[hypothesis["text"] for hypothesis in record["hypotheses"]] for record in RECORDS]
@@ -138,7 +138,7 @@ def follow(page, names=None, train_settings=(QUICK,)):
         elif language == "sh":
             for line in block.replace("\\\n", " ").splitlines():
                 run_command(line, train_settings)
-        else:
+        elif "multilingual" not in block:
             count = 2 if "generate" in block else 300
             texts = {"sources": SOURCES[:count], "lists": LISTS[:count], "references": REFERENCES[:count]}
             shutil.rmtree("system", ignore_errors=True)

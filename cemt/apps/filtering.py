@@ -27,6 +27,11 @@ _FIRST_ONLY = (
     "The bound on precision holds for first hypotheses alone, not for --all or several systems. "
     "Choose one a source with `cemt select`, recalibrate on such choices, and filter those."
 )
+_NO_HELD_OUT = (
+    "A bound on precision needs labelled sentences of your own: other people's promise nothing about your "
+    "text. Run `cemt evaluate MODEL … --recalibrate NEW_MODEL` on a few hundred, and filter with the new "
+    "model. Without labels, give --threshold or --least."
+)
 _MORE_DATA = (
     "For more held-out sentences, train with a larger data.val, or run "
     "`cemt evaluate MODEL … --recalibrate NEW_MODEL` on labelled ones."
@@ -104,6 +109,8 @@ class Filter:
         self.held_out = {
             name: head.validation for name, head in estimator.model.heads.items() if head.validation
         }
+        if precision and not any(len(held_out.correct) for held_out in self.held_out.values()):
+            raise InputError(_NO_HELD_OUT)
         self.thresholds = {
             name: threshold_for(held_out.confidence, held_out.correct, precision) if precision else threshold
             for name, held_out in self.held_out.items()

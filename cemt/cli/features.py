@@ -8,6 +8,7 @@ from typer import Option
 from cemt.cli import options
 from cemt.cli.output import opened
 from cemt.errors import InputError
+from cemt.ready_made import model_folder
 
 
 def features(
@@ -25,7 +26,10 @@ def features(
     ] = None,
     wordnet: Annotated[str | None, Option(metavar="FOLDER", help="The target language's WordNet.")] = None,
     model: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Give the features of this model, with its resources.")
+        Path | None,
+        Option(
+            metavar="FOLDER", parser=model_folder, help="Give the features of this model, with its resources."
+        ),
     ] = None,
     format: options.Format = None,
     columns: options.Columns = None,

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from cemt import plugins
 from cemt.errors import InputError
+from cemt.ready_made import model_folder
 
 if TYPE_CHECKING:
     from cemt.corpus import Files
@@ -28,7 +29,14 @@ Plugins = Annotated[
         help="Import this module, for its features, formats, checks or networks. Repeat it for several.",
     ),
 ]
-ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The `model` folder of a run.")]
+ModelFolder = Annotated[
+    Path,
+    Argument(
+        metavar="MODEL",
+        parser=model_folder,
+        help="`multilingual`, which is ready-made, or the `model` folder of a run.",
+    ),
+]
 Source = Annotated[
     str | None,
     Option(metavar="FILE", help="The source, one sentence a line. The hypotheses' file may hold it."),

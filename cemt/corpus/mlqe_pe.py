@@ -66,7 +66,7 @@ def _download(name: str, folder: Path) -> Path:
         ) from None
 
 
-def _members(paths: list[Path]) -> dict[str, list[str]]:
+def members(paths: list[Path]) -> dict[str, list[str]]:
     """The lines of each text file, by its name alone: the folders within the archives vary."""
     lines = {}
     for path in paths:
@@ -81,26 +81,35 @@ def _members(paths: list[Path]) -> dict[str, list[str]]:
     return lines
 
 
-def _records(files: Mapping[str, list[str]], name: str, pair: str) -> Iterator[dict]:
-    code = pair.replace("-", "")
-    header, *rows = (line.rstrip("\r").split("\t") for line in files[f"{name}.{code}.df.short.tsv"])
+def ratings(files: Mapping[str, list[str]], name: str, pair: str, column: str = "z_mean") -> list[float]:
+    """Return each translation's mean rating: of the raters' z-scores, or with `mean` out of 100."""
+    lines = files[f"{name}.{pair.replace('-', '')}.df.short.tsv"]
+    header, *rows = (line.rstrip("\r").split("\t") for line in lines)
+    return [float(row[header.index(column)]) for row in rows]
+
+
+def records(files: Mapping[str, list[str]], name: str, pair: str) -> Iterator[dict]:
+    """Yield a split as cemt JSON Lines objects, given the `members` of its archives and their name."""
+    code, z_scores = pair.replace("-", ""), ratings(files, name, pair)
     post_editing = (files[f"{name}.{ending}"] for ending in ("src", "mt", "pe", "hter", "tags"))
     all_source_tags = files.get(f"{name}.source_tags", [])
-    if len(all_source_tags) != len(rows):
-        all_source_tags = [""] * len(rows)
+    if len(all_source_tags) != len(z_scores):
+        all_source_tags = [""] * len(z_scores)
     columns = (
         *post_editing,
         all_source_tags,
         files[f"mt.{name}.{code}"],
         files[f"word_probas.{name}.{code}"],
-        rows,
+        z_scores,
     )
-    for source, text, post_edit, hter, tags, source_tags, pieces, logprobs, row in zip(*columns, strict=True):
+    for source, text, post_edit, hter, tags, source_tags, pieces, logprobs, rating in zip(
+        *columns, strict=True
+    ):
         hypothesis = {
             "text": text,
             "tokens": ["-" if piece == "@-@" else piece for piece in pieces.split()],
             "token_logprobs": list(map(float, logprobs.split())),
-            "rating": float(row[header.index("z_mean")]),
+            "rating": rating,
             "hter": float(hter),
             "tags": tags,
         }
@@ -111,12 +120,10 @@ def _records(files: Mapping[str, list[str]], name: str, pair: str) -> Iterator[d
 
 def convert(paths: list[Path], split: str, pair: str, output: Path) -> None:
     """Write a split's archives as cemt JSON Lines."""
-    members = _members(paths)
+    files = members(paths)
     with atomic_open(output) as out:
         try:
-            out.writelines(
-                orjson.dumps(record) + b"\n" for record in _records(members, SPLITS[split][1], pair)
-            )
+            out.writelines(orjson.dumps(record) + b"\n" for record in records(files, SPLITS[split][1], pair))
         except (KeyError, IndexError, ValueError) as error:
             cause = f"there is no {error}" if isinstance(error, KeyError) else "their files do not agree"
             raise InputError(

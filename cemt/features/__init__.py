@@ -1,6 +1,6 @@
 """The features of sentences, words and source words. Importing a family's module registers it."""
 
-from cemt.features import sentence, source_word, word
+from cemt.features import network, sentence, source_word, word
 from cemt.features.context import Context, shared
 from cemt.features.families import Columns, Family, Feature, Kind, extract
 from cemt.features.inputs import Inputs
@@ -19,6 +19,7 @@ __all__ = [
     "extract",
     "family",
     "inputs_used",
+    "network",
     "select",
     "sentence",
     "shared",

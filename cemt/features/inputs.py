@@ -28,8 +28,9 @@ MEANINGS = {
     "resources": "a bitext or references to train resources on",
     "wordnet": "a WordNet database",
     "encoder": "a pretrained encoder",
+    "network": "a network that model=encoder trained",
 }
-RESOURCES = frozenset({"resources", "wordnet", "encoder"})  # what the model brings, and the input does not
+RESOURCES = frozenset({"resources", "wordnet", "encoder", "network"})  # what the model brings, not the input
 SYSTEM_SCORES = frozenset({"scores", "total", "logprobs", "word_scores"})
 FROM_SYSTEM = SYSTEM_SCORES | {"search", "alignment", "phrases", "systems"}  # all that comes beside the text
 NAMED_SCORES = frozenset(

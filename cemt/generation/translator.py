@@ -19,7 +19,7 @@ from cemt.files.paths import File
 from cemt.generation.decoding import Batch, Decoder
 from cemt.generation.prompts import Ids, Prompter
 from cemt.generation.settings import Settings
-from cemt.resources.pretrained import load_pretrained, quiet
+from cemt.neural.pretrained import load_pretrained, quiet
 
 END = "</s>"  # stands for whichever token ends the model's texts
 # Every hypothesis has this score, since a confidence model refuses input that lacks one it was trained with.

@@ -18,15 +18,57 @@ from cemt.store.random_cache import TrainingBatch
 _COOLING = 0.8  # Each epoch starts at this share of the learning rate that the one before started at.
 
 
-class NetworkModule(LightningModule):
+class FittedModule(LightningModule):
+    """What every module that a run fits has: a network, its optimiser and scheduler, and a `val/loss`.
+
+    Args:
+        optimizer: makes the optimiser from the parameters.
+        scheduler: makes a scheduler that is stepped after each epoch. By default see `rate_schedule`.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        optimizer: Callable[[Iterable[Any]], Optimizer],
+        scheduler: Callable[[Optimizer], LRScheduler] | None = None,
+    ) -> None:
+        super().__init__()
+        self.network, self.make_optimizer, self.make_scheduler = network, optimizer, scheduler
+
+    @property
+    def val_loss_names(self) -> list[str]:
+        """The name under which each output's validation loss is logged, if each has its own best epoch."""
+        return ["val/loss"]
+
+    def log_epoch(self, figures: Mapping[str, Tensor]) -> None:
+        """Log the figures' means over the epoch's batches and the ranks, with the epoch as their step."""
+        figures = {**figures, "step": torch.tensor(self.current_epoch + 1.0, device=self.device)}
+        self.log_dict(figures, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+
+    def parameter_groups(self) -> Iterable[Any]:
+        """Return what the optimiser trains."""
+        return self.network.parameters()
+
+    def rate_schedule(self) -> Callable[[int], float]:
+        """Return a function that gives the share of the learning rate to use at a step."""
+        raise NotImplementedError
+
+    def configure_optimizers(self) -> Any:
+        optimizer = self.make_optimizer(self.parameter_groups())
+        if self.make_scheduler:
+            scheduler = self.make_scheduler(optimizer)
+            monitor = {"monitor": "val/loss"} if isinstance(scheduler, ReduceLROnPlateau) else {}
+            return [optimizer], [{"scheduler": scheduler, **monitor}]
+        return [optimizer], [{"scheduler": LambdaLR(optimizer, self.rate_schedule()), "interval": "step"}]
+
+
+class NetworkModule(FittedModule):
     """Trains a network on `TrainingBatch`es, and logs `train/loss` and `val/loss` as means over the epoch.
 
     Args:
         network: see `cemt.models.networks`. It may have several outputs, as a bank has.
         target_columns: for each output, the column of the batch's targets that it predicts.
         penalties: by parameter name, the L2 penalty: one number, or a tensor with one for each weight.
-        optimizer: makes the optimiser from the parameters.
-        scheduler: makes a scheduler that is stepped after each epoch. By default see `_sawtooth`.
     """
 
     def __init__(
@@ -37,10 +79,9 @@ class NetworkModule(LightningModule):
         optimizer: Callable[[Iterable[nn.Parameter]], Optimizer],
         scheduler: Callable[[Optimizer], LRScheduler] | None = None,
     ) -> None:
-        super().__init__()
-        self.network, self.target_columns = network, list(target_columns)
+        super().__init__(network, optimizer, scheduler)
+        self.target_columns = list(target_columns)
         self.penalties = {name: torch.as_tensor(penalty) for name, penalty in penalties.items()}
-        self.make_optimizer, self.make_scheduler = optimizer, scheduler
         self.val_metrics = self.metrics()
         self._loss_sum = torch.zeros(())  # over this epoch's training batches
 
@@ -58,7 +99,6 @@ class NetworkModule(LightningModule):
 
     @property
     def val_loss_names(self) -> list[str]:
-        """The name under which each output's validation loss is logged."""
         count = len(self.target_columns)
         return ["val/loss"] if count == 1 else [f"val/loss/{output}" for output in range(count)]
 
@@ -81,35 +121,23 @@ class NetworkModule(LightningModule):
         self._loss_sum = loss.detach() + (self._loss_sum if index else 0)
         if index + 1 == self.trainer.num_training_batches:  # `log` costs as much as a small network's step.
             mean = self._loss_sum / (index + 1) / len(self.target_columns)
-            self._log_epoch({"train/loss": mean})
+            self.log_epoch({"train/loss": mean})
         return loss + sum((size * weights.square()).sum() for weights, size in self._penalised) / 2
 
     def validation_step(self, batch: TrainingBatch, index: int) -> None:
         outputs = self(batch.features, batch.mask)
         losses = self._mean_losses(outputs, batch)
-        self._log_epoch({"val/loss": losses.mean(), **dict(zip(self.val_loss_names, losses, strict=True))})
+        self.log_epoch({"val/loss": losses.mean(), **dict(zip(self.val_loss_names, losses, strict=True))})
         if len(self.target_columns) == 1:  # For a whole bank, the metrics would cost more than the training.
             rows = batch.weights > 0
             predictions = self.predictions(outputs[rows][:, 0].float().nan_to_num())
             self.val_metrics.update(predictions, batch.targets[rows][:, self.target_columns[0]].float())
             self.log_dict(self.val_metrics, batch_size=1)
 
-    def _log_epoch(self, figures: Mapping[str, Tensor]) -> None:
-        """Log the figures' means over the epoch's batches and the ranks, with the epoch as their step."""
-        figures = {**figures, "step": torch.tensor(self.current_epoch + 1.0, device=self.device)}
-        self.log_dict(figures, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
-
-    def configure_optimizers(self) -> Any:
-        optimizer = self.make_optimizer(self.network.parameters())
-        if self.make_scheduler:
-            scheduler = self.make_scheduler(optimizer)
-            monitor = {"monitor": "val/loss"} if isinstance(scheduler, ReduceLROnPlateau) else {}
-            return [optimizer], [{"scheduler": scheduler, **monitor}]
+    def rate_schedule(self) -> Callable[[int], float]:
         self.trainer.fit_loop.setup_data()  # It counts the batches, as for `estimated_stepping_batches`.
         steps = math.ceil(self.trainer.num_training_batches / self.trainer.accumulate_grad_batches)
-        return [optimizer], [
-            {"scheduler": LambdaLR(optimizer, partial(_sawtooth, steps)), "interval": "step"}
-        ]
+        return partial(_sawtooth, steps)
 
 
 def _sawtooth(steps_per_epoch: int, step: int) -> float:

@@ -19,11 +19,13 @@ from cemt.models.head import Head
 from cemt.models.head_kinds import HEADS, choose_heads
 from cemt.models.origin import fingerprints, languages_of
 from cemt.models.requirements import check_plug_in_features, plug_in_features
+from cemt.neural.encoder_model import EncoderModel
+from cemt.ready_made import model_folder
 from cemt.resources import Encoder, Resources
 from cemt.resources.integrity import check_resources
 from cemt.saved import FolderKind, SavedFolder
 
-MODEL = FolderKind("model", 4, "the `model` folder of a run")
+MODEL = FolderKind("model", 5, "the `model` folder of a run")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +114,11 @@ class Model:
         }
         if encoder := self.resources.encoder:
             description["encoder"] = encoder.describe()
+        if network := self.resources.network:
+            description["network"] = network.describe()
         with MODEL.saving(folder, description) as temporary:
+            if network:
+                (temporary / "network.safetensors").write_bytes(safetensors.numpy.save(network.weights))
             (temporary / "weights.safetensors").write_bytes(
                 safetensors.numpy.save(tensors | {"trained_on": self.trained_on})
             )
@@ -123,8 +129,8 @@ class Model:
 
     @classmethod
     def load(cls, folder: File, device: str = "cpu") -> "Model":
-        """Open a saved folder. The device is for the model's encoder, if it has one."""
-        return MODEL.load(folder, partial(cls._read, device=device))
+        """Open a saved folder, or a ready-made model by its name. The device is for its encoder, if any."""
+        return MODEL.load(model_folder(folder), partial(cls._read, device=device))
 
     @classmethod
     def _read(cls, folder: SavedFolder, device: str) -> "Model":
@@ -144,6 +150,9 @@ class Model:
         resources = Resources.from_arrays(arrays, tokenizer)
         if named := description.get("encoder"):
             resources = replace(resources, encoder=Encoder.restore(named, tokenizer, device))
+        if named := description.get("network"):
+            weights = safetensors.numpy.load(checked("network.safetensors").read_bytes())
+            resources = replace(resources, network=EncoderModel.restore(named, weights, tokenizer, device))
         nist = NistWeights.from_arrays(counts) if counts else None
         check_resources(resources, nist)
         top, correctness, systems = (description[key] for key in ("top", "correctness", "systems"))

@@ -32,7 +32,7 @@ def _entropy(probabilities: np.ndarray) -> float:
 
 def lack_of_skill(head: Head, name: str) -> str | None:
     """Return a warning for the user, unless the head's sentence model did clearly better than guessing."""
-    if not (validation := head.validation):
+    if not (validation := head.validation) or not len(validation.correct):
         return None
     iroc, error = held_out_iroc(validation)
     values = validation.confidence

@@ -7,6 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from cemt.corpus.tokens import MARKUP
+from cemt.planting.usage import WordUsage
 
 _MIN_WORDS = 5  # words. Of fewer, a copy may be right and a half says little.
 _SOURCE_WORD = r"[\u3040-\u9fff]{2}|[^\W\d]\S*"  # Two characters of Chinese or Japanese count as one.
@@ -51,6 +52,7 @@ class Translation:
     text: str
     words: list[tuple[int, int]]  # where each starts and ends in the text, punctuation aside
     language: str | None  # without script or region
+    usage: WordUsage  # of all the translations that it came with
 
     def span(self, first: int, count: int) -> tuple[int, int]:
         """Return where `count` words start and end in the text, from the `first` on."""
@@ -99,7 +101,7 @@ def other_language(translation: Translation, other: Translation, rng: Random) ->
 
 
 def loop(translation: Translation, other: Translation, rng: Random) -> Edit | None:
-    space = _space(translation)
+    space = space_of(translation)
     count = min(rng.randint(1, 4) * (1 if space else 2), len(translation.words))
     start, end = translation.span(rng.randint(0, len(translation.words) - count), count)
     return Edit(end, end, (space + translation.text[start:end]) * rng.randint(3, 8))
@@ -149,7 +151,9 @@ def added_span(translation: Translation, other: Translation, rng: Random) -> Edi
     if len(other.words) < _MIN_WORDS:
         return None
     _, position = rng.choice(translation.words)
-    return Edit(position, position, _space(translation) + other.text[slice(*other.some_words(rng, 0.3, 0.8))])
+    return Edit(
+        position, position, space_of(translation) + other.text[slice(*other.some_words(rng, 0.3, 0.8))]
+    )
 
 
 def replaced_word(translation: Translation, other: Translation, rng: Random) -> Edit | None:
@@ -175,7 +179,7 @@ def _replaced(translation: Translation, other: Translation, rng: Random, *, name
     return Edit(*rng.choice(spans), rng.choice(words)) if spans and words else None
 
 
-def _space(translation: Translation) -> str:
+def space_of(translation: Translation) -> str:
     """Return what stands between the translation's words: nothing in a script without spaces."""
     return " " if len(translation.words) <= 2 * translation.text.count(" ") + 1 else ""
 

@@ -1,8 +1,10 @@
-"""A translation's findings as text, for a table's cell or a terminal."""
+"""A translation's findings and doubtful source words as text, for a table's cell or a terminal."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.ops.ragged import offsets_of
 from cemt.report.text import keys_of, on_one_line
 
 
@@ -12,6 +14,15 @@ def describe_findings(findings: pa.Array, separator: str = " ") -> pa.Array:
     labels = pc.if_else(flat.field("critical"), "Critical", "Hint")
     texts = pc.binary_join_element_wise(labels, " (", flat.field("kind"), "): ", flat.field("message"), "")
     return pc.binary_join(pa.LargeListArray.from_arrays(findings.offsets, on_one_line(texts)), separator)
+
+
+def rejected_words(lists: pa.Array) -> pa.Array:
+    """Join the words of each list that are not `ok` into one text."""
+    words = lists.flatten()
+    rejected = np.asarray(pc.invert(words.field("ok")).fill_null(False))
+    offsets = offsets_of(rejected)[offsets_of(lists.value_lengths().fill_null(0))]
+    texts = words.field("text").filter(rejected).cast(pa.string())
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, texts), " ")
 
 
 def listing(records: pa.RecordBatch) -> bytes:

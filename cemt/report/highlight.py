@@ -25,7 +25,7 @@ from cemt.levels import LEVELS
 from cemt.models.notices import Results
 from cemt.ops.ragged import Ragged
 from cemt.report.cells import DASH
-from cemt.report.findings import describe_findings
+from cemt.report.findings import describe_findings, rejected_words
 from cemt.report.pages import stream
 from cemt.report.text import keys_of, on_one_line, visible
 from cemt.saved import check_not_saved
@@ -95,7 +95,7 @@ def _doubts(records: pa.RecordBatch) -> np.ndarray:
 
 
 def marked_lines(estimator: Estimator, records: pa.RecordBatch, colour: bool) -> pa.Buffer:
-    """Return a line for each record of `with_thresholds`: its figure, marked text and any findings."""
+    """Return a line for each record of `with_thresholds`: its figure, marked text and any remarks."""
     texts = on_one_line(records["text"])
     doubts = _doubts(records)
     words = word_spans(records).take(doubts > 0)
@@ -105,9 +105,15 @@ def marked_lines(estimator: Estimator, records: pa.RecordBatch, colour: bool) ->
     marked = words.replace(texts, pc.binary_join_element_wise(before, words.read(texts), after, ""))
     if figures := _figures(estimator, records):
         marked = pc.binary_join_element_wise(figures, marked, "  ")
-    findings = describe_findings(records["findings"])
-    with_findings = pc.binary_join_element_wise(marked, findings, "  ← ")
-    return as_lines(pc.if_else(pc.equal(findings, ""), marked, with_findings))
+    marked = _with_remarks(marked, "  ← ", describe_findings(records["findings"]))
+    if "source_words" in records.schema.names:
+        source_words = on_one_line(rejected_words(records["source_words"]))
+        marked = _with_remarks(marked, "  ← Left out or mistranslated: ", source_words)
+    return as_lines(marked)
+
+
+def _with_remarks(lines: pa.Array, separator: str, remarks: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(remarks, ""), lines, pc.binary_join_element_wise(lines, remarks, separator))
 
 
 def page(estimator: Estimator, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cemt.apps.records import critical_kinds
 from cemt.corpus.result_columns import CHECK_COLUMNS, SCORE_COLUMNS
-from cemt.ops.ragged import offsets_of
-from cemt.report.findings import describe_findings
+from cemt.report.findings import describe_findings, rejected_words
 from cemt.report.text import keys_of
 
 _INPUT_COLUMNS = "id", "key", "rank", "system", "source", "text"
@@ -50,18 +47,9 @@ def _flat_columns(results: dict[str, pa.Array]) -> Iterator[tuple[str, pa.Array]
         if name == "findings":
             yield name, describe_findings(column)
         elif name == "source_words":
-            yield "doubtful_source_words", _rejected_words(column)
+            yield "doubtful_source_words", rejected_words(column)
         elif name != "words" and not (name == "p_correct" and "score" in results):
             yield name, column
-
-
-def _rejected_words(lists: pa.Array) -> pa.Array:
-    """Join the words of each list that are not `ok` into one text."""
-    words = lists.flatten()
-    rejected = np.asarray(pc.invert(words.field("ok")).fill_null(False))
-    offsets = offsets_of(rejected)[offsets_of(lists.value_lengths().fill_null(0))]
-    texts = words.field("text").filter(rejected).cast(pa.string())
-    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, texts), " ")
 
 
 def _beside_input_table(cells: pa.StructArray, results: dict[str, pa.Array]) -> pa.RecordBatch:

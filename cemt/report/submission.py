@@ -160,8 +160,14 @@ def open_submission(folder: File, model: Model, model_folder: File) -> Iterator[
         yield Submission(model, streams)
 
 
+def model_size(model: Model, folder: Path) -> tuple[int, int]:
+    """Return a saved model's bytes on disk and its number of parameters, without a pretrained encoder's."""
+    weights = [part.scorer.to_arrays() for part in model.richest.parts.values()]
+    weights += [network.weights] if (network := model.resources.network) else []
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return size, sum(array.size for arrays in weights for array in arrays.values())
+
+
 def _header(model: Model, model_folder: Path) -> bytes:
-    size = sum(path.stat().st_size for path in model_folder.rglob("*") if path.is_file())
-    scorers = (part.scorer for part in model.richest.parts.values())
-    parameters = sum(array.size for scorer in scorers for array in scorer.to_arrays().values())
+    size, parameters = model_size(model, model_folder)
     return f"{size}\n{parameters}\n1\n".encode()

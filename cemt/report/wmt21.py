@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from cemt.files.strings import as_lines
 from cemt.models import Model
+from cemt.report.submission import model_size
 
 # By level: the file's name and, for tags, the field that says whose they are.
 _FILES = {
@@ -25,8 +26,7 @@ def write_wmt21(
 
     `tops` has each level's rows of first hypotheses, and for words also their `text`.
     """
-    size, predictors = sum(path.stat().st_size for path in model_folder.iterdir()), model.richest.predictors
-    parameters = sum(array.size for part in predictors.values() for array in part.scorer.to_arrays().values())
+    (size, parameters), predictors = model_size(model, model_folder), model.richest.predictors
     for level, rows in tops.items():
         name, side = _FILES[level]
         if side:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from cemt.corpus import Bitext, Text, Tokenizer
 from cemt.files.arrays import Arrays, prefixed, unprefixed
+from cemt.neural.encoder_model import EncoderModel
 from cemt.resources.dictionary import Dictionary
 from cemt.resources.encoder import Encoder
 from cemt.resources.language_model import LanguageModel
@@ -28,6 +29,7 @@ class Resources:
     source_counts: NgramCounts | None = None
     wordnet: WordNet | None = None  # of the target language; supplied by the user
     encoder: Encoder | None = None  # pretrained; `to_arrays` leaves it out
+    network: EncoderModel | None = None  # trained by model=encoder; `to_arrays` leaves it out too
 
     @classmethod
     def fit(
@@ -50,8 +52,8 @@ class Resources:
         )
 
     def to_arrays(self) -> Arrays:
-        """Return all the resources but the encoder as named arrays, for saving."""
-        parts = vars(self) | {"encoder": None}
+        """Return all the resources but the encoder and the network as named arrays, for saving."""
+        parts = vars(self) | {"encoder": None, "network": None}
         return prefixed({name: part.to_arrays() for name, part in parts.items() if part})
 
     @classmethod

@@ -18,7 +18,7 @@ from cemt.corpus import Tokenizer
 from cemt.corpus.escapes import unescape
 from cemt.errors import InputError
 from cemt.files.arrays import Arrays
-from cemt.resources.pretrained import current_revision, load_pretrained, quiet
+from cemt.neural.pretrained import current_revision, load_pretrained, quiet
 
 _MAX_CHUNK_PIECES = 256  # encoded together; a longer text is split into several chunks
 _BATCH_PIECES = 1024  # in one forward pass

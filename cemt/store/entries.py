@@ -55,6 +55,11 @@ class Store:
         """Hash the functions and classes that make an entry, with all that they call, for use in its key."""
         return "" if self.is_temporary else self._code_keys(*code)
 
+    @property
+    def state_folder(self) -> Path:
+        """Where the states of pretrained encoders are cached, beside the entries."""
+        return self.folder / "encoder-states"
+
     def path(self, key: str) -> Path:
         """Return the file of an entry, whether it exists or not."""
         name = digest(key, _store_version())
@@ -81,7 +86,8 @@ class Store:
             with suppress(FileNotFoundError):
                 size += file.stat().st_size
                 count += file == entry
-        return count, size
+        caches = list(self.state_folder.glob("*.sqlite"))
+        return count + len(caches), size + sum(file.stat().st_size for file in caches)
 
     def clear(self) -> None:
         """Delete what a store wrote, and nothing else. An entry that a job is making stays."""
@@ -89,6 +95,8 @@ class Store:
             with suppress(Timeout), (lock := _lock(entry)).acquire(blocking=False):
                 file.unlink(missing_ok=True)
                 Path(lock.lock_file).unlink(missing_ok=True)
+        for file in self.state_folder.glob("*.sqlite"):
+            file.unlink(missing_ok=True)
 
     def _files(self) -> Iterator[tuple[Path, Path]]:
         """Yield each entry, lock and temporary file, with the entry that it belongs to."""

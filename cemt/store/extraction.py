@@ -57,9 +57,11 @@ class Extraction:
         return {feature.name: columns[feature.name] for feature in features}
 
     def _stored_encoding(self, key: Sequence[object], make: Callable[[], Arrays]) -> Arrays:
-        """Return the encoder's work on a batch, which all levels share."""
+        """Return the work of the encoder or the network on a batch, which all levels share."""
         store = self.shard_range.data.store
-        return store.entry(digest(*key, store.code_key(type(self.plan.encoder))), make)
+        return store.entry(
+            digest(*key, store.code_key(type(self.plan.encoder), type(self.plan.network))), make
+        )
 
     def _features(self, family: Family) -> list[Feature]:
         return family.features(self.inputs.score_names, self.inputs.word_score_names)
@@ -77,9 +79,9 @@ class Extraction:
             sorted(family.uses & self.inputs.present),
             bool((family.needs | family.uses) & NAMED_SCORES) and list(self.inputs.score_names),
         ]
-        if "encoder" in family.needs:
-            encoder = required(self.plan.encoder)
-            parts += [encoder.fingerprint, data.store.code_key(type(encoder))]
+        for name in sorted(family.needs & {"encoder", "network"}):
+            pretrained = required(getattr(self.plan, name))
+            parts += [pretrained.fingerprint, data.store.code_key(type(pretrained))]
         if "resources" in family.needs:
             lists = data.lists_of(self.shard_range.shards)
             used, set_of_list = np.unique(self.plan.resource_set_of[lists], return_inverse=True)
@@ -120,7 +122,7 @@ class Extraction:
             part = batch if len(lists) == len(batch) else batch.take(lists)
             hypotheses = batch.lists.token_indices(lists)
             resources = self.plan.resource_sets[n].make() if needs_resources else Resources()
-            resources = replace(resources, encoder=self.plan.encoder)
+            resources = replace(resources, encoder=self.plan.encoder, network=self.plan.network)
             context = Context(
                 part, resources, self.inputs, self.shard_range.data.device, self._stored_encoding
             )

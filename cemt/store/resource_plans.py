@@ -14,6 +14,7 @@ from cemt.errors import InputError
 from cemt.files.arrays import writable
 from cemt.files.digests import PinnedFiles, file_digest
 from cemt.files.paths import File
+from cemt.neural.encoder_model import EncoderModel
 from cemt.resources import Encoder, LanguageModel, Resources, WordNet
 from cemt.resources.arpa import read_arpa
 from cemt.resources.wordnet import database_files
@@ -41,13 +42,13 @@ class ResourcePlan:
     resource_sets: Sequence[ResourceSet]  # The first is for new sentences, and is saved with the model.
     resource_set_of: np.ndarray  # for each list
     encoder: Encoder | None = None
+    network: EncoderModel | None = None
 
     @classmethod
     def of(cls, resources: Resources, lists: int) -> "ResourcePlan":
         """Plan to use the same resources, such as a saved model's, for so many lists."""
-        return cls(
-            [ResourceSet("fixed", "fixed", lambda: resources)], np.zeros(lists, np.int64), resources.encoder
-        )
+        fixed = ResourceSet("fixed", "fixed", lambda: resources)
+        return cls([fixed], np.zeros(lists, np.int64), resources.encoder, resources.network)
 
 
 class ResourcePlanner:

@@ -17,6 +17,8 @@ from cemt.errors import InputError
 from cemt.features import Inputs, Selection
 from cemt.features.registry import check_patterns
 from cemt.labels import Conventions
+from cemt.models import Model
+from cemt.neural.encoder_model import EncoderModel
 from cemt.ops import resolve_device
 from cemt.resources import Encoder
 from cemt.resources.direction import check_direction
@@ -26,6 +28,7 @@ from cemt.training.config import Config
 from cemt.training.corpora import StoredCorpus, shared_inputs, store_corpora, with_z_scores
 from cemt.training.heads import HeadInputs, check_alike, heads_of_lists, possible_heads
 from cemt.training.level_choice import choose_levels
+from cemt.training.saved_networks import as_resource, model_with_network
 from cemt.training.splitting import splits_of
 
 _WORDS_TO_IDENTIFY = 6_000
@@ -41,6 +44,12 @@ class Fold:
     several_corpora: Mapping[str, np.ndarray] = field(
         default_factory=dict
     )  # each one's mask of lists, if several
+
+    def with_network(self, network: EncoderModel) -> "Fold":
+        """Return the fold with the network that was trained on it, whose outputs are then features."""
+        return replace(
+            self, examples=replace(self.examples, plan=replace(self.examples.plan, network=network))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +75,7 @@ class RunData:
     head_of: np.ndarray  # for each list, the index of the head that judges it
     folds: list[Fold]  # the saved model's is last
     measured_on: dict[str, str]  # for each level that is tested: `test`, or `val` if the test data are blind
+    start: Model | None = None  # the saved model that `model.from` names
 
     @property
     def languages(self) -> Languages:
@@ -92,6 +102,8 @@ def prepare(config: Config) -> RunData:
     check_patterns(patterns)
     if config.resources.wordnet:
         database_files(config.resources.wordnet)
+    start = model_with_network("model.from", getattr(config.model, "from", None), config.device)
+    lender = model_with_network("resources.network", config.resources.network, config.device)
     corpora, tokenizer = store_corpora(config, store)
     inputs = shared_inputs(corpora)
     check_patterns(patterns, inputs.score_names, inputs.word_score_names)
@@ -123,15 +135,22 @@ def prepare(config: Config) -> RunData:
         if resources.encoder and "encoder" in used
         else None
     )
-    samples = {"word": config.data.word_sample, "sentence": config.data.sentence_sample}
+    network = (
+        as_resource(lender, dataset, splits[""].train, tokenizer) if lender and "network" in used else None
+    )
+    word_sample = config.data.word_sample
+    samples = {
+        "word": word_sample,
+        "sentence": word_sample if config.trains_network else config.data.sentence_sample,
+    }
     masks = {part.corpus.name: part.lists for part in parts} if len(parts) > 1 else {}
     folds = []
     for name, split in splits.items():
-        plan = replace(planner.plan(split.train, split.val), encoder=encoder)
+        plan = replace(planner.plan(split.train, split.val), encoder=encoder, network=network)
         folds.append(Fold(name, split, Examples(dataset, inputs, plan, tested, samples, config.seed), masks))
     _check_languages(parts, folds[-1] if "resources" in used else None)
     head_of = heads_of_lists(heads, inputs, dataset.shards)
-    return RunData(dataset, parts, tokenizer, inputs, selections, heads, head_of, folds, measured_on)
+    return RunData(dataset, parts, tokenizer, inputs, selections, heads, head_of, folds, measured_on, start)
 
 
 def _joined(

@@ -21,7 +21,7 @@ def extract_as_job(config: Config) -> None:
 
 def extract_as_rank(config: Config, data: RunData) -> None:
     """Extract this rank's part, if there are several. One process extracts features as it needs them."""
-    if (ranks := world_size(config.trainer)) > 1:
+    if (ranks := world_size(config.trainer)) > 1 and not config.trains_network:
         _extract(config, data, rank(), ranks)
 
 

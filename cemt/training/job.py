@@ -51,7 +51,8 @@ def _check_ignored(config: Config, overrides: Sequence[str], in_sweep: bool) -> 
     """Refuse a key of another model. In a sweep it may be for other jobs, and a trainer's may be a habit."""
     keys = [override.partition("=")[0].lstrip("+") for override in overrides]
     if ignored := config.ignored(".".join(key.split(".")[:2]) for key in keys):
-        message = f"model={config.model.kind} does not use {' or '.join(ignored)}."
+        model = f"model={config.model.kind}" + " with model.from" * bool(getattr(config.model, "from", None))
+        message = f"{model} does not use {' or '.join(ignored)}."
         if not in_sweep and any(key.startswith("model.") for key in ignored):
             raise InputError(f"{message} Leave it out, or choose another model.")
         say(message)

@@ -5,7 +5,8 @@ import numpy as np
 from cemt.console import say
 from cemt.corpus import Label
 from cemt.errors import InputError
-from cemt.features import Inputs, Selection, select
+from cemt.features import GROUPS, Inputs, Selection, select
+from cemt.features.inputs import RESOURCES
 from cemt.levels import LEVELS, SENTENCE, WORD
 from cemt.store import Dataset
 from cemt.training.config import Config
@@ -15,7 +16,12 @@ from cemt.training.run_plugins import is_offered
 
 def select_features(config: Config, inputs: Inputs, level: str, group: str) -> Selection:
     """Return the features of a group that the config chooses and that the inputs and resources allow."""
-    resources = {"resources", *(name for name in ("wordnet", "encoder") if getattr(config.resources, name))}
+    if config.trains_network:
+        return _features_of_network(config, inputs, level, group)
+    resources = {
+        "resources",
+        *(name for name in RESOURCES - {"resources"} if getattr(config.resources, name)),
+    }
     selection = select(
         level, inputs, group, config.features.include, config.features.exclude, resources=resources
     )
@@ -23,6 +29,20 @@ def select_features(config: Config, inputs: Inputs, level: str, group: str) -> S
         feature for feature in selection.features if is_offered(feature.family, config.plugins)
     ]
     return selection
+
+
+def _features_of_network(config: Config, inputs: Inputs, level: str, group: str) -> Selection:
+    """Return what `model=encoder` reads: its network's outputs, and the chosen scores of the system."""
+    outputs = select(level, inputs, include=["network_*"], resources={"network"})
+    chosen = select(level, inputs, group, config.features.include, config.features.exclude).features
+    outputs.features = [feature for feature in outputs.features if not feature.family.is_plugin]
+    if outputs.features:
+        outputs.features += [
+            feature
+            for feature in chosen
+            if GROUPS["base"](feature.family) and is_offered(feature.family, config.plugins)
+        ]
+    return outputs
 
 
 def why_empty(selection: Selection, level: str, group: str) -> str:

@@ -21,6 +21,7 @@ from cemt.study.experiments import run_study
 from cemt.training.config import Config
 from cemt.training.data import Fold, RunData, prepare
 from cemt.training.detectors import fit_detectors
+from cemt.training.encoder.fit import fit_network
 from cemt.training.extraction_jobs import extract_as_rank
 from cemt.training.fit import Fitted, fit_heads
 from cemt.training.folder import METRICS, scratch
@@ -28,9 +29,12 @@ from cemt.training.heads import HeadInputs
 from cemt.training.lightning.devices import rank
 from cemt.training.ranker import fit_ranker
 from cemt.training.results import write_json, write_results
+from cemt.training.saved_networks import with_parts_of
 from cemt.training.testing import predictions, validation_of
 
 FittedHeads = Mapping[HeadInputs, Mapping[str, Fitted]]  # by head and level
+
+_NETWORK_SLOWNESS = 5  # A model with an encoder is tested on so many times fewer planted errors.
 
 
 def run(config: Config, folder: Path) -> None:
@@ -55,6 +59,8 @@ def _train(config: Config, data: RunData, page: Path) -> None:
     folder = page.parent
     test = _Test(config, data, folder) if rank() == 0 else None
     for fold in data.folds:
+        if config.trains_network:
+            fold = fold.with_network(fit_network(config, data, fold, folder))
         fitted = _fit_heads(config, data, fold, folder)
         detectors = fit_detectors(config, data, fold, fitted[data.heads[0]], folder)
         if test:
@@ -62,6 +68,7 @@ def _train(config: Config, data: RunData, page: Path) -> None:
             test.add(fold, model, fitted)
     if test:
         model = _completed(model, data, fitted)
+        model = with_parts_of(data.start, model) if data.start else model
         model.save(folder / "model")
         write_results(config, data, fitted[data.heads[0]], test.rows, test.planted, model, page)
 
@@ -98,6 +105,7 @@ class _Test:
     def _plant(self, model: Model, lists: np.ndarray) -> None:
         dataset, seed = self.data.dataset, self.config.seed
         words = MOST_WORDS // (self.config.data.folds or 1) // len(self.data.parts)
+        words //= _NETWORK_SLOWNESS if model.resources.network else 1
         for part in self.data.parts:
             estimator = Estimator(model, dataset.device, checker=part.checker)
             self.planted.add(estimator, dataset, dataset.sample(lists & part.lists, words, seed), seed)
@@ -143,7 +151,7 @@ def _assemble(
         correctness,
         data.inputs,
         heads,
-        replace(resources, encoder=plan.encoder if "encoder" in used else None),
+        replace(resources, encoder=plan.encoder if "encoder" in used else None, network=plan.network),
         data.dataset.nist_weights if "nist" in measures else None,
         trained_on=np.unique(sources[fold.split.train]),
         systems=system_names(first_corpus.files()["train"].systems),

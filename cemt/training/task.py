@@ -86,6 +86,23 @@ class Task:
         """Return each row's score, standardised by the training data."""
         return (table.labels[self.measure] - self.moments[0]) / self.moments[1]
 
+    def margins(self, table: Table) -> np.ndarray:
+        """Return how far each row's score is on the correct side of the threshold, in standard deviations."""
+        return self._margins(table.labels[self.measure])
+
+    def score_of_margin(self, margin: float) -> float:
+        """Return the score that has one of the `margins`."""
+        assert self.threshold
+        return self.threshold.value + margin * self._signed_deviation
+
+    @property
+    def _signed_deviation(self) -> float:
+        return self.moments[1] * (-1 if SENTENCE_MEASURES[self.measure].lower_is_better else 1)
+
+    def _margins(self, scores: np.ndarray) -> np.ndarray:
+        assert self.threshold
+        return (scores - self.threshold.value) / self._signed_deviation
+
     @cached_property
     def prior(self) -> float:
         """The share of correct rows in training."""
@@ -154,20 +171,14 @@ class Task:
         """
         if not (self.threshold and self.smoothing):
             return self.labels(table)
-        return sigmoid(self._margins(table.labels[self.measure]) + self._shift)
-
-    def _margins(self, scores: np.ndarray) -> np.ndarray:
-        """Return how far scores are on the correct side of the threshold, in units of the smoothing."""
-        assert self.threshold
-        sign = -1 if SENTENCE_MEASURES[self.measure].lower_is_better else 1
-        return (scores - self.threshold.value) * sign / (self.smoothing * self.moments[1])
+        return sigmoid(self.margins(table) / self.smoothing + self._shift)
 
     @cached_property
     def _shift(self) -> float:
         """The shift of the margins at which smoothing keeps the share of correct rows, by bisection."""
         scores = self._histogram
         low, high = -30.0, 30.0
-        margins = self._margins(scores.values)
+        margins = self._margins(scores.values) / self.smoothing
         for _ in range(20):
             shift = (low + high) / 2
             low, high = (shift, high) if scores.mean(sigmoid(margins + shift)) < self.prior else (low, shift)

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from cemt import InputError
+from cemt.neural.pretrained import torch_device
 from cemt.ops import devices, resolve_device
-from cemt.resources.pretrained import torch_device
 from cemt.training import config
 from cemt.training.lightning.devices import resolved
 from support.paths import ROOT

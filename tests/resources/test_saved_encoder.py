@@ -53,7 +53,7 @@ def publish(tmp_path, monkeypatch):
 @pytest.fixture
 def pretend_gpu(monkeypatch):
     """Accept the device cuda, but leave the network on the CPU."""
-    monkeypatch.setattr("cemt.resources.pretrained.torch_device", lambda device: device)
+    monkeypatch.setattr("cemt.neural.pretrained.torch_device", lambda device: device)
     monkeypatch.setattr(BertModel, "to", lambda model, device: model)
 
 

@@ -156,7 +156,7 @@ def test_no_row_has_seen_its_own_reference(tmp_path, write, bitext):
     ("file", "damage", "message"),
     [
         ("resources.arrow", lambda data: data[:-9], "damaged: resources.arrow"),
-        ("model.json", lambda data: data.replace(b'"format": 4', b'"format": 5'), "format 5"),
+        ("model.json", lambda data: data.replace(b'"format": 5', b'"format": 6'), "format 6"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(trained, tmp_path, file, damage, message):

@@ -14,7 +14,7 @@ from cemt.levels import LEVELS, SENTENCE, WORD
 from cemt.planting import KINDS, LEARNED
 from cemt.training.config.data import Data, ResourceFiles
 from cemt.training.config.labels import Correctness
-from cemt.training.config.model import ModelConfig
+from cemt.training.config.model import EncoderConfig, ModelConfig
 from cemt.training.config.values import NOT_A_KEY, as_strings, check_choice, check_range
 
 _LEVEL_GROUPS = {"both": (SENTENCE.name, WORD.name), "all": tuple(LEVELS)}
@@ -114,6 +114,12 @@ class Config:
         check_range("seed", self.seed, 0, 2**32 - 1)
         if self.study and self.features.group != "all":
             raise InputError("experiment=paper compares the groups itself. Narrow it with features.exclude.")
+        if self.trains_network and (self.study or self.extraction.only or self.resources.network):
+            raise InputError(
+                "model=encoder trains the network that its features come from, so it goes with none of "
+                "experiment=paper, extraction=only and resources.network. "
+                "To go on from a trained network, give model.from."
+            )
         self.plugins = as_strings(self.plugins)
         self.callbacks = {name: keys for name, keys in self.callbacks.items() if keys is not None}
         for name, keys in self.callbacks.items():
@@ -125,6 +131,11 @@ class Config:
         """The levels that are asked for, in the order of `LEVELS`."""
         named = {level for name in as_strings(self.level) for level in _LEVEL_GROUPS.get(name, [name])}
         return tuple(level for level in LEVELS if level in named)
+
+    @property
+    def trains_network(self) -> bool:
+        """Whether the model is a network over an encoder, which is trained before features are made."""
+        return isinstance(self.model, EncoderConfig)
 
     @property
     def pools_words(self) -> bool:
@@ -147,7 +158,10 @@ class Config:
         model = self.model
         unread = {f"model.{key}" for key in model.other_keys}
         unread |= set() if model.is_network else {"trainer.max_epochs", "trainer.patience"}
-        unread |= set() if model.has_detectors else {"planted.share", "planted.kinds"}
+        if isinstance(model, EncoderConfig):
+            unread |= {"planted.kinds", *(f"model.{key}" for key in model.SHAPE_KEYS if model.start)}
+        elif not model.has_detectors:
+            unread |= {"planted.share", "planted.kinds"}
         unread |= {"model.label_smoothing"} if getattr(model, "regression", False) else set()
         return [key for key in keys if key in unread and not self.study]
 

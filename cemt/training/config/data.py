@@ -13,6 +13,7 @@ from cemt.corpus.judgements import Judgements
 from cemt.corpus.subwords import SUBWORDS
 from cemt.endings import format_named
 from cemt.errors import InputError
+from cemt.ready_made import READY_MADE
 from cemt.training.config.values import as_strings, check_choice, check_range
 
 SPLITS = "train", "val", "test"
@@ -192,8 +193,13 @@ class ResourceFiles:
     lm: str | None = None
     wordnet: str | None = None  # a folder
     encoder: str | None = None  # a Hugging Face model's name or folder
+    network: str | None = None  # a saved model that model=encoder trained, or `multilingual`
 
     def __post_init__(self) -> None:
+        if self.encoder in READY_MADE:
+            raise InputError(
+                f"{self.encoder} is a model of cemt's. Give it as resources.network={self.encoder}."
+            )
         self.bitext = as_strings(self.bitext)
         if len(self.bitext) not in (0, 2):
             raise InputError(

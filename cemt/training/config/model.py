@@ -7,6 +7,7 @@ from omegaconf import MISSING, OmegaConf
 
 from cemt.errors import InputError
 from cemt.levels import LEVELS
+from cemt.planting import ALL_KINDS
 from cemt.training.config.values import NOT_A_KEY, as_strings, check_choice, check_range
 
 M = TypeVar("M", bound="ModelConfig")
@@ -63,31 +64,40 @@ class NaiveBayesConfig(ModelConfig):
 
 
 @dataclass(eq=False)
-class MLPConfig(ModelConfig):
+class GradientConfig(ModelConfig):
+    """The keys of the models that Lightning trains."""
+
+    regression: bool = False  # whether sentences get their score predicted, and not whether they are correct
+    optimizer: Any = "adam"  # a key of OPTIMIZERS, or a `_target_` with its arguments
+    scheduler: Any = None  # a `_target_` with its arguments
+
+    is_network: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not _has_target(self.optimizer):
+            check_choice("model.optimizer", str(self.optimizer), [*OPTIMIZERS, "{_target_: …}"])
+        if self.scheduler is not None and not _has_target(self.scheduler):
+            raise InputError("model.scheduler needs a class, as in +model.scheduler._target_=my_module.Mine.")
+
+
+@dataclass(eq=False)
+class MLPConfig(GradientConfig):
     """An MLP at each level."""
 
     kind: str = "mlp"
     learner: str = "cemt.training.learners.networks.learn_networks"
     hidden: int = 20
-    regression: bool = False  # whether sentences get their score predicted, and not whether they are correct
-    optimizer: Any = "adam"  # a key of OPTIMIZERS, or a `_target_` with its arguments
     learning_rate: float = 0.01
-    scheduler: Any = None  # a `_target_` with its arguments
     batch_size: int | None = None  # in rows, of all ranks together
     batches_per_epoch: int = 24  # sets the batch size if that is not given, within 64 and 8,192 rows
     regularisation: float = 1.0  # scales the L2 penalty, which also falls as the sources grow in number
     label_smoothing: float = 0.3  # for sentences, in standard deviations of the score; 0 trains on 0s and 1s
     pool_words: bool = True  # whether a sentence network also sees the word model's probabilities
 
-    is_network: ClassVar[bool] = True
-
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("model.hidden", self.hidden, 0)
-        if not _has_target(self.optimizer):
-            check_choice("model.optimizer", str(self.optimizer), [*OPTIMIZERS, "{_target_: …}"])
-        if self.scheduler is not None and not _has_target(self.scheduler):
-            raise InputError("model.scheduler needs a class, as in +model.scheduler._target_=my_module.Mine.")
         check_range("model.learning_rate", self.learning_rate, 1e-8, 10)
         check_range("model.regularisation", self.regularisation, 0)
         check_range("model.label_smoothing", self.label_smoothing, 0, 2)
@@ -125,6 +135,87 @@ class NetworkConfig(MLPConfig):
         return self.network if level in self.levels else None
 
 
+# `from` is a keyword, so no class statement can declare this key.
+_FromKey: Any = dataclass(eq=False)(
+    type(
+        "_FromKey",
+        (),
+        {"__annotations__": {"from": str | None}, "from": field(default=None, init=False, repr=False)},
+    )
+)
+# By kind, the share of the correct translations that get that error, if they allow it.
+_PLANTED = {
+    "other_line": 0.1,
+    "half_missing": 0.08,
+    "dropped_span": 0.15,
+    "added_span": 0.1,
+    "replaced_word": 0.1,
+    "replaced_name": 0.25,
+    "changed_number": 0.1,
+    "lost_negation": 1.0,
+    "added_negation": 0.25,
+    "opposite_word": 0.5,
+    "fitting_word": 0.35,
+    "dropped_word": 0.6,
+    "added_word": 0.35,
+    "foreign_word": 0.12,
+    "shuffled": 0.05,
+}
+
+
+@dataclass(eq=False)
+class EncoderConfig(_FromKey, GradientConfig):
+    """A network over a pretrained multilingual encoder. `from` names a saved one to go on from."""
+
+    kind: str = "encoder"
+    learner: str = "cemt.training.learners.encoder.learn_over_network"
+    encoder: str = "sentence-transformers/LaBSE"  # on the Hugging Face hub, or a folder
+    revision: str | None = None  # a commit on the hub; by default the latest
+    layers: list[int] | None = None  # whose states are compared; by default at 1/2 and 3/4 of the depth
+    hidden: int = 128
+    depth: int = 2
+    dropout: float = 0.15
+    tuning: str = "frozen"  # or `adapters`, or `whole`
+    adapted_layers: int = 3  # up to the last of `layers`
+    adapter_rank: int = 16
+    optimizer: Any = "adamw"
+    learning_rate: float | None = None  # by default a lower one with `from`
+    encoder_learning_rate: float = 2e-5  # for the encoder's own weights, under `whole`
+    batch_pieces: int = 2048  # of all ranks together
+    planted: dict[str, float] = field(default_factory=_PLANTED.copy)
+    planted_sentences: int = 12_000  # the most correct translations that errors are planted in
+    phrase_share: float = 0.7  # of those, the share that a short phrase is taken from as well
+
+    has_detectors: ClassVar[bool] = False  # The network learns the planted errors itself.
+    SHAPE_KEYS: ClassVar = "encoder", "revision", "layers", "hidden", "depth"  # A saved network has its own.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("model.tuning", self.tuning, ("frozen", "adapters", "whole"))
+        for key in "hidden", "depth", "adapted_layers", "adapter_rank", "batch_pieces":
+            check_range(f"model.{key}", getattr(self, key), 1)
+        if self.hidden % 4:
+            raise InputError(
+                f"model.hidden must be a multiple of 4, the heads of attention, not {self.hidden}."
+            )
+        for key in "learning_rate", "encoder_learning_rate":
+            check_range(f"model.{key}", getattr(self, key), 1e-8, 10)
+        for key in "dropout", "phrase_share":
+            check_range(f"model.{key}", getattr(self, key), 0, 1)
+        check_range("model.planted_sentences", self.planted_sentences, 0)
+        self.layers = sorted(set(self.layers or ())) or None
+        for layer in self.layers or ():
+            check_range("model.layers", layer, 0)
+        for kind, share in self.planted.items():
+            check_choice("A kind under model.planted", kind, ALL_KINDS)
+            check_range(f"model.planted.{kind}", share, 0, 1)
+
+    @property
+    def start(self) -> str | None:
+        """The value of `from`."""
+        return getattr(self, "from")
+
+
 def _has_target(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("_target_"), str)
 
@@ -135,5 +226,6 @@ MODEL_SCHEMAS: dict[str, type[ModelConfig]] = {
     "naive_bayes_schema": NaiveBayesConfig,
     "mlp_schema": MLPConfig,
     "network_schema": NetworkConfig,
+    "encoder_schema": EncoderConfig,
 }
 MODEL_KEYS = {key.name for schema in MODEL_SCHEMAS.values() for key in fields(schema)}

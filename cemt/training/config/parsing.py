@@ -132,6 +132,7 @@ def _explain(error: BaseException) -> str:
         "logger.",
         "callbacks.",
         "model.network.",
+        "model.planted.",
         "model.optimizer.",
         "model.scheduler.",
         "data.sets.",

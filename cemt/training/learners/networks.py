@@ -27,13 +27,14 @@ from cemt.models.torch_network import TorchNetwork, build_network
 from cemt.store import Table
 from cemt.store.entries import digest
 from cemt.store.random_cache import RowFiles
-from cemt.training.config.model import OPTIMIZERS, MLPConfig
+from cemt.training.config.model import MLPConfig
 from cemt.training.cross_priors import CrossPriors
 from cemt.training.folder import scratch
 from cemt.training.learners import Learned
 from cemt.training.lightning.data_module import RowsDataModule
 from cemt.training.lightning.devices import from_first_rank, rank
-from cemt.training.lightning.targets import build, import_target
+from cemt.training.lightning.optimizers import optimizer_and_scheduler
+from cemt.training.lightning.targets import import_target
 from cemt.training.lightning.trainer import Fitter
 from cemt.training.spec import ModelSpec, TrainingData
 from cemt.training.task import Task
@@ -199,17 +200,12 @@ def _module(
         penalties = {"weight": penalty * shares, "output": penalty}
     else:
         penalties = {name: penalty for name, weights in network.named_parameters() if weights.ndim > 1}
-    optimizer = settings.optimizer
-    if isinstance(optimizer, str):
-        # A fused optimiser is quicker, but Lightning cannot clip its gradients under mixed precision.
-        fused = "gradient_clip_val" not in fitter.config.trainer.other_keys
-        optimizer = {"_target_": OPTIMIZERS[optimizer], "fused": fused}
+    fused = "gradient_clip_val" not in fitter.config.trainer.other_keys
     return (Regressor if regression else Classifier)(
         network,
         [tasks.index(spec.task) for spec in specs],
         penalties,
-        partial(build, "model.optimizer", optimizer, lr=settings.learning_rate),
-        settings.scheduler and partial(build, "model.scheduler", settings.scheduler),
+        *optimizer_and_scheduler(settings, settings.learning_rate, fused=fused),
     )
 
 

@@ -16,7 +16,7 @@ from torch import distributed
 
 from cemt.console import say
 from cemt.errors import InputError
-from cemt.resources.pretrained import torch_gpu_problem
+from cemt.neural.pretrained import torch_gpu_problem
 from cemt.training.config import TrainerConfig
 
 T = TypeVar("T")
@@ -104,6 +104,12 @@ def cluster_environment(settings: TrainerConfig) -> ClusterEnvironment:
 def rank() -> int:
     """Return this process' rank, which is 0 in a run of one process."""
     return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def wait_for_ranks() -> None:
+    """Return once every rank has called this."""
+    if distributed.is_initialized():
+        distributed.barrier()
 
 
 def from_first_rank(make: Callable[[], T]) -> T:

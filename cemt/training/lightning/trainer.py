@@ -10,13 +10,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Callback, LightningDataModule, Trainer
 from pytorch_lightning.callbacks import EarlyStopping
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from cemt.console import progress, say
 from cemt.errors import InputError
-from cemt.models.lightning import NetworkModule
+from cemt.models.lightning import FittedModule
 from cemt.models.torch_network import suitable_threads
 from cemt.training.config import Config
 from cemt.training.folder import checkpoints
@@ -27,7 +27,6 @@ from cemt.training.lightning.callbacks import (
     ResumeCheckpoint,
     epochs_in_checkpoint,
 )
-from cemt.training.lightning.data_module import RowsDataModule
 from cemt.training.lightning.devices import cluster_environment, from_first_rank, world_size
 from cemt.training.lightning.loggers import make_logger
 from cemt.training.lightning.targets import build
@@ -58,7 +57,7 @@ class Fitter:
     log_name: str | None = None
 
     def fit(
-        self, module: NetworkModule, data: RowsDataModule, key: str, tolerance: float, title: str
+        self, module: FittedModule, data: LightningDataModule, key: str, tolerance: float, title: str
     ) -> list[int]:
         """Train the module, leave it with its best weights, and return each output's best epoch.
 
@@ -75,7 +74,7 @@ class Fitter:
             if self.config.trainer.other_keys.get("enable_checkpointing", True):
                 callbacks.append(ResumeCheckpoint(checkpoint))
             try:
-                monitor = LOWEST_LOSSES if len(module.target_columns) > 1 else "val/loss"
+                monitor = LOWEST_LOSSES if len(module.val_loss_names) > 1 else "val/loss"
                 self.trainer(callbacks, monitor).fit(
                     module, datamodule=data, ckpt_path=checkpoint if epochs_done else None, weights_only=True
                 )
