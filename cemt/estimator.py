@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 
 import numpy as np
@@ -22,6 +22,7 @@ from cemt.levels import LEVELS, SENTENCE, WORD, Level
 from cemt.models import HEADS, Head, Model
 from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device
+from cemt.ops.runs import runs_of_size
 from cemt.resources.direction import check_direction
 
 _WORDS_PER_STEP = 3000
@@ -283,12 +284,25 @@ class Estimator:
         """Return one head's outputs for some of the hypotheses of the context's batch, or for all."""
         batch = context.batch
 
+        @cache
+        def wanted_context() -> Context:
+            """A network takes long, so it is not shown the rest of each list."""
+            if hypotheses is None:
+                return context
+            return replace(context, batch=_only(batch, np.isin(np.arange(len(batch.texts)), hypotheses)))
+
         def columns_of(level: str) -> Columns:
             features = head.features(level, ranked=ranked)
             if batch.source is None:  # A head whose own features need no source reads an input without one.
                 features = [feature for feature in features if "source" not in feature.family.needs]
             rows = None if hypotheses is None else LEVELS[level].rows(batch).token_indices(hypotheses)
-            return extract(context, features, rows)
+            by_network = [feature for feature in features if feature.family.needs == {"network", "source"}]
+            others = (
+                [feature for feature in features if feature not in by_network] if by_network else features
+            )
+            return extract(context, others, rows) | (
+                extract(wanted_context(), by_network) if by_network else {}
+            )
 
         outputs = head.predict(
             columns_of, critical, ranked=ranked, watch=partial(self.notices.of_range, batch)
@@ -307,8 +321,8 @@ def _for_each_row(output: str, critical: Critical, values: np.ndarray) -> np.nda
 
 def _in_short_steps(batch: Batch) -> Iterator[Batch]:
     """Split a batch into parts that take an encoder seconds, so that results stream and Ctrl-C works."""
-    starts = np.unique(batch.list_words.offsets[:-1] // _WORDS_PER_STEP, return_index=True)[1]
-    return map(batch.take, np.split(np.arange(len(batch)), starts[1:]))
+    runs = runs_of_size(batch.list_words.lengths + 1, _WORDS_PER_STEP)
+    return (batch.take(np.arange(run.start, run.stop)) for run in runs)
 
 
 def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:

@@ -29,8 +29,8 @@ _FIRST_ONLY = (
 )
 _NO_HELD_OUT = (
     "A bound on precision needs labelled sentences of your own: other people's promise nothing about your "
-    "text. Run `cemt evaluate MODEL … --recalibrate NEW_MODEL` on a few hundred, and filter with the new "
-    "model. Without labels, give --threshold or --least."
+    "text. Run `cemt evaluate MODEL … --recalibrate NEW_MODEL` on a few hundred, with the --threshold of "
+    "your ratings, and filter with the new model. Without labels, give --threshold or --least."
 )
 _MORE_DATA = (
     "For more held-out sentences, train with a larger data.val, or run "

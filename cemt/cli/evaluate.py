@@ -32,6 +32,18 @@ def evaluate(
         list[str] | None,
         Option(metavar="FILE", help="OK or BAD for each source word. Repeat it for several systems."),
     ] = None,
+    measure: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="Judge sentences by this, such as hter or human, and not as the model does."
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            metavar="SCORE", help="The rating or score from which a sentence is correct, if not the model's."
+        ),
+    ] = None,
     recalibrate: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also save a new model here, calibrated on these data.")
     ] = None,
@@ -59,7 +71,7 @@ def evaluate(
     from cemt.console import say, track
     from cemt.corpus.judgements import Judgements, offered_labels, read_judged
     from cemt.estimator import Estimator
-    from cemt.evaluation.labelled import check_labels, unseen
+    from cemt.evaluation.labelled import check_labels, redefined, unseen
     from cemt.evaluation.new_data import evaluation_of
     from cemt.evaluation.recalibration import recalibrated
     from cemt.levels import LEVELS
@@ -72,7 +84,12 @@ def evaluate(
     judgements = Judgements(tuple(scores or ()), tuple(tags or ()), tuple(source_tags or ()))
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     # Its notices come with the figures.
-    estimator = Estimator(estimator.model, estimator.device, checker=estimator.checker, quiet=True)
+    estimator = Estimator(
+        redefined(estimator.model, measure, threshold),
+        estimator.device,
+        checker=estimator.checker,
+        quiet=True,
+    )
     output = None if str(output) == "-" else output
     _check_outputs(model, output, recalibrate)
     check_labels(estimator.model, offered_labels(files, judgements))

@@ -14,7 +14,7 @@ from cemt.corpus.lists import is_list, is_number
 from cemt.endings import format_of
 from cemt.errors import InputError
 from cemt.estimator import Estimator
-from cemt.evaluation.labelled import LabelledData, unseen
+from cemt.evaluation.labelled import LabelledData, redefined, unseen
 from cemt.evaluation.new_data import evaluation_of
 from cemt.evaluation.recalibration import recalibrated
 from cemt.files.atomic import atomic_open
@@ -34,6 +34,8 @@ def evaluate(
     scores: Sequence[float | None] | None = None,
     tags: Tags | None = None,
     source_tags: Tags | None = None,
+    measure: str | None = None,
+    threshold: float | None = None,
     report: File | None = None,
 ) -> dict[str, Any]:
     """Measure the model on labelled translations, and return its figures as in a run's `metrics.json`.
@@ -45,12 +47,15 @@ def evaluate(
         scores: a rating of each source's first hypothesis, for a model of ratings.
         tags: for each source's first hypothesis, its words' tags, as in "OK BAD OK".
         source_tags: the same for the words of each source, where BAD means left out or mistranslated.
+        measure, threshold: what makes a sentence correct, if not the model's definition: a sentence measure
+            such as "hter" or "human", and the score from which it is.
         report: where to write the report's page.
     """
     if report:
         check_not_saved(report)
         format_of(report, "html")
     estimator = estimator.for_new_call()
+    estimator.model = redefined(estimator.model, measure, threshold)
     with _labelled(estimator, sources, hypotheses, references, scores, tags, source_tags) as labelled:
         evaluation = evaluation_of(estimator, labelled, labelled.data.store.folder)
     if report:
@@ -68,12 +73,15 @@ def recalibrate(
     scores: Sequence[float | None] | None = None,
     tags: Tags | None = None,
     source_tags: Tags | None = None,
+    measure: str | None = None,
+    threshold: float | None = None,
 ) -> Estimator:
     """Return a new estimator, whose probabilities and bound on precision are fitted to these sentences.
 
     The arguments are those of `evaluate`. Keep the result with its `save`.
     """
     estimator = estimator.for_new_call()
+    estimator.model = redefined(estimator.model, measure, threshold)
     with _labelled(estimator, sources, hypotheses, references, scores, tags, source_tags) as labelled:
         return Estimator(recalibrated(estimator, labelled), estimator.device)
 

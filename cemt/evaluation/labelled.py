@@ -1,8 +1,9 @@
 """New translations, labelled by a saved model's definitions of correctness."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +15,8 @@ from cemt.errors import InputError
 from cemt.estimator import Estimator
 from cemt.evaluation.predictions import prediction_rows, row_keys
 from cemt.features.registry import Columns
-from cemt.labels import Conventions, Threshold, can_judge, is_missing, label, needed_by
-from cemt.levels import LEVELS
+from cemt.labels import SENTENCE_MEASURES, Conventions, Threshold, can_judge, is_missing, label, needed_by
+from cemt.levels import LEVELS, SENTENCE
 from cemt.models import Head, Model
 from cemt.store import Dataset, spool
 
@@ -31,8 +32,28 @@ def check_labels(model: Model, offered: Label) -> None:
         in_words = " ".join(definition["definition"] for definition in definitions)
         raise InputError(
             f"The input has no labels for this model. {in_words} "
-            f"Give {' or '.join(options)}, or name a table's column with --column."
+            f"Give {' or '.join(options)}, or name a table's column with --column. "
+            "To judge sentences by other labels, give --measure and --threshold."
         )
+
+
+def redefined(model: Model, measure: str | None, threshold: float | None) -> Model:
+    """Return the model with another definition of a correct sentence, for labels on the user's own scale."""
+    if measure is None and threshold is None:
+        return model
+    if not (predictor := model.richest.predictors.get(SENTENCE.name)):
+        raise InputError("--measure and --threshold are for sentences, and this model judges words alone.")
+    old = model.correctness[SENTENCE.name]
+    # NIST needs the weights that training counted, and a regressor's score is that of its own measure.
+    choices = [name for name in SENTENCE_MEASURES if predictor.calibration and name != "nist"]
+    choices = list(dict.fromkeys([*choices, old["measure"]]))
+    if (measure := measure or old["measure"]) not in choices:
+        raise InputError(f"For this model, --measure must be one of {', '.join(choices)}, not {measure!r}.")
+    if threshold is None or not math.isfinite(threshold):
+        raise InputError("Give with --threshold the score from which a sentence is correct, as a number.")
+    definition = f"A sentence is correct if {Threshold(measure, threshold)}."
+    new = old | {"measure": measure, "threshold": float(threshold), "definition": definition}
+    return replace(model, correctness={**model.correctness, SENTENCE.name: new})
 
 
 @dataclass(frozen=True, eq=False)

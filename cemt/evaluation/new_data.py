@@ -12,7 +12,7 @@ from cemt.estimator import Estimator
 from cemt.evaluation.figures import measure
 from cemt.evaluation.held_out import HeldOut
 from cemt.evaluation.labelled import LabelledData
-from cemt.evaluation.planted import MOST_WORDS, PlantedTest
+from cemt.evaluation.planted import PlantedTest, most_words
 from cemt.evaluation.predictions import write_predictions
 from cemt.evaluation.samples import choose_samples
 from cemt.report.notices import skill_notices
@@ -96,5 +96,7 @@ def _test_planted_errors(estimator: Estimator, labelled: LabelledData) -> dict[s
     plainest_head = list(model.heads.values())[-1]
     readable = [model.inputs.offered(batch, plainest_head.used) for _, batch in labelled.batches()]
     test = PlantedTest()
-    test.add(estimator, data, data.sample(np.concatenate(readable), MOST_WORDS, _SEED), _SEED)
+    test.add(
+        estimator, data, data.sample(np.concatenate(readable), most_words(estimator.model), _SEED), _SEED
+    )
     return test.table()

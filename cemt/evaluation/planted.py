@@ -10,11 +10,16 @@ import pyarrow as pa
 
 from cemt.corpus import Batch
 from cemt.estimator import Estimator
+from cemt.models import Model
 from cemt.planting import KINDS, REAL, Planted, plant
 from cemt.store import Dataset
 
-MOST_WORDS = 8_000  # of the test translations that errors are planted in
 _LIST_LENGTH = 10  # for a model that reads nothing but lists
+
+
+def most_words(model: Model) -> int:
+    """Return how many words of test translations to plant errors in. An encoder takes long over each copy."""
+    return 1_600 if model.resources.network else 8_000
 
 
 @dataclass

@@ -142,6 +142,8 @@ def _recalibrated_head(head: Head, predictions: dict[str, pa.Table], labelled: L
                 f"{'Every' if labels[0].as_py() else 'No'} {LEVELS[level].noun} of the input is correct, "
                 f"so there is nothing to calibrate on. {labelled.model.correctness[level]['definition']} "
                 "Check that the labels fit the hypotheses."
+                + " For scores on another scale, give --threshold."
+                * (not LEVELS[level].has_tags)
             )
         predictors[level], rescaled_rows[level] = _rescaled(predictors[level], rows)
     validation = head.validation

@@ -32,7 +32,7 @@ class PassageBatch(NamedTuple):
         """Where there is a piece, and no padding."""
         return self.is_source | self.is_target
 
-    def to(self, device: str) -> "PassageBatch":
+    def to(self, device: torch.device) -> "PassageBatch":
         return PassageBatch(*(tensor.to(device) for tensor in self))
 
 

@@ -6,6 +6,7 @@ scoring a few sentences, and it pads its batches.
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -38,11 +39,15 @@ def attend_unpadded(joined: Tensor, heads: int, runs: Sequence[tuple[int, int]])
 
 
 class BertLayer(nn.Module):
-    """A Transformer layer that normalises after each residual sum. Its `linears` may be replaced."""
+    """A Transformer layer that normalises after each residual sum."""
 
     def __init__(self, linears: Mapping[str, nn.Module], norms: Sequence[nn.Module], heads: int) -> None:
         super().__init__()
         self.linears, self.norms, self.heads = nn.ModuleDict(linears), nn.ModuleList(norms), heads
+
+    def replace_linears(self, convert: Callable[[Any], nn.Module]) -> None:
+        """Put in place of each `nn.Linear` what a function makes of it."""
+        self.linears.update({name: convert(linear) for name, linear in self.linears.items()})
 
     def forward(self, states: Tensor, attention: Attention) -> Tensor:
         linears = self.linears

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,8 +33,11 @@ class EncoderFiles:
         """Find or download the encoder that a name stands for now, and note its commit and fingerprint."""
         if Path(name).expanduser().is_dir():
             files = cls(str(Path(name).expanduser().resolve()))
+        elif re.fullmatch("[0-9a-f]{40}", revision or ""):  # A copy of a commit needs no connection.
+            files = cls(name, revision)
         else:
-            files = cls(name, _from_hub(name, revision).name)
+            folder = _from_hub(name, revision)
+            return cls(name, folder.name, _fingerprint(folder))
         return replace(files, fingerprint=_fingerprint(files.folder))
 
     def describe(self) -> dict[str, str | None]:
@@ -43,7 +47,7 @@ class EncoderFiles:
     @cached_property
     def folder(self) -> Path:
         """The folder that holds the files, once they are known to be the right ones."""
-        if self.fingerprint and (copy := os.environ.get(FOLDER_VARIABLE)):
+        if (self.fingerprint or self.revision) and (copy := os.environ.get(FOLDER_VARIABLE)):
             folder, remedy = Path(copy).expanduser(), f"Correct {FOLDER_VARIABLE}, or unset it."
         else:
             folder = _from_hub(self.name, self.revision) if self.revision else Path(self.name)
@@ -72,7 +76,7 @@ def _from_hub(name: str, revision: str | None) -> Path:
         weights = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS, revision=revision))
         size = decimal(weights.size or 0)
         say(f"Downloading the encoder {name} from Hugging Face, {size}. This happens once.")
-        paths = [hub.hf_hub_download(name, file, revision=revision or weights.commit_hash) for file in _FILES]
+        paths = [hub.hf_hub_download(name, file, revision=revision) for file in _FILES]
     except Exception as error:  # The hub's client and its HTTP library raise many unrelated types.
         command = f"hf download {name} {' '.join(_FILES)}" + f" --revision {revision}" * bool(revision)
         use = f"set {FOLDER_VARIABLE}=FOLDER" if revision else "give that folder in place of the name"

@@ -39,6 +39,17 @@ class EncoderModel:
     cache_folder: Path | None = None
     _lock: Lock = field(default_factory=Lock, repr=False)
 
+    def __reduce__(self) -> tuple:
+        """Pickle the fields alone. The copy loads its encoder anew."""
+        return type(self), (
+            self.encoder,
+            self.arguments,
+            self.weights,
+            self.words,
+            self.device,
+            self.cache_folder,
+        )
+
     def judge(self, sources: pa.Array, translations: pa.Array) -> Arrays:
         """Judge each translation of its source.
 
@@ -56,10 +67,10 @@ class EncoderModel:
         from cemt.neural.pretrained import torch_device
         from cemt.neural.state_cache import StateCache
 
-        network, device = self.network(), torch_device(self.device)
-        encoder = FrozenEncoder(self.encoder, network.state_layers, device)
+        network = self.network()
+        encoder = FrozenEncoder(self.encoder, network.state_layers, torch_device(self.device))
         encode = StateCache(encoder, self.cache_folder) if self.cache_folder else encoder
-        return Judge(network, encoder.tokenizer, encode, device)
+        return Judge(network, encoder.tokenizer, encode, encoder.device)
 
     def network(self, **changes: Any) -> "QualityNetwork":
         """Build the trained network. Changed arguments may add parts to it, which are then untrained."""

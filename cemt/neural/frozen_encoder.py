@@ -1,5 +1,6 @@
 """Running a frozen encoder over sentences."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import groupby
@@ -7,26 +8,32 @@ from itertools import groupby
 import numpy as np
 import torch
 
+from cemt.errors import InputError
 from cemt.neural.bert import BertFiles, BertLayer, attend_unpadded
 from cemt.neural.encoder_files import EncoderFiles
 from cemt.neural.int8 import Int8Linear, has_int8, row_scales
 from cemt.neural.pieces import PieceTokenizer
+from cemt.ops.runs import runs_of_size
 
+_PRECISION_VARIABLE = "CEMT_PRECISION"
 _BATCH_PIECES = {"cpu": 768, "cuda": 16_384}  # On a CPU, a batch's states should stay in the cache.
 
 
 def precision_for(device: str) -> str:
-    """Return the fastest of `int8`, `bfloat16` and `float32` that a device computes in."""
+    """Return the fastest of `int8`, `bfloat16` and `float32` that a device has, unless the user names one."""
     if device == "cpu":
-        return "int8" if has_int8() else "float32"
-    return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
+        choices = ["int8"] * has_int8() + ["float32", "bfloat16"]
+    else:
+        choices = ["bfloat16"] * torch.cuda.is_bf16_supported(including_emulation=False) + ["float32"]
+    if (precision := os.environ.get(_PRECISION_VARIABLE) or choices[0]) not in choices:
+        raise InputError(f"On this device, {_PRECISION_VARIABLE} must be one of {', '.join(choices)}.")
+    return precision
 
 
 def by_size(sizes: np.ndarray, total: int) -> list[list[int]]:
     """Return the indices of items in order of size, as batches whose sizes sum to about `total`."""
     order = np.argsort(sizes, kind="stable")
-    starts = np.unique(sizes[order].cumsum() // total, return_index=True)[1]
-    return [batch.tolist() for batch in np.split(order, starts)[1:]]
+    return [order[run].tolist() for run in runs_of_size(sizes[order], total)]
 
 
 class FrozenEncoder:
@@ -39,7 +46,10 @@ class FrozenEncoder:
     def __init__(
         self, files: EncoderFiles, layers: Sequence[int], device: str = "cpu", precision: str | None = None
     ) -> None:
-        self.files, self.layers, self.device = files, list(layers), device
+        self.files, self.layers = files, list(layers)
+        self.device = torch.empty(
+            0, device=device
+        ).device  # with its number, as each thread has its own default
         self.precision = precision or precision_for(device)
         self.bert = BertFiles(files.folder)
         self.dtype = np.dtype(
@@ -57,13 +67,13 @@ class FrozenEncoder:
 
     def _converted(self, layer: BertLayer) -> BertLayer:
         if self.precision == "int8":
-            layer.linears.update({name: Int8Linear(linear) for name, linear in layer.linears.items()})
+            layer.replace_linears(Int8Linear)
         return layer.to(self.device, self._float_type)
 
     def __call__(self, sentences: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Return the states of each sentence, given the ids of its pieces."""
         states: dict[int, np.ndarray] = {}
-        for batch in by_size(np.array([len(ids) for ids in sentences]), _BATCH_PIECES[self.device]):
+        for batch in by_size(np.array([len(ids) for ids in sentences]), _BATCH_PIECES[self.device.type]):
             states.update(zip(batch, self._encode([sentences[index] for index in batch]), strict=True))
         return [states[index] for index in range(len(sentences))]
 

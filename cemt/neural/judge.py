@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from cemt.corpus import Tokenizer
@@ -14,6 +15,7 @@ from cemt.neural.frozen_encoder import by_size
 from cemt.neural.network import Judgement, QualityNetwork
 from cemt.neural.pieces import Pieces, PieceTokenizer
 from cemt.ops.ragged import Ragged
+from cemt.ops.runs import runs_of_size
 
 _BLOCK_CHARACTERS = 60_000  # of the pairs whose states are in memory at once
 _BATCH_PIECES = {"cpu": 1024, "cuda": 32_768}
@@ -27,11 +29,11 @@ def pieces_of(texts: Sequence[str], tokenizer: PieceTokenizer) -> dict[str, Piec
 
 
 @torch.inference_mode()
-def judge_pairs(network: QualityNetwork, pairs: Sequence[Pair], device: str = "cpu") -> Judgement:
+def judge_pairs(network: QualityNetwork, pairs: Sequence[Pair], device: torch.device) -> Judgement:
     """Return the judgement of each pair, and those of the pieces of all sources and translations in turn."""
     passages = PairPassages(pairs)
     of_passages, of_pieces = torch.empty(2, len(passages.sizes)), torch.empty(2, passages.offsets[-1])
-    for rows in by_size(passages.sizes, _BATCH_PIECES[device]):
+    for rows in by_size(passages.sizes, _BATCH_PIECES[device.type]):
         batch = passages.batch(rows)
         judgement = network(batch.to(device))
         of_passages[:, rows] = torch.stack(judgement[:2]).cpu()
@@ -44,7 +46,7 @@ class Judge:
     """A network that is ready to score, with its encoder."""
 
     def __init__(
-        self, network: QualityNetwork, tokenizer: PieceTokenizer, encode: Encode, device: str
+        self, network: QualityNetwork, tokenizer: PieceTokenizer, encode: Encode, device: torch.device
     ) -> None:
         self.network, self.tokenizer, self.encode, self.device = (
             network.to(device).eval(),
@@ -55,15 +57,9 @@ class Judge:
 
     def __call__(self, sources: pa.Array, translations: pa.Array, tokenizer: Tokenizer) -> Arrays:
         """Return the arrays of `EncoderModel.judge`."""
-        sizes = [
-            len(source) + len(text)
-            for source, text in zip(sources.to_pylist(), translations.to_pylist(), strict=True)
-        ]
-        starts = np.unique(np.cumsum(sizes) // _BLOCK_CHARACTERS, return_index=True)[1].tolist()
-        blocks = [
-            self._judge_block(sources[start:end], translations[start:end], tokenizer)
-            for start, end in zip(starts, [*starts[1:], len(sizes)], strict=True)
-        ]
+        sizes = np.asarray(pc.add(pc.utf8_length(sources), pc.utf8_length(translations)))
+        runs = runs_of_size(sizes, _BLOCK_CHARACTERS)
+        blocks = [self._judge_block(sources[run], translations[run], tokenizer) for run in runs]
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
     def _judge_block(self, sources: pa.Array, translations: pa.Array, tokenizer: Tokenizer) -> Arrays:

@@ -97,7 +97,7 @@ class QualityNetwork(nn.Module):
 
     def standardise_like(self, batch: PassageBatch) -> None:
         """Take the states' means and deviations from a sample, or a few dimensions would rule the cosines."""
-        states = (batch.values * batch.scales)[batch.mask][:, self.compared]
+        states = (batch.values[batch.mask] * batch.scales[batch.mask])[:, self.compared]
         self.mean, self.deviation = states.mean(0), states.std(0).clamp(min=1e-3)
 
     def trained_weights(self) -> Arrays:

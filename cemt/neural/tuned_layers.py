@@ -15,12 +15,12 @@ class Adapter(nn.Module):
     def __init__(self, frozen: nn.Linear, rank: int) -> None:
         super().__init__()
         self.frozen = frozen
-        self.down = nn.Linear(frozen.in_features, rank, bias=False)
-        self.up = nn.Linear(rank, frozen.out_features, bias=False)
-        nn.init.zeros_(self.up.weight)
+        self.narrow = nn.Linear(frozen.in_features, rank, bias=False)
+        self.widen = nn.Linear(rank, frozen.out_features, bias=False)
+        nn.init.zeros_(self.widen.weight)
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.frozen(states) + self.up(self.down(states))
+        return self.frozen(states) + self.widen(self.narrow(states))
 
 
 class TunedLayers(nn.Module):
@@ -37,7 +37,7 @@ class TunedLayers(nn.Module):
         layers = [bert.layer(number) for number in range(first + 1, last + 1)]
         for layer in layers:
             if rank:
-                layer.linears.update({name: Adapter(linear, rank) for name, linear in layer.linears.items()})
+                layer.replace_linears(partial(Adapter, rank=rank))
             else:
                 layer.requires_grad_()
         self.layers = nn.ModuleList(layers)

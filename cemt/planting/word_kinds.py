@@ -27,7 +27,7 @@ _ENGLISH_PAST = r"\b(?<!(?:is|are|was|were|been|be|has|have|had|[Tt]he|an?|most)
 @cache
 def _opposites(language: str | None) -> dict[str, list[str]]:
     """Return the words that each listed word of a language excludes."""
-    opposites = defaultdict(list)
+    opposites: dict[str, list[str]] = defaultdict(list)
     for line in Path(__file__).with_name("opposites.txt").read_text("utf-8").splitlines():
         code, *groups = line.split()
         for words in (group.split("/") for group in groups if code == language):
@@ -50,8 +50,12 @@ def _opposites_of(word: str, translation: Translation) -> list[str]:
     return listed.get(word) or [other for other in derived if other in known]
 
 
+def _replacing(match: regex.Match, new: str) -> Edit:
+    return Edit(match.start(), match.end(), new)
+
+
 def _in_place_of(word: regex.Match, new: str) -> Edit:
-    return Edit(*word.span(), new[0].upper() + new[1:] if word[0][0].isupper() else new)
+    return _replacing(word, new[0].upper() + new[1:] if word[0][0].isupper() else new)
 
 
 def opposite_word(translation: Translation, other: Translation, rng: Random) -> Edit | None:
@@ -95,11 +99,11 @@ def added_negation(translation: Translation, other: Translation, rng: Random) ->
     if translation.language not in _NEGATING:
         return None
     pattern, negation = _NEGATING[translation.language]
-    edits = [Edit(*place.span(), negation) for place in regex.finditer(pattern, translation.text)]
+    edits = [_replacing(place, negation) for place in regex.finditer(pattern, translation.text)]
     for verb in regex.finditer(_ENGLISH_PAST, translation.text) if translation.language == "en" else ():
         infinitive = max(verb["stem"], verb["stem"] + "e", key=translation.usage.counts.__getitem__)
         if infinitive in translation.usage.counts:
-            edits.append(Edit(*verb.span(), rng.choice(["did not ", "didn't "]) + infinitive))
+            edits.append(_replacing(verb, rng.choice(["did not ", "didn't "]) + infinitive))
     return rng.choice(edits) if edits else None
 
 
@@ -110,7 +114,7 @@ def foreign_word(translation: Translation, other: Translation, rng: Random) -> E
         for word in WORD.findall(translation.source)
         if len(word.encode()) >= 5 and not word[0].isupper() and word not in translation.usage.counts
     ]
-    return Edit(*rng.choice(words).span(), rng.choice(foreign)) if words and foreign else None
+    return _replacing(rng.choice(words), rng.choice(foreign)) if words and foreign else None
 
 
 def shuffled(translation: Translation, other: Translation, rng: Random) -> Edit | None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from cemt.corpus import Label
 from cemt.features import Columns, Feature, Inputs
 from cemt.levels import LEVELS, WORD
 from cemt.ops import Ragged
+from cemt.ops.runs import runs_of_size
 from cemt.store.dataset import Dataset
 from cemt.store.extraction import Extraction
 from cemt.store.resource_plans import ResourcePlan
@@ -92,9 +92,8 @@ class Examples:
         """Ranges of shards, with about as many rows each whatever the depth of the lists."""
         data = self.data
         shares = np.where(self.whole, 1, np.minimum(1 + self.samples[WORD.sample], self.sizes) / data.sizes)
-        row_counts = np.cumsum(self.sizes + data.words * shares)[[lists.stop - 1 for lists in data.slices]]
-        starts = np.unique(row_counts // _RANGE_ROWS, return_index=True)[1].tolist()
-        return [range(*ends) for ends in pairwise([*starts, len(row_counts)])]
+        rows = np.add.reduceat(self.sizes + data.words * shares, [lists.start for lists in data.slices])
+        return [range(shards.start, shards.stop) for shards in runs_of_size(rows, _RANGE_ROWS)]
 
     def tables(
         self,

@@ -28,7 +28,7 @@ from cemt.training.config import Config
 from cemt.training.corpora import StoredCorpus, shared_inputs, store_corpora, with_z_scores
 from cemt.training.heads import HeadInputs, check_alike, heads_of_lists, possible_heads
 from cemt.training.level_choice import choose_levels
-from cemt.training.saved_networks import as_resource, model_with_network
+from cemt.training.saved_networks import model_with_network, warn_if_seen
 from cemt.training.splitting import splits_of
 
 _WORDS_TO_IDENTIFY = 6_000
@@ -103,7 +103,7 @@ def prepare(config: Config) -> RunData:
     if config.resources.wordnet:
         database_files(config.resources.wordnet)
     start = model_with_network("model.from", getattr(config.model, "from", None), config.device)
-    lender = model_with_network("resources.network", config.resources.network, config.device)
+    feature_model = model_with_network("resources.network", config.resources.network, config.device)
     corpora, tokenizer = store_corpora(config, store)
     inputs = shared_inputs(corpora)
     check_patterns(patterns, inputs.score_names, inputs.word_score_names)
@@ -135,9 +135,14 @@ def prepare(config: Config) -> RunData:
         if resources.encoder and "encoder" in used
         else None
     )
-    network = (
-        as_resource(lender, dataset, splits[""].train, tokenizer) if lender and "network" in used else None
-    )
+    network = None
+    if feature_model and feature_model.resources.network and "network" in used:
+        network = replace(feature_model.resources.network, words=tokenizer)
+        warn_if_seen(
+            feature_model, dataset, splits[""].train, "training data, so it will be relied on too much"
+        )
+    if start:
+        warn_if_seen(start, dataset, splits[""].val | tested, "held-out data, whose figures are too good")
     word_sample = config.data.word_sample
     samples = {
         "word": word_sample,

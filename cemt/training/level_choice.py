@@ -7,6 +7,7 @@ from cemt.corpus import Label
 from cemt.errors import InputError
 from cemt.features import GROUPS, Inputs, Selection, select
 from cemt.features.inputs import RESOURCES
+from cemt.features.network import LOGIT
 from cemt.levels import LEVELS, SENTENCE, WORD
 from cemt.store import Dataset
 from cemt.training.config import Config
@@ -33,7 +34,10 @@ def select_features(config: Config, inputs: Inputs, level: str, group: str) -> S
 
 def _features_of_network(config: Config, inputs: Inputs, level: str, group: str) -> Selection:
     """Return what `model=encoder` reads: its network's outputs, and the chosen scores of the system."""
-    outputs = select(level, inputs, include=["network_*"], resources={"network"})
+    # A classifier is not given the parts of the logit. It could undo the doubts, which matter more than the
+    # validation data show.
+    names = "network_*" if getattr(config.model, "regression", False) else LOGIT
+    outputs = select(level, inputs, include=[names], resources={"network"})
     chosen = select(level, inputs, group, config.features.include, config.features.exclude).features
     outputs.features = [feature for feature in outputs.features if not feature.family.is_plugin]
     if outputs.features:

@@ -11,7 +11,7 @@ from cemt.console import say
 from cemt.errors import InputError
 from cemt.estimator import Estimator
 from cemt.evaluation.held_out import HeldOut
-from cemt.evaluation.planted import MOST_WORDS, PlantedTest
+from cemt.evaluation.planted import PlantedTest, most_words
 from cemt.labels import needs_aligner
 from cemt.levels import LEVELS, SENTENCE
 from cemt.models import Head, Model, Predictor
@@ -29,12 +29,10 @@ from cemt.training.heads import HeadInputs
 from cemt.training.lightning.devices import rank
 from cemt.training.ranker import fit_ranker
 from cemt.training.results import write_json, write_results
-from cemt.training.saved_networks import with_parts_of
+from cemt.training.saved_networks import with_untrained_levels
 from cemt.training.testing import predictions, validation_of
 
 FittedHeads = Mapping[HeadInputs, Mapping[str, Fitted]]  # by head and level
-
-_NETWORK_SLOWNESS = 5  # A model with an encoder is tested on so many times fewer planted errors.
 
 
 def run(config: Config, folder: Path) -> None:
@@ -68,7 +66,7 @@ def _train(config: Config, data: RunData, page: Path) -> None:
             test.add(fold, model, fitted)
     if test:
         model = _completed(model, data, fitted)
-        model = with_parts_of(data.start, model) if data.start else model
+        model = with_untrained_levels(data.start, model) if data.start else model
         model.save(folder / "model")
         write_results(config, data, fitted[data.heads[0]], test.rows, test.planted, model, page)
 
@@ -104,8 +102,7 @@ class _Test:
 
     def _plant(self, model: Model, lists: np.ndarray) -> None:
         dataset, seed = self.data.dataset, self.config.seed
-        words = MOST_WORDS // (self.config.data.folds or 1) // len(self.data.parts)
-        words //= _NETWORK_SLOWNESS if model.resources.network else 1
+        words = most_words(model) // (self.config.data.folds or 1) // len(self.data.parts)
         for part in self.data.parts:
             estimator = Estimator(model, dataset.device, checker=part.checker)
             self.planted.add(estimator, dataset, dataset.sample(lists & part.lists, words, seed), seed)

@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from cemt.console import say
-from cemt.corpus import Tokenizer
 from cemt.errors import InputError
-from cemt.levels import LEVELS
+from cemt.labels import needs_aligner
+from cemt.levels import SENTENCE
 from cemt.models import Model
 from cemt.models.head import Validation
-from cemt.neural.encoder_model import EncoderModel
 from cemt.store import Dataset
 
-_MANY = 0.2  # the share of the training sentences from which it matters that a network knows them
+_MANY = 0.05  # the share of sentences from which it matters that a network knows them
 
 
 def model_with_network(key: str, name: str | None, device: str) -> Model | None:
@@ -28,19 +27,14 @@ def model_with_network(key: str, name: str | None, device: str) -> Model | None:
     return model
 
 
-def as_resource(model: Model, dataset: Dataset, train: np.ndarray, words: Tokenizer) -> EncoderModel:
-    """Return a model's network, to give features to a data set whose text is cut into these `words`."""
-    assert model.resources.network
+def warn_if_seen(model: Model, dataset: Dataset, lists: np.ndarray, what: str) -> None:
+    """Say so if a model was trained on many of a mask of lists. `what` names those, and the consequence."""
     seen = np.concatenate([model.has_seen(shard.batch()) for shard in dataset.shards])
-    if (share := seen[train].mean()) > _MANY:
-        say(
-            f"resources.network was trained on {share:.0%} of these training sentences, and is too sure of "
-            "them, so the new model will rely on it too much. Train on other sentences."
-        )
-    return replace(model.resources.network, words=words, cache_folder=dataset.store.state_folder)
+    if (share := seen[lists].mean()) > _MANY:
+        say(f"The saved network was trained on {share:.0%} of the {what}.")
 
 
-def with_parts_of(start: Model, model: Model) -> Model:
+def with_untrained_levels(start: Model, model: Model) -> Model:
     """Complete a model that went on from `start` with the levels that its own data had no labels for.
 
     The network has kept its outputs at those levels, so their calibration still holds.
@@ -52,18 +46,21 @@ def with_parts_of(start: Model, model: Model) -> Model:
         if level not in model.correctness
         and all("network" in feature.family.needs for feature in predictor.features)
     }
-    no_sentences = (
-        Validation(np.empty(0), np.empty(0)) if not all(LEVELS[level].has_tags for level in kept) else None
-    )
+    no_sentences = Validation(np.empty(0), np.empty(0)) if SENTENCE.name in kept else None
     heads = {
         name: replace(
             head, predictors={**head.predictors, **kept}, validation=head.validation or no_sentences
         )
         for name, head in model.heads.items()
     }
+    resources = model.resources  # The labels of a kept level may need `start`'s dictionaries or NIST weights.
+    if not resources.forward and any(needs_aligner(start.correctness[level]["measure"]) for level in kept):
+        resources = replace(start.resources, network=resources.network)
     return replace(
         model,
         heads=heads,
+        resources=resources,
+        nist_weights=model.nist_weights if SENTENCE.name in model.correctness else start.nist_weights,
         correctness={**model.correctness, **{level: start.correctness[level] for level in kept}},
         trained_on=np.union1d(model.trained_on, start.trained_on),
     )

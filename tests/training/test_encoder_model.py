@@ -1,6 +1,7 @@
 """`model=encoder` over a tiny encoder, in a world where a wrong noun is the only error."""
 
 import json
+import pickle
 import shutil
 from random import Random
 
@@ -10,6 +11,7 @@ import pytest
 from pytorch_lightning import Callback
 
 import cemt
+from cemt.neural.encoder_model import EncoderModel
 from cemt.training.config.parsing import config_of
 from support.bilingual import LABELS, NOUNS, bilingual_encoder, encoder_settings, labelled, sentence
 from support.paths import FIXTURES
@@ -127,7 +129,7 @@ def test_tuned_layers_are_trained_and_saved(run, tmp_path, tuning, own_weights):
     weights = tuned.estimator.model.resources.network.weights
     assert np.abs(weights["tuned.output.weight"]).max() > 0
     assert any("tuned.layers" in name and "norms" in name for name in weights) == own_weights
-    assert own_weights or np.abs(weights["tuned.layers.0.linears.up.up.weight"]).max() > 0
+    assert own_weights or np.abs(weights["tuned.layers.0.linears.up.widen.weight"]).max() > 0
     assert_finds_the_wrong_noun(tuned.estimator)
     with pytest.raises(cemt.InputError, match=f"Go on with model.tuning={tuning}"):
         train(
@@ -216,3 +218,31 @@ def test_what_cannot_be_gone_on_from_is_refused(run, tmp_path):
         train(tmp_path, labelled(80, 0), "model=encoder", f"model.from={FIXTURES}/format-4/gru")
     with pytest.raises(cemt.InputError, match=r"with model\.from does not use model\.hidden"):
         train(tmp_path, labelled(80, 0), "model=encoder", f"model.from={run.folder}/model", "model.hidden=8")
+
+
+def test_recalibrating_on_post_edits_gives_a_bound_on_precision(run, tmp_path):
+    records = labelled(400, 4)
+    file = jsonl(tmp_path / "in.jsonl", [record | with_labels([record])[0] for record in records])
+    command = "evaluate", run.folder / "model", "--hypotheses", file, "--recalibrate", tmp_path / "new"
+    assert cli(*command) == 1
+    assert cli(*command, "--measure", "hter", "--threshold", 0.01) == 0
+    estimator = pickle.loads(pickle.dumps(cemt.load(tmp_path / "new")))
+    decisions = cemt.filter(estimator, [SOURCE] * 2, [RIGHT, WRONG], precision=0.9)
+    assert decisions[0].p_correct > 0.5 and not decisions[1].accept
+    assert "HTER is at most 0.01" in estimator.model.correctness["sentence"]["definition"]
+
+
+def test_a_model_of_lists_shows_the_network_only_the_hypotheses_that_are_asked_for(
+    run, tmp_path, monkeypatch
+):
+    records = labelled(120, 5)
+    for record in records:
+        record["hypotheses"] = [record["hypotheses"][0]["text"], record["references"][0], WRONG]
+    keys = f"resources.network={run.folder}/model", "features.include=[network_*,list_*]", "planted.share=0"
+    estimator = train(tmp_path, records, *keys, "model.heads=richest", "trainer.max_epochs=1").estimator
+    lists, judged, judge = [[RIGHT, WRONG], [WRONG, RIGHT]], [], EncoderModel.judge
+    firsts = estimator.score([SOURCE] * 2, lists, all=True)[::2]
+    monkeypatch.setattr(EncoderModel, "judge", lambda *given: judged.append(len(given[2])) or judge(*given))
+    alone = estimator.score([SOURCE] * 2, lists)
+    assert judged == [2] and alone[0].head == "list"
+    assert [result.p_correct for result in alone] == pytest.approx([r.p_correct for r in firsts], abs=1e-4)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from cemt.console import say, track
 from cemt.errors import InputError
-from cemt.models import Model
 from cemt.neural.bert import BertFiles
 from cemt.neural.encoder_files import EncoderFiles
 from cemt.neural.encoder_model import EncoderModel
@@ -44,14 +44,14 @@ def fit_network(config: Config, data: RunData, fold: Fold, folder: Path) -> Enco
     tasks = [Task.of(config, fold, level) for level in data.selections]
     for task in tasks:
         task.check()
-    start = data.start and data.start.resources.network
+    start = data.start.resources.network if data.start else None
     files = (
         start.encoder
         if start
         else from_first_rank(partial(EncoderFiles.open, settings.encoder, settings.revision))
     )
     bert = BertFiles(files.folder)
-    arguments = _arguments(settings, bert, data.start)
+    arguments = _arguments(settings, bert, start)
     torch.manual_seed(config.seed)
     if start:
         network = start.network(tuned=arguments["tuned"], dropout=settings.dropout)
@@ -69,7 +69,7 @@ def fit_network(config: Config, data: RunData, fold: Fold, folder: Path) -> Enco
         network,
         len(data.parts),
         *optimizer_and_scheduler(settings, rate, fused=False),
-        start=start and start.network(tuned=arguments["tuned"]),
+        start=start.network(tuned=arguments["tuned"]) if start else None,
         encoder_rate=settings.encoder_learning_rate if settings.tuning == "whole" else None,
     )
     code = data.dataset.store.code_key(QualityNetwork, EncoderModule, Planter)
@@ -92,12 +92,11 @@ def fit_network(config: Config, data: RunData, fold: Fold, folder: Path) -> Enco
     )
 
 
-def _arguments(settings: EncoderConfig, bert: BertFiles, start: Model | None) -> dict:
+def _arguments(settings: EncoderConfig, bert: BertFiles, start: EncoderModel | None) -> dict[str, Any]:
     """Return the arguments of `QualityNetwork` that are saved with it. Those of a `start` stay."""
     layers = settings.layers or sorted({max(bert.depth // 2, 1), max(3 * bert.depth // 4, 1)})
-    arguments = {"layers": layers, "hidden": settings.hidden, "depth": settings.depth, "tuned": None}
-    if start and start.resources.network:
-        arguments = dict(start.resources.network.arguments)
+    new = {"layers": layers, "hidden": settings.hidden, "depth": settings.depth, "tuned": None}
+    arguments: dict[str, Any] = dict(start.arguments) if start else new
     top = max(arguments["layers"])
     if top > bert.depth:
         raise InputError(f"model.layers must be from 0 to {bert.depth}, which is the encoder's last.")

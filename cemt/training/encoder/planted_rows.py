@@ -18,7 +18,7 @@ from cemt.neural.judge import pieces_of
 from cemt.neural.pieces import Pieces, PieceTokenizer
 from cemt.planting import Planted, plant
 from cemt.training.encoder.phrases import AlignedPair, near_misses
-from cemt.training.encoder.rows import Labelled, Row
+from cemt.training.encoder.rows import LabelledHypothesis, Row
 
 _REVERSED = 0.3  # the share of the correct pairs that are used from right to left, for more target languages
 _MIRRORED = 0.2  # the share of the errors that are moved to the source's side
@@ -41,7 +41,7 @@ class TextPair(NamedTuple):
 
 
 def correct_pairs(
-    hypotheses: Sequence[Labelled], languages: Sequence[Languages], limit: int, seed: int
+    hypotheses: Sequence[LabelledHypothesis], languages: Sequence[Languages], limit: int, seed: int
 ) -> dict[str | None, list[TextPair]]:
     """Draw up to `limit` correct translations, and group them by language, given each corpus' languages."""
     corpus_of = {

@@ -44,7 +44,7 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledHypothesis:
     """A hypothesis of the data, with its labels at the levels that it has them for."""
 
     source: str
@@ -65,11 +65,11 @@ class Labelled:
         """
         if self.quality < 0:
             return None
-        tags = self.labels.get(WORD.name)
-        return self.reference or (self.text if tags is None or tags.all() else None)
+        all_ok = all(tags.all() for level, tags in self.labels.items() if LEVELS[level].has_tags)
+        return self.reference or (self.text if all_ok else None)
 
 
-def labelled_hypotheses(data: RunData, tasks: Sequence[Task], lists: np.ndarray) -> list[Labelled]:
+def labelled_hypotheses(data: RunData, tasks: Sequence[Task], lists: np.ndarray) -> list[LabelledHypothesis]:
     """Return the hypotheses of a mask of lists that have any label: of each list, the words' sample."""
     labels: dict[int, dict[int, dict[str, np.ndarray]]] = defaultdict(lambda: defaultdict(dict))
     for task in tasks:
@@ -82,7 +82,7 @@ def labelled_hypotheses(data: RunData, tasks: Sequence[Task], lists: np.ndarray)
             for start, of_hypothesis in zip(starts, np.split(values, starts)[1:], strict=True):
                 labels[table.lists[start]][table.ranks[start]][task.level] = of_hypothesis
 
-    def hypotheses() -> Iterator[Labelled]:
+    def hypotheses() -> Iterator[LabelledHypothesis]:
         corpus_of, numbers = np.argmax([part.lists for part in data.parts], axis=0), iter(sorted(labels))
         for batch in data.dataset.batches_of(np.array(sorted(labels), np.int64)):
             assert batch.source_texts is not None
@@ -92,12 +92,16 @@ def labelled_hypotheses(data: RunData, tasks: Sequence[Task], lists: np.ndarray)
             ):
                 number = next(numbers)
                 for rank, by_level in sorted(labels[number].items()):
-                    yield Labelled(source, texts[first + rank], reference, int(corpus_of[number]), by_level)
+                    yield LabelledHypothesis(
+                        source, texts[first + rank], reference, int(corpus_of[number]), by_level
+                    )
 
     return list(hypotheses())
 
 
-def labelled_rows(hypotheses: Sequence[Labelled], words: Tokenizer, tokenizer: PieceTokenizer) -> list[Row]:
+def labelled_rows(
+    hypotheses: Sequence[LabelledHypothesis], words: Tokenizer, tokenizer: PieceTokenizer
+) -> list[Row]:
     """Cut the hypotheses into pieces, each of which takes the tag of its word."""
     texts = [text for hypothesis in hypotheses for text in (hypothesis.source, hypothesis.text)]
     pieces = pieces_of(texts, tokenizer)

@@ -31,12 +31,7 @@ def learn_over_network(data: TrainingData, fitter: Fitter) -> list[Learned | Non
 
 
 def _learned(spec: ModelSpec, val: Table) -> Learned:
-    # The network's other outputs could undo its doubts, which matter more than the validation data show.
-    others = [
-        feature.name
-        for feature in spec.features
-        if feature.family.kind == Kind.NUMBER and ("network" not in feature.family.needs or spec.regression)
-    ]
+    others = [feature.name for feature in spec.features if feature.family.kind == Kind.NUMBER]
     names = list(dict.fromkeys([LOGIT, *others]))
     scaler = Scaler.fit([[val.features[name] for name in names]], len(names))
     scaler.mean[0], scaler.deviation[0] = 0, _LOGIT_SCALE
