@@ -24,6 +24,8 @@ PARTS = {  # each function's module, and the programs that it needs on the PATH
     "tagger_scoring": ["taggers"],
     "checking": ["checking"],
     "neural": ["neural"],
+    "multilingual": ["ready_made"],
+    "adapting": ["ready_made"],
     "translation": ["smt"],
 }
 ON_REQUEST = {
@@ -31,6 +33,7 @@ ON_REQUEST = {
     "folds": ["pipeline"],
     "alignment": ["alignment", "fast_align", "atools"],
     "vowels": ["smt"],
+    "multilingual_scale": ["ready_made"],
 }
 
 

@@ -1,7 +1,6 @@
 """The ready-made model. The tests that score need its encoder, of 1.9 GB, and skip if that cannot be had."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -98,8 +97,7 @@ def test_the_command_shows_what_was_left_out(multilingual, write, capsys):
 
 def test_its_training_data_put_major_errors_below_70(data, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts/multilingual")
-    monkeypatch.delitem(sys.modules, "corpora", raising=False)
-    from corpora import mqm_rating, mqm_records
+    from training_data import mqm_rating, mqm_records
 
     assert mqm_rating(0, 20) == 100 and mqm_rating(4.9, 3) == 70 > mqm_rating(5, 200) > mqm_rating(5, 5)
     splits = mqm_records(data / "mqm/ted.en-de.tsv.gz")

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from corpora import write_corpora
+from training_data import write_corpora
 
 import cemt
 from cemt.models import Model

@@ -22,22 +22,14 @@ NO_MAJOR_ERROR = 70  # the least rating
 MAJOR_PENALTY = 5  # of one major error, in MQM
 
 # How many translations of each corpus are trained on. Encoding them takes most of the run's time.
-MLQE_PE = {
-    "en-de": 7000,
-    "en-zh": 7000,
-    "ro-en": 5000,
-    "et-en": 5000,
-    "ru-en": 5000,
-    "ne-en": 4000,
-    "si-en": 4000,
-}
+MLQE_PE = dict.fromkeys(["en-de", "en-zh", "ro-en", "et-en", "ru-en", "ne-en", "si-en"], 7000)
 MQM = {
-    "newstest2020.en-de": 4500,
-    "newstest2020.zh-en": 4500,
-    "newstest2021.en-de": 2500,
-    "newstest2021.zh-en": 2500,
-    "ted.en-de": 1500,
-    "ted.zh-en": 1500,
+    "newstest2020.en-de": 6000,
+    "newstest2020.zh-en": 6000,
+    "newstest2021.en-de": 3500,
+    "newstest2021.zh-en": 3000,
+    "ted.en-de": 2000,
+    "ted.zh-en": 2000,
 }
 HELD_OUT = {"val": 200, "test": 50}  # translations of each corpus
 
