@@ -35,7 +35,7 @@ def judge_pairs(network: QualityNetwork, pairs: Sequence[Pair], device: torch.de
     of_passages, of_pieces = torch.empty(2, len(passages.sizes)), torch.empty(2, passages.offsets[-1])
     for rows in by_size(passages.sizes, _BATCH_PIECES[device.type]):
         batch = passages.batch(rows)
-        judgement = network(batch.to(device))
+        judgement = network.judge(batch.to(device))
         of_passages[:, rows] = torch.stack(judgement[:2]).cpu()
         of_pieces[:, batch.indices[batch.mask]] = torch.stack(judgement[2:]).cpu()[:, batch.mask]
     numbers = torch.tensor([number for number, _ in passages.passages])

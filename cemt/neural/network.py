@@ -22,9 +22,11 @@ from cemt.neural.tuned_layers import TunedLayers
 
 HEADS = 4  # of attention: to near neighbours, to far ones, to a piece's partners, and to anything
 LOGITS_PER_DEVIATION = 2.5  # A quality is in standard deviations of the training scores, from the threshold.
-# These three were chosen on validation data.
-_SENTENCE_DOUBT, _PIECE_DOUBT = 0.6, 0.4  # the share of the log-probability of `intact` that a logit gets
+# These four were chosen on validation data.
+_SENTENCE_DOUBT, _PIECE_DOUBT = 0.8, 0.4  # the share of the log-probability of `intact` that a logit gets
 _PESSIMISM = 0.5  # A passage that is one deviation worse weighs e to this power more in its paragraph.
+_LENGTH_COST = 0.3  # the most that a paragraph's quality loses for having many chances to be wrong
+_PIECES_AT_THRESHOLD, _PIECES_PER_DEVIATION = 0.75, 0.2  # roughly, as shares of the pieces that are correct
 
 
 class Judgement(NamedTuple):
@@ -46,12 +48,14 @@ class Judgement(NamedTuple):
     def of_pairs(self, pairs: Tensor, sizes: Tensor) -> "Judgement":
         """Join the passages of each pair, given each one's pair and its number of pieces.
 
-        The quality is a mean, so that length alone costs nothing. A pair is as intact as its worst passage.
+        The quality is a mean, so that a long good text stays good. A pair is as intact as its worst passage.
         """
-        empty = self.quality.new_zeros(int(pairs.max()) + 1)
+        counts = pairs.bincount()
+        empty = self.quality.new_zeros(len(counts))
         weights = sizes * (-_PESSIMISM * self.quality.detach()).exp()
+        mean = empty.index_add(0, pairs, weights * self.quality) / empty.index_add(0, pairs, weights)
         return self._replace(
-            quality=empty.index_add(0, pairs, weights * self.quality) / empty.index_add(0, pairs, weights),
+            quality=mean - _LENGTH_COST * (1 - 1 / counts),
             intact=empty.scatter_reduce(0, pairs, self.intact, "amin", include_self=False),
         )
 
@@ -62,6 +66,7 @@ class QualityNetwork(nn.Module):
     Args:
         layers: the encoder's layers whose states are compared.
         hidden, depth: the Transformer's width, and its number of layers.
+        word_share: how much of a passage's quality `judge` takes from its pieces.
         tuned: the `first`, `last` and `rank` of `TunedLayers`, if some of the encoder's layers are trained.
     """
 
@@ -74,6 +79,7 @@ class QualityNetwork(nn.Module):
         layers: Sequence[int],
         hidden: int,
         depth: int,
+        word_share: float = 0.0,
         tuned: dict | None = None,
         dropout: float = 0.0,
     ) -> None:
@@ -81,6 +87,7 @@ class QualityNetwork(nn.Module):
         # A batch has the states of these layers, in this order.
         self.state_layers = sorted({*layers, *([tuned["first"]] if tuned else [])})
         self.compared, self.dropout = [self.state_layers.index(layer) for layer in layers], dropout
+        self.word_share = word_share
         self.register_buffer("mean", torch.zeros(len(layers), bert.width))
         self.register_buffer("deviation", torch.ones(len(layers), bert.width))
         self.project = nn.Linear(len(layers) * bert.width, hidden, bias=False)
@@ -110,6 +117,16 @@ class QualityNetwork(nn.Module):
         """Take the result of `trained_weights`, which may lack some unless it must be `whole`."""
         names = self.trained_weights() if whole else weights
         self.load_state_dict({name: torch.tensor(weights[name]) for name in names}, strict=False)
+
+    def judge(self, batch: PassageBatch) -> Judgement:
+        """Return the outputs for scoring: each passage's quality is blended with that of its pieces.
+
+        What the network learns about words carries over better to languages that it was not trained on.
+        """
+        judgement: Judgement = self(batch)
+        correct = (judgement.piece_quality.sigmoid() * batch.mask).sum(1) / batch.mask.sum(1)
+        by_pieces = (correct - _PIECES_AT_THRESHOLD) / _PIECES_PER_DEVIATION
+        return judgement._replace(quality=judgement.quality.lerp(by_pieces, self.word_share))
 
     def forward(self, batch: PassageBatch) -> Judgement:
         all_states = batch.values.float().mul_(batch.scales)

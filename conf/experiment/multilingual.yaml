@@ -16,3 +16,6 @@ data:
 model:
   encoder: sentence-transformers/LaBSE
   revision: 836121a0533e5664b21c7aacc5d22951f2b8b25b
+  word_share: 0.45
+trainer:
+  max_epochs: 2

@@ -2,7 +2,7 @@
 
     python scripts/multilingual/make.py DATA [SETTING …]
 
-DATA holds the folders `mlqe-pe` and `mqm` (docs/multilingual.md). Settings are those of `cemt train`.
+DATA holds the folders `mlqe-pe`, `mqm` and `demetr` (docs/multilingual.md). Settings are `cemt train`'s.
 A run that was stopped goes on when the command is given again.
 """
 

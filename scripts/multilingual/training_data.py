@@ -1,14 +1,16 @@
 """The ready-made model's training data: MLQE-PE and Google's MQM files, with their ratings on one scale.
 
-The scale is that of direct assessment, 0 to 100, on which a translation from 70 up keeps the meaning. So
-`rating >= 70` stands for "no major error" in every corpus.
+In direct assessment, from 0 to 100, a translation from 70 up keeps the meaning. So `rating >= 70` is made to
+stand for "no major error" in every corpus.
 """
 
+import gzip
 import math
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
+from statistics import NormalDist
 
 import numpy as np
 import orjson
@@ -82,10 +84,34 @@ def _tag_lines(tags: np.ndarray | None, rows: Ragged) -> list[str]:
     return [" ".join(line) for line in np.split(np.where(tags, "OK", "BAD"), rows.offsets[1:-1])]
 
 
+def spread_ratings(records: list[dict]) -> None:
+    """Give the ratings a normal distribution, in the same order and each on its side of the threshold.
+
+    A corpus of good translations, whose ratings lie close together, then teaches as much as any other.
+    """
+    hypotheses = [record["hypotheses"][0] for record in records]
+    ratings = np.array([hypothesis["rating"] for hypothesis in hypotheses])
+    ranks = sum(np.searchsorted(np.sort(ratings), ratings, side) for side in ("left", "right")) / 2
+    quantile = NormalDist(sigma=20).inv_cdf
+    threshold = quantile(np.mean(ratings < NO_MAJOR_ERROR))
+    for hypothesis, share in zip(hypotheses, ranks / len(ratings), strict=True):
+        hypothesis["rating"] = round(NO_MAJOR_ERROR + quantile(share) - threshold, 4)
+
+
+def demetr_sources(data: Path) -> set[str]:
+    """Return the sources of DEMETR, which the model is measured on. It shares a few with the MQM files."""
+    with gzip.open(data / "demetr/changes.jsonl.gz") as lines:
+        return {_unspaced(orjson.loads(line)["source"]) for line in lines}
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
+
+
 def write_corpora(data: Path, folder: Path) -> dict[str, str]:
     """Write NAME.train.jsonl, .val.jsonl and .test.jsonl for each corpus. Return its pair, by its name."""
     folder.mkdir(parents=True, exist_ok=True)
-    pairs = {}
+    pairs, kept_out = {}, demetr_sources(data)
     for corpus, size in (MLQE_PE | MQM).items():
         if corpus in MQM:
             splits = mqm_records(data / "mqm" / f"{corpus}.tsv.gz")
@@ -96,7 +122,9 @@ def write_corpora(data: Path, folder: Path) -> dict[str, str]:
         name = corpus.replace(".", "_")
         pairs[name] = corpus[-5:]
         for split, records in splits.items():
+            spread_ratings(records)
             Random(0).shuffle(records)
+            records = [record for record in records if _unspaced(record["source"]) not in kept_out]
             lines = [orjson.dumps(record) + b"\n" for record in records[: HELD_OUT.get(split, size)]]
             (folder / f"{name}.{split}.jsonl").write_bytes(b"".join(lines))
     return pairs

@@ -17,6 +17,7 @@ NUMBER = re.compile(r"-?\d+\.?\d*(?:e-?\d+)?")
 @pytest.mark.parametrize(("folder", "line"), CASES, ids=[line.split()[-1] for _, line in CASES])
 def test_a_released_format_gives_its_results(folder, line, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
+    monkeypatch.setenv("CEMT_PRECISION", "float32")  # which every processor has
     *command, expected = shlex.split(line)
     assert cli(*command, tmp_path / "out") == 0
     then, now = (path.read_text(encoding="utf-8") for path in (folder / expected, tmp_path / "out"))

@@ -174,6 +174,7 @@ class EncoderConfig(_FromKey, GradientConfig):
     layers: list[int] | None = None  # whose states are compared; by default at 1/2 and 3/4 of the depth
     hidden: int = 128
     depth: int = 2
+    word_share: float = 0.0  # how much of a sentence's quality is taken from its words
     dropout: float = 0.15
     tuning: str = "frozen"  # or `adapters`, or `whole`
     adapted_layers: int = 3  # up to the last of `layers`
@@ -187,7 +188,8 @@ class EncoderConfig(_FromKey, GradientConfig):
     phrase_share: float = 0.7  # of those, the share that a short phrase is taken from as well
 
     has_detectors: ClassVar[bool] = False  # The network learns the planted errors itself.
-    SHAPE_KEYS: ClassVar = "encoder", "revision", "layers", "hidden", "depth"  # A saved network has its own.
+    # A saved network has its own.
+    SHAPE_KEYS: ClassVar = "encoder", "revision", "layers", "hidden", "depth", "word_share"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -200,7 +202,7 @@ class EncoderConfig(_FromKey, GradientConfig):
             )
         for key in "learning_rate", "encoder_learning_rate":
             check_range(f"model.{key}", getattr(self, key), 1e-8, 10)
-        for key in "dropout", "phrase_share":
+        for key in "word_share", "dropout", "phrase_share":
             check_range(f"model.{key}", getattr(self, key), 0, 1)
         check_range("model.planted_sentences", self.planted_sentences, 0)
         self.layers = sorted(set(self.layers or ())) or None

@@ -95,7 +95,8 @@ def fit_network(config: Config, data: RunData, fold: Fold, folder: Path) -> Enco
 def _arguments(settings: EncoderConfig, bert: BertFiles, start: EncoderModel | None) -> dict[str, Any]:
     """Return the arguments of `QualityNetwork` that are saved with it. Those of a `start` stay."""
     layers = settings.layers or sorted({max(bert.depth // 2, 1), max(3 * bert.depth // 4, 1)})
-    new = {"layers": layers, "hidden": settings.hidden, "depth": settings.depth, "tuned": None}
+    new = {key: getattr(settings, key) for key in ("hidden", "depth", "word_share")}
+    new |= {"layers": layers, "tuned": None}
     arguments: dict[str, Any] = dict(start.arguments) if start else new
     top = max(arguments["layers"])
     if top > bert.depth:

@@ -17,9 +17,8 @@ from cemt.training.encoder.data_module import RowBatch
 
 _ROWS, _PIECES = 32, 800  # Losses are summed and divided by these, so a row weighs the same in every batch.
 # The weight of each loss. These were chosen on validation data.
-_WEIGHTS = {"quality": 1.0, "intact": 0.5, "piece_quality": 1.5, "piece_intact": 2.0}
+_WEIGHTS = {"quality": 1.0, "intact": 1.0, "piece_quality": 4.0, "piece_intact": 3.0}
 _MADE_UP_WEIGHT, _MADE_UP_QUALITY = 0.2, 0.8  # A correct row that was made up should be at least this good.
-_LABELLED_INTACT_WEIGHT = 0.3  # A translation that people rated well may still have lost a word.
 _STRICTNESS_RATE = 10  # The corpora's offsets learn so much faster than the network, or it would learn them.
 _WARM_UP = 0.05  # the share of the steps in which the learning rate rises
 _MAX_GRADIENT = 2.0
@@ -105,8 +104,7 @@ class EncoderModule(FittedModule):
         losses = {
             "quality": _known(functional.huber_loss, outputs.quality, targets.quality)
             + correct * (_MADE_UP_QUALITY - outputs.quality).relu().square() / 2,
-            "intact": log_loss(outputs.intact, targets.intact)
-            * torch.where(labelled, _LABELLED_INTACT_WEIGHT, 1),
+            "intact": log_loss(outputs.intact, targets.intact),
             "piece_quality": log_loss(outputs.piece_quality, targets.piece_quality)
             - correct_pieces * functional.logsigmoid(outputs.piece_quality),
             "piece_intact": log_loss(outputs.piece_intact, targets.piece_intact),

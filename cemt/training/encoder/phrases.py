@@ -12,7 +12,7 @@ from cemt.neural.pieces import Pieces
 from cemt.planting import Planted
 from cemt.planting.usage import WORD
 
-_LENGTHS = 1, 1, 2, 2, 3, 4, 5  # in words, to draw from
+_LENGTHS = 1, 1, 2, 2, 3, 4, 5, 7, 9  # in words, to draw from
 _TRIES = 10
 _CAPITALISED = 0.7  # the share of the phrases that start with a capital, as most interface strings do
 _NEAR = 3  # A phrase's near miss is the first of so many nearest phrases that is no variant of it.

@@ -15,8 +15,6 @@ from cemt.neural.pieces import Pieces, PieceTokenizer
 from cemt.training.data import RunData
 from cemt.training.task import Task
 
-_SURELY_INTACT = 0.8  # the quality from which a labelled translation is taken to have no gross error
-
 
 @dataclass(frozen=True, eq=False)
 class Row:
@@ -120,7 +118,7 @@ def labelled_rows(
             pieces[hypothesis.source],
             pieces[hypothesis.text],
             quality=hypothesis.quality,
-            intact=1 if hypothesis.quality >= _SURELY_INTACT else nan,
+            intact=1 if hypothesis.quality >= 0 else nan,
             piece_quality=np.append(
                 piece_tags(2 * index, SOURCE_WORD.name), piece_tags(2 * index + 1, WORD.name)
             ),

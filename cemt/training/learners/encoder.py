@@ -37,7 +37,7 @@ def _learned(spec: ModelSpec, val: Table) -> Learned:
     scaler.mean[0], scaler.deviation[0] = 0, _LOGIT_SCALE
     names, scaler = [names[index] for index in np.flatnonzero(scaler.varying)], scaler.take(scaler.varying)
     weights, bias = np.eye(len(names))[0] * _LOGIT_SCALE, 0.0
-    if len(names) > 1:
+    if len(names) > 1 or spec.regression:
         change, bias = _correction(spec.task, val, scaler([val.features[name] for name in names]))
         weights += change
     if spec.regression:
