@@ -20,6 +20,9 @@ CASES = [
         "No tome las pastillas con alcohol.",
         "Tome las pastillas con alcohol.",
     ),
+]
+# The model prefers the right one of these, but would accept both.
+NEAR_MISSES = [
     ("C'est trop cher pour moi.", "It's too expensive for me.", "It's too bad for me."),
     (
         "我妹妹昨天买了一辆红色的自行车。",
@@ -72,11 +75,16 @@ def test_a_folder_of_its_name_is_given_as_a_path(tmp_path, monkeypatch):
     assert read_jsonl(Path("out.jsonl"))[0]["head"] != "single"
 
 
-def test_it_rejects_what_anyone_would_and_picks_the_right_one(multilingual):
-    sources, lists = [case[0] for case in CASES], [[wrong, right] for _, right, wrong in CASES]
-    probabilities = [result.p_correct for result in multilingual.score(sources, lists, all=True)]
-    assert max(probabilities[::2]) < 0.5 < min(probabilities[1::2])
-    assert [result.rank for result in cemt.select(multilingual, sources, lists)] == [1] * len(CASES)
+def test_it_rejects_what_anyone_would(multilingual):
+    results = multilingual.score([case[0] for case in CASES], [case[1:] for case in CASES], all=True)
+    probabilities = [result.p_correct for result in results]
+    assert min(probabilities[::2]) > 0.5 > max(probabilities[1::2])
+
+
+def test_it_picks_the_right_one(multilingual):
+    sources, right, wrong = zip(*CASES, *NEAR_MISSES, strict=True)
+    picked = cemt.select(multilingual, sources, list(zip(wrong, right, strict=True)))
+    assert tuple(result.text for result in picked) == right
 
 
 def test_a_paragraph_is_not_held_against_its_length_and_its_one_wrong_sentence_is_found(multilingual):

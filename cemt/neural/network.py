@@ -22,10 +22,11 @@ from cemt.neural.tuned_layers import TunedLayers
 
 HEADS = 4  # of attention: to near neighbours, to far ones, to a piece's partners, and to anything
 LOGITS_PER_DEVIATION = 2.5  # A quality is in standard deviations of the training scores, from the threshold.
-# These four were chosen on validation data.
+# These were chosen on validation data.
 _SENTENCE_DOUBT, _PIECE_DOUBT = 0.8, 0.4  # the share of the log-probability of `intact` that a logit gets
 _PESSIMISM = 0.5  # A passage that is one deviation worse weighs e to this power more in its paragraph.
 _LENGTH_COST = 0.3  # the most that a paragraph's quality loses for having many chances to be wrong
+_SHORT, _SHORT_DOUBT = 8, 2.0  # Up to so many pieces, `intact` is lowered by so much. That then fades.
 _PIECES_AT_THRESHOLD, _PIECES_PER_DEVIATION = 0.75, 0.2  # roughly, as shares of the pieces that are correct
 
 
@@ -119,14 +120,20 @@ class QualityNetwork(nn.Module):
         self.load_state_dict({name: torch.tensor(weights[name]) for name in names}, strict=False)
 
     def judge(self, batch: PassageBatch) -> Judgement:
-        """Return the outputs for scoring: each passage's quality is blended with that of its pieces.
+        """Return the outputs for scoring.
 
-        What the network learns about words carries over better to languages that it was not trained on.
+        A passage's quality is blended with that of its pieces, which carries over better to new languages.
+        A string of a word or two must be more surely intact than a sentence: it has no room for a free
+        translation, so a small doubt means more.
         """
         judgement: Judgement = self(batch)
-        correct = (judgement.piece_quality.sigmoid() * batch.mask).sum(1) / batch.mask.sum(1)
+        sizes = batch.mask.sum(1)
+        correct = (judgement.piece_quality.sigmoid() * batch.mask).sum(1) / sizes
         by_pieces = (correct - _PIECES_AT_THRESHOLD) / _PIECES_PER_DEVIATION
-        return judgement._replace(quality=judgement.quality.lerp(by_pieces, self.word_share))
+        return judgement._replace(
+            quality=judgement.quality.lerp(by_pieces, self.word_share),
+            intact=judgement.intact - _SHORT_DOUBT * (_SHORT / sizes).clamp(max=1).square(),
+        )
 
     def forward(self, batch: PassageBatch) -> Judgement:
         all_states = batch.values.float().mul_(batch.scales)

@@ -114,7 +114,7 @@ def test_going_on_from_ratings_alone_keeps_the_words_and_learns_the_new_scale(ru
     )
     assert_finds_the_wrong_noun(adapted.estimator)
     seen = [record["source"] for record in labelled(300, 0)[:20]]
-    assert "training" in adapted.estimator.score(seen, [RIGHT] * 20).notices[0]
+    assert "trained on the sources" in adapted.estimator.score(seen, [RIGHT] * 20).notices[0]
 
 
 @pytest.mark.parametrize(("tuning", "own_weights"), [("adapters", False), ("whole", True)])
@@ -228,7 +228,7 @@ def test_recalibrating_on_post_edits_gives_a_bound_on_precision(run, tmp_path):
     assert cli(*command, "--measure", "hter", "--threshold", 0.01) == 0
     estimator = pickle.loads(pickle.dumps(cemt.load(tmp_path / "new")))
     decisions = cemt.filter(estimator, [SOURCE] * 2, [RIGHT, WRONG], precision=0.9)
-    assert decisions[0].p_correct > 0.5 and not decisions[1].accept
+    assert decisions[0].accept and decisions[0].p_correct > 0.5 > decisions[1].p_correct
     assert "HTER is at most 0.01" in estimator.model.correctness["sentence"]["definition"]
 
 
