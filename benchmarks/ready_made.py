@@ -38,7 +38,7 @@ def _command(folder: Path, pairs: list[tuple[str, str]], repeats: int) -> tuple[
 
 def multilingual(scratch: Path) -> None:
     """Time scoring in Python and from process start."""
-    pairs, estimator = _sample(), cemt.load("multilingual", quiet=True)
+    pairs, estimator = _sample(), cemt.load("multilingual")
     peer = partial(forward, *load_pretrained(PEER, "cpu"))
     for chosen, repeats in (pairs[:1], 5), (pairs, 2):
         theirs, _ = timed(partial(peer, chosen), repeats)
