@@ -59,7 +59,11 @@ class Judge:
         """Return the arrays of `EncoderModel.judge`."""
         sizes = np.asarray(pc.add(pc.utf8_length(sources), pc.utf8_length(translations)))
         runs = runs_of_size(sizes, _BLOCK_CHARACTERS)
-        blocks = [self._judge_block(sources[run], translations[run], tokenizer) for run in runs]
+        blocks = []
+        for run in runs:
+            blocks.append(self._judge_block(sources[run], translations[run], tokenizer))
+            if len(runs) > 1:  # Tensors of so many sizes leave holes in the heap, which would grow and grow.
+                pa.system_memory_pool().release_unused()
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
     def _judge_block(self, sources: pa.Array, translations: pa.Array, tokenizer: Tokenizer) -> Arrays:
