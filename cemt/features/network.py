@@ -23,7 +23,7 @@ def _judged(context: Context) -> Arrays:
     "source_target",
     {
         LOGIT: "the network's logit that it is correct, before calibration",
-        "network_quality": "the rating that the network expects, in standard deviations from its threshold",
+        "network_quality": "the network's rating, in about standard deviations from its threshold",
         "network_intact": "the network's logit that it has none of the errors that were planted in training",
     },
     needs=["network"],

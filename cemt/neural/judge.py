@@ -1,5 +1,7 @@
 """Running the encoder and the network over texts, and giving their outputs to the texts' words."""
 
+import ctypes
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -62,8 +64,8 @@ class Judge:
         blocks = []
         for run in runs:
             blocks.append(self._judge_block(sources[run], translations[run], tokenizer))
-            if len(runs) > 1:  # Tensors of so many sizes leave holes in the heap, which would grow and grow.
-                pa.system_memory_pool().release_unused()
+            if len(runs) > 1:
+                _release_freed_memory()
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
     def _judge_block(self, sources: pa.Array, translations: pa.Array, tokenizer: Tokenizer) -> Arrays:
@@ -81,6 +83,12 @@ class Judge:
             "source_words": _of_words(pieces[::2], logits[::2], *tokenizer.cut(sources).unescaped_spans()),
             "words": _of_words(pieces[1::2], logits[1::2], *tokenizer.cut(translations).unescaped_spans()),
         }
+
+
+def _release_freed_memory() -> None:
+    """Have glibc give back the holes that tensors of ever new sizes leave in its heap."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _of_words(

@@ -123,7 +123,7 @@ class QualityNetwork(nn.Module):
         """Return the outputs for scoring.
 
         A passage's quality is blended with that of its pieces, which carries over better to new languages.
-        A string of a word or two must be more surely intact than a sentence: it has no room for a free
+        A passage of a word or two must be more surely intact than a sentence: it has no room for a free
         translation, so a small doubt means more.
         """
         judgement: Judgement = self(batch)

@@ -117,6 +117,25 @@ def test_going_on_from_ratings_alone_keeps_the_words_and_learns_the_new_scale(ru
     assert "trained on the sources" in adapted.estimator.score(seen, [RIGHT] * 20).notices[0]
 
 
+def test_going_on_from_tags_alone_keeps_the_sentences_that_are_blended_with_the_words(tmp_path, monkeypatch):
+    monkeypatch.setenv("CEMT_ENCODER", str(FIXTURES / "format-5/encoder"))
+    start, records = FIXTURES / "format-5/model", with_labels(labelled(160, 6), "tags")
+    for record in records:  # These raters also object to every word that is no noun.
+        [hypothesis] = record["hypotheses"]
+        tags = zip(hypothesis["text"].split(), hypothesis["tags"].split(), strict=True)
+        hypothesis["tags"] = " ".join(tag if word in NOUNS.values() else "BAD" for word, tag in tags)
+    keys = "model=encoder", f"model.from={start}", "level=word", "correctness/word=tags", "planted.share=0"
+    adapted = train(tmp_path, records, *keys, "model.learning_rate=0.01", "model.batch_pieces=200")
+    [before], [after] = (each.score([SOURCE], [RIGHT]) for each in (cemt.load(start), adapted.estimator))
+    assert "und" in doubtful(after.words) and after.p_correct == pytest.approx(before.p_correct, abs=0.1)
+
+
+def test_a_share_for_words_needs_their_labels(encoder, tmp_path):
+    keys = *encoder_settings(encoder), "model.word_share=0.5", "level=sentence"
+    with pytest.raises(cemt.InputError, match="needs labels for words"):
+        train(tmp_path, labelled(80, 0), *keys)
+
+
 @pytest.mark.parametrize(("tuning", "own_weights"), [("adapters", False), ("whole", True)])
 def test_tuned_layers_are_trained_and_saved(run, tmp_path, tuning, own_weights):
     keys = (

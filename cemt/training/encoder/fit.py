@@ -11,6 +11,7 @@ import torch
 
 from cemt.console import say, track
 from cemt.errors import InputError
+from cemt.levels import LEVELS
 from cemt.neural.bert import BertFiles
 from cemt.neural.encoder_files import EncoderFiles
 from cemt.neural.encoder_model import EncoderModel
@@ -45,6 +46,8 @@ def fit_network(config: Config, data: RunData, fold: Fold, folder: Path) -> Enco
     for task in tasks:
         task.check()
     start = data.start.resources.network if data.start else None
+    if settings.word_share and not start and not any(LEVELS[task.level].has_tags for task in tasks):
+        raise InputError("model.word_share needs labels for words. Give some, or set it to 0.")
     files = (
         start.encoder
         if start

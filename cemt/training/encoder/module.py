@@ -12,6 +12,7 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from cemt.metrics import IROC
 from cemt.models.lightning import FittedModule
+from cemt.neural.batches import PassageBatch
 from cemt.neural.network import Judgement, QualityNetwork
 from cemt.training.encoder.data_module import RowBatch
 
@@ -65,7 +66,8 @@ class EncoderModule(FittedModule):
         )
 
     def training_step(self, batch: RowBatch, index: int) -> Tensor:
-        loss = self._loss(self(batch), self._with_start_outputs(batch))
+        outputs = self(batch)
+        loss = self._loss(outputs, self._with_start_outputs(batch, outputs.quality.detach()))
         self.log_epoch({"train/loss": loss.detach()})
         return loss
 
@@ -80,18 +82,21 @@ class EncoderModule(FittedModule):
             {"val/sentence_iroc": self.sentence_iroc, "val/piece_iroc": self.piece_iroc}, batch_size=1
         )
 
-    def _with_start_outputs(self, batch: RowBatch) -> RowBatch:
+    def _with_start_outputs(self, batch: RowBatch, quality: Tensor) -> RowBatch:
         """Give each labelled row the outputs of `start` in place of the quality targets that it lacks."""
         if self.start is None:
             return batch
-        with torch.no_grad():
-            known = _judged(self.start.eval(), batch)
         targets, labelled = batch.targets, batch.corpora >= 0
+        lacks = targets.quality.isnan() & labelled
+        with torch.no_grad():
+            known = _judged(self.start.eval().judge, batch)
+            if lacks.any():  # Scoring blends the words in, so the quality must make up for their change.
+                quality = quality + known.quality - _judged(self.network.judge, batch).quality
         piece_lacks = (
             targets.piece_quality.isnan() & labelled[batch.passages.pairs, None] & batch.passages.mask
         )
         targets = targets._replace(
-            quality=torch.where(targets.quality.isnan() & labelled, known.quality, targets.quality),
+            quality=torch.where(lacks, quality, targets.quality),
             piece_quality=torch.where(piece_lacks, known.piece_quality.sigmoid(), targets.piece_quality),
         )
         return batch._replace(targets=targets)
@@ -139,7 +144,7 @@ class EncoderModule(FittedModule):
         return partial(_rise_and_fall, self.trainer.estimated_stepping_batches)
 
 
-def _judged(network: QualityNetwork, batch: RowBatch) -> Judgement:
+def _judged(network: Callable[[PassageBatch], Judgement], batch: RowBatch) -> Judgement:
     passages = batch.passages
     return network(passages).of_pairs(passages.pairs, passages.mask.sum(1))
 
