@@ -180,7 +180,9 @@ def test_families_give_their_names_and_finite_values(family):
 def test_a_list_does_not_depend_on_its_neighbours(level):
     alone = [features(level, context_of([nbest])) for nbest in LISTS]
     for name, values in features(level, context_of(LISTS)).items():
-        assert values.tolist() == np.concatenate([columns[name] for columns in alone]).tolist(), name
+        expected = np.concatenate([columns[name] for columns in alone]).tolist()
+        is_batched = name.startswith("network_")  # A batch's shape decides the order of float sums.
+        assert values.tolist() == (pytest.approx(expected, abs=1e-4) if is_batched else expected), name
 
 
 @pytest.mark.parametrize("level", LEVELS)

@@ -9,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import cemt
 from cemt.corpus import Batch, Bitext, Hypothesis, Lists, Text, Tokenizer, Vocabulary
 from cemt.features import Context, Inputs, extract, select
 from cemt.features.inputs import RESOURCES
 from cemt.ops import Ragged
 from cemt.resources import Encoder, Resources, WordNet
+from support.paths import FIXTURES
 
 rng = random.Random(0)
 
@@ -62,7 +64,9 @@ def resources():
     senses, hypernyms = Ragged.of([[0, 1], [2], [3]]), Ragged.of([[3], [], [1], []])
     wordnet = WordNet(Vocabulary("abc"), senses, np.array([1, 0, 1], np.int16), hypernyms)
     trained = Resources.fit(Bitext(*map(text, zip(*PAIRS, strict=True))), Tokenizer())
-    return replace(trained, wordnet=wordnet, encoder=Letters("letters", Tokenizer()))
+    network = cemt.load(FIXTURES / "format-5/model").model.resources.network
+    network = replace(network, encoder=replace(network.encoder, name=str(FIXTURES / "format-5/encoder")))
+    return replace(trained, wordnet=wordnet, encoder=Letters("letters", Tokenizer()), network=network)
 
 
 def phrases_of(source, words):

@@ -19,6 +19,7 @@ from support.runs import cli
 NEEDS = {
     "data=files": ["data.train.hypotheses=lists.jsonl"],
     "data=mlqe_pe": ["data.pair=ro-en"],
+    "experiment=multilingual": ["data.train.hypotheses=lists.jsonl"],
     "model=custom": ["+model.network._target_=my_module.Net"],
 }
 OPTIONS = [
