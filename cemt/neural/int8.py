@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 _MAX_WEIGHT = 63  # With 7 bits, the sum of two products fits the 16 bits that AVX2 keeps.
 _ZERO_POINT = 128
+_ROW_STEP = 32  # oneDNN compiles and keeps a kernel for each number of rows, so those are padded to this.
 
 
 def has_int8() -> bool:
@@ -36,8 +37,9 @@ class Int8Linear(nn.Module):
         """Map [rows, inputs] to [rows, outputs]."""
         scales = row_scales(rows)
         rounded = (rows * scales.reciprocal()).add_(_ZERO_POINT + 0.5).to(torch.uint8)
+        rounded = nn.functional.pad(rounded, (0, 0, 0, -len(rows) % _ROW_STEP))
         weights = self.packed, self.scales, self.zero_points
         products = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, _ZERO_POINT, *weights, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        )[: len(rows)]
         return torch.addcmul(self.bias, products, scales, out=products)
