@@ -120,13 +120,16 @@ class QualityNetwork(nn.Module):
         self.load_state_dict({name: torch.tensor(weights[name]) for name in names}, strict=False)
 
     def judge(self, batch: PassageBatch) -> Judgement:
-        """Return the outputs for scoring.
+        """Return the outputs for scoring."""
+        return self.for_scoring(self(batch), batch)
+
+    def for_scoring(self, judgement: Judgement, batch: PassageBatch) -> Judgement:
+        """Turn the outputs of `forward` into those for scoring.
 
         A passage's quality is blended with that of its pieces, which carries over better to new languages.
         A passage of a word or two must be more surely intact than a sentence: it has no room for a free
         translation, so a small doubt means more.
         """
-        judgement: Judgement = self(batch)
         sizes = batch.mask.sum(1)
         correct = (judgement.piece_quality.sigmoid() * batch.mask).sum(1) / sizes
         by_pieces = (correct - _PIECES_AT_THRESHOLD) / _PIECES_PER_DEVIATION

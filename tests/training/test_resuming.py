@@ -84,6 +84,9 @@ def test_a_run_resumes_from_its_last_epoch(start, watched, undisturbed, end):
     assert [
         torch.load(file, weights_only=True)["epoch"] >= 1 for file in Path("run/.checkpoints").iterdir()
     ] == [True, True]
+    # TensorBoard reads event files by their names' whole seconds and then process ids. This process has made
+    # its imports and has the lower id, so it could resume within the second.
+    time.sleep(1)
     assert train("hydra.run.dir=run") == 0 and results("run") == results(undisturbed)
     assert [epoch for _, epoch in notes("epochs")] == list("12341234") and computed_once()
     assert all(curve("run", level) == curve(undisturbed, level) for level in ("word", "sentence"))

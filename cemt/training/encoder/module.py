@@ -12,7 +12,6 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from cemt.metrics import IROC
 from cemt.models.lightning import FittedModule
-from cemt.neural.batches import PassageBatch
 from cemt.neural.network import Judgement, QualityNetwork
 from cemt.training.encoder.data_module import RowBatch
 
@@ -56,7 +55,10 @@ class EncoderModule(FittedModule):
 
     def forward(self, batch: RowBatch) -> Judgement:
         """Return the network's judgement of each row, as the row's raters would give it."""
-        judgement, passages = _judged(self.network, batch), batch.passages
+        return self._as_rated(self.network(batch.passages), batch)
+
+    def _as_rated(self, of_passages: Judgement, batch: RowBatch) -> Judgement:
+        judgement, passages = _of_rows(of_passages, batch), batch.passages
         offsets = _STRICTNESS_RATE * (self.strictness - self.strictness.mean(0))
         of_rows = offsets[batch.corpora] * (batch.corpora >= 0)[:, None]
         of_source, of_target = of_rows[passages.pairs, 1:, None].unbind(1)
@@ -66,8 +68,9 @@ class EncoderModule(FittedModule):
         )
 
     def training_step(self, batch: RowBatch, index: int) -> Tensor:
-        outputs = self(batch)
-        loss = self._loss(outputs, self._with_start_outputs(batch, outputs.quality.detach()))
+        of_passages = self.network(batch.passages)
+        outputs = self._as_rated(of_passages, batch)
+        loss = self._loss(outputs, self._with_start_outputs(batch, of_passages, outputs.quality))
         self.log_epoch({"train/loss": loss.detach()})
         return loss
 
@@ -82,16 +85,17 @@ class EncoderModule(FittedModule):
             {"val/sentence_iroc": self.sentence_iroc, "val/piece_iroc": self.piece_iroc}, batch_size=1
         )
 
-    def _with_start_outputs(self, batch: RowBatch, quality: Tensor) -> RowBatch:
+    def _with_start_outputs(self, batch: RowBatch, of_passages: Judgement, quality: Tensor) -> RowBatch:
         """Give each labelled row the outputs of `start` in place of the quality targets that it lacks."""
         if self.start is None:
             return batch
         targets, labelled = batch.targets, batch.corpora >= 0
         lacks = targets.quality.isnan() & labelled
         with torch.no_grad():
-            known = _judged(self.start.eval().judge, batch)
-            if lacks.any():  # Scoring blends the words in, so the quality must make up for their change.
-                quality = quality + known.quality - _judged(self.network.judge, batch).quality
+            known = _of_rows(self.start.eval().judge(batch.passages), batch)
+            scored = _of_rows(self.network.for_scoring(of_passages, batch.passages), batch)
+            # Scoring blends the words in, so the quality must make up for their change.
+            quality = quality + known.quality - scored.quality
         piece_lacks = (
             targets.piece_quality.isnan() & labelled[batch.passages.pairs, None] & batch.passages.mask
         )
@@ -144,9 +148,8 @@ class EncoderModule(FittedModule):
         return partial(_rise_and_fall, self.trainer.estimated_stepping_batches)
 
 
-def _judged(network: Callable[[PassageBatch], Judgement], batch: RowBatch) -> Judgement:
-    passages = batch.passages
-    return network(passages).of_pairs(passages.pairs, passages.mask.sum(1))
+def _of_rows(of_passages: Judgement, batch: RowBatch) -> Judgement:
+    return of_passages.of_pairs(batch.passages.pairs, batch.passages.mask.sum(1))
 
 
 def _known(loss: Callable[..., Tensor], outputs: Tensor, targets: Tensor) -> Tensor:
