@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import astuple, dataclass, field, fields, replace
 from functools import cache, partial
 from itertools import chain, islice
 
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt import plugins
-from cemt.checks import Checker, Critical, Finding
+from cemt.checks import Checker, Critical, Finding, Languages
 from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.whole_input import MIN_LINES, check_languages
 from cemt.corpus import Batch, Files, Lists, Translations, read_batches
@@ -18,7 +18,7 @@ from cemt.corpus.formats.plain import system_scores
 from cemt.features import Context, extract
 from cemt.features.registry import Columns
 from cemt.files.paths import File
-from cemt.levels import LEVELS, SENTENCE, WORD, Level
+from cemt.levels import LEVELS, SENTENCE, Level
 from cemt.models import HEADS, Head, Model
 from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device
@@ -53,7 +53,8 @@ class Result:
     """One hypothesis.
 
     `p_correct` is None if the model does not have the level, or gives an uncalibrated `score` instead.
-    Both are None if the source is blank. A critical one of the `findings` keeps `p_correct` under 0.05.
+    Both are None if the source is blank, or a localisation file has no translation of it.
+    A critical one of the `findings` keeps `p_correct` under 0.05.
     `source_words` is empty unless the model has that level.
     """
 
@@ -103,10 +104,15 @@ class Estimator:
         self.languages = checker.languages.filled_from(model.languages)
         self.checker = replace(checker, languages=self.languages, tokenizer=model.tokenizer)
 
-    def for_new_call(self) -> "Estimator":
-        """Return a copy that collects the notices of one call apart from those of any other."""
+    def for_new_call(self, languages: Languages | None = None) -> "Estimator":
+        """Return a copy that collects the notices of one call apart, which may name its own languages."""
         estimator = copy(self)
         estimator.notices = self.notices.for_new_call()
+        if languages:
+            estimator.languages = languages.filled_from(self.languages)
+            estimator.checker = replace(
+                self.checker, languages=estimator.languages, given=languages.filled_from(self.checker.given)
+            )
         return estimator
 
     def score(
@@ -160,6 +166,8 @@ class Estimator:
 
     def admitted(self, batch: Batch) -> Batch:
         """Return the batch, or refuse it if it starts a file and is mostly in other languages."""
+        if batch.languages:
+            self.notices.of_languages(self.checker.for_input(batch.languages).languages)
         if not batch.ids[0]:
             self._check_languages([batch])
         return batch
@@ -173,12 +181,26 @@ class Estimator:
             )
             joined = None if sources[0] is None else pa.concat_arrays(sources)
             name = f"the input's first {count:,} sentences" if count >= 1000 else "the input"
-            check_languages(self.languages, joined, pa.concat_arrays(texts), name, _OTHER_LANGUAGE)
+            # What a file declares is left to the check of each translation.
+            declared = batches[0].languages or Languages()
+            expected = Languages(
+                *(
+                    None if of_file else tag
+                    for of_file, tag in zip(astuple(declared), astuple(self.languages), strict=True)
+                )
+            )
+            check_languages(
+                self.checker.given.filled_from(expected),
+                joined,
+                pa.concat_arrays(texts),
+                name,
+                _OTHER_LANGUAGE,
+            )
 
     def checked(self, files: Files) -> Files:
         """Return the files with training's `top`. Several systems must come in training's order."""
         self.notices.of_systems(files)
-        return replace(files, top=files.top or self.model.top)
+        return replace(files, top=files.top or self.model.top, languages=self.checker.given)
 
     def records(self, batch: Batch, *, all: bool = False, ranked: bool = False) -> pa.RecordBatch:
         """Return the results of each list's first hypothesis, or of `all`, as Arrow records.
@@ -214,7 +236,7 @@ class Estimator:
         starts, ends = cut.spans()
         count = len(starts.tokens)
         values = outputs[level.name] if level.name in outputs else np.full(count, np.nan)
-        ok = (values > starts.spread(self._thresholds(level.name)[heads])) & ~critical.at(level.name)
+        ok = (values > starts.spread(self.thresholds(level.name)[heads])) & ~critical.at(level.name)
         words = {
             "text": cut.words(),
             "start": starts.tokens,
@@ -226,12 +248,8 @@ class Estimator:
             starts.offsets, pa.StructArray.from_arrays(list(words.values()), list(words))
         )
 
-    @property
-    def word_thresholds(self) -> np.ndarray:
-        """For each head, the output above which a word is `ok`."""
-        return self._thresholds(WORD.name)
-
-    def _thresholds(self, level: str) -> np.ndarray:
+    def thresholds(self, level: str) -> np.ndarray:
+        """Return for each head the confidence above which a row of a level is `ok`, or NaN without it."""
         predictors = (head.predictors.get(level) for head in self.model.heads.values())
         return np.array([predictor.ok_above if predictor else np.nan for predictor in predictors])
 

@@ -18,7 +18,7 @@ def alternatives(batch: Batch, tokenizer: Tokenizer) -> pa.Array:
     """
     starts, ends = tokenizer.cut(batch.texts).spans()
     words = Spans(starts.rows, starts.tokens, ends.tokens)
-    edits = Edits.of(batch, batch.list_offsets[:-1])
+    edits = _with_neighbours_of_insertions(Edits.of(batch, batch.list_offsets[:-1]), batch)
     edits = edits.take(edits.old.ends > edits.old.starts)
     texts = in_characters(edits.new, batch, words).read(batch.texts)
     groups, first = edits.group_equal(texts)
@@ -35,6 +35,17 @@ def alternatives(batch: Batch, tokenizer: Tokenizer) -> pa.Array:
     }
     offsets = offsets_of(np.bincount(lists, minlength=len(batch)))
     return pa.LargeListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields.values(), list(fields)))
+
+
+def _with_neighbours_of_insertions(edits: Edits, batch: Batch) -> Edits:
+    """Widen each insertion to the word on either side, so that it is an alternative to both."""
+    old, new = edits.old, edits.new
+    is_insertion = old.ends == old.starts
+    before, after = (
+        is_insertion & (old.starts > 0),
+        is_insertion & (old.ends < batch.hypotheses.lengths[old.rows]),
+    )
+    return Edits(*(runs._replace(starts=runs.starts - before, ends=runs.ends + after) for runs in (old, new)))
 
 
 def _first_for_some_word(runs: Spans, batch: Batch) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt import plugins
-from cemt.apps.records import critical_kinds
+from cemt.apps.records import critical_kinds, with_origin
 from cemt.checks import Checked, Checker, Finding, Languages
 from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.tags import code_of
@@ -55,46 +55,58 @@ class CheckRun:
         self.translations = 0
         self.hinted = 0  # translations with findings, of which none is critical
         self.critical: Counter[str] = Counter()  # translations, by the kind of their first finding
-        self._sources = 0
+        self._languages: dict[tuple, Languages] = {}  # by file, and the languages that it declares
         self._blank = 0
 
     def admit(self, lists: Lists) -> Lists:
-        """Validate, count and return a block of lists. The first block tells any language not yet named."""
+        """Validate, count and return a block of lists. It gets the languages to check it in."""
         check_lists(lists)
         if lists.sources is None:
             raise InputError(f"{lists.file} has no source text to check against. Give it with --source.")
-        if not self._sources:
-            self._learn_languages(lists.sources, lists.texts.take(lists.offsets[:-1]))
-        self._sources += len(lists)
+        if (origin := (lists.file, lists.languages)) not in self._languages:
+            self._languages[origin] = self._languages_of(lists)
+        lists.languages = self._languages[origin]
         self._blank += int(is_blank(lists.sources).sum())
         return lists
 
-    def _learn_languages(self, sources: pa.Array, texts: pa.Array) -> None:
-        named = self.checker.languages
+    def _languages_of(self, lists: Lists) -> Languages:
+        """Return the languages that the user names, or else the file, or else those of its first block."""
+        given, sources, texts = self.checker.given, lists.sources, lists.texts.take(lists.offsets[:-1])
+        named = given.filled_from(lists.languages or Languages())
         languages = identified(named, sources, texts)
-        if languages.source and languages.target and code_of(languages.source) == code_of(languages.target):
+        is_one_language = (
+            languages.source and languages.target and code_of(languages.source) == code_of(languages.target)
+        )
+        if is_one_language and not (lists.languages and lists.languages.target):
             # Unless it is named, one language on both sides more likely shows that nothing was translated.
             languages = Languages(named.source if named.target else languages.source, named.target)
-        self.checker = replace(self.checker, languages=languages)
+        if lists.languages and self._languages:  # The files of a folder share their source language.
+            languages = languages.filled_from(Languages(next(reversed(self._languages.values())).source))
         try:
-            check_languages(
-                named, sources, texts, "the input", "Are the files swapped, or --{side}-language wrong?"
-            )
+            remedy = "Are the files swapped, or --{side}-language wrong?"
+            if lists.languages:
+                remedy = "If the file names the wrong one, give --{side}-language."
+            check_languages(named, sources, texts, lists.file if lists.languages else "the input", remedy)
         except InputError as error:
             self.notices.append(str(error))
-        if not (named.source and named.target):
+        if not (named.target and (named.source or lists.languages)) and not (
+            lists.languages and is_blank(texts).all()
+        ):
             unchecked = "" if languages.target else ", so another language goes unnoticed"
+            name = lists.file if lists.languages else "the text"
             self.notices.append(
-                f"By its start, the text is taken for {in_words(languages)}{unchecked}. "
+                f"By its start, {name} is taken for {in_words(languages)}{unchecked}. "
                 "To be sure, give --source-language and --target-language."
             )
+        return languages
 
     def findings(self, lists: Lists) -> tuple[Ragged, Checked]:
         """Return the indices of the hypotheses that are checked in each list, and their findings."""
         indices = Ragged.numbering(np.diff(lists.offsets))
         if not (self.all or lists.systems):  # Among a table's systems, none ranks first.
             indices = indices.filter(indices.positions == 0)
-        return indices, self.checker.of_texts(lists.sources, lists.texts.take(indices.tokens), indices.rows)
+        checker = replace(self.checker, languages=lists.languages or self.checker.languages)
+        return indices, checker.of_texts(lists.sources, lists.texts.take(indices.tokens), indices.rows)
 
     def records(self, blocks: Iterable[Lists]) -> Iterator[pa.RecordBatch]:
         """Yield records of `id`, `key`, `text` and `findings`, and the columns that `with_input` adds."""
@@ -114,10 +126,8 @@ class CheckRun:
                 "findings": checked.to_arrow(),
                 "source": lists.sources.take(indices.rows),
             }
-            if lists.cells is not None:
-                columns["cells"] = lists.cells.take(indices.tokens).to_struct_array()
             first_id += len(lists)
-            records = pa.record_batch(columns)
+            records = with_origin(pa.record_batch(columns), lists, indices.rows, indices.tokens)
             self._count(records)
             yield records
 

@@ -127,8 +127,10 @@ class Filter:
             judged = shortlisted(blocks, self.least)
         for records, review in judged:
             confidence = _confidence(records)
-            # A translation with no source has no figure, and a person must look at it.
-            unjudged = np.isnan(confidence) & ~is_blank(records["text"])
+            # A source or a translation that stands alone has no figure, and a person must look at it.
+            unjudged = np.isnan(confidence) & ~(
+                is_blank(records["text"]) & is_blank(records["source"].fill_null(""))
+            )
             accepted = ~(review | unjudged | (confidence == _CRITICAL))
             self.summary.sentences += len(accepted)
             self.summary.accepted += int(accepted.sum())

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cemt.apps.alternatives import alternatives
-from cemt.apps.records import fields_of, with_input
+from cemt.apps.records import fields_of, thresholds_of, with_input
 from cemt.corpus import Batch
 from cemt.estimator import Estimator, Result, Word, results_of
 
@@ -47,10 +46,8 @@ def with_thresholds(estimator: Estimator, batch: Batch, threshold: float | None)
         )
     if threshold is not None:
         return records.append_column("threshold", pa.array(np.full(len(records), float(threshold))))
-    heads = pc.index_in(records["head"], pa.array(list(estimator.model.heads)))
-    return records.append_column(
-        "threshold", pa.array(np.nextafter(estimator.word_thresholds, np.inf)[heads])
-    )
+    thresholds = np.nextafter(thresholds_of(estimator, records, "word"), np.inf)
+    return records.append_column("threshold", pa.array(thresholds))
 
 
 def annotated(estimator: Estimator, batch: Batch, threshold: float | None) -> pa.RecordBatch:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from cemt.corpus import Batch
+from cemt.corpus import Batch, Lists
 from cemt.corpus.spans import Spans
 from cemt.errors import InputError
 from cemt.estimator import Estimator, Result
@@ -37,14 +38,36 @@ def check_probability(value: float, name: str) -> None:
 
 
 def with_input(records: pa.RecordBatch, batch: Batch) -> pa.RecordBatch:
-    """Add a `source` column, null if the input has none, and for a table its rows as a `cells` column."""
+    """Add a `source` column, null if the input has none, and the columns of `with_origin`."""
     lists = batch.ids.searchsorted(np.asarray(records["id"]))
     sources = pa.nulls(len(batch), pa.string()) if batch.source_texts is None else batch.source_texts
     records = records.append_column("source", sources.take(lists))
-    if batch.cells is None:
+    if batch.cells is None and batch.places is None:
         return records
-    rows = batch.list_offsets[lists] + np.asarray(records["rank"])
-    return records.append_column("cells", batch.cells.take(rows).to_struct_array())
+    return with_origin(records, batch, lists, batch.list_offsets[lists] + np.asarray(records["rank"]))
+
+
+def with_origin(
+    records: pa.RecordBatch, read: Batch | Lists, lists: np.ndarray, hypotheses: np.ndarray
+) -> pa.RecordBatch:
+    """Add where the records came from, given the list and the hypothesis of each.
+
+    A table gives its rows as `cells`. A localisation file gives `file`, `document`, `segment` and `place`.
+    """
+    if read.cells is not None:
+        records = records.append_column("cells", read.cells.take(hypotheses).to_struct_array())
+    if read.places is None or read.documents is None:
+        return records
+    places = read.places.take(hypotheses)
+    columns = dict(zip(records.schema.names, records.columns, strict=True))
+    first = {
+        "id": columns["id"],
+        "file": places.field("file"),
+        "document": read.documents.take(lists),
+        "key": columns.get("key", pa.nulls(len(records), pa.string())),
+        "segment": places.field("segment"),
+    }
+    return pa.record_batch(first | columns | {"place": places})
 
 
 def scored(estimator: Estimator, batch: Batch, all: bool) -> pa.RecordBatch:
@@ -71,6 +94,27 @@ def critical_kinds(records: pa.RecordBatch) -> tuple[np.ndarray, list[str]]:
     firsts = findings.values.take(np.asarray(findings.offsets)[:-1][mask])
     mask[mask] = np.asarray(firsts.field("critical"))
     return mask, firsts.field("kind").filter(firsts.field("critical")).to_pylist()
+
+
+def needs_review(estimator: Estimator | None, records: pa.RecordBatch) -> np.ndarray:
+    """Return a mask of the records for a person to look at.
+
+    That is a filter's decision if there is one. Otherwise they are those with a critical finding, and those
+    that the model doubts at the threshold that told right from wrong best on validation data.
+    """
+    if "accept" in records.schema.names:
+        return ~np.asarray(records["accept"])
+    doubted = critical_kinds(records)[0]
+    if estimator and (predictor := predictor_of(estimator, "sentence")):
+        confidence = predictor.confidence(records[predictor.output].to_numpy(zero_copy_only=False))
+        doubted |= ~(confidence > thresholds_of(estimator, records, "sentence"))
+    return doubted
+
+
+def thresholds_of(estimator: Estimator, records: pa.RecordBatch, level: str) -> np.ndarray:
+    """Return for each record the confidence above which its head calls a row of a level `ok`."""
+    heads = pc.index_in(records["head"], pa.array(list(estimator.model.heads)))
+    return estimator.thresholds(level)[np.asarray(heads)]
 
 
 def word_field(records: pa.RecordBatch, name: str) -> np.ndarray:

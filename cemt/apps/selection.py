@@ -62,7 +62,7 @@ def recombined_records(estimator: Estimator, batch: Batch) -> pa.RecordBatch:
     identifiers = batch.identify(batch.list_offsets[:-1])
     columns = {name: identifiers[name] for name in ("id", "key") if name in identifiers}
     records = pa.record_batch(columns | {"text": checked.texts, "findings": checked.to_arrow()})
-    return with_input(records, replace(batch, cells=None))
+    return with_input(records, replace(batch, cells=None, places=None))
 
 
 def recombined(estimator: Estimator, batch: Batch) -> pa.Array:

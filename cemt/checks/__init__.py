@@ -5,7 +5,7 @@ from cemt.checks import empty, untranslated, language, number, markup, repetitio
 from cemt.checks.checker import Checker
 from cemt.checks.critical import Critical
 from cemt.checks.findings import Finding
-from cemt.checks.languages import Languages
+from cemt.corpus.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.plugin import register
 from cemt.checks.registry import run_checks

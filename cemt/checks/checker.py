@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +10,10 @@ import pyarrow as pa
 from cemt.checks import registry
 from cemt.checks.critical import Critical
 from cemt.checks.identification.tags import code_of, english
-from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.results import Checked
 from cemt.corpus import Batch, Tokenizer
+from cemt.corpus.languages import Languages
 from cemt.errors import InputError
 
 
@@ -24,6 +24,7 @@ class Checker:
     languages: Languages = field(default_factory=Languages)
     ignored: frozenset[str] = frozenset()  # names of checks to skip, and kinds of findings to drop
     tokenizer: Tokenizer = field(default_factory=Tokenizer)  # the one that the batches were made with
+    given: Languages = field(default_factory=Languages)  # those that the user named, which overrule a file's
 
     @classmethod
     def named(cls, source: str | None, target: str | None, ignore: Iterable[str] = ()) -> "Checker":
@@ -37,7 +38,13 @@ class Checker:
                 )
         ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
         _validate_ignored(ignored)
-        return cls(languages, ignored)
+        return cls(languages, ignored, given=languages)
+
+    def for_input(self, declared: Languages | None) -> "Checker":
+        """Return the checker for a file that may declare its languages."""
+        if declared is None:
+            return self
+        return replace(self, languages=self.given.filled_from(declared).filled_from(self.languages))
 
     def of_texts(
         self, sources: pa.Array | None, translations: pa.Array, source_of: np.ndarray | None = None
@@ -50,7 +57,7 @@ class Checker:
         """Check some of a batch's hypotheses. Return their findings, and what the critical ones cover."""
         lists, source_of = np.unique(batch.lists.rows[hypotheses], return_inverse=True)
         sources = None if batch.source_texts is None else batch.source_texts.take(lists)
-        checked = self.of_texts(sources, batch.texts.take(hypotheses), source_of)
+        checked = self.for_input(batch.languages).of_texts(sources, batch.texts.take(hypotheses), source_of)
         return checked, Critical.of(checked, batch, hypotheses, self.tokenizer)
 
 

@@ -18,9 +18,9 @@ from cemt.checks.inline.links import compare_links
 from cemt.checks.inline.pieces import MAX_FINDINGS, Piece, Texts, looks_tokenised
 from cemt.checks.inline.prose import INLINE_MARK, Inline, find_inline, unescaped, without_escapes
 from cemt.checks.inline.tags import compare_tags
-from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import RowFindings, builtin
+from cemt.corpus.languages import primary
 
 _ENTITY_MARK = r"[&＆](?:[#A-Za-z\x{c0}-\x{10ffff}]|\s(?:#\s?)?[\w.-]+\s?[;；])|(?:amp|quot|apos|nbsp);"
 _LOWER_CASE = str.maketrans(ascii_uppercase, ascii_lowercase)  # `str.lower` can change a text's length.

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.checks.inline.prose import without_inline
-from cemt.checks.languages import Languages
+from cemt.corpus.languages import Languages
 from cemt.corpus.tokens import is_blank
 from cemt.ops.caching import cached_attribute
 

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, overload
 
 from cemt.checks import registry
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import Check
+from cemt.corpus.languages import Languages
 from cemt.errors import InputError
 from cemt.plugins import is_redefinition, is_valid_name, located_error, module_of, name_of
 

@@ -9,13 +9,13 @@ from cemt.checks.chatter.search import is_in_chatter
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.identification.identifier import Scores, knows
 from cemt.checks.identification.tags import code_of, letters_of, relatives_of
-from cemt.checks.languages import Languages
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import RowFindings, builtin
 from cemt.checks.text import wording
 from cemt.checks.text.overlap import sharing_much
 from cemt.checks.text.screening import trimmed
 from cemt.checks.text.words import Word, is_copy, is_near_copy, joined, shared_runs, size_of, words_of
+from cemt.corpus.languages import Languages
 
 _MAX_RUNS = 3  # that are reported for a pair
 _SHORTEST_RUN = 6  # words

@@ -16,7 +16,9 @@ from cemt.cli import (
     label,
     score,
     select,
+    serve,
     smt,
+    summary,
 )
 from cemt.errors import InputError
 
@@ -43,8 +45,10 @@ def train(context: typer.Context) -> None:
 app.command()(check.check)
 app.command()(score.score)
 app.command()(filter.filter)
+app.command()(summary.summary)
 app.command()(highlight.highlight)
 app.command()(select.select)
+app.command()(serve.serve)
 app.command()(evaluate.evaluate)
 app.command()(label.label)
 app.command()(features.features)

@@ -1,17 +1,20 @@
 """`cemt check`."""
 
+import sys
+from dataclasses import replace
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from cemt.cli import options
-from cemt.cli.output import opened
-from cemt.endings import format_of
-
-_CRITICAL = 3  # the exit status; 1 is for bad input, and 2 for bad options
+from cemt.cli.output import FAILED
 
 
 def check(
+    more: Annotated[
+        list[str] | None,
+        Argument(metavar="[FILE]...", help="The same as --hypotheses, as a Git hook gives them."),
+    ] = None,
     source: options.Source = None,
     hypotheses: options.Hypotheses = None,
     source_language: options.SourceLanguage = None,
@@ -20,6 +23,12 @@ def check(
     all: Annotated[
         bool,
         Option("--all", help="Check every hypothesis, not only each list's first. Several systems imply it."),
+    ] = False,
+    listed: Annotated[
+        bool,
+        Option(
+            "--list", help="Without --output, list the findings as on a terminal, also in a pipe or a log."
+        ),
     ] = False,
     format: options.Format = None,
     columns: options.Columns = None,
@@ -33,24 +42,25 @@ def check(
     from cemt.apps.checking import CheckRun
     from cemt.apps.records import UNSCORED_COLUMNS
     from cemt.checks import Checker
-    from cemt.console import say, track
+    from cemt.cli.results import Results
+    from cemt.console import say
     from cemt.corpus.reading import read_lists
     from cemt.report.findings import listing
     from cemt.report.writers import WRITERS
 
+    checker = Checker.named(source_language, target_language, ignore or ())
+    hypotheses = [*(hypotheses or ()), *(more or ())]
     files = options.files_of(hypotheses, source, None, format, encoding, None, nbest, columns, subwords)
-    output_format = format_of(output, *WRITERS)
-    run = CheckRun(
-        Checker.named(source_language, target_language, ignore or ()), all or bool(files.other_systems)
-    )
-    with opened(output, files.paths, output_format) as out:
-        if out.isatty():
-            out.writelines(map(listing, run.records(read_lists(files))))
-        else:
-            records = run.records(track("Checking", read_lists(files)))
-            WRITERS[output_format](records, out, UNSCORED_COLUMNS)
+    files = replace(files, languages=checker.given)
+    run = CheckRun(checker, all or bool(files.other_systems))
+    records = run.records(read_lists(files))
+    if output is None and (listed or sys.stdout.isatty()):
+        sys.stdout.buffer.writelines(map(listing, records))
+        sys.stdout.buffer.flush()
+    else:
+        Results(files, output, list(WRITERS)).write("Checking", records, UNSCORED_COLUMNS)
     for notice in run.notices:
         say(notice, "yellow")
     say(str(run))
     if run.critical:
-        raise Exit(_CRITICAL)
+        raise Exit(FAILED)

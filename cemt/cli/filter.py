@@ -3,11 +3,10 @@
 from enum import StrEnum
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from cemt.cli import options
-from cemt.cli.output import opened, with_progress
-from cemt.endings import format_of
+from cemt.cli.output import FAILED
 
 
 class Table(StrEnum):
@@ -30,6 +29,10 @@ def filter(
     ] = None,
     least: Annotated[
         int | None, Option(metavar="N", help="Send to review the N least confident of different sources.")
+    ] = None,
+    min_accepted: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="End with the exit status 3 if less than this is accepted."),
     ] = None,
     all: Annotated[
         bool,
@@ -54,16 +57,20 @@ def filter(
 ) -> None:
     """Accept each translation, or send it to a person: the records of `score`, with "accept"."""
     from cemt.apps.filtering import Filter
-    from cemt.apps.records import table_columns
+    from cemt.apps.records import check_probability, table_columns
+    from cemt.cli.results import Results
     from cemt.console import say
     from cemt.report.writers import WRITERS
 
+    if min_accepted is not None:
+        check_probability(min_accepted, "share for --min-accepted")
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
-    output_format = format_of(output, *([table.value] if table else WRITERS))
+    results = Results(files, output, [table.value] if table else list(WRITERS), model)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
-    with opened(output, [model, *files.paths], output_format) as out:
-        decided = rule.decide(with_progress("Scoring", estimator.read(files), out))
-        WRITERS[output_format](decided, out, table_columns(estimator, "accept"))
+    results.write("Scoring", rule.decide(estimator.read(files)), table_columns(estimator, "accept"))
     estimator.notices.finish()
     say(str(rule.summary))
+    if min_accepted and rule.summary.accepted / max(rule.summary.sentences, 1) < min_accepted:
+        say(f"That is less than the {100 * min_accepted:g}% of --min-accepted.", "red")
+        raise Exit(FAILED)

@@ -39,7 +39,8 @@ def highlight(
     """Mark the doubtful words, in the terminal or, with --output page.html, in a page for a post-editor."""
     from cemt.apps.highlighting import annotated, with_thresholds
     from cemt.console import say
-    from cemt.report.highlight import check_highlight, legend, marked_lines, page
+    from cemt.report.highlight import check_highlight, legend, marked_lines
+    from cemt.report.review_page import page
 
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     output_format = format_of(output, "text", "html")

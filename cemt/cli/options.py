@@ -45,15 +45,23 @@ Hypotheses = Annotated[
     list[str] | None,
     Option(
         metavar="FILE",
-        help="A system's output, or a table; - is standard input. Repeat it for several systems.",
+        help="A system's output, a table, an XLIFF, PO, TMX or XLSX file, or a folder of those; - is "
+        "standard input. Repeat it for several systems.",
     ),
 ]
 References = Annotated[
-    list[str] | None, Option(metavar="FILE", help="References, one a line. Repeat it for several.")
+    list[str] | None,
+    Option(
+        metavar="FILE",
+        help="References, one a line, or the reviewed version of a localisation file. Repeat it for several.",
+    ),
 ]
 SourceLanguage = Annotated[
     str | None,
-    Option(metavar="TAG", help="The source's language, as in en; by default, the model's or the text's."),
+    Option(
+        metavar="TAG",
+        help="The source's language, as in en; by default, the file's, the model's or the text's.",
+    ),
 ]
 TargetLanguage = Annotated[
     str | None,
@@ -67,7 +75,8 @@ Format = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="plain, table, jsonl, or a tool's or vendor's name; by default, what the content shows.",
+        help="plain, table, jsonl, xliff, po, tmx, xlsx, or a tool's or vendor's name; by default, "
+        "what the content shows.",
     ),
 ]
 Columns = Annotated[

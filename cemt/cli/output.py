@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cemt.files.paths import File
 
 T = TypeVar("T")
+FAILED = 3  # the exit status when translations fail a test; 1 is for bad input, and 2 for bad options
 
 
 def is_replaceable(output: Path) -> bool:

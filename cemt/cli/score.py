@@ -9,7 +9,6 @@ from typer import Option
 
 from cemt.cli import options
 from cemt.cli.output import opened, with_progress
-from cemt.endings import format_of
 from cemt.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,6 +51,7 @@ def score(
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
     from cemt.apps.records import require_word_probabilities, scored, table_columns
+    from cemt.cli.results import Results
     from cemt.console import say, track
     from cemt.ops.launch import prefetch_map
     from cemt.report.writers import WRITERS
@@ -59,15 +59,15 @@ def score(
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
     # The page shows only first hypotheses.
-    output_format = format_of(output, *WRITERS, *([] if all else ["html"]))
+    results = Results(files, output, [*WRITERS, *([] if all else ["html"])], model)
     if submission:
         _check_submission(submission, model, output, all)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     batches = estimator.read(files)
     records: Iterable[pa.RecordBatch]
-    if output_format == "html":
+    if results.format == "html":
         from cemt.apps.highlighting import annotated
-        from cemt.report.highlight import page
+        from cemt.report.review_page import page
 
         require_word_probabilities(estimator)
         records = (annotated(estimator, batch, None) for batch in batches)
@@ -83,13 +83,11 @@ def score(
         if submission and output is None:
             for _ in track("Scoring", records):
                 pass
+        elif results.format == "html":
+            with opened(output, [model, *files.paths], "html") as out:
+                out.writelines(page(estimator, with_progress("Scoring", records, out)))
         else:
-            out = stack.enter_context(opened(output, [model, *files.paths], output_format))
-            records = with_progress("Scoring", records, out)
-            if output_format == "html":
-                out.writelines(page(estimator, records))
-            else:
-                WRITERS[output_format](records, out, table_columns(estimator))
+            results.write("Scoring", records, table_columns(estimator), estimator)
     estimator.notices.finish()
     if submission:
         say(f"The submission for {pair} is in {submission}")

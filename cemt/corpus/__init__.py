@@ -4,7 +4,8 @@ from cemt.corpus.batch import Batch, Label
 from cemt.corpus.formats import FORMATS, register_format
 from cemt.corpus.formats.format import Format
 from cemt.corpus.lists import Alignment, Hypothesis, Lists, Translations
-from cemt.corpus.reading import Files, read_batches
+from cemt.corpus.opening import Files
+from cemt.corpus.reading import read_batches
 from cemt.corpus.text import Bitext, Text
 from cemt.corpus.tokens import Tokenizer
 from cemt.corpus.vocabulary import Vocabulary

@@ -1,7 +1,7 @@
 """Whole N-best lists as flat arrays: what features and labels are computed from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from enum import IntFlag
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.corpus.languages import Languages
 from cemt.corpus.limits import (
     MAX_LIST_WORDS,
     MAX_WORDS,
@@ -27,15 +28,16 @@ from cemt.ops.caching import cached_attribute
 from cemt.ops.ragged import Ragged, offsets_of
 
 # The fields that have a row for each list, for each hypothesis and for each word.
-_BY_LIST = "source", "source_texts", "keys"
+_BY_LIST = "source", "source_texts", "keys", "documents"
 _BY_HYPOTHESIS = (
     *("hypotheses", "texts", "has_eos", "totals", "scores", "end_logprobs", "systems", "cells"),
-    *("labelled", "ratings", "hter"),
+    *("labelled", "ratings", "hter", "places"),
 )
 _BY_WORD = (
     *("capitals", "logprobs", "least_logprobs", "first_logprobs", "piece_counts", "word_scores"),
     *("alignment", "phrases", "rules", "tags"),
 )
+_AS_IN_LISTS = "keys", "totals", "scores", "systems", "cells", "has_eos", "documents", "languages", "places"
 
 
 class Label(IntFlag):
@@ -89,6 +91,9 @@ class Batch:
     word_scores: np.ndarray | None = None  # [words, names] in float32: the user's numbers for each word
     word_score_names: tuple[str, ...] = ()  # sorted
     has_eos: np.ndarray | None = None  # for each hypothesis, whether WMT's `<EOS>` was taken off its end
+    documents: pa.Array | None = None  # the document that each list is from
+    languages: Languages | None = None  # those that a localisation file declares
+    places: pa.StructArray | None = None  # where each hypothesis stands in such a file. It is not stored.
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -115,6 +120,13 @@ class Batch:
     def sourceless(self) -> np.ndarray:
         """A mask of the lists whose source is blank, so that there is nothing to judge them by."""
         return np.zeros(len(self), bool) if self.source is None else self.source.lengths == 0
+
+    @property
+    def untranslated(self) -> np.ndarray:
+        """A mask of the lists that are a localisation file's segments with no translation yet."""
+        if self.languages is None:
+            return np.zeros(len(self), bool)
+        return np.diff(self.list_words.offsets) == 0
 
     @property
     def first_texts(self) -> pa.Array:
@@ -150,9 +162,7 @@ class Batch:
         texts = lists.texts
         cut = tokenizer.cut(texts)
         hypotheses = cut.encode(vocabulary)
-        columns: dict[str, Any] = {
-            name: getattr(lists, name) for name in ("keys", "totals", "scores", "systems", "cells", "has_eos")
-        }
+        columns: dict[str, Any] = {name: getattr(lists, name) for name in _AS_IN_LISTS}
         check_limit(hypotheses.lengths, MAX_WORDS, "the hypothesis has {} words", lists.error)
         words = np.diff(hypotheses.offsets[lists.offsets])
         check_limit(words, MAX_LIST_WORDS, "the list has {} words", by_list(lists), SHORTER_LISTS)
@@ -247,7 +257,9 @@ class Batch:
         """The batch as named flat arrays, for the store."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays["vocabulary"] = self.vocabulary.to_arrow()
-        arrays["word_score_names"] = None
+        arrays["word_score_names"] = arrays["places"] = None
+        if self.languages:
+            arrays["languages"] = pa.array(astuple(self.languages), pa.string())
         if self.word_scores is not None:
             arrays["word_scores"] = self.word_scores.ravel()
             arrays["word_score_names"] = pa.array(self.word_score_names, pa.string())
@@ -275,6 +287,8 @@ class Batch:
             if f"{name}.offsets" in arrays
         }
         columns["vocabulary"] = Vocabulary.from_arrow(columns["vocabulary"])
+        if "languages" in columns:
+            columns["languages"] = Languages(*columns["languages"].to_pylist())
         if "scores" in columns:
             names = Vocabulary.from_arrow(columns.pop("score_names"))
             columns["scores"] = Scores(names, columns["scores"], columns.pop("score_values"))

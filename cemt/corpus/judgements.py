@@ -13,11 +13,13 @@ import pyarrow.compute as pc
 
 from cemt.console import warn
 from cemt.corpus.batch import Batch, Label
+from cemt.corpus.folders import is_folder
 from cemt.corpus.formats.format import ANY_LABEL
 from cemt.corpus.label_files import LabelLines, read_ratings
 from cemt.corpus.lines import mark_last
 from cemt.corpus.lists import Lists
-from cemt.corpus.reading import Files, Notify, check_and_split, open_hypotheses, read_lists
+from cemt.corpus.opening import Files, Notify, open_hypotheses
+from cemt.corpus.reading import check_and_split, read_lists
 from cemt.corpus.sentences import check_one_stdin
 from cemt.corpus.tokens import Tokenizer, is_blank
 from cemt.corpus.word_tags import Fail, tags_from_spans, tags_from_tokens
@@ -57,7 +59,7 @@ def offered_labels(files: Files, judgements: Judgements) -> Label:
     if _is_stream(files):
         return ANY_LABEL  # A stream can be read only once.
     [file, *_], format = open_hypotheses(files, lambda message: None)
-    if not file.shows(r"\S"):
+    if not format.annotate and not file.shows(r"\S"):
         return ANY_LABEL  # Reading it will say that it is empty.
     label_files = {
         Label.REFERENCE | Label.HTER: files.references,
@@ -76,7 +78,7 @@ def labels_are_spans(files: Files, judgements: Judgements) -> bool:
 
 
 def _is_stream(files: Files) -> bool:
-    return "-" in files.systems or not all(Path(file).is_file() for file in files.systems)
+    return "-" in files.systems or not all(Path(file).is_file() or is_folder(file) for file in files.systems)
 
 
 def read_judged(

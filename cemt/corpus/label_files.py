@@ -11,7 +11,7 @@ from cemt.corpus.formats.table_header import likeliest_header
 from cemt.corpus.formats.table_rows import is_quoted, read_rows
 from cemt.corpus.lines import filled_count, out_of_step
 from cemt.corpus.lists import NO_NUMBER
-from cemt.corpus.reading import Files
+from cemt.corpus.opening import Files
 from cemt.errors import InputError
 from cemt.files.paths import File, name_of
 from cemt.files.strings import parse_numbers

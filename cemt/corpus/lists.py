@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.corpus.escapes import Edit
+from cemt.corpus.languages import Languages
 from cemt.corpus.spans import Spans
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
@@ -214,13 +215,17 @@ class Lists:
     systems: pa.Array | None = None  # each hypothesis' system, as a table names it
     cells: pa.RecordBatch | None = None  # each hypothesis' whole row of a table
     rows: np.ndarray | None = None  # each hypothesis' index among the table's rows
+    documents: pa.Array | None = None  # the document that each list is from
+    languages: Languages | None = None  # those that a localisation file declares
+    places: pa.StructArray | None = None  # where each hypothesis stands in a localisation file
+    unit: str = "line"  # what `lines` counts
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def error(self, hypothesis: int, message: str) -> InputError:
         """An error at the line of a hypothesis."""
-        return InputError.at(self.file, self.lines[hypothesis], message)
+        return InputError(f"{self.file}, {self.unit} {self.lines[hypothesis]}: {message}")
 
     def replace_sources(self, sources: pa.Array) -> None:
         """Take other sources. Spans that were marked in the old ones go, unless the text is the same."""

@@ -1,9 +1,10 @@
 """Streaming a system's output, its source and its references into batches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,77 +12,23 @@ import pyarrow.compute as pc
 
 from cemt.console import warn
 from cemt.corpus.batch import Batch
+from cemt.corpus.folders import members
 from cemt.corpus.formats import FORMATS, recognise
 from cemt.corpus.formats.format import Format
 from cemt.corpus.formats.input import IF_PLAIN, Input, option
-from cemt.corpus.formats.jsonl import plain_advice
 from cemt.corpus.formats.plain import plain_lists
 from cemt.corpus.formats.wmt_words import remove_eos
 from cemt.corpus.lines import Lines, in_step, interleave, mark_last, out_of_step
 from cemt.corpus.lists import Lists
-from cemt.corpus.sentences import check_one_stdin
-from cemt.corpus.subwords import SUBWORDS, merge, merge_if_marked, restore, subwords_of
+from cemt.corpus.opening import Files, Notify, format_of, is_localisation, open_file, open_hypotheses
+from cemt.corpus.reviewed import Review
+from cemt.corpus.subwords import merge, merge_if_marked, restore, subwords_of
 from cemt.corpus.swaps import check_references
 from cemt.corpus.tokens import Tokenizer
 from cemt.errors import InputError
-from cemt.files.paths import File, name_of
+from cemt.files.paths import name_of
 
 _MAX_PAIRS = 50_000_000  # of words or hypotheses that features compare, in a batch
-ROLES = (
-    *("source", "translation", "reference", "key", "document", "system", "rank", "score"),
-    *("rating", "tags", "source_tags"),
-)
-
-Notify = Callable[[str], None]  # takes a reader's warning about a file
-
-
-@dataclass(frozen=True)
-class Files:
-    """Where N-best lists are, and how to read them.
-
-    A source or references given here replace those that the hypotheses' file holds.
-    """
-
-    hypotheses: File
-    source: File | None = None
-    references: tuple[File, ...] = ()
-    format: str | None = None  # None recognises it
-    encoding: str = "utf-8"
-    top: int | None = None  # how many hypotheses of each list to keep
-    nbest: int | None = None  # how many lines make a list, in formats without ids
-    other_systems: tuple[File, ...] = ()  # more plain files, whose lines join those of `hypotheses` in lists
-    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of a table: their names, by role
-    subwords: str | None = None  # the kind of pieces that the text is in
-    swap_check: bool = True  # whether to refuse references that are nearer the source than the hypotheses
-
-    def __post_init__(self) -> None:
-        if self.format is not None and self.format not in FORMATS:
-            raise InputError(f"The format must be one of {', '.join(FORMATS)}, not {self.format!r}.")
-        if self.subwords not in (None, *SUBWORDS):
-            raise InputError(f"The subwords must be one of {', '.join(SUBWORDS)}, not {self.subwords!r}.")
-        for role, names in self.columns.items():
-            if role not in ROLES:
-                raise InputError(f"A column's role must be one of {', '.join(ROLES)}, not {role!r}.")
-            if len(names) > 1 and role != "reference":
-                raise InputError(f"Only one column can be the {role}. Choose among {', '.join(names)}.")
-        check_one_stdin(*self.paths)
-
-    @property
-    def systems(self) -> list[File]:
-        """The files of hypotheses, one for each system."""
-        return [self.hypotheses, *self.other_systems]
-
-    @property
-    def beside(self) -> list[File]:
-        """The files that go line by line with the lists: the source, then the references."""
-        return [*([self.source] if self.source else []), *self.references]
-
-    @property
-    def paths(self) -> list[File]:
-        """All the files."""
-        return self.systems + self.beside
-
-
 NO_REFERENCES = (
     "Give --references (in training, data.SPLIT.references), `references` in JSON Lines, "
     "or a `reference` column in a table."
@@ -122,30 +69,24 @@ def check_and_split(batch: Batch, files: Files) -> list[Batch]:
     return list(map(batch.take, np.split(np.arange(len(batch)), boundaries))) if len(boundaries) else [batch]
 
 
-def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], Format]:
-    """Open the file of each system. Return them, and their format."""
-    inputs = [
-        Input(file, files.encoding, files.beside, files.nbest, files.columns, notify)
-        for file in files.systems
-    ]
-    formats = [FORMATS[files.format] if files.format else recognise(file) for file in inputs]
-    for file, format in zip(inputs, formats, strict=True):
-        if files.other_systems and not format.one_a_line:
-            raise InputError(
-                f"{file.name} is in the format {format.name}, which must be given alone.{plain_advice(file)}"
-            )
-        if files.columns and not format.has_columns:
-            raise InputError(f"{file.name} is in the format {format.name}, which has no columns to choose.")
-    return inputs, max(formats, key=lambda format: format.ends_in_eos)  # Any of several systems may have it.
-
-
 def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
     """Read blocks of whole lists as text, in order, with their sources and references.
 
     The text is as the files have it, unless it is a decoder's or `files.subwords` names its pieces.
     """
     inputs, format = open_hypotheses(files, notify)
-    beside = [Input(file, files.encoding, files.systems) for file in files.beside]
+    beside = [
+        open_file(files, file, notify) if format.annotate else Input(file, files.encoding, files.systems)
+        for file in files.beside
+    ]
+    if format.annotate:
+        yield from _read_localisation(files, inputs, beside, notify)
+        return
+    for file in filter(is_localisation, [] if files.format else beside):
+        raise InputError(
+            f"{file.name} holds translations with their source. Give it as the hypotheses, "
+            "or as the references of the machine's version of it."
+        )
     if format.one_a_line and not files.format:
         for file in beside:
             _check_plain(file, inputs[0].name)
@@ -164,13 +105,48 @@ def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
                 _check_no_pieces(texts, lists.file)
         if format.ends_in_eos:
             remove_eos(lists)
-        if files.source:
-            lists.replace_sources(columns.pop(0))
-        if columns:
-            lists.references = interleave(columns)
-            lists.label_errors.pop("references", None)
+        _add_lines(lists, columns, files)
         _merge_pieces(lists, format, files.subwords)
         yield lists
+
+
+def _add_lines(lists: Lists, columns: list[pa.Array], files: Files) -> None:
+    """Give lists the lines of the files beside them: the source, if there is one, and then the references."""
+    if files.source:
+        lists.replace_sources(columns.pop(0))
+    if columns:
+        lists.references = interleave(columns)
+        lists.label_errors.pop("references", None)
+
+
+def _read_localisation(
+    files: Files, inputs: list[Input], beside: list[Input], notify: Notify
+) -> Iterator[Lists]:
+    """Read localisation files in turn. References are lines, or the same files after their review."""
+
+    def read(file: Input) -> Iterator[Lists]:
+        for lists in format_of(files, file).read(file):
+            lists.cells = lists.cells if len(inputs) == 1 else None
+            yield lists
+
+    if files.source and is_localisation(beside[0]):
+        raise InputError(f"{inputs[0].name} brings its own source. Leave out {beside[0].name}.")
+    if not any(map(is_localisation, beside)):
+        others = [Lines(file.blocks, file.name) for file in beside]
+        for lists, columns in _join_lists(chain.from_iterable(map(read, inputs)), inputs[0].name, others):
+            _add_lines(lists, columns, files)
+            yield lists
+        return
+    if len(beside) > 1 or files.other_systems:
+        raise InputError(
+            "Give one file or folder of machine translations, and one of their reviewed versions."
+        )
+    reviewed, review = members(files.references[0]), Review()
+    for name, file in zip(members(files.hypotheses), inputs, strict=True):
+        path = reviewed.get(name) or reviewed.get(Path(Path(file.path).name))
+        version = beside[0] if path == beside[0].path else path and open_file(files, path, notify)
+        yield from review.join(read(file), recognise(version).read(version) if version else ())
+    review.finish(name_of(files.hypotheses), beside[0].name, notify)
 
 
 def _merge_pieces(lists: Lists, format: Format, subwords: str | None) -> None:

@@ -10,6 +10,14 @@ SCORE_COLUMNS = re.compile(
     r"((cemt_)*accept\t)?((cemt_)*findings\t)?"
 )
 CHECK_COLUMNS = re.compile(r"(?<=\t)(cemt_)*critical\t(cemt_)*findings\t")
+REVIEW_COLUMNS = [
+    "source",
+    "translation",
+    "reference",
+    "rating",
+    "decision",
+]  # last in the review page's table
+FORMULA_START = r'\s*"?[=+\-@＝＋－＠]|\t'  # In the tables that cemt writes, an apostrophe goes before it.
 
 
 def has_result_columns(header: str) -> bool:

@@ -15,14 +15,14 @@ from cemt.ops.hashing import pair
 from cemt.ops.ragged import Ragged
 
 SWAPPED = "Are the source and the hypotheses swapped?"
-_MIN_SENTENCES, _MAX_SENTENCES = 3, 300  # that are looked at, at even steps through a file's first batch
+MIN_SENTENCES, _MAX_SENTENCES = 3, 300  # that are looked at, at even steps through a file's first batch
 _SHARE = 0.7  # of the sentences that must show a swap
 _CLEAR = 0.25  # a sentence's mean leaning, and the share of a reference's words that shows its language
 
 
 def _sample(batch: Batch) -> tuple[np.ndarray, Ragged, Ragged] | None:
     """Some lists of a file's first batch, with the words of their sources and first hypotheses."""
-    if len(batch) < _MIN_SENTENCES or batch.source is None or batch.ids[0]:
+    if len(batch) < MIN_SENTENCES or batch.source is None or batch.ids[0]:
         return None
     lists = np.arange(0, len(batch), -(-len(batch) // _MAX_SENTENCES))
     return lists, batch.source.take(lists), batch.hypotheses.take(batch.list_offsets[lists])
@@ -34,7 +34,7 @@ def _overlap(words: Ragged, others: Ragged) -> np.ndarray:
 
 
 def _mostly(looks_swapped: np.ndarray, informative: np.ndarray) -> bool:
-    return bool(informative.sum() >= _MIN_SENTENCES and looks_swapped[informative].mean() > _SHARE)
+    return bool(informative.sum() >= MIN_SENTENCES and looks_swapped[informative].mean() > _SHARE)
 
 
 def check_languages(batch: Batch, leanings: Callable[[Vocabulary], np.ndarray], name: str) -> None:

@@ -7,6 +7,7 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from cemt.evaluation.predictions import confidence
+from cemt.evaluation.uses import acceptance, marking
 from cemt.metrics import Predictions, Summary
 from cemt.models import Predictor
 from cemt.report.notices import are_probabilities
@@ -27,7 +28,11 @@ def measure(
     figures = summary.figures(seed)
     curves = {"all hypotheses": summary.curves()} if figures["rows"] > len(top) else {}
     plots = plot_level(curves | {"top hypotheses": top_summary.curves()})
-    return figures | {"top": top_summary.figures(seed), **output}, plots
+    is_of_words = "position" in top.column_names
+    uses = (
+        {"marking": marking(top)} if is_of_words else {"acceptance": acceptance(top, confidence(top, output))}
+    )
+    return figures | {"top": top_summary.figures(seed) | uses, **output}, plots
 
 
 def _summary(tables: Iterable[pa.Table], output: Mapping[str, Any]) -> Summary:

@@ -47,13 +47,13 @@ def _sample(
     [batch] = dataset.batches_of(np.array([list_index]))
     checked, _ = checker.of_batch(batch, np.array([0]))
     source = None
-    if SOURCE_WORD.name in estimates and batch.source_texts is not None:
-        source = _marked(batch.source_texts, estimates[SOURCE_WORD.name], checker.tokenizer)
+    if batch.source_texts is not None:
+        source = _marked(batch.source_texts, estimates.get(SOURCE_WORD.name, []), checker.tokenizer)
     return Sample(
         id=int(dataset.ids[list_index]),
         translation=_marked(batch.first_texts, estimates.get(WORD.name, []), checker.tokenizer),
         source=source,
-        reference=batch.first_references[0],
+        reference=MarkedText(reference, []) if (reference := batch.first_references[0]) else None,
         sentence=next(iter(estimates.get(SENTENCE.name, [])), None),
         findings=describe_findings(checked.to_arrow())[0].as_py(),
     )

@@ -28,13 +28,13 @@ class PinnedFiles:
         self._statuses = {file: _status(file) for file in files}
         self.digests = list(map(file_digest, files))
 
-    def check(self) -> None:
-        """Raise InputError if a file has changed since it was hashed.
+    def check(self, *files: File) -> None:
+        """Raise InputError if one of these files, or by default any, has changed since it was hashed.
 
         Call it after reading, so that results from the new content are not cached under the old digest.
         """
-        for file, status in self._statuses.items():
-            if _status(file) != status:
+        for file in files or self._statuses:
+            if _status(file) != self._statuses[file]:
                 raise InputError(f"{file} changed during this run. Run again when it is whole.")
 
 

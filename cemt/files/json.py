@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 
-def as_json(content: Mapping[str, Any]) -> bytes:
+def as_json(content: Mapping[str, Any] | list) -> bytes:
     """Return indented JSON with a final newline. NumPy's arrays and numbers are allowed."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     return orjson.dumps(content, option=options)

@@ -1,8 +1,10 @@
-"""Reading text files in blocks of lines."""
+"""Reading files, which may be compressed: text in blocks of lines, or bytes."""
 
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from lzma import LZMAError
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,9 +30,7 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
     name = name_of(file)
     line_number = 1
     try:
-        with xopen(
-            file, "rt", threads=0, encoding=encoding, errors="surrogateescape", newline="\n"
-        ) as stream:
+        with _opened(file, "rt", encoding=encoding, errors="surrogateescape", newline="\n") as stream:
             while text := stream.read(BLOCK_CHARACTERS):
                 rest = stream.readline(MAX_LINE_CHARACTERS)
                 if len(rest) == MAX_LINE_CHARACTERS:
@@ -49,6 +49,21 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[pa.StringArray]:
         raise InputError(f"{name} is not {encoding} text. {_NAME_THE_ENCODING}") from None
     except LookupError:
         raise InputError(f"{encoding!r} is not a known encoding. {_NAME_THE_ENCODING}") from None
+
+
+def read_bytes(file: File, limit: int) -> bytes:
+    """Return up to `limit` bytes from the start of a file, which may be compressed."""
+    with _opened(file, "rb") as stream:
+        return stream.read(limit)
+
+
+@contextmanager
+def _opened(file: File, mode: Any, **options: Any) -> Iterator[Any]:
+    """Open a file. A failure to read it, at any time, is an InputError."""
+    name = name_of(file)
+    try:
+        with xopen(file, mode, threads=0, **options) as stream:
+            yield stream
     except (OSError, EOFError, zlib.error, isal_zlib.error, LZMAError) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"Cannot read {name}: {reason}. Check the path.") from None

@@ -66,8 +66,8 @@ class Model:
         return (nearest == hashes) & ~batch.sourceless
 
     def cannot_judge(self, batch: Batch) -> np.ndarray:
-        """Return a mask of the lists that get no output: the model reads sources, and theirs is blank."""
-        return batch.sourceless & ("source" in self.inputs.present)
+        """Return a mask of the lists that get no output: not translated, or with no source to read."""
+        return batch.untranslated | batch.sourceless & ("source" in self.inputs.present)
 
     def choose(self, batch: Batch, *, whole: bool = False) -> np.ndarray:
         """Return, for each hypothesis, the index of the head that judges it.

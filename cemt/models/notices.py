@@ -9,9 +9,9 @@ import numpy as np
 
 from cemt.checks.identification.tags import code_of
 from cemt.checks.identification.whole_input import in_words
-from cemt.checks.languages import Languages
 from cemt.console import warn
 from cemt.corpus import Batch, Files
+from cemt.corpus.languages import Languages
 from cemt.corpus.subwords import subwords_of
 from cemt.errors import InputError
 from cemt.features import Feature
@@ -61,7 +61,7 @@ class Notices:
     def __init__(self, model: Model, quiet: bool = False, history: _History | None = None) -> None:
         self._model, self._quiet, self._history = model, quiet, history or _History()
         self._messages: dict[str, str] = {}  # by topic
-        self._sentences = self._seen = self._sourceless = self._broken = 0
+        self._sentences = self._seen = self._sourceless = self._untranslated = self._broken = 0
 
     def for_new_call(self) -> "Notices":
         """Return empty notices that remember what this estimator has logged."""
@@ -85,6 +85,11 @@ class Notices:
         if self._sourceless:
             what = f"The source is blank in {self._sourceless:,} {of_all}."
             self.add(f"{what} There is nothing to judge, so they get no figure.", "sourceless")
+        if self._untranslated:
+            self.add(
+                f"The translation is empty in {self._untranslated:,} {of_all}, so they get no figure.",
+                "untranslated",
+            )
         if self._broken:
             what = (
                 f"For {self._broken:,} {of_all}, every hypothesis has a critical finding, the chosen one too."
@@ -102,7 +107,7 @@ class Notices:
             self.add(f"The systems are taken in the order of training: {', '.join(pairs)}.", "systems")
 
     def of_languages(self, languages: Languages) -> None:
-        """Note it if the caller names other languages than the model's."""
+        """Note it if the caller or the file names other languages than the model's."""
         trained = self._model.languages
         sides = zip(astuple(trained.filled_from(languages)), astuple(languages), strict=True)
         if any(known != named and code_of(known) != code_of(named) for known, named in sides):
@@ -110,12 +115,14 @@ class Notices:
             self.add(f"{what} The findings hold, but the probabilities may not.", "languages")
 
     def of_sources(self, batch: Batch) -> None:
-        """Count a batch's sources that were trained on, and those that are blank."""
-        seen, sourceless = self._model.has_seen(batch), self._model.cannot_judge(batch)
+        """Count a batch's sources that were trained on, those that are blank, and those not translated."""
+        seen, untranslated = self._model.has_seen(batch), batch.untranslated
+        sourceless = self._model.cannot_judge(batch) & ~untranslated
         with _LOCK:
             self._sentences += len(batch)
             self._seen += int(seen.sum())
             self._sourceless += int(sourceless.sum())
+            self._untranslated += int(untranslated.sum())
 
     def of_choices(self, critical: np.ndarray) -> None:
         """Count the selected translations that have a critical finding, given their mask."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from cemt.checks.languages import primary
 from cemt.corpus import Tokenizer
+from cemt.corpus.languages import primary
 from cemt.corpus.tokens import MARKUP
 from cemt.planting.kinds import KINDS, Translation
 from cemt.planting.usage import WordUsage

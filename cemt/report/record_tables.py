@@ -9,7 +9,7 @@ from cemt.corpus.result_columns import CHECK_COLUMNS, SCORE_COLUMNS
 from cemt.report.findings import describe_findings, rejected_words
 from cemt.report.text import keys_of
 
-_INPUT_COLUMNS = "id", "key", "rank", "system", "source", "text"
+_INPUT_COLUMNS = "id", "file", "document", "key", "segment", "rank", "system", "source", "text"
 
 
 def record_tables(
@@ -28,7 +28,9 @@ def record_tables(
 
 def _table(records: pa.RecordBatch, nested: bool) -> pa.RecordBatch:
     columns = dict(zip(records.schema.names, records.columns, strict=True)) | {"key": keys_of(records)}
-    results = {name: column for name, column in columns.items() if name not in (*_INPUT_COLUMNS, "cells")}
+    results = {
+        name: column for name, column in columns.items() if name not in (*_INPUT_COLUMNS, "cells", "place")
+    }
     if "findings" in results:
         findings = results.pop("findings")
         if "head" not in results:  # Without a model there is no other column to sort by.

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from cemt.features import Feature
 from cemt.levels import LEVELS
 from cemt.models.pooling import POOLED
+from cemt.report.answers import answers
 from cemt.report.cells import UNSET, flat, planted_rows
 from cemt.report.notices import is_on_validation, notices_of, why_undefined
 from cemt.report.pages import render
@@ -34,6 +35,7 @@ def run_page(
     return render(
         "run",
         name=name,
+        answers=answers(metrics),
         levels=sections,
         samples=samples,
         planted=planted_rows(metrics),

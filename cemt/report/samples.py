@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from cemt.report.direction import code_runs, direction
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -24,14 +26,24 @@ class MarkedText:
     text: str
     words: Sequence[tuple[int, int, Estimate]]  # each with its start and end in the text
 
-    def pieces(self) -> Iterator[tuple[str, Estimate | None]]:
-        """Yield the whole text in order: each word with its estimate, and what lies between with None."""
-        previous_end = 0
-        for start, end, estimate in self.words:
-            yield self.text[previous_end:start], None
-            yield self.text[start:end], estimate
-            previous_end = end
-        yield self.text[previous_end:], None
+    @property
+    def direction(self) -> str:
+        """`ltr` or `rtl`."""
+        return direction(self.text)
+
+    def runs(self) -> list[tuple[bool, list[tuple[str, Estimate | None]]]]:
+        """Return the `pieces` of each run of the text, after whether it is code in right-to-left text."""
+        return [(is_code, list(self.pieces(start, end))) for start, end, is_code in code_runs(self.text)]
+
+    def pieces(self, start: int = 0, end: int | None = None) -> Iterator[tuple[str, Estimate | None]]:
+        """Yield the text, or a part, in order: each word with its estimate, and the rest with None."""
+        end = len(self.text) if end is None else end
+        for word_start, word_end, estimate in self.words:
+            if word_start < end and start < word_end:
+                yield self.text[start:word_start], None
+                yield self.text[max(start, word_start) : min(word_end, end)], estimate
+                start = min(word_end, end)
+        yield self.text[start:end], None
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class Sample:
 
     id: int
     translation: MarkedText
-    source: MarkedText | None  # only if the model judges source words
-    reference: str | None
+    source: MarkedText | None
+    reference: MarkedText | None
     sentence: Estimate | None
     findings: str  # as text; it may be empty

@@ -5,21 +5,23 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from cemt.corpus.formats.localisation.notes import AUTHOR
+from cemt.corpus.formats.localisation.workbook_copy import escaped
+from cemt.corpus.result_columns import FORMULA_START
 from cemt.errors import InputError
 from cemt.report.text import visible
 
 # Where Excel's list separator is a semicolon, it starts a cell after each, whatever the quotes.
-_FORMULA = r'(^|[;\n])(\s*"?[=+\-@＝＋－＠]|\t)'
+_FORMULA = rf"(^|[;\n])({FORMULA_START})"
 _NEGATIVE = r"^-\d+([.,]\d+)?([eE][-+]?\d+)?$"
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
-_AUTHOR = "cemt"
 
 
 def _cells(table: pa.RecordBatch) -> list[pa.Array]:
@@ -61,15 +63,14 @@ def write_workbook(tables: Iterable[pa.RecordBatch], out: IO[bytes]) -> None:
     from openpyxl.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
-    book.properties.creator = book.properties.lastModifiedBy = _AUTHOR
+    book.properties.creator = book.properties.lastModifiedBy = AUTHOR
     sheet = book.create_sheet("cemt")
     sheet.freeze_panes = "A2"
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        # Excel reads `_x0041_` as `A`, and XML cannot hold U+FFFE or U+FFFF.
-        text = re.sub("[\ufffe\uffff]", "\ufffd", re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value))
+        text = re.sub("[\ufffe\uffff]", "\ufffd", escaped(value))  # XML cannot hold those two.
         if len(text) > _CELL_CHARACTERS:
             raise InputError(
                 f"A workbook's cell holds {_CELL_CHARACTERS:,} characters at most. Write .csv instead."
@@ -100,8 +101,9 @@ def check_replaceable_workbook(path: Path) -> None:
 
     try:
         with path.open("rb") as stream:
-            author = load_workbook(stream, read_only=True).properties.lastModifiedBy
+            is_copy = ZipFile(stream).comment == AUTHOR.encode()
+            author = AUTHOR if is_copy else load_workbook(stream, read_only=True).properties.lastModifiedBy
     except (BadZipFile, KeyError, ValueError, OSError):
         author = None
-    if author != _AUTHOR:
+    if author != AUTHOR:
         raise InputError(f"{path} is a workbook of your own, which would be lost. Choose a new --output.")

@@ -10,7 +10,7 @@ from cemt.report.json_lines import json_lines
 from cemt.report.record_tables import record_tables
 from cemt.report.spreadsheets import write_delimited, write_workbook
 
-Records = Iterable[pa.RecordBatch]  # They may have a `source`, and as `cells` the row of an input table.
+Records = Iterable[pa.RecordBatch]  # They may have the columns that `with_input` adds.
 # A writer takes the records, where to write them, and the columns to give a table that has no rows.
 Writer = Callable[[Records, IO[bytes], Sequence[str]], None]
 
@@ -39,7 +39,7 @@ def write_parquet(tables: Iterator[pa.RecordBatch | pa.Table], out: IO[bytes]) -
 
 
 def _json_lines(records: pa.RecordBatch) -> pa.Buffer:
-    names = [name for name in records.schema.names if name not in ("source", "cells")]
+    names = [name for name in records.schema.names if name not in ("source", "cells", "place")]
     return json_lines(records.select(names))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from cemt.console import say, track
 from cemt.corpus import FORMATS, Batch, Files, Tokenizer
+from cemt.corpus.folders import members
 from cemt.corpus.judgements import Judgements, read_judged
 from cemt.errors import InputError
 from cemt.files.arrays import Arrays, writable
@@ -55,7 +56,17 @@ def store_corpus(
         )
     ]
     endings = [Path(file).suffixes for file in files.systems]  # They help to tell the format.
-    reading = files.format, files.nbest, files.encoding, files.top, files.subwords, files.swap_check
+    names = [list(map(str, members(file))) for file in files.systems + files.beside]  # in folders
+    reading = (
+        files.languages,
+        names,
+        files.format,
+        files.nbest,
+        files.encoding,
+        files.top,
+        files.subwords,
+        files.swap_check,
+    )
     # Any format may claim a file, so the code of all of them counts.
     plugin_functions = [function for format in FORMATS.values() for function in format.plugin_functions]
     code = store.code_key(read_judged, Batch, Files, Judgements, Tokenizer, *plugin_functions)

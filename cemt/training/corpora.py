@@ -10,7 +10,7 @@ import numpy as np
 from cemt.console import say
 from cemt.corpus import Batch, Files, Tokenizer
 from cemt.corpus.judgements import labels_are_spans
-from cemt.corpus.reading import open_hypotheses
+from cemt.corpus.opening import open_hypotheses
 from cemt.errors import InputError
 from cemt.features import Inputs
 from cemt.features.inputs import fields_of, meaning

@@ -1,7 +1,8 @@
 """A run's data: its corpora as one data set, their splits, and the features that they allow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from cemt.checks import Checker, Languages
 from cemt.checks.identification.identifier import preload
+from cemt.checks.identification.tags import code_of
 from cemt.checks.identification.whole_input import check_languages, identified
 from cemt.console import say
 from cemt.corpus import Tokenizer
@@ -197,18 +199,33 @@ def _parts(
 ) -> list[Part]:
     """Find each corpus' languages, and shift its ids in the data set past those of the corpora before it.
 
-    A language is the one that the config names, or else the one that the training sentences are in.
+    A language is the one that the config names, or else the files, or else the one that the sentences are in.
+    It stays unknown if the files declare several.
     """
     parts, first_id = [], 0
     for index, corpus in enumerate(corpora):
         lists = corpus_of == index
         pairs = dataset.first_pairs(dataset.sample(train & lists, _WORDS_TO_IDENTIFY, 0))
-        named = Languages(corpus.settings.source_language, corpus.settings.target_language)
-        languages = identified(named, *(pa.array(side, pa.string()) for side in pairs))
-        parts.append(Part(corpus, lists, first_id, Checker(languages, tokenizer=tokenizer)))
+        named, declared = corpus.settings.languages, _declared_languages(corpus)
+        by_text = identified(named, *(pa.array(side, pa.string()) for side in pairs))
+        by_files = Languages(
+            *(
+                None if len(tags) > 1 else next(iter(tags.values()), tag)
+                for tags, tag in zip(declared, astuple(by_text), strict=True)
+            )
+        )
+        checker = Checker(named.filled_from(by_files), tokenizer=tokenizer, given=named)
+        parts.append(Part(corpus, lists, first_id, checker))
         dataset.ids[lists] += first_id
         first_id = int(dataset.ids[lists].max()) + 1
     return parts
+
+
+def _declared_languages(corpus: StoredCorpus) -> list[dict[str, str]]:
+    """Return for each side the tags that a corpus' localisation files declare, one for each language."""
+    each = takewhile(bool, (shard.batch().languages for shard in corpus.shards["train"]))
+    pairs = [astuple(languages) for languages in each if languages]
+    return [{code_of(pair[side]): pair[side] for pair in pairs if pair[side]} for side in (0, 1)]
 
 
 def _check_languages(parts: Sequence[Part], fold: Fold | None) -> None:
@@ -218,7 +235,7 @@ def _check_languages(parts: Sequence[Part], fold: Fold | None) -> None:
     """
     for part in parts:
         corpus = part.corpus
-        named = Languages(corpus.settings.source_language, corpus.settings.target_language)
+        named = corpus.settings.languages
         remedy = f"Give all splits one language pair, and name no other as {corpus.key}.{{side}}_language."
         batches = {split: shards[0].batch() for split, shards in corpus.shards.items()}
         if fold and len(parts) == 1:  # Resources of several corpora may know both directions.

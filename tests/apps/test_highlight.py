@@ -20,7 +20,7 @@ from cemt.apps.edits import Edits
 from cemt.apps.highlighting import annotated
 from cemt.corpus import Tokenizer
 from cemt.corpus.spans import Spans
-from cemt.report.highlight import page as page_of
+from cemt.report.review_page import page as page_of
 from support.runs import RECORDS, cli, jsonl
 from support.word_scores import HOSTILE, SHOWN, batch_of, sources_and_lists
 

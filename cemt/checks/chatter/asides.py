@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cemt.checks.chatter.cues import CUES, ENGLISH, compiled
-from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs
 from cemt.checks.text.characters import tables
 from cemt.checks.text.gaps import Gap, find_gap
 from cemt.checks.text.lengths import deviation, lengths_of
 from cemt.checks.text.screening import Span, trimmed
+from cemt.corpus.languages import primary
 from cemt.ops.caching import cached_attribute
 
 COLON = r"：|:(?:[^\d/()]|$)"

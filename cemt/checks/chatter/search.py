@@ -11,11 +11,11 @@ from cemt.checks.chatter.asides import COLON, CRITICAL_POINTS, SHORT, find_aside
 from cemt.checks.chatter.cues import compiled
 from cemt.checks.empty import is_empty
 from cemt.checks.findings import Finding, shortened
-from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs
 from cemt.checks.registry import RowFindings
 from cemt.checks.text.lengths import lengths_of
 from cemt.checks.text.screening import Span, has_variants, matching, trimmed
+from cemt.corpus.languages import primary
 from cemt.ops.caching import cached_on_argument
 
 _REASONING = r"(?s)\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>"

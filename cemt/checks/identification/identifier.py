@@ -12,8 +12,8 @@ import pyarrow as pa
 from cemt.checks.identification.model import MAX_BYTES, log_likelihoods, model
 from cemt.checks.identification.tags import code_of, english, in_rarer_script, in_usual_script, relatives_of
 from cemt.checks.inline.prose import without_inline
-from cemt.checks.languages import primary
 from cemt.checks.text.words import composed
+from cemt.corpus.languages import primary
 
 # Classes that were trained on little text win short texts and names by chance, so they must win by more.
 _RARE = (

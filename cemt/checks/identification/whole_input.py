@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.checks.identification.identifier import main_language, name_of, other_language
-from cemt.checks.languages import Languages
+from cemt.corpus.languages import Languages
 from cemt.errors import InputError
 
 _SAMPLE = 300

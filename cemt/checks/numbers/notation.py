@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from cemt.checks.languages import primary
+from cemt.corpus.languages import primary
 
 if TYPE_CHECKING:
     from babel import Locale

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cemt.checks.languages import primary
 from cemt.checks.pairs import Pairs
 from cemt.checks.text.characters import (
     BREAK,
@@ -20,6 +19,7 @@ from cemt.checks.text.characters import (
     code_points,
     tables,
 )
+from cemt.corpus.languages import primary
 from cemt.ops.caching import cached_attribute, cached_on_argument
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Rows, row_of

@@ -5,11 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
 
+from cemt.corpus.folders import ENDINGS
 from cemt.corpus.formats.ctranslate2 import is_ctranslate2, read_ctranslate2
 from cemt.corpus.formats.fairseq import is_fairseq, read_fairseq
 from cemt.corpus.formats.format import Format, no_label
 from cemt.corpus.formats.input import IF_PLAIN, Input
 from cemt.corpus.formats.jsonl import is_json, read_jsonl
+from cemt.corpus.formats.localisation.po import annotate_po, read_po
+from cemt.corpus.formats.localisation.tmx import annotate_tmx, read_tmx
+from cemt.corpus.formats.localisation.workbook import read_workbook
+from cemt.corpus.formats.localisation.workbook_copy import annotate_workbook
+from cemt.corpus.formats.localisation.xliff import annotate_xliff, read_xliff
 from cemt.corpus.formats.marian import is_marian, read_marian
 from cemt.corpus.formats.moses import is_moses, read_moses
 from cemt.corpus.formats.mqm import is_mqm, mqm_labels, read_mqm
@@ -24,6 +30,7 @@ from cemt.corpus.formats.sockeye import read_sockeye
 from cemt.corpus.formats.table import read_table, table_labels
 from cemt.corpus.formats.table_header import is_table
 from cemt.corpus.formats.wmt_words import is_wmt_words
+from cemt.endings import format_named
 from cemt.errors import InputError
 
 _OBJECT = re.compile(r'\s*\{\s*("|$)')
@@ -44,6 +51,15 @@ def _json_with(*patterns: str) -> Callable[[Input], bool]:
     return test
 
 
+def _opens_with(pattern: bytes) -> Callable[[Input], bool]:
+    """A test for files whose first bytes match, after any byte-order mark."""
+    return lambda file: bool(re.match(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?" + pattern, file.opening))
+
+
+def _xml_with(root: bytes) -> Callable[[Input], bool]:
+    return _opens_with(rb"(?s:\s*+(?:<[?!].*?)?<(?:\w+:)?%b[\s>])" % root)
+
+
 def _batch_format(vendor: str, *patterns: str) -> Format:
     return Format(f"{vendor}-batch", partial(read_batch, in_file_order=vendor), _json_with(*patterns))
 
@@ -51,11 +67,17 @@ def _batch_format(vendor: str, *patterns: str) -> Format:
 _decoder_format = partial(Format, labels=no_label, preprocessed=True)
 _table_format = partial(Format, read=read_table, labels=table_labels, has_columns=True, generic=True)
 _is_sockeye = _json_with(r'"sentence_id"\s*:', r'"translation(s"\s*:\s*\[\s*"|"\s*:)')
+_is_po = _opens_with(rb'(?:\s++|#[^\r\n]*+)*+msg(?:id|ctxt)\s*"')
+_is_office_file = _opens_with(rb"PK\x03\x04|\xd0\xcf\x11\xe0")  # a zip, or Excel's old or encrypted format
 
 # The first format that recognises a file counts, but the generic ones are tried last.
 FORMATS = {
     format.name: format
     for format in (
+        Format("xliff", read_xliff, _xml_with(b"xliff"), no_label, annotate=annotate_xliff),
+        Format("tmx", read_tmx, _xml_with(b"tmx"), no_label, annotate=annotate_tmx),
+        Format("po", read_po, _is_po, no_label, annotate=annotate_po),
+        Format("xlsx", read_workbook, _is_office_file, has_columns=True, annotate=annotate_workbook),
         Format("jsonl", read_jsonl, _json_with(r'"hypotheses"\s*:')),
         _batch_format("anthropic", openai.BATCH_PATTERN, anthropic.BATCH_PATTERN),
         _batch_format("openai", openai.BATCH_PATTERN),
@@ -117,9 +139,17 @@ def register_format(
 
 
 def recognise(file: Input) -> Format:
-    """The format that the start of a file shows."""
-    for format in sorted(FORMATS.values(), key=attrgetter("generic")):
-        if format.recognises and format.recognises(file):
+    """The format that the start of a file shows, or else that of a localisation file's ending."""
+    ordered = sorted(FORMATS.values(), key=attrgetter("generic"))
+    shown = (
+        format for format in ordered if format.annotate and format.recognises and format.recognises(file)
+    )
+    if format := next(shown, FORMATS.get(ENDINGS.get(format_named(file.path) or "", ""))):
+        return format
+    if _opens_with(rb"<\?xml\s")(file):
+        raise file.error(1, f"this is XML, but neither XLIFF nor TMX. Export it as one of those. {IF_PLAIN}")
+    for format in ordered:
+        if not format.annotate and format.recognises and format.recognises(file):
             return format
     filled = [(line, text) for line, text in enumerate(file.head, 1) if text.strip()]
     line, first = filled[0] if filled else (1, "")

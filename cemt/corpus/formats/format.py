@@ -1,10 +1,11 @@
 """What cemt needs to know about a format of hypothesis files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from cemt.corpus.batch import Label
 from cemt.corpus.formats.input import Input
+from cemt.corpus.formats.localisation.notes import Verdict
 from cemt.corpus.lists import Lists
 
 ANY_LABEL = ~Label(0)
@@ -35,6 +36,7 @@ class Format:
         ends_in_eos: whether each translation ends in WMT's `<EOS>`, which is taken off.
         has_spans: whether errors are marked as spans of characters, which need no spaces between words.
         generic: whether many kinds of file pass its test, so that all other formats are tried first.
+        annotate: for a localisation file, yields the parts of its copy with cemt's verdicts in it.
         plugin_functions: the functions that a plug-in registered. A cached corpus depends on their code.
     """
 
@@ -48,4 +50,5 @@ class Format:
     ends_in_eos: bool = False
     has_spans: bool = False
     generic: bool = False
+    annotate: Callable[[Input, Iterable[Verdict]], Iterator[bytes]] | None = None
     plugin_functions: tuple[Callable, ...] = ()

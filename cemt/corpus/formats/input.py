@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.console import warn
+from cemt.corpus.languages import Languages
 from cemt.corpus.lines import filled_count
 from cemt.errors import InputError
 from cemt.files.paths import File, name_of
-from cemt.files.reading import read_lines
+from cemt.files.reading import read_bytes, read_lines
+from cemt.files.strings import as_lines
 
 _HEAD_LINES, _HEAD_BYTES = 1000, 2_000_000
+_OPENING_BYTES = 32_768
+MAX_WHOLE_BYTES = 500_000_000
 
 
 def option(name: str, value: str) -> str:
@@ -49,7 +54,7 @@ class Block(NamedTuple):
 
 
 class Input:
-    """An open file of hypotheses. `head` has its first lines, and `blocks` yields all its lines once."""
+    """A file of hypotheses. `head` has its first lines, and `blocks` yields all its lines once."""
 
     def __init__(
         self,
@@ -59,6 +64,7 @@ class Input:
         nbest: int | None = None,
         columns: Mapping[str, Sequence[str]] | None = None,
         notify: Callable[[str], None] = warn,
+        languages: Languages | None = None,
     ) -> None:
         self.path = path
         self.name = name_of(path)
@@ -66,17 +72,61 @@ class Input:
         self.beside = beside  # the source and the references
         self.nbest = nbest  # the length of every list
         self.columns = columns or {}  # the names that the user gave a table's columns, by role
+        self.languages = languages or Languages()  # those that the user named
         self._notify = notify
-        self.head: list[str] = []  # the first lines
         self._warnings: set[str] = set()
-        blocks = read_lines(path, encoding)
-        seen = []
+
+    @cached_property
+    def _lines(self) -> tuple[list[str], Iterator[pa.Array]]:
+        head: list[str] = []
+        blocks, seen = read_lines(self.path, self.encoding), []
         for block in blocks:
             seen.append(block)
-            self.head += block[: _HEAD_LINES - len(self.head)].to_pylist()
-            if len(self.head) == _HEAD_LINES or sum(lines.nbytes for lines in seen) > _HEAD_BYTES:
+            head += block[: _HEAD_LINES - len(head)].to_pylist()
+            if len(head) == _HEAD_LINES or sum(lines.nbytes for lines in seen) > _HEAD_BYTES:
                 break
-        self.blocks: Iterator[pa.Array] = chain(seen, blocks)
+        return head, chain(seen, blocks)
+
+    @property
+    def head(self) -> list[str]:
+        """The first lines."""
+        return self._lines[0]
+
+    @property
+    def blocks(self) -> Iterator[pa.Array]:
+        """All the lines, in blocks."""
+        return self._lines[1]
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether it can be read only once, as standard input and a pipe can."""
+        return self.path == "-" or not Path(self.path).is_file()
+
+    @cached_property
+    def opening(self) -> bytes:
+        """The first bytes, in any encoding. NULs are left out, so that UTF-16's tags read as ASCII."""
+        start = "\n".join(self.head).encode() if self.is_stream else read_bytes(self.path, _OPENING_BYTES)
+        return start[:_OPENING_BYTES].replace(b"\0", b"")
+
+    def data(self) -> bytes:
+        """Return all the bytes, for a format that is read whole."""
+        if self.is_stream:
+            data: bytes | bytearray = bytearray()
+            while len(data) <= MAX_WHOLE_BYTES and (block := next(self.blocks, None)) is not None:
+                data += memoryview(as_lines(block))
+        else:
+            data = read_bytes(self.path, MAX_WHOLE_BYTES + 1)
+        if len(data) > MAX_WHOLE_BYTES:
+            raise InputError(
+                f"{self.name} is read whole, and passes the limit of {MAX_WHOLE_BYTES // 10**6} MB. Split it."
+            )
+        return bytes(data)
+
+    def part(self, name: str) -> "Input":
+        """Return an input for messages about a part of this one, such as a sheet."""
+        part = Input(self.path, self.encoding, columns=self.columns, notify=self._notify)
+        part.name = f"{self.name}, {name}"
+        return part
 
     def shows(self, pattern: str) -> bool:
         """Whether one of the first lines contains the pattern."""

@@ -137,7 +137,7 @@ class RecordCollector:
 
     def add(self, record: Any, line: int) -> None:
         """Check a record, and hold it until the next `flush`."""
-        record = _checked(record)
+        record = checked_record(record)
         has_source = record.get("source") is not None
         if self._has_sources not in (None, has_source):
             raise InputError("some lines have `source` and others do not. Give it for all, or for none.")
@@ -147,9 +147,14 @@ class RecordCollector:
     def flush(self) -> Iterator[Lists]:
         """The records added so far: a block for each run of them that has the same optional fields."""
         pending, self._pending = self._pending, []
-        for _, run in groupby(pending, lambda pair: pair[0]["optional_fields"]):
-            records, lines = zip(*run, strict=True)
-            yield _lists(list(records), self._file_name, np.array(lines))
+        return lists_of_records(pending, self._file_name)
+
+
+def lists_of_records(numbered: Iterable[tuple[Record, int]], file: str) -> Iterator[Lists]:
+    """Make a block of each run of checked records, with their lines, that has the same optional fields."""
+    for _, run in groupby(numbered, lambda pair: pair[0]["optional_fields"]):
+        records, lines = zip(*run, strict=True)
+        yield _lists(list(records), file, np.array(lines))
 
 
 class _NotARecord(InputError):
@@ -184,7 +189,8 @@ def parse(text: str, shape: str) -> Any:
         raise _NotARecord(f"this is not JSON ({error.msg}, at character {error.pos + 1}). {shape}") from None
 
 
-def _checked(record: Any) -> Record:
+def checked_record(record: Any) -> Record:
+    """Check one object of JSON Lines, and make `Hypothesis` objects of its hypotheses."""
     hypotheses = record.get("hypotheses") if isinstance(record, dict) else None
     if not isinstance(hypotheses, list) or not hypotheses:
         raise _NotARecord(f"there are no `hypotheses`. {KNOWN_JSON}")

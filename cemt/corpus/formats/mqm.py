@@ -219,6 +219,8 @@ def _lists(segments: list[list[_Translation]], table: _Table) -> Lists:
     if table.columns.keys() & _IDS:
         keys = [_key(segment[0].cells) for segment in segments]
         lists.keys = pa.array([orjson.dumps(key) if key else None for key in keys], pa.string())
+    if "doc" in columns:
+        lists.documents = columns["doc"].take(lists.offsets[:-1])
     lists.systems = columns["system"]
     lists.scores = named_system_scores(lists)
     lists.ratings = np.array([translation.rating for translation in translations])

@@ -14,6 +14,7 @@ from cemt.corpus.formats.input import Input, column_option
 from cemt.corpus.formats.table_header import Z_SCORE, Header, header_of
 from cemt.corpus.formats.table_rows import QUOTED_CELL, Row, in_blocks, in_lists, is_quoted, read_rows
 from cemt.corpus.lists import NO_NUMBER, Lists, Scores
+from cemt.corpus.result_columns import FORMULA_START, REVIEW_COLUMNS
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
 from cemt.ops.ragged import Ragged, offsets_of
@@ -24,6 +25,7 @@ _LABELS = {
     "tags": Label.TAGS,
     "source_tags": Label.SOURCE_TAGS,
 }
+_GUARDED_FORMULA = rf"(^|[;\n])'({FORMULA_START})"
 _NO_TEXT = r"(?i)^\s*(#?n/a)?\s*$"
 
 
@@ -32,6 +34,12 @@ def read_table(file: Input) -> Iterator[Lists]:
     if not file.shows(r"\S"):
         return
     header = header_of(file)
+    quoted = is_quoted(file, header)
+    yield from lists_of_rows(read_rows(file, header, quoted), header, file, quoted)
+
+
+def lists_of_rows(rows: Iterator[Row], header: Header, file: Input, quoted: bool) -> Iterator[Lists]:
+    """Make blocks of lists from a table's or a sheet's rows. Unless `quoted`, cells may have quotes left."""
     if (
         header.named("score")
         and not {"score", "rating"} & file.columns.keys()
@@ -45,8 +53,7 @@ def read_table(file: Input) -> Iterator[Lists]:
     if header.by_order:
         source, translation = header.by_order
         file.warn_once(header.row + 1, f"{translation!r} is taken as the translation of {source!r}.")
-    quoted = is_quoted(file, header)
-    for block in in_blocks(in_lists(read_rows(file, header, quoted), header), file):
+    for block in in_blocks(in_lists(rows, header), file):
         _check_lists(block, header, file)
         for scored, run in groupby(block, lambda rows: _has_totals(rows, header)):
             yield _lists(list(run), header, quoted, scored, file)
@@ -77,6 +84,8 @@ def _has_totals(rows: list[Row], header: Header) -> bool:
 def _lists(grouped: list[list[Row]], header: Header, quoted: bool, scored: bool, file: Input) -> Lists:
     row_numbers, lines, cells = zip(*(row for rows in grouped for row in rows), strict=True)
     columns = [_column(written, quoted) for written in zip(*cells, strict=True)]
+    if header.names[-4:] == REVIEW_COLUMNS[-4:]:  # The page has kept its text from being run.
+        columns = [pc.replace_substring_regex(column, _GUARDED_FORMULA, r"\1\2") for column in columns]
     roles = {role: columns[indices[0]] for role, indices in header.roles.items()}
     lists = Lists(file.name, np.array(lines), offsets_of(list(map(len, grouped))), roles["translation"])
     lists.cells = pa.record_batch(columns, header.names)
@@ -86,6 +95,8 @@ def _lists(grouped: list[list[Row]], header: Header, quoted: bool, scored: bool,
         lists.keys = pa.array([orjson.dumps(key) if key else None for key in keys], pa.string())
     if "source" in roles:
         lists.sources = _first_filled(roles["source"], lists)
+    if "document" in roles:
+        lists.documents = pc.utf8_trim_whitespace(_first_filled(roles["document"], lists))
     if "system" in roles:
         lists.systems = pc.utf8_trim_whitespace(roles["system"])
         lists.scores = None if "rank" in roles else named_system_scores(lists)

@@ -84,12 +84,24 @@ def _find_columns(names: Sequence[str], wanted: str) -> list[int]:
 
 
 @cache
-def _languages() -> re.Pattern[str]:
-    """The two-letter codes of ISO 639, and their languages' names in English."""
+def _language_codes() -> dict[str, str]:
+    """The two-letter codes of ISO 639, by themselves and by their languages' names in lower-case English."""
     from babel import Locale
 
     names = {code: name for code, name in Locale("en").languages.items() if len(code) == 2}
-    return re.compile(rf"({'|'.join(map(re.escape, [*names, *names.values()]))}){_REGION}", re.IGNORECASE)
+    return {written.lower(): code for code, name in names.items() for written in (code, name)}
+
+
+@cache
+def _languages() -> re.Pattern[str]:
+    return re.compile(rf"({'|'.join(map(re.escape, _language_codes()))}){_REGION}", re.IGNORECASE)
+
+
+def language_of(name: str) -> str | None:
+    """The tag of the language that a column is named for, if any: `pt-BR`, or `de` for `German`."""
+    if not (match := _languages().fullmatch(name.strip())):
+        return None
+    return _language_codes().get(match[1].lower(), "") + match[0][match.end(1) :].partition("(")[0].strip()
 
 
 def _add_languages(header: Header) -> None:
@@ -155,6 +167,14 @@ def likeliest_header(file: Input) -> Header:
     return best
 
 
+def sheet_header(first_rows: list[list[str]], columns: Mapping[str, Sequence[str]]) -> Header:
+    """The row, among the first few of a sheet, that gives the most columns a role."""
+    candidates = [Header(row, ",", names, {}, False, []) for row, names in enumerate(first_rows)]
+    for header in candidates:
+        _add_roles(header, columns, by_language=True)
+    return max(candidates, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
+
+
 def _is_in_step(file: Input) -> bool:
     """Whether the file has as many lines as those beside it, and so none to spare for a header."""
     lines, sentences = file.count(file.path), file.sentences()
@@ -202,9 +222,8 @@ def is_table(file: Input) -> bool:
     return False
 
 
-def header_of(file: Input) -> Header:
-    """The header of a file that is a table. It must show which column holds the translations."""
-    header = likeliest_header(file)
+def check_roles(header: Header, file: Input, other_remedy: str = "") -> None:
+    """Refuse a header that lacks a column which the user named, or leaves open which is the translation."""
     for role, names in file.columns.items():
         for name in names:
             if name and not _find_columns(header.names, name):
@@ -212,11 +231,17 @@ def header_of(file: Input) -> Header:
                 message = f"there is no column {name!r} for the {role}. Choose among {choices}."
                 raise file.error(header.row + 1, message)
     if "translation" not in header.roles:
-        raise file.error(header.row + 1, f"no column holds the translations. {_SHAPE} {IF_PLAIN}")
+        raise file.error(header.row + 1, f"no column holds the translations. {_SHAPE} {other_remedy}".strip())
     for role in "translation", "source":
         if len(indices := header.roles.get(role, [])) > 1:
             message = f"columns {indices[0] + 1} and {indices[1] + 1} could both be the {role}."
             raise file.error(header.row + 1, f"{message} Choose one with {column_option(role)}.")
+
+
+def header_of(file: Input) -> Header:
+    """The header of a file that is a table. It must show which column holds the translations."""
+    header = likeliest_header(file)
+    check_roles(header, file, IF_PLAIN)
     [index] = header.roles["translation"]
     references = header.roles.get("reference", [])
     has_target = any(re.fullmatch(_TARGET, _normalised(header.names[n])) for n in references)

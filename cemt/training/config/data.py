@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from omegaconf import OmegaConf
 
-from cemt.checks import Checker
+from cemt.checks import Checker, Languages
 from cemt.corpus import Files
 from cemt.corpus.formats import FORMATS
 from cemt.corpus.judgements import Judgements
@@ -94,6 +94,11 @@ class Corpus:
                 raise InputError(f"{key}.{split}.hypotheses must name a file, or one for each system.")
 
     @property
+    def languages(self) -> Languages:
+        """The languages that the config names."""
+        return Languages(self.source_language, self.target_language)
+
+    @property
     def is_public(self) -> bool:
         """Whether it is a public data set, which brings its own files."""
         return self.name != "files"
@@ -110,7 +115,9 @@ class Corpus:
         systems = {split: names for split in SPLITS if (names := as_strings(getattr(self, split).hypotheses))}
         columns = {role: as_strings(names) for role, names in vars(self.columns).items() if names is not None}
         # Where some splits are named as tables and others are not, the columns are those of the tables.
-        tables = [split for split, names in systems.items() if format_named(names[0]) in ("csv", "tsv")]
+        tables = [
+            split for split, names in systems.items() if format_named(names[0]) in ("csv", "tsv", "xlsx")
+        ]
         return {
             split: Files(
                 hypotheses=names[0],
@@ -124,6 +131,7 @@ class Corpus:
                 columns=columns if split in tables or not tables else {},
                 subwords=self.subwords,
                 swap_check=self.swap_check,
+                languages=self.languages,
             )
             for split, names in systems.items()
         }

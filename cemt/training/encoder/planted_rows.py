@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from cemt.checks import Languages
-from cemt.checks.languages import primary
 from cemt.corpus import Tokenizer
 from cemt.corpus.escapes import unescape
+from cemt.corpus.languages import primary
 from cemt.neural.batches import Encode, encoded
 from cemt.neural.judge import pieces_of
 from cemt.neural.pieces import Pieces, PieceTokenizer

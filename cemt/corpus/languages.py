@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cemt.errors import InputError
 
@@ -30,3 +31,18 @@ class Languages:
     def filled_from(self, other: "Languages") -> "Languages":
         """Return this pair, with the other pair's language for any side that is not known."""
         return Languages(self.source or other.source, self.target or other.target)
+
+
+def tag_of(written: str | None) -> str | None:
+    """Return the BCP 47 tag of a language as files write it, such as `sr_RS@latin`. None if it names none."""
+    name, _, modifier = (written or "").strip().partition("@")
+    language, *subtags = re.split("[-_]", name.partition(".")[0])
+    script = {"latin": ["Latn"], "cyrillic": ["Cyrl"]}.get(modifier.lower(), [])
+    tag = "-".join([language.lower(), *script, *subtags])
+    return tag if _TAG.fullmatch(tag) and primary(tag) not in ("und", "mul", "zxx") else None
+
+
+@lru_cache(1024)
+def declared(source: str | None, target: str | None) -> Languages:
+    """Return the pair that a file declares, without any side that is no language."""
+    return Languages(tag_of(source), tag_of(target))

@@ -1,0 +1,1 @@
+"""The files of translation tools, which hold a source with its translation, and get an annotated copy."""

@@ -1,0 +1,158 @@
+"""An Excel workbook, whose sheets are read as tables."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError
+
+import pyarrow as pa
+
+from cemt.corpus.formats.input import Input
+from cemt.corpus.formats.localisation.segments import places_of
+from cemt.corpus.formats.localisation.xml_reading import MAX_TAG_BYTES, read_opening
+from cemt.corpus.formats.table import lists_of_rows
+from cemt.corpus.formats.table_header import TITLE_ROWS, Header, check_roles, language_of, sheet_header
+from cemt.corpus.formats.table_rows import Row
+from cemt.corpus.languages import declared
+from cemt.corpus.lists import Lists
+from cemt.errors import InputError
+
+MAX_UNPACKED_BYTES = 500_000_000
+MAX_PARTS = 10_000
+MAX_COLUMNS = 1000
+_MAX_ROWS = 1_048_576  # Excel's
+_SAVE_AGAIN = "Save it from Excel or LibreOffice as .xlsx, without a password. Unpack any other archive."
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A sheet that has translations. `file` names it in messages."""
+
+    cells: Any  # openpyxl's worksheet
+    header: Header
+    file: Input
+
+
+@contextmanager
+def reading(file: Input) -> Iterator[None]:
+    """Turn what a damaged workbook raises in zipfile and openpyxl into an InputError."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of what openpyxl would lose if it saved
+            yield
+    except InputError:
+        raise
+    except (
+        BadZipFile,
+        ZlibError,
+        EOFError,
+        OSError,
+        LookupError,
+        ValueError,
+        TypeError,
+        SyntaxError,
+        RuntimeError,
+    ):
+        raise InputError(f"{file.name} is no workbook, or a damaged one. {_SAVE_AGAIN}") from None
+
+
+def open_sheets(file: Input, data: bytes) -> list[Sheet]:
+    """Return the visible sheets that have a column of translations. It is an error if none has."""
+    from openpyxl import load_workbook
+
+    with reading(file):
+        _check_archive(ZipFile(io.BytesIO(data)), file)
+        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        sheets = []
+        for cells in book.worksheets:
+            cells.reset_dimensions()  # Many programs write wrong ones.
+            part = file.part(f"sheet {cells.title!r}")
+            first_rows = list(islice(_texts(cells, part), TITLE_ROWS + 1))
+            if cells.sheet_state == "visible" and any(map(any, first_rows)):
+                sheets.append(Sheet(cells, sheet_header(first_rows, file.columns), part))
+    tables = [sheet for sheet in sheets if "translation" in sheet.header.roles]
+    for sheet in tables or sheets[:1]:
+        check_roles(sheet.header, sheet.file)
+    for sheet in sheets:
+        if sheet not in tables:
+            sheet.file.warn_once(1, "no column is named as the translations, so this sheet is not read.")
+    return tables
+
+
+def _check_archive(archive: ZipFile, file: Input) -> None:
+    """Refuse an archive that is too large, or whose XML declares entities.
+
+    zipfile unpacks no more of a part than its stated size.
+    """
+    parts = archive.infolist()
+    if len(parts) > MAX_PARTS or sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{file.name} passes the limit of {MAX_UNPACKED_BYTES // 10**6} MB unpacked, or of "
+            f"{MAX_PARTS:,} parts. Split it, or save the sheet as CSV."
+        )
+    for part in parts:
+        if part.file_size and part.filename.endswith((".xml", ".rels")):
+            with archive.open(part) as stream:
+                read_opening(stream.read(MAX_TAG_BYTES), f"{file.name}, part {part.filename}")
+
+
+def _texts(cells: Any, file: Input) -> Iterator[list[str]]:
+    """Yield each row's cells as text, up to its last filled one. A formula gives its saved value."""
+    from openpyxl.utils.escape import unescape
+
+    for line, values in enumerate(cells.iter_rows(values_only=True), 1):
+        if line > _MAX_ROWS or any(value is not None for value in values[MAX_COLUMNS:]):
+            raise file.error(
+                line, f"this passes the limit of {_MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Split it."
+            )
+        texts = [
+            "" if value is None else unescape(value) if isinstance(value, str) else str(value)
+            for value in values[:MAX_COLUMNS]
+        ]
+        while texts and not texts[-1]:
+            texts.pop()
+        yield texts
+
+
+def _rows(sheet: Sheet) -> Iterator[Row]:
+    """Yield the rows below the header that have a source or a translation, each as wide as the header."""
+    header, width = sheet.header, len(sheet.header.names)
+    sides = header.roles["translation"] + header.roles.get("source", [])
+    below = islice(_texts(sheet.cells, sheet.file), header.row + 1, None)
+    for number, texts in enumerate(below):
+        cells = (texts + [""] * width)[:width]
+        if any(cells[index].strip() for index in sides):
+            yield Row(number, number + header.row + 2, cells)
+
+
+def read_workbook(file: Input) -> Iterator[Lists]:
+    """Read each sheet as a table. A sheet is a document, unless a column names those."""
+    sheets = open_sheets(file, file.data())
+    for index, sheet in enumerate(sheets):
+        header = sheet.header
+        names = (
+            header.names[header.roles[role][0]] if role in header.roles else ""
+            for role in ("source", "translation")
+        )
+        languages = declared(*map(language_of, names))
+        blocks = lists_of_rows(_rows(sheet), header, sheet.file, quoted=True)
+        while lists := _next_block(blocks, file):
+            count = len(lists.texts)
+            lists.languages, lists.rows = languages, None
+            if len(sheets) > 1:  # Their columns may differ, so they make no one table.
+                lists.cells = None
+            if lists.documents is None:
+                lists.documents = pa.repeat(sheet.cells.title, len(lists))
+            place = {"file": file.name, "segment": None, "part": index, "unconfirmed": False}
+            rows = dict.fromkeys(("start", "end"), lists.lines.tolist())
+            lists.places = places_of({name: [value] * count for name, value in place.items()} | rows)
+            yield lists
+
+
+def _next_block(blocks: Iterator[Lists], file: Input) -> Lists | None:
+    with reading(file):
+        return next(blocks, None)

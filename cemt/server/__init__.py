@@ -1,0 +1,1 @@
+"""`cemt serve`: a model behind HTTP. It needs the `serve` extra."""
