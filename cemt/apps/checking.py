@@ -117,7 +117,7 @@ class CheckRun:
             assert lists.sources is not None  # `admit` has seen to it.
             keys = pa.nulls(len(lists), pa.string()) if lists.keys is None else lists.keys
             columns = {"id": first_id + indices.rows, "key": keys.take(indices.rows)}
-            if self.all or lists.systems:
+            if (self.all and lists.places is None) or lists.systems:
                 columns["rank"] = indices.positions
             if lists.systems:
                 columns["system"] = lists.systems.take(indices.tokens)

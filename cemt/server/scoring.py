@@ -102,6 +102,12 @@ def answer_all(estimator: Estimator, jobs: Sequence[Job]) -> list[bytes | InputE
 
 def _answers(estimator: Estimator, jobs: list[Job]) -> list[bytes]:
     first = jobs[0]
+    if (
+        first.records
+        and first.records[0].get("source") is None
+        and "source" in estimator.model.inputs.present
+    ):
+        raise InputError("The model was trained with the source text. Give each item its `source`.")
     call = estimator.for_new_call(first.languages)
     ids = np.concatenate([np.arange(len(job.records)) for job in jobs])  # Each request counts from 0.
     lines: list[bytes] = []
@@ -109,7 +115,7 @@ def _answers(estimator: Estimator, jobs: list[Job]) -> list[bytes]:
     for batch in _batches(call, jobs):
         records = call.records(call.admitted(batch) if len(jobs) == 1 else batch, all=first.all)
         lines += (
-            json_lines(records.set_column(0, "id", [ids[np.asarray(records["id"])]]))
+            json_lines(records.set_column(0, "id", pa.array(ids[np.asarray(records["id"])])))
             .to_pybytes()
             .split(b"\n")[:-1]
         )

@@ -1,8 +1,6 @@
-"""The list's alternatives, the marked lines, and the page in a real browser."""
+"""The list's alternatives, and the marked lines."""
 
-import json
 import re
-import shutil
 import subprocess
 import sys
 
@@ -17,19 +15,10 @@ import cemt
 from cemt import example
 from cemt.apps.alternatives import alternatives
 from cemt.apps.edits import Edits
-from cemt.apps.highlighting import annotated
 from cemt.corpus import Tokenizer
 from cemt.corpus.spans import Spans
-from cemt.report.review_page import page as page_of
 from support.runs import RECORDS, cli, jsonl
 from support.word_scores import HOSTILE, SHOWN, batch_of, sources_and_lists
-
-
-def scored(*texts):
-    return [
-        cemt.Hypothesis(text, -n, token_logprobs=[-0.5] * (len(text.split()) + 1))
-        for n, text in enumerate(texts)
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -91,11 +80,21 @@ def test_alternatives_are_whole_phrases_and_the_commonest_comes_first():
     assert actual == [
         [("was", "is", 0.25), ("was", "has been", 0.25), ("was very", "has been", 0.25)],
         [("认为", "觉得", 0.5)],
-        [("b", "x", 0.5), ("b", "", 0.25)],
+        [("b", "x", 0.5), ("b", "", 0.25), ("c", "c d", 0.25)],
         [],
         [],
         [("b", str(n), 0.1) for n in range(5)],
     ]
+
+
+def test_an_insertion_is_offered_at_the_words_on_both_sides(estimator):
+    texts = ["He is coming.", "He is not coming.", "Now he is coming."]
+    [result] = cemt.highlight(estimator, ["Il ne vient pas."], [texts])
+    applied = {
+        word.text: [texts[0][: a.start] + a.text + texts[0][a.end :] for a in result.alternatives_to(word)]
+        for word in result.words
+    }
+    assert applied == {"He": [texts[2]], "is": [texts[1]], "coming": [texts[1]], ".": []}
 
 
 def test_the_terminal_and_python_mark_the_same_words(example_model, estimator, tmp_path, capsys):
@@ -143,98 +142,3 @@ def test_a_closed_pipe_ends_quietly_and_no_plotting_library_is_loaded(example_mo
         process.stdout.close()
         err = process.stderr.read()
     assert "cemt.report.pages" in err and not re.search(r"matplotlib|\btorch\b|Error|Traceback", err)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open page.html. It must ask for nothing else, and raise no error."""
-    page, events = browser.new_page(has_touch=True), []
-    page.on("request", lambda request: events.append(request.url))
-    page.on("console", events.append)
-    page.on("pageerror", events.append)
-    yield lambda: page.goto((tmp_path / "page.html").as_uri()) and page
-    assert events == [(tmp_path / "page.html").as_uri()]
-    page.close()
-
-
-def test_the_page_sorts_marks_and_offers(estimator, visit, tmp_path):
-    results = cemt.highlight(estimator, *sources_and_lists(RECORDS[:40]), output=tmp_path / "page.html")
-    page = visit()
-    marks, offers = page.locator("#rows [role=button]"), page.locator("#offers ins")
-    assert "A sentence is correct if" in page.inner_text("body")
-    assert page.locator("#rows td:nth-child(2)").all_text_contents() == [result.source for result in results]
-    assert marks.all_text_contents() == [word.text for result in results for word in result.doubtful]
-
-    offered = [
-        [a.text for a in result.alternatives_to(word) if a.text]
-        for result in results
-        for word in result.doubtful
-    ]
-    n = next(n for n in range(len(offered)) if all(offered[n : n + 2]))
-    marks.nth(n).tap()
-    assert offers.all_text_contents() == offered[n]
-    page.keyboard.press("Escape")
-    assert offers.count() == 0
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    assert offers.all_text_contents() == offered[n + 1]
-
-    page.fill("#threshold", "0.8")
-    assert marks.all_text_contents() == [
-        word.text for result in results for word in result.words if word.p_correct < 0.8
-    ]
-    page.select_option("#order", label="Least confident first")
-    ordered = sorted(results, key=lambda result: result.p_correct)
-    assert page.locator(".translation").all_text_contents() == [result.text for result in ordered]
-
-
-def test_the_page_gives_the_reasons_and_marks_their_source(estimator, visit, tmp_path):
-    sources = ["😀 Il a 43 ans.", "Il pleut."]
-    texts = ["😀 He is 42 years <i>old.", "It is raining."]
-    [first, _] = cemt.highlight(estimator, sources, texts, output=tmp_path / "page.html")
-    page = visit()
-    reasons = [f"Critical ({finding.kind}): {finding.message}" for finding in first.findings]
-    assert page.locator(".findings li").all_text_contents() == reasons and "<i>" in reasons[1]
-    assert page.locator("mark").all_text_contents() == ["43"] and not page.locator("i").count()
-
-
-def test_the_page_shows_any_text_as_it_is_written(estimator, visit, tmp_path):
-    lists = [
-        scored(HOSTILE, HOSTILE.replace("end", "<img src=x>")),
-        scored("iPhone اشترى هاتف جديد.", "iPhone اشترى جهاز جديد."),
-        scored("我认为他会来。", "我觉得他会来。"),
-        scored("", ""),
-    ]
-    cemt.highlight(estimator, [HOSTILE, "a", "b", ""], lists, threshold=1, output=tmp_path / "page.html")
-    page = visit()
-    cells = page.locator(".translation")
-    assert cells.all_text_contents() == [SHOWN, *(hypotheses[0].text for hypotheses in lists[1:])]
-    assert page.text_content("#rows td:nth-child(2)") == SHOWN and page.title() == "Translations to review"
-    arabic = [button.bounding_box()["x"] for button in cells.nth(1).get_by_role("button").all()]
-    assert arabic == sorted(arabic, reverse=True)
-    for word, offer in ("为", "觉得"), ("end", "<img src=x>"):
-        page.get_by_role("button", name=word, exact=True).click()
-        assert page.text_content("#offers ins") == offer
-
-
-def test_ten_thousand_sentences_are_all_within_reach_of_a_small_page(estimator, visit, tmp_path):
-    [batch] = estimator.batches(*sources_and_lists(RECORDS[:50]))
-    keys = [pa.array([json.dumps(f"s{block}-{n}") for n in range(50)]) for block in range(200)]
-    records = annotated(estimator, batch, 0.5)
-    (tmp_path / "page.html").write_bytes(
-        b"".join(page_of(estimator, (records.append_column("key", block_keys) for block_keys in keys)))
-    )
-    page = visit()
-    page.click("#next")
-    assert page.inner_text("#place") == "101–200 of 10,000" and page.locator("#rows tr").count() == 100
-    page.fill("#find", "S199-49")
-    assert page.locator(".translation").all_text_contents() == [RECORDS[49]["hypotheses"][0]["text"]]

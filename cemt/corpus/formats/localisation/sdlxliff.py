@@ -116,7 +116,7 @@ class Comments:
 
     def _add(self, note: str, date: str, needs_review: bool) -> str:
         """Keep a comment for the file's start, and return its id."""
-        name = str(uuid5(NAMESPACE_URL, f"{AUTHOR} {len(self._new)} {date} {note}"))
+        name = str(uuid5(NAMESPACE_URL, f"{AUTHOR} {len(self._answered)} {len(self._new)} {date} {note}"))
         about = {
             "severity": "High" if needs_review else "Low",
             "user": AUTHOR,

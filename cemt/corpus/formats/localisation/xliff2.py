@@ -33,11 +33,10 @@ def segments(unit: Element, around: Surroundings) -> list[Segment]:
         index += part.name == "segment"
         if is_wanted and part.name == "segment":
             name = part.attributes.get("id", str(index + 1)) if is_split else None
-            texts, unconfirmed = (
-                (text_of(sides["source"]), text_of(sides.get("target"))),
-                part.attributes.get("state") == "initial",
+            source, text = text_of(sides["source"]), text_of(sides.get("target"))
+            found.append(
+                Segment(source, text, key, name, *place, index, part.attributes.get("state") == "initial")
             )
-            found.append(Segment(*texts, key, name, *place, index, unconfirmed))
     return found
 
 
