@@ -68,4 +68,4 @@ def serving(scratch: Path) -> None:
         alone,
         seconds / REQUESTS,
     )
-    figure(f"Its memory after {ROUND:,} requests, and after {REQUESTS:,}", f"{memory[0]}, {memory[-1]}")
+    figure("Its memory after 10,000, 40,000, 70,000 and 100,000 requests", ", ".join(memory[::3]))

@@ -7,6 +7,15 @@ from cemt.levels import LEVELS
 from cemt.report.cells import defined
 
 _OFTEN = 0.25  # A planted error that passes so often is missed. One that goes unseen passes half the time.
+_MEASURES = {  # what a definition of "correct" may name
+    "werg": "WERg is the share of words to change to reach the reference translation.",
+    "hter": "HTER is the share of words that a post-editor changed.",
+    "ter": "TER is the share of words to change or move to reach the reference translation.",
+    "chrf": "chrF is the overlap in characters with the reference translation, from 0 to 100.",
+    **dict.fromkeys(
+        ("bleu", "word_bleu", "nist"), "That score is the overlap in phrases with the reference translation."
+    ),
+}
 
 
 def answers(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -33,6 +42,7 @@ def _accepting(figures: Mapping[str, Any]) -> str:
     if not defined(top.get("iroc")) or not test["shares"]:
         return f"The {test['sentences']:,} held-out sentences cannot tell. Test on a few hundred."
     start = f"{definition} Of {test['sentences']:,} held-out translations, {test['correct_rate']:.0%} are."
+    start = f"{start} {_MEASURES.get(figures['correctness']['measure'], '')}".rstrip()
     lowest_iroc = top["intervals"]["iroc"][0]
     if not defined(lowest_iroc) or lowest_iroc <= 0.5:
         return f"{start} The model's surest ones are not clearly better, so do not filter by it yet."
@@ -45,7 +55,7 @@ def _accepting(figures: Mapping[str, Any]) -> str:
     promise = (
         f"Allowing for chance, this test supports accepting {', or '.join(bounds)}."
         if bounds
-        else "Allowing for chance, this test supports no precision of 70% to 95% above that of accepting all."
+        else f"Allowing for chance, that is too little to promise a precision above {max(test['correct_rate'], 0.7):.0%}."
     )
     return (
         f"{start} Among the {row['accepted']:.0%} that the model is surest of, "
@@ -73,5 +83,8 @@ def _missing(kinds: list[Mapping[str, Any]]) -> str:
     )
     if not missed:
         return f"{start} It accepted under {_OFTEN:.0%} of each kind. Real errors may be subtler."
-    listed = "; ".join(f"{kind['error']} ({kind['accepted']:.0%})" for kind in missed)
-    return f"{start} These often passed it: {listed}. At 50% an error goes unseen."
+    listed = "; ".join(
+        f"{kind['error']} ({round(kind['accepted'] * kind['sentences'])} of {kind['sentences']})"
+        for kind in missed
+    )
+    return f"{start} These often passed it: {listed}. Where half pass, the model does not see the error."

@@ -120,11 +120,11 @@ def test_decisions_outlast_a_reload_and_come_back_as_they_were_typed(estimator, 
     page = visit()
     rows, typed = page.locator("#rows tr"), "@home; +1\nIt <b>rains."
     rows.nth(0).get_by_role("button", name="Accept").tap()
-    page.keyboard.press("c")  # The next row has the focus.
+    page.keyboard.press("e")  # The next row has the focus.
     page.fill("textarea", typed)  # It is never confirmed.
     rows.nth(2).get_by_role("button", name="Accept").click()
     rows.nth(2).get_by_role("button", name="Undo").click()
-    rows.nth(3).get_by_role("button", name="Correct").click()
+    rows.nth(3).get_by_role("button", name="Edit").click()
     page.fill("textarea >> nth=-1", "Never mind.")
     page.keyboard.press("Escape")
     page.reload()

@@ -106,7 +106,7 @@ function onRowKey(event) {
     ArrowDown: () => node.nextElementSibling?.focus(),
     ArrowUp: () => node.previousElementSibling?.focus(),
     a: () => decision(sentence) || !sentence.data.text[sentence.i].trim() || accept(sentence),
-    c: () => edit(sentence),
+    e: () => edit(sentence),
     ...(event.target.role === "button" ? { Enter: () => showAlternatives(event.target), " ": () => showAlternatives(event.target) } : {}),
   }[event.key];
   if (!action || event.target.tagName === "TEXTAREA" || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -141,5 +141,6 @@ window.onstorage = () => { // Another tab has decided something.
   draw();
 };
 document.body.classList.toggle("sourceless", blocks.every((data) => data.source[0] === null));
+document.body.classList.toggle("keyed", sentences.some(({ data, i }) => data.key[i] || data.place[i]));
 loadDecisions();
 draw();

@@ -46,7 +46,7 @@ function reasons(sentence) {
   }
   if (data.doubted[i] && !found.some((n) => data.finding_critical[n])) {
     const why = data.figure[i] === "–" ? "There is nothing to judge it by."
-      : `No rule finds it broken, but the model doubts ${doubtfulWords(sentence).length ? "it, most of all the marked words" : "it as a whole"}.`;
+      : `The model doubts ${doubtfulWords(sentence).length ? "it, above all the marked words" : "the sentence as a whole"}.`;
     lines.push([why]);
   }
   return [
@@ -59,7 +59,7 @@ function actions(sentence) {
   const { data, i, reviewed } = sentence, verdict = decision(sentence), dir = data.direction[i];
   const buttons = verdict
     ? [element("strong", {}, verdict === "accepted" ? "✓ Accepted" : "✎ Corrected"), button("Edit", () => edit(sentence)), button("Undo", () => settle(sentence, null))]
-    : [button("Accept", () => accept(sentence), { disabled: !data.text[i].trim() }), button("Correct", () => edit(sentence))];
+    : [button("Accept", () => accept(sentence), { disabled: !data.text[i].trim() }), button("Edit", () => edit(sentence))];
   const correction = verdict === "corrected" ? [element("div", { className: "correction", dir }, ...marked(reviewed, dir))] : [];
   return element("div", { className: "decision" }, ...correction, element("div", { className: "actions", dir: "ltr" }, ...buttons));
 }
