@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import shared_tasks
-from scipy.stats import kendalltau, spearmanr
+from scipy.stats import spearmanr
 from sklearn.metrics import matthews_corrcoef
 from timing import data_folder
 
@@ -70,12 +70,12 @@ def wmt22(estimator: cemt.Estimator, split: str) -> None:
 
 
 def paragraphs(estimator: cemt.Estimator) -> None:
-    """Agreement with WMT24's ratings of paragraphs, and with its ranking of systems."""
+    """Agreement with WMT24's ratings of paragraphs."""
     rows, pairs = defaultdict(list), ("en-cs", "en-zh")
     for pair in pairs:
         records = shared_tasks.records(f"wmt24-ratings/{pair}.jsonl.gz")
-        sources, texts, ratings, systems = (
-            [record[key] for record in records] for key in ("source", "translation", "rating", "system")
+        sources, texts, ratings = (
+            [record[key] for record in records] for key in ("source", "translation", "rating")
         )
         probabilities = p_correct(estimator, sources, texts)
         ours, by_length = (
@@ -84,9 +84,6 @@ def paragraphs(estimator: cemt.Estimator) -> None:
         rows["Spearman"].append(ours)
         rows["… of the source's shortness"].append(by_length)
         rows["… the gain over that"].append(ours - abs(by_length))
-        numbers = np.unique(systems, return_inverse=True)[1]
-        means = (np.bincount(numbers, values) / np.bincount(numbers) for values in (probabilities, ratings))
-        rows["Systems by their means: Kendall's tau"].append(kendalltau(*means).statistic)
     table(["WMT24 paragraphs", *pairs], rows, mean=True)
 
 

@@ -19,6 +19,7 @@ import cemt
 import cemt.example
 from cemt.features.registry import FAMILIES
 from cemt.training.config.parsing import config_of
+from support.localisation import xliff_of
 from support.paths import ROOT
 from support.runs import RECORDS, WORDNET, cli, jsonl, read_jsonl
 from support.translators import build
@@ -63,6 +64,11 @@ def write_files():
     for names, lines in files.items():
         for name in names.split():
             Path(name).write_text("".join(f"{line}\n" for line in lines))
+    Path("locale").mkdir()
+    new = slice(200, 400)
+    machine = [texts[0] for texts in LISTS[new]]
+    for name, texts in ("app", machine), ("locale/app", machine), ("reviewed", REFERENCES[new]):
+        Path(f"{name}.de.xliff").write_text(xliff_of(zip(SOURCES[new], texts, strict=True), "fr", "en"))
     for name, part in ("nbest.gz", used), ("new-nbest.gz", slice(200, 280)):
         lines = [
             f"{n} ||| {hypothesis['text']} ||| lm= {hypothesis['score']} ||| {hypothesis['score']}\n"

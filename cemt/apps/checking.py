@@ -106,7 +106,10 @@ class CheckRun:
         if not (self.all or lists.systems):  # Among a table's systems, none ranks first.
             indices = indices.filter(indices.positions == 0)
         checker = replace(self.checker, languages=lists.languages or self.checker.languages)
-        return indices, checker.of_texts(lists.sources, lists.texts.take(indices.tokens), indices.rows)
+        places = lists.places and lists.places.take(indices.tokens)
+        return indices, checker.of_texts(
+            lists.sources, lists.texts.take(indices.tokens), indices.rows, places
+        )
 
     def records(self, blocks: Iterable[Lists]) -> Iterator[pa.RecordBatch]:
         """Yield records of `id`, `key`, `text` and `findings`, and the columns that `with_input` adds."""

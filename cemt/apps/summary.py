@@ -165,7 +165,7 @@ def _scored(estimator: Estimator, files: Files, batch: Batch) -> pa.RecordBatch:
     records = estimator.records(batch, all=has_several_files or batch.compares_systems)
     lists, ranks = batch.ids.searchsorted(np.asarray(records["id"])), np.asarray(records["rank"])
     if batch.places is None:
-        file = pa.array(list(map(name_of, files.systems))).take(ranks * has_several_files)
+        file = pa.array(list(map(name_of, files.systems))).take(np.where(has_several_files, ranks, 0))
     else:
         file = batch.places.field("file").take(batch.list_offsets[lists])
     document = file if batch.documents is None else pc.coalesce(batch.documents.take(lists), file)

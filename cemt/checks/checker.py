@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cemt.checks import registry
 from cemt.checks.critical import Critical
+from cemt.checks.findings import Finding
 from cemt.checks.identification.tags import code_of, english
 from cemt.checks.pairs import Pairs
 from cemt.checks.results import Checked
@@ -47,18 +48,51 @@ class Checker:
         return replace(self, languages=self.given.filled_from(declared).filled_from(self.languages))
 
     def of_texts(
-        self, sources: pa.Array | None, translations: pa.Array, source_of: np.ndarray | None = None
+        self,
+        sources: pa.Array | None,
+        translations: pa.Array,
+        source_of: np.ndarray | None = None,
+        places: pa.StructArray | None = None,
     ) -> Checked:
-        """Check translations. `source_of` has each one's row of `sources`, if they do not go one to one."""
+        """Check translations.
+
+        Args:
+            source_of: each one's row of `sources`, if they do not go one to one.
+            places: where each stands in a localisation file, which may make some placeholders optional.
+        """
         pairs = Pairs.of(sources, translations, self.languages, source_of)
-        return Checked(translations, registry.run_checks(pairs, self.ignored))
+        findings = registry.run_checks(pairs, self.ignored)
+        if places is not None:
+            findings = _without_optional(findings, pairs, places.field("optional"))
+        return Checked(translations, findings)
 
     def of_batch(self, batch: Batch, hypotheses: np.ndarray) -> tuple[Checked, Critical]:
         """Check some of a batch's hypotheses. Return their findings, and what the critical ones cover."""
         lists, source_of = np.unique(batch.lists.rows[hypotheses], return_inverse=True)
         sources = None if batch.source_texts is None else batch.source_texts.take(lists)
-        checked = self.for_input(batch.languages).of_texts(sources, batch.texts.take(hypotheses), source_of)
+        places = batch.places and batch.places.take(hypotheses)
+        checked = self.for_input(batch.languages).of_texts(
+            sources, batch.texts.take(hypotheses), source_of, places
+        )
         return checked, Critical.of(checked, batch, hypotheses, self.tokenizer)
+
+
+def _without_optional(
+    findings: dict[int, list[Finding]], pairs: Pairs, optional: pa.Array
+) -> dict[int, list[Finding]]:
+    """Drop the findings that an optional placeholder is lost or added."""
+
+    def is_optional(row: int, finding: Finding) -> bool:
+        if finding.kind != "markup" or not (placeholders := optional[row].as_py()):
+            return False
+        lost = pairs.source.strings[pairs.source.text_of[row]][finding.source_start : finding.source_end]
+        return lost + pairs.target.strings[row][finding.start : finding.end] in placeholders.split()
+
+    kept = {
+        row: [finding for finding in found if not is_optional(row, finding)]
+        for row, found in findings.items()
+    }
+    return {row: found for row, found in kept.items() if found}
 
 
 def _validate_ignored(ignored: frozenset[str]) -> None:

@@ -36,36 +36,7 @@ class Results:
     ) -> None:
         self._files, self._output = files, output
         self._inputs: list[File] = [*([model] if model else []), *files.paths]
-        self.format = COPY if output and self._is_copy(output) else format_of(output, *offered)
-
-    def _is_copy(self, output: Path) -> bool:
-        files, ending = self._files, format_named(output)
-        if is_folder(files.hypotheses) and not files.other_systems and not ending and _may_be_folder(output):
-            check_new_folder(output)
-            check_not_saved(output)
-            if real_path(output).is_relative_to(real_path(files.hypotheses)):
-                raise InputError(
-                    f"{output} would be read as part of {files.hypotheses}. Choose a folder beside it."
-                )
-            return True
-        if ending not in ENDINGS:
-            return False
-        if is_folder(files.hypotheses) or files.other_systems:
-            problem = "several files have no one copy. Give a folder as the input, and a new one as --output"
-        elif files.hypotheses == "-" or (
-            Path(files.hypotheses).exists() and not Path(files.hypotheses).is_file()
-        ):
-            problem = "a copy is made from a saved file, and the input is a stream. Save it first"
-        elif (name := open_hypotheses(files)[1].name) != ENDINGS[ending]:
-            problem = (
-                f"a .{ending} output is the annotated copy of such an input, and this one is {name}. "
-                "Let the name end in .jsonl or .csv"
-            )
-        else:
-            return True
-        if ending == "xlsx":  # It is a new workbook then.
-            return False
-        raise InputError(f"Cannot write {output}: {problem}.")
+        self.format = _format_of(files, output, offered)
 
     def write(
         self,
@@ -102,6 +73,47 @@ class Results:
         say(f"The annotated copies are in {output}")
 
 
+def _format_of(files: Files, output: Path | None, offered: Sequence[str]) -> str:
+    """Return the format to write, or refuse the output."""
+    ending = format_named(output)
+    if (
+        output
+        and not ending
+        and is_folder(files.hypotheses)
+        and not files.other_systems
+        and _may_be_folder(output)
+    ):
+        check_new_folder(output)
+        check_not_saved(output)
+        if real_path(output).is_relative_to(real_path(files.hypotheses)):
+            raise InputError(
+                f"{output} would be read as part of {files.hypotheses}. Choose a folder beside it."
+            )
+        return COPY
+    if ending in ENDINGS:
+        if not (problem := _why_no_copy(files, ending)):
+            return COPY
+        if ending != "xlsx":  # which can be a new workbook too
+            raise InputError(f"Cannot write {output}: {problem}.")
+    return format_of(output, *offered)
+
+
+def _why_no_copy(files: Files, ending: str) -> str | None:
+    """Say why the input has no copy with this ending, unless it has one."""
+    file = files.hypotheses
+    if is_folder(file) or files.other_systems:
+        return "several files have no one copy. Give a folder as the input, and a new one as --output"
+    if file == "-" or (Path(file).exists() and not Path(file).is_file()):
+        return "a stream has no copy. Save the input first, or let the name end in .jsonl"
+    if (name := open_hypotheses(files)[1].name) != ENDINGS[ending]:
+        return (
+            f"a .{ending} output is the annotated copy of such an input, and this one is {name}. "
+            "Let the name end in .jsonl or .csv"
+        )
+    return None
+
+
 def _may_be_folder(output: Path) -> bool:
-    """Standard output and a device are none, nor is a name with an ending, such as `scores.txt`."""
-    return output.is_dir() or not (str(output) == "-" or output.suffix or output.exists())
+    """Standard output, a device and a file that exists are none, and nor is a name such as `scores.txt`."""
+    is_file = str(output) == "-" or output.exists() or output.suffix in (".txt", ".gz", ".bz2", ".xz", ".zst")
+    return output.is_dir() or not is_file

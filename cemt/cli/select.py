@@ -1,13 +1,17 @@
 """`cemt select`."""
 
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from cemt.cli import options
 from cemt.cli.output import opened, with_progress
 from cemt.endings import format_of
+from cemt.errors import InputError
+
+if TYPE_CHECKING:
+    from cemt.corpus import Batch, Files
 
 
 def select(
@@ -55,7 +59,7 @@ def select(
         require_word_probabilities(estimator)
     require_ranking(estimator)
     with opened(output, [model, *files.paths], output_format) as out:
-        batches = with_progress("Selecting", estimator.read(files), out)
+        batches = with_progress("Selecting", map(partial(_with_choices, files), estimator.read(files)), out)
         if output_format == "text":
             for texts in prefetch_map(partial(recombined if recombine else selected, estimator), batches):
                 lines = pc.replace_substring_regex(texts, r"[\r\n]+", " ")
@@ -66,3 +70,12 @@ def select(
             )
             WRITERS[output_format](records, out, UNSCORED_COLUMNS if recombine else table_columns(estimator))
     estimator.notices.finish()
+
+
+def _with_choices(files: "Files", batch: "Batch") -> "Batch":
+    """Refuse several localisation files, which are read in turn and make no lists."""
+    if files.other_systems and batch.places is not None:
+        raise InputError(
+            "To choose among localisation files, put their texts in one table with a `system` column."
+        )
+    return batch

@@ -74,6 +74,8 @@ def summary(
         show(grouping, rows)
     estimator.notices.finish()
     say("\n".join([estimator.model.correctness["sentence"]["definition"], *conclusions(rows)]))
+    if min_correct and not rows:
+        raise Exit(FAILED)
     if low := [row.name for row in rows if row.expected_correct < (min_correct or 0)]:
         say(f"Below --min-correct: {', '.join(low)}.", "red")
         raise Exit(FAILED)

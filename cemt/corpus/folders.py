@@ -5,7 +5,12 @@ from pathlib import Path
 from cemt.errors import InputError
 from cemt.files.paths import File
 
-ENDINGS = {"xlf": "xliff", "xliff": "xliff", "sdlxliff": "xliff", "po": "po", "tmx": "tmx", "xlsx": "xlsx"}
+ENDINGS = {
+    **dict.fromkeys(("xlf", "xliff", "sdlxliff", "mqxliff", "mxliff"), "xliff"),
+    "po": "po",
+    "tmx": "tmx",
+    "xlsx": "xlsx",
+}
 
 
 def is_folder(file: File) -> bool:

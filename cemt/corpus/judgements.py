@@ -63,7 +63,8 @@ def offered_labels(files: Files, judgements: Judgements) -> Label:
         return ANY_LABEL  # Reading it will say that it is empty.
     label_files = {
         Label.REFERENCE | Label.HTER: files.references,
-        Label.RATING: judgements.scores,
+        Label.RATING: judgements.scores
+        or (format.annotate and files.references),  # A review gives ratings too.
         Label.TAGS: judgements.tags,
         Label.SOURCE_TAGS: judgements.source_tags,
     }

@@ -46,3 +46,9 @@ def tag_of(written: str | None) -> str | None:
 def declared(source: str | None, target: str | None) -> Languages:
     """Return the pair that a file declares, without any side that is no language."""
     return Languages(tag_of(source), tag_of(target))
+
+
+def matching_tags(tags: list[str | None], wanted: str) -> list[int]:
+    """Return the indices of the tags that are the wanted one, or else that have its language."""
+    exact = [index for index, tag in enumerate(tags) if tag and tag.lower() == wanted.lower()]
+    return exact or [index for index, tag in enumerate(tags) if primary(tag) == primary(wanted)]

@@ -79,14 +79,17 @@ def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], F
     """Open the file of each system, or all localisation files. Return them, and the first one's format."""
     inputs = [open_file(files, path, notify) for file in files.systems for path in members(file).values()]
     formats = [format_of(files, file) for file in inputs]
-    in_turn = all(format.annotate for format in formats)
+    has_localisation = any(format.annotate for format in formats)
     for file, format in zip(inputs, formats, strict=True):
-        if files.other_systems and not (format.one_a_line or in_turn):
-            advice = "" if format.annotate else plain_advice(file)
+        if has_localisation and not format.annotate:
             raise InputError(
-                f"{file.name} is in the format {format.name}, which must be given alone.{advice}"
+                f"{file.name} is no XLIFF, PO, TMX or XLSX file, as the others are. Give it alone."
             )
-    if not in_turn and any(map(is_folder, files.systems)):
+        if files.other_systems and not (format.one_a_line or format.annotate):
+            raise InputError(
+                f"{file.name} is in the format {format.name}, which must be given alone.{plain_advice(file)}"
+            )
+    if not has_localisation and any(map(is_folder, files.systems)):
         raise InputError(f"A folder holds XLIFF, PO, TMX or XLSX files. For {formats[0].name}, name a file.")
     if files.columns and not any(format.has_columns for format in formats):
         raise InputError(
@@ -97,7 +100,9 @@ def open_hypotheses(files: Files, notify: Notify = warn) -> tuple[list[Input], F
 
 def open_file(files: Files, path: File, notify: Notify = warn) -> Input:
     """Open one file of hypotheses with the user's settings."""
-    return Input(path, files.encoding, files.beside, files.nbest, files.columns, notify, files.languages)
+    file = Input(path, files.encoding, files.beside, files.nbest, files.columns, notify, files.languages)
+    file.is_in_folder = path not in files.systems + files.beside
+    return file
 
 
 def format_of(files: Files, file: Input) -> Format:
@@ -107,6 +112,10 @@ def format_of(files: Files, file: Input) -> Format:
 
 def is_localisation(file: Input) -> bool:
     """Return whether an input is a localisation file, or a folder of them."""
+    if is_folder(file.path):
+        return True
+    if file.is_stream and not file.head:  # An error in reading a stream would not come a second time.
+        return False
     with suppress(InputError):
-        return is_folder(file.path) or recognise(file).annotate is not None
+        return recognise(file).annotate is not None
     return False

@@ -80,7 +80,11 @@ def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
         for file in files.beside
     ]
     if format.annotate:
-        yield from _read_localisation(files, inputs, beside, notify)
+        lists = None
+        for lists in _read_localisation(files, inputs, beside, notify):
+            yield lists
+        if lists is None:
+            notify(f"{name_of(files.hypotheses)} has nothing to translate.")
         return
     for file in filter(is_localisation, [] if files.format else beside):
         raise InputError(

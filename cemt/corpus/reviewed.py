@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from cemt.corpus.lists import Lists
@@ -17,27 +18,32 @@ class _Version(NamedTuple):
     identity: tuple  # its key, its name in the unit and its source
     document: str | None
     text: str
-    unconfirmed: bool
+    status: int  # a `Status`
 
 
 def _versions(lists: Lists) -> Iterator[_Version]:
     """Yield the first hypothesis of each list. Sources are compared without their markup and spaces."""
     assert lists.places is not None
     places, absent = lists.places.take(lists.offsets[:-1]), pa.nulls(len(lists))
-    columns = (
-        *(absent if column is None else column for column in (lists.keys, lists.sources, lists.documents)),
-        *(places.field("segment"), places.field("unconfirmed"), lists.texts.take(lists.offsets[:-1])),
+    keys, sources, documents = (
+        absent if column is None else column for column in (lists.keys, lists.sources, lists.documents)
     )
-    for key, source, document, name, unconfirmed, text in zip(
+    columns = (
+        keys,
+        places.field("segment"),
+        sources,
+        documents,
+        lists.texts.take(lists.offsets[:-1]),
+        places.field("status"),
+    )
+    for key, name, source, document, text, status in zip(
         *(column.to_pylist() for column in columns), strict=True
     ):
-        yield _Version(
-            (key, name, "".join(MARKUP.sub("", source or "").split())), document, text, unconfirmed
-        )
+        yield _Version((key, name, "".join(MARKUP.sub("", source or "").split())), document, text, status)
 
 
 class Review:
-    """Gives each segment its reviewed text as the reference."""
+    """Gives each segment its reviewed text as the reference, and a rating: 100 if it is unchanged, else 0."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -48,34 +54,32 @@ class Review:
         for lists in reviewed:
             for version in _versions(lists):
                 candidates[version.identity].append(version)
-        # Where nothing at all is confirmed, the reviewer's tool has left the states alone.
-        has_states = any(old.text and not old.unconfirmed for group in candidates.values() for old in group)
+        # Tools differ in the states that they set, so reviewed is what has come furthest in this file.
+        best = min(
+            (version.status for group in candidates.values() for version in group if version.text), default=0
+        )
         for lists in blocks:
-            references = [
-                self._reference(ours, candidates.get(ours.identity, []), has_states)
-                for ours in _versions(lists)
-            ]
-            lists.references = pa.array(
-                [[text] if text else [] for text in references], pa.list_(pa.string())
-            )
+            labels = [self._label(ours, candidates.get(ours.identity, []), best) for ours in _versions(lists)]
+            lists.references = pa.array([references for references, _ in labels], pa.list_(pa.string()))
             lists.label_errors.pop("references", None)
+            if lists.ratings is None and len(lists.texts) == len(lists):
+                lists.ratings = np.array([rating for _, rating in labels])
             yield lists
 
-    def _reference(self, ours: _Version, candidates: list[_Version], has_states: bool) -> str | None:
+    def _label(self, ours: _Version, candidates: list[_Version], best_status: int) -> tuple[list[str], float]:
         """Take the first candidate of the same document, or else the only one: a document may be renamed."""
         same = (index for index, other in enumerate(candidates) if other.document == ours.document)
         if (index := next(same, 0 if len(candidates) == 1 else None)) is None:
             self._counts["missing"] += 1
-            return None
+            return [], np.nan
         theirs = candidates.pop(index) if candidates[index].document == ours.document else candidates[index]
         is_unchanged = theirs.text.split() == ours.text.split()
-        if not (ours.text.strip() and theirs.text.strip()) or (
-            is_unchanged and has_states and theirs.unconfirmed
-        ):
+        is_filled = ours.text.strip() and theirs.text.strip()
+        if not is_filled or (is_unchanged and theirs.status > best_status):
             self._counts["waiting"] += 1
-            return None
+            return [], np.nan
         self._counts["unchanged" if is_unchanged else "changed"] += 1
-        return theirs.text
+        return [theirs.text], 100.0 if is_unchanged else 0.0
 
     def finish(self, machine: str, reviewed: str, notify: Callable[[str], None]) -> None:
         """Say what was joined. It is an error if nothing was."""
@@ -85,13 +89,13 @@ class Review:
                 f"No segment of {machine} is in {reviewed} with the same key and source. Give two "
                 "versions of one file, or two folders whose files have the same names."
             )
-        reasons = {
-            "missing": "are not there with the same key and source",
-            "waiting": "are empty or still wait for review",
+        titles = {
+            "changed": "Changed",
+            "unchanged": "Unchanged, and so correct",
+            "waiting": "Empty or not confirmed, and so without a label",
+            "missing": "Not there with the same key and source",
         }
-        without = [f"{counts[kind]:,} {reason}" for kind, reason in reasons.items() if counts[kind]]
         notify(
-            f"In {reviewed}, {counts['changed']:,} segments are changed, and {counts['unchanged']:,} are "
-            "unchanged and so count as correct."
-            + (f" Of the others, which get no label, {' and '.join(without)}." if without else "")
+            f"The segments of {machine} in {reviewed}. "
+            + " ".join(f"{title}: {counts[kind]:,}." for kind, title in titles.items() if counts[kind])
         )

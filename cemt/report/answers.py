@@ -52,10 +52,11 @@ def _accepting(figures: Mapping[str, Any]) -> str:
         for bound in test["bounds"]
         if bound["precision"] > test["correct_rate"]
     ]
+    lowest = max(test["correct_rate"], 0.7)
     promise = (
         f"Allowing for chance, this test supports accepting {', or '.join(bounds)}."
         if bounds
-        else f"Allowing for chance, that is too little to promise a precision above {max(test['correct_rate'], 0.7):.0%}."
+        else f"Allowing for chance, that is too little to promise a precision above {lowest:.0%}."
     )
     return (
         f"{start} Among the {row['accepted']:.0%} that the model is surest of, "

@@ -6,6 +6,7 @@ from itertools import chain, groupby
 import numpy as np
 import pyarrow as pa
 
+from cemt.apps.records import critical_kinds
 from cemt.corpus import Files
 from cemt.corpus.formats.input import Input
 from cemt.corpus.formats.localisation.notes import Verdict
@@ -39,12 +40,11 @@ def copies(
 def _verdicts(records: pa.RecordBatch, needs_review: np.ndarray) -> Iterator[Verdict]:
     """A segment with no translation gets no note and no mark: every tool shows it as untranslated."""
     is_filled = ~is_blank(records["text"])
-    notes = [
-        (note or "No figure." * needed) * filled
-        for note, needed, filled in zip(
-            describe_verdicts(records), needs_review.tolist(), is_filled.tolist(), strict=True
-        )
-    ]
+    needs_review = needs_review & is_filled
+    notes = np.array(describe_verdicts(records), object)
+    notes[needs_review & (notes == "")] = "There is nothing to judge it by."
+    notes[~is_filled] = ""
     place = (records["place"].field(name).to_pylist() for name in ("start", "end", "part", "segment"))
     p_correct = records["p_correct"] if "p_correct" in records.schema.names else pa.nulls(len(records))
-    return map(Verdict, *place, notes, (needs_review & is_filled).tolist(), p_correct.to_pylist())
+    is_broken = critical_kinds(records)[0] & is_filled
+    return map(Verdict, *place, notes, needs_review.tolist(), is_broken.tolist(), p_correct.to_pylist())

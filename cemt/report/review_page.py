@@ -68,7 +68,11 @@ def _columns(estimator: Estimator, records: pa.RecordBatch) -> dict[str, list]:
     columns = {
         "id": records["id"],
         "key": visible(keys_of(records)),
-        "place": visible(_places(records)),
+        **{
+            name: visible(records[name])
+            for name in ("file", "document", "segment")
+            if name in records.schema.names
+        },
         "source": visible(records["source"]),
         "text": visible(records["text"]),
         "source_direction": list(map(direction, records["source"].to_pylist())),
@@ -93,16 +97,6 @@ def _columns(estimator: Estimator, records: pa.RecordBatch) -> dict[str, list]:
         "alternative_share": pc.round(alternatives.field("share"), 3),
     }
     return {name: pa.array(column).to_pylist() for name, column in columns.items()}
-
-
-def _places(records: pa.RecordBatch) -> pa.Array:
-    """Return where each record stands in a localisation file, beside its key."""
-    if "segment" not in records.schema.names:
-        return pa.nulls(len(records), pa.string())
-    segments = pc.binary_join_element_wise("segment ", records["segment"], "")
-    return pc.binary_join_element_wise(
-        segments, pc.coalesce(records["document"], records["file"]), ", ", null_handling="skip"
-    )
 
 
 def _doubtful_source_spans(records: pa.RecordBatch) -> list[list[list[int]]]:

@@ -50,6 +50,11 @@ def test_a_row_is_the_mean_of_its_files_probabilities(example_model, summary, tm
     assert "b.xlf." in summary.messages and "a.xlf" not in summary.messages
 
 
+def test_a_file_with_nothing_in_it_passes_no_gate(summary, write, caplog):
+    assert summary("--hypotheses", write("a.xlf", xliff_of([])), "--min-correct", 0.5, status=3) == []
+    assert "has nothing to translate" in caplog.text
+
+
 def test_a_tables_documents_are_rows(example_model, summary, tmp_path):
     with (file := tmp_path / "in.csv").open("w", newline="") as out:
         rows = [("=b" if n % 3 else "a", *pair) for n, pair in enumerate(PAIRS)]

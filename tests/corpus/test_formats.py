@@ -452,7 +452,8 @@ def test_train_label_and_score(tmp_path, write, kind):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_any_format_on_the_wrong_file(write, format):
-    assert not list(read_lists(Files(write("empty", ""), format=format, nbest=1)))
+    if format not in ("xliff", "tmx", "xlsx"):  # An empty file is no XML, and no zip.
+        assert not list(read_lists(Files(write("empty", ""), format=format, nbest=1)))
     for text in "a b\n", "\n", "0 ||| a\n", "|||\n", "[1]\n", "{}\n", "mt\n", FAIRSEQ:
         with suppress(InputError):
             files = Files(write("nbest", text), format=format, nbest=1)

@@ -15,6 +15,7 @@ from cemt.corpus.languages import Languages, tag_of
 from support.localisation import (
     BAD,
     GOOD,
+    annotated,
     entry,
     po,
     read,
@@ -136,21 +137,45 @@ def test_po_gives_contexts_and_plurals(write):
     assert read(latin, "text", "languages") == [("Größe", "None de")]
 
 
+def plural_entry(singular, plural, *forms):
+    texts = "".join(f'msgstr[{n}] "{form}"\n' for n, form in enumerate(forms))
+    return f'\nmsgid "{singular}"\nmsgid_plural "{plural}"\n{texts}'
+
+
 @pytest.mark.parametrize(
-    ("rule", "forms", "sources"),
+    ("rule", "forms", "singular", "flagged"),
     [
-        ("nplurals=1; plural=0;", ["%d 個"], ["%d files"]),
-        ("nplurals=2; plural=n>1;", ["un fichier", "fichiers"], ["one file", "%d files"]),
-        ("nplurals=2; plural=n>1;", ["%d fichier", "%d fichiers"], ["%d files", "%d files"]),
-        (RUSSIAN, ["один файл", "%d файла", "%d файлов"], ["%d files"] * 3),  # The first is also for 21.
-        (ARABIC, ["لا ملفات", "ملف", "ملفان", "%d ملفات"], ["files", "one file", "files", "%d files"]),
-        ("nplurals=INTEGER; plural=EXPRESSION;", ["eine Datei", "%d Dateien"], ["one file", "%d files"]),
+        ("nplurals=1; plural=0;", ["%d 個"], [], []),
+        ("nplurals=2; plural=n>1;", ["un fichier", "fichiers"], [0], [1]),
+        ("nplurals=2; plural=n>1;", ["%d fichier", "%d fichiers"], [0], []),
+        (RUSSIAN, ["один файл", "%d файла", "%d файлов"], [], [0]),  # The first is also for 21.
+        (ARABIC, ["لا ملفات", "ملف", "ملفان", "ملفات"], [1], [3]),
+        ("nplurals=INTEGER; plural=EXPRESSION;", ["eine Datei", "%d Dateien"], [0], []),
     ],
 )
-def test_each_plural_form_gets_the_source_that_it_translates(write, rule, forms, sources):
-    texts = "".join(f'msgstr[{n}] "{form}"\n' for n, form in enumerate(forms))
-    file = write("a.po", po(f'\nmsgid "one file"\nmsgid_plural "%d files"\n{texts}', plural=rule))
-    assert [source for (source,) in read(file, "source")] == sources
+def test_each_plural_form_is_judged_by_its_own_source(write, capsys, rule, forms, singular, flagged):
+    file = write("a.po", po(plural_entry("one file", "%d files", *forms), plural=rule))
+    assert read(file, "source") == [("one file" if n in singular else "%d files",) for n in range(len(forms))]
+    cli("check", file, "--ignore", "language")
+    assert [n for n, line in enumerate(capsys.readouterr().out.splitlines()) if '"markup"' in line] == flagged
+
+
+def test_a_singular_may_lose_its_count_and_nothing_else(write, capsys):
+    pairs = (
+        ("%s file", "eine Datei"),
+        ("%(user)s shared it", "Hat es geteilt"),
+        ("It goes in %s", "Es geht in"),
+    )
+    assert (
+        cli("check", write("a.po", po("".join(plural_entry(source, source, text) for source, text in pairs))))
+        == 3
+    )
+    assert ['"markup"' in line for line in capsys.readouterr().out.splitlines()] == [False, True, True]
+
+
+def test_a_placeholder_in_a_code_must_stay(write):
+    file = write("a.xlf", xliff1(unit1("a", 'Hi <ph id="1">{name}</ph>', 'Hallo <ph id="1">{Vorname}</ph>')))
+    assert cli("check", file) == 3
 
 
 def test_languages_are_read_as_files_write_them():
@@ -171,6 +196,8 @@ def test_a_memory_gives_each_of_its_languages_or_the_one_that_is_named(write):
         ("t1", None, "nein", "en de"),
     ]
     assert read(file, "source", "text", languages=Languages("de", "fr"))[1:] == [("ohne", "sans")]
+    with pytest.raises(InputError, match=r"no text in es\. Its languages are de, en, en-US, fr"):
+        read(file, languages=Languages(target="es"))
 
 
 def save_workbook(path, **sheets):
@@ -211,6 +238,13 @@ def test_each_sheet_with_translations_is_a_table(tmp_path, caplog):
     assert read(other, "source", "text", columns={"source": ["b"], "translation": ["a"]}) == [("y", "x")]
 
 
+def test_named_languages_choose_a_sheets_columns(tmp_path):
+    file = save_workbook(
+        tmp_path / "a.xlsx", S=[["Key", "fr-FR", "en-US", "German"], ["k", "oui", "yes", "ja"]]
+    )
+    assert read(file, languages=Languages("en", "de")) == [("k", None, "yes", "ja")]
+
+
 def test_a_folder_is_checked_in_each_files_own_languages(tmp_path, write):
     (tmp_path / "in/fr/LC_MESSAGES").mkdir(parents=True)
     (tmp_path / "in/.git").mkdir()
@@ -222,6 +256,7 @@ def test_a_folder_is_checked_in_each_files_own_languages(tmp_path, write):
     write("in/fr/LC_MESSAGES/app.po", po(entry(*pair), language=""))
     for name in "in/.git/b.po", "in/~$lock.xlsx", "in/notes.txt":
         write(name, "not read")
+    save_workbook(tmp_path / "in/budget.xlsx", S=[["item", "cost"], ["tea", 3]])
     assert cli("check", tmp_path / "in", "-o", tmp_path / "out.jsonl") == 3
     first, second = read_jsonl(tmp_path / "out.jsonl")
     assert (first["id"], first["file"], first["findings"]) == (0, str(tmp_path / "in/a.xlf"), [])
@@ -304,7 +339,7 @@ def test_a_reviewed_file_gives_references_by_key(write, caplog):
     references = (write("reviewed.xlf", xliff1("".join(reviewed)).replace('"app"', '"renamed"')),)
     joined = read(write("mt.xlf", xliff1("".join(machine))), "references", references=references)
     assert [found for (found,) in joined] == [["mt a"], ["edited"], [], [], [], []]
-    assert "1 segments are changed, and 1 are unchanged" in caplog.text and "2 are not there" in caplog.text
+    assert "Changed: 1. Unchanged, and so correct: 1." in caplog.text and "key and source: 2." in caplog.text
     with pytest.raises(InputError, match="No segment of"):
         read(write("other.xlf", xliff_of([GOOD])), references=references)
 
@@ -315,6 +350,22 @@ def test_marks_that_a_reviewers_tool_never_clears_count_for_nothing(write):
         for n, text in enumerate("de")
     ]
     assert read(files[0], "references", references=(files[1],)) == [(["b"],), (["e"],)]
+
+
+def test_only_what_came_furthest_in_review_counts_as_correct(write, tmp_path):
+    def units(*states):
+        return xliff2(
+            "".join(f'<unit id="u{n}">{segment2(*BAD, state)}</unit>' for n, state in enumerate(states))
+        )
+
+    machine, waits = write("mt.xlf", units("", "")), ' state="initial"'
+    for states in (' state="reviewed"', ""), ("", waits):
+        assert read(machine, "references", references=(write("r.xlf", units(*states)),)) == [
+            ([BAD[1]],),
+            ([],),
+        ]
+    sheet = save_workbook(tmp_path / "mt.xlsx", S=[["source", "translation"], GOOD, ["3 cats", "4 Katzen"]])
+    assert read(sheet, "references", references=(annotated(sheet),)) == [([GOOD[1]],), ([],)]
 
 
 def test_trados_segments_are_known_by_their_numbers(write):
@@ -350,6 +401,8 @@ def test_a_folder_and_its_reviewed_version_train_and_recalibrate(tmp_path, write
     )
     unchanged = "--threshold", 0, "--recalibrate", tmp_path / "model"
     assert cli("evaluate", tmp_path / "run/model", *new, *unchanged) == 0
+    by_rating = "--measure", "human", "--threshold", 70
+    assert cli("evaluate", tmp_path / "run/model", *new, *by_rating) == 0
     seen = {record["source"] for record in RECORDS[:200]}
     same = [
         r["references"][0] == r["hypotheses"][0]["text"] for r in RECORDS[200:] if r["source"] not in seen

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import zipfile
+import zlib
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -64,7 +65,8 @@ def test_xliff_1_gets_a_note_and_a_state_and_keeps_every_other_byte(write):
         "<!-- x --><trans-unit  id='q'\n><source>&apos;a&#x27;</source><target></target><note/></trans-unit>"
     )
     before = xliff1(odd + unit1("good", *GOOD) + unit1("bad", *BAD, of_target=" state='translated'"))
-    note = f'<note from="cemt" annotates="target">cemt: {WRONG_NUMBER} [state before: translated]</note>'
+    memo = f"[was translated; {zlib.crc32(''.join(BAD).replace(' ', '').encode()):08x}]"
+    note = f'<note from="cemt" annotates="target">cemt: {WRONG_NUMBER} {memo}</note>'
     after = before.replace("'translated'", "'needs-review-translation'").replace(
         "900 Euro.</target>", f"900 Euro.</target>\n  {note}"
     )
@@ -126,11 +128,26 @@ def test_a_second_run_replaces_the_first(write, reject_all, name):
     assert annotated(rejected, *NOTHING).read_bytes() == file.read_bytes()
 
 
-def test_a_mark_that_a_person_took_off_stays_off(write):
+def test_a_mark_that_a_person_took_off_stays_off_for_that_text(write, reject_all):
     marked = annotated(write("a.po", po(entry(*BAD)))).read_text()
-    assert f"\n# cemt: {WRONG_NUMBER} [state before: translated]\n#, fuzzy\nmsgid" in marked
-    again = annotated(annotated(write("b.po", marked.replace("#, fuzzy\n", "")))).read_text()
-    assert "fuzzy" not in again and again.count("cemt:") == 1 and "[confirmed by a reviewer]" in again
+    assert re.search(rf"\n# cemt: {re.escape(WRONG_NUMBER)} \[was translated; \w+\]\n#, fuzzy\nmsgid", marked)
+    cleared = marked.replace("#, fuzzy\n", "")
+    again = annotated(annotated(write("b.po", cleared.replace("kostet ", 'kostet "\n"')))).read_text()
+    assert "fuzzy" not in again and again.count("cemt:") == 1 and "[mark taken off" in again
+    assert (
+        "fuzzy"
+        not in annotated(write("c.po", cleared.replace("900 Euro", "100 Euro")), *reject_all).read_text()
+    )
+    for text in cleared, again:  # A new machine translation is broken in a new way.
+        assert "#, fuzzy" in annotated(write("d.po", text.replace("900 Euro", "700 Euro"))).read_text()
+
+
+def test_a_mark_stays_once_the_source_has_changed(write):
+    """msgmerge keeps the comments of the entry that it takes a translation from, and sets `fuzzy` itself."""
+    merged = annotated(write("a.po", po(entry(*BAD)))).read_text().replace("It costs 100", "It saves 900")
+    assert annotated(write("b.po", merged)).read_text() == po(
+        entry("It saves 900 euros.", BAD[1], "#, fuzzy\n")
+    )
 
 
 def test_xliff_2_1_gets_the_models_confidence(write, example_model, capsys):
@@ -183,6 +200,7 @@ def test_a_workbook_gets_columns_and_colour_and_keeps_its_other_parts(tmp_path, 
         sheet.append(row)
     sheet["A5"].data_type = sheet["B5"].data_type = "s"
     sheet["A1"].font = sheet["F2"].font = Font(bold=True)
+    sheet.auto_filter.ref = "A1:D5"
     chart = BarChart()
     chart.add_data(Reference(sheet, 4, 4, 4, 4))
     sheet.add_chart(chart)
@@ -205,6 +223,7 @@ def test_a_workbook_gets_columns_and_colour_and_keeps_its_other_parts(tmp_path, 
     assert [sheet[cell].fill.fgColor.rgb for cell in ("E2", "E4")] == ["00000000", "FFFFC59E"] and sheet[
         "A1"
     ].font.b
+    assert sheet.auto_filter.ref == "A1:F5"
     scored = list(openpyxl.load_workbook(annotated(copy, *reject_all), read_only=True).active.values)
     assert scored[0][4:] == ("cemt_needs_review", "cemt_notes", "cemt_p_correct")
     assert scored[1][4] is True and 0 < scored[1][6] < 1 and scored[3][6] < 0.05
@@ -218,6 +237,7 @@ def test_a_workbook_gets_columns_and_colour_and_keeps_its_other_parts(tmp_path, 
         (["in", "-o", "out.xlf"], "several files have no one copy"),
         (["in", "-o", "in/copies"], "would be read as part of in"),
         (["in", "-o", "full"], "exists already"),
+        (["in/a.xlf", __file__], "test_copies.py is no XLIFF"),
         (["in/a.xlf", "--source", "in/a.xlf"], "brings its own source"),
     ],
 )
@@ -248,7 +268,7 @@ def test_every_real_file_gets_a_valid_copy_that_can_be_taken_back(data, tmp_path
             path.read_bytes().replace(b'version="2.0" ', b'version="2.1" ', 1)
         )
     assert cli(*reject_all, "--hypotheses", folder, "-o", tmp_path / "copies") == 0
-    assert cli(*NOTHING, tmp_path / "copies", "-o", tmp_path / "back") == 0
+    assert cli(*NOTHING, tmp_path / "copies", "-o", tmp_path / "back-1.2") == 0
     schema, names = (
         oasis_schema(folder / "oasis-2.1/schemas"),
         [p.relative_to(folder) for p in folder.rglob("*.*l*f")],
@@ -257,7 +277,7 @@ def test_every_real_file_gets_a_valid_copy_that_can_be_taken_back(data, tmp_path
         copy = etree.parse(tmp_path / "copies" / name)
         if schema.validate(etree.parse(folder / name)):
             schema.assertValid(copy)
-        assert (tmp_path / "back" / name).read_bytes() == (folder / name).read_bytes(), name
+        assert (tmp_path / "back-1.2" / name).read_bytes() == (folder / name).read_bytes(), name
     assert (
         len(names) > 55
         and sum(b"mtConfidence" in (tmp_path / "copies" / name).read_bytes() for name in names) > 10

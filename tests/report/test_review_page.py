@@ -148,6 +148,7 @@ def test_the_saved_table_recalibrates_and_trains(example_model, visit, write, tm
     references = [record["references"][0] + " Yes." for record in records]
     page.evaluate("texts => texts.forEach((text, n) => decide(sentences[n], text)) ?? draw()", references)
     table = saved_table(page, tmp_path / "reviewed.csv")
+    assert f'0,"{file}","app","","u0",' in table.read_text()
     assert cli("evaluate", example_model, "--hypotheses", table, "--recalibrate", tmp_path / "new") == 0
     settings = (
         "data=files",

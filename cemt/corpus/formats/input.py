@@ -73,6 +73,7 @@ class Input:
         self.nbest = nbest  # the length of every list
         self.columns = columns or {}  # the names that the user gave a table's columns, by role
         self.languages = languages or Languages()  # those that the user named
+        self.is_in_folder = False  # whether it was found there, and not named by the user
         self._notify = notify
         self._warnings: set[str] = set()
 

@@ -5,7 +5,7 @@ let isSaved = true; // whether the table has been saved since the last one
 // A sentence is known by its place and its text, so its decision outlasts a new page of the same file.
 function storageKey({ data, i }) {
   let low = 0x811c9dc5, high = 0x9e3779b9;
-  for (const character of JSON.stringify([data.place[i], data.key[i] ?? data.id[i], data.source[i], data.text[i]])) {
+  for (const character of JSON.stringify([placeOf(data, i), data.key[i] ?? data.id[i], data.source[i], data.text[i]])) {
     low = Math.imul(low ^ character.codePointAt(0), 0x01000193);
     high = Math.imul(high ^ (high >>> 13) ^ low, 0x5bd1e995);
   }
@@ -54,10 +54,10 @@ function csvCell(value) {
 function saveTable() {
   const rows = sentences.filter(decision).map((sentence) => {
     const { data, i, reviewed } = sentence, verdict = decision(sentence);
-    return [data.id[i], data.key[i], data.source[i], data.text[i], reviewed, settings.ratings[verdict], verdict];
+    return [data.id[i], ...placeOf(data, i), data.key[i], data.source[i], data.text[i], reviewed, settings.ratings[verdict], verdict];
   });
   const hasSource = sentences.some(({ data, i }) => data.source[i] !== null);
-  const header = ["id", "key", ...settings.columns];
+  const header = ["id", ...PLACE, "key", ...settings.columns];
   const lines = [header, ...rows.map((row) => row.map(csvCell))]
     .map((row) => row.filter((_, column) => hasSource || header[column] !== "source").join(","));
   const href = URL.createObjectURL(new Blob(["\ufeff", lines.join("\r\n"), "\r\n"], { type: "text/csv" }));

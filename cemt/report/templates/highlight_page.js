@@ -88,7 +88,7 @@ function goToPage(index) {
 
 function isFound(sentence, wanted) {
   const { data, i } = sentence;
-  sentence.folded ??= folded([data.key[i], data.place[i], data.source[i], data.text[i]].join("\0"));
+  sentence.folded ??= folded([data.key[i], ...placeOf(data, i), data.source[i], data.text[i]].join("\0"));
   return sentence.folded.includes(wanted) || folded(sentence.reviewed ?? "").includes(wanted);
 }
 
@@ -108,7 +108,7 @@ function onRowKey(event) {
     a: () => decision(sentence) || !sentence.data.text[sentence.i].trim() || accept(sentence),
     e: () => edit(sentence),
     ...(event.target.role === "button" ? { Enter: () => showAlternatives(event.target), " ": () => showAlternatives(event.target) } : {}),
-  }[event.key];
+  }[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (!action || event.target.tagName === "TEXTAREA" || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
@@ -141,6 +141,6 @@ window.onstorage = () => { // Another tab has decided something.
   draw();
 };
 document.body.classList.toggle("sourceless", blocks.every((data) => data.source[0] === null));
-document.body.classList.toggle("keyed", sentences.some(({ data, i }) => data.key[i] || data.place[i]));
+document.body.classList.toggle("keyed", PLACE.length > 0 || sentences.some(({ data, i }) => data.key[i]));
 loadDecisions();
 draw();

@@ -70,7 +70,7 @@ function editor(sentence, value) {
   const field = element("textarea", { value, dir: data.direction[i], rows: 2, ariaLabel: "Your translation" });
   const text = () => (field.value.trim() ? field.value : before);
   field.oninput = () => {
-    decide(sentence, text());
+    decide(sentence, field.value === data.text[i] ? before : text()); // Only “Done” accepts.
     showCounts();
   };
   field.onkeydown = (event) => {
@@ -84,10 +84,11 @@ function editor(sentence, value) {
 
 function row(sentence) {
   const { data, i } = sentence;
-  const place = [data.key[i] === data.source[i] ? null : data.key[i], data.place[i]].filter(Boolean);
+  const [file, part, segment] = placeOf(data, i);
+  const place = [data.key[i] !== data.source[i] && data.key[i], segment && `segment ${segment}`, part, file].filter(Boolean);
   const figure = data.figure[i] ?? (data.confidence[i] < 0 ? "–" : data.confidence[i].toFixed(2));
   sentence.row = element("tr", { sentence, className: decision(sentence) ?? "" },
-    element("td", { className: "quiet" }, data.id[i], ...place.map((part) => element("small", { title: part }, element("bdi", {}, part)))),
+    element("td", { className: "quiet" }, data.id[i], ...place.map((title) => element("small", { title }, element("bdi", {}, title)))),
     source(sentence),
     element("td", { dir: data.direction[i] }, translation(sentence), ...reasons(sentence), actions(sentence)),
     element("td", { className: data.doubted[i] ? "number doubted" : "number" }, figure, ...(data.doubted[i] ? [element("small", {}, "doubted")] : [])));

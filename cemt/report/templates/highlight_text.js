@@ -6,6 +6,9 @@ const number = (value) => value.toLocaleString("en");
 const settings = JSON.parse($("settings").textContent);
 const blocks = [...document.querySelectorAll("script.block")].map((script) => JSON.parse(script.textContent));
 const sentences = blocks.flatMap((data) => data.id.map((_, i) => ({ data, i })));
+// Where a sentence stands in a localisation file, beside its key.
+const PLACE = ["file", "document", "segment"].filter((name) => blocks[0]?.[name]);
+const placeOf = (data, i) => PLACE.map((name) => data[name][i]);
 const CODE = new RegExp(settings.code, "g");
 
 // The form in which the search compares: without case, accents, vowel marks and typography.

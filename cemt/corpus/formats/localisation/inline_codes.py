@@ -1,9 +1,10 @@
 """A segment's content as text, with each inline code as a short tag, such as `<g id="1">` or `<x id="2"/>`.
 
 The checks then compare the codes of the two sides, and each code is one word. What a code stands for in the
-original document is left out, as translators do not see it either.
+original document is left out, unless it is a placeholder, which must not be translated.
 """
 
+import re
 import sys
 
 from cemt.corpus.formats.localisation.xml_editing import opening_tag
@@ -11,6 +12,7 @@ from cemt.corpus.formats.localisation.xml_reading import Element
 
 _STANDALONE = {"x", "bx", "ex", "ph", "bpt", "ept", "it", "ut", "sc", "ec"}
 _ANNOTATIONS = {"mrk", "sm", "em"}
+_PLACEHOLDER = re.compile(r"[%$]*\{+[\w .:,-]{0,40}\}+|[%$][\w$().@]{1,40}")
 _IDS = "id", "startRef", "x"  # TMX's `i` pairs codes within one side, and may differ on the other.
 
 
@@ -27,12 +29,13 @@ def text_of(element: Element | None) -> str:
 def _inline(element: Element) -> str:
     name, attributes = element.name, element.attributes
     if name in _ANNOTATIONS:
-        return "" if attributes.get("mtype") == "x-sdl-deleted" else text_of(element)
+        return "" if attributes.get("mtype", "").endswith("-deleted") else text_of(element)
     if name == "cp":
         return _character(attributes.get("hex", ""))
     identity = next(({"id": attributes[key]} for key in _IDS if key in attributes), {})
     if name in _STANDALONE:
-        return opening_tag(name, identity, "/>")
+        code = {"code": element.text} if _PLACEHOLDER.fullmatch(element.text) else {}
+        return opening_tag(name, identity | code, "/>")
     return f"{opening_tag(name, identity)}{text_of(element)}</{name}>"
 
 

@@ -1,7 +1,8 @@
 """What cemt writes into a localisation file, and how a later run takes it back.
 
-A note that comes with a mark for review ends by saying what the state was before. So a second run can undo
-the mark, and can tell when a person has taken it off.
+A note that comes with a mark for review ends in a memo, as in `[was translated; 5f3a9c01]`: the state before,
+and a checksum of the source and the translation. So a second run can undo its own mark, and can tell when a
+person has taken it off.
 """
 
 import re
@@ -9,11 +10,11 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
+from zlib import crc32
 
 AUTHOR = "cemt"
-_STATE_BEFORE = re.compile(r" \[state before: ([^][]*)\]$")
-_CONFIRMED = " [confirmed by a reviewer]"
-_NO_STATE = "none"
+_MEMO = re.compile(r" \[(?:was (?P<before>[^][]*)|mark taken off); (?P<checksum>[0-9a-f]{8})\]\s*$")
+_NO_STATE = "unmarked"
 
 
 class Verdict(NamedTuple):
@@ -25,6 +26,7 @@ class Verdict(NamedTuple):
     name: str | None
     note: str  # one line, which ends in a full stop; empty if there is nothing to say
     needs_review: bool
+    is_broken: bool  # whether it has a critical finding
     p_correct: float | None
 
     @property
@@ -46,17 +48,34 @@ class ReviewMark(NamedTuple):
     is_kept: Callable[[str], bool]
 
     def renew(
-        self, state: str, old_notes: Sequence[str], verdicts: Sequence[Verdict], signed_off: bool = False
+        self,
+        state: str,
+        text: str,
+        old_notes: Sequence[str],
+        verdicts: Sequence[Verdict],
+        signed_off: bool = False,
     ) -> tuple[str, list[str]]:
-        """Return the new state and the new notes, for segments that share one state. No state is ""."""
-        last_note = old_notes[-1].rstrip() if old_notes else ""
-        before = _STATE_BEFORE.search(last_note)
-        confirmed = last_note.endswith(_CONFIRMED) or bool(before and state != self.state)
-        if before and state == self.state:
-            state = "" if before[1] == _NO_STATE else before[1]
+        """Return the new state and the new notes, for segments that share one state.
+
+        Args:
+            state: as the file has it, or "" for none.
+            text: the segments' source and translation. Its spaces do not count.
+            signed_off: whether something other than the state says that a person has approved them.
+        """
+        checksum = f"{crc32(''.join(text.split()).encode()):08x}"
+        memo = _MEMO.search(old_notes[-1]) if old_notes else None
+        is_same_text = bool(memo and memo["checksum"] == checksum)
+        was_taken_off = False
+        if memo and state != self.state:
+            # A reviewer often edits while taking the mark off. But so does a new machine translation.
+            is_edit = memo["before"] is not None and not any(verdict.is_broken for verdict in verdicts)
+            was_taken_off = is_same_text or is_edit
+        elif memo and memo["before"] and is_same_text:  # On another text, the mark may be someone else's.
+            state = "" if memo["before"] == _NO_STATE else memo["before"]
+
         notes = [verdict.heading + verdict.note for verdict in verdicts if verdict.note]
         if not any(verdict.needs_review for verdict in verdicts) or signed_off or self.is_kept(state):
             return state, notes
-        if confirmed:
-            return state, [*notes[:-1], notes[-1] + _CONFIRMED]
-        return self.state, [*notes[:-1], f"{notes[-1]} [state before: {state or _NO_STATE}]"]
+        if was_taken_off:
+            return state, [*notes[:-1], f"{notes[-1]} [mark taken off; {checksum}]"]
+        return self.state, [*notes[:-1], f"{notes[-1]} [was {state or _NO_STATE}; {checksum}]"]

@@ -5,9 +5,9 @@ import re
 from functools import lru_cache
 
 _PLACEHOLDER = re.compile(
-    r"%(?:\d+\$|\(\w+\))?[-#0+']*\d*(?:\.\d+)?(?:hh?|ll?|[jzt])?[diufsr]|\$?\{[\w.:,]*\}"
+    r"%(?:\d+\$|\((?P<name>\w+)\))?[-#0+']*\d*(?:\.\d+)?(?:hh?|ll?|[jzt])?[diufsr]|\$?\{(?P<key>\w*)[\w.:,]*\}"
 )
-_COUNT = re.compile(r"(?i).*([diu]|\b(n|\w*(num|count|total)\w*)\b.*)")
+_NAME_OF_COUNT = re.compile(r"(?i)n|.*(num|count|total|value).*")
 _FEW = 3  # A form for so few numbers, such as Arabic's for two, may say the number in words.
 
 
@@ -25,22 +25,30 @@ def numbers_by_form(plural_forms: str) -> dict[int, list[int]]:
     return {form: [number for number, taken in enumerate(forms) if taken == form] for form in set(forms)}
 
 
-def source_of_form(singular: str, plural: str, translation: str, numbers: list[int]) -> str:
+def source_of_form(singular: str, plural: str, numbers: list[int]) -> str:
     """Return the source to judge a plural form by, given the numbers that take the form.
 
     That is the singular for the form of 1, unless the form needs a placeholder that only the plural has, as
-    Russian's does for 21. Where a form may do without its number and does, the source does too.
+    Russian's does for 21.
     """
-    in_singular, in_plural, present = (
-        set(_PLACEHOLDER.findall(text)) for text in (singular, plural, translation)
-    )
-    is_rare = len(numbers) <= _FEW
-    fits_singular = in_singular == in_plural or (is_rare and not present & (in_plural - in_singular))
-    source = singular if 1 in numbers and 2 not in numbers and fits_singular else plural
-    missing = [name for name in _PLACEHOLDER.findall(source) if name not in present]
-    is_count = len(missing) == 1 and (len(in_plural) == 1 or _COUNT.fullmatch(missing[0]))
-    for name in (
-        missing if numbers == [0] or (is_rare and is_count) else ()
-    ):  # "None" needs no other value either.
-        source = source.replace(f"{name} ", "").replace(name, "")
-    return source
+    fits = len(numbers) <= _FEW or _placeholders(singular) == _placeholders(plural)
+    return singular if 1 in numbers and 2 not in numbers and fits else plural
+
+
+def optional_placeholders(plural: str, numbers: list[int]) -> list[str]:
+    """Return the placeholders that a form may have or lack. The form for 0 may just say "none"."""
+    if numbers == [0]:
+        return sorted(_placeholders(plural))
+    return [match[0] for match in _PLACEHOLDER.finditer(plural) if len(numbers) <= _FEW and _is_count(match)]
+
+
+def _placeholders(text: str) -> set[str]:
+    return {match[0] for match in _PLACEHOLDER.finditer(text)}
+
+
+def _is_count(placeholder: re.Match[str]) -> bool:
+    """A count is an integer, or has a telling name. One without a name stands before what it counts."""
+    name = (placeholder["name"] or placeholder["key"] or "").strip("0123456789")
+    if placeholder[0].endswith(("d", "i", "u")) or _NAME_OF_COUNT.fullmatch(name):
+        return True
+    return not name and bool(re.match(r"\s\w", placeholder.string[placeholder.end() :]))

@@ -9,8 +9,8 @@ import polib
 
 from cemt.corpus.formats.input import Input, option
 from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict, by_unit
-from cemt.corpus.formats.localisation.plurals import numbers_by_form, source_of_form
-from cemt.corpus.formats.localisation.segments import Segment, in_lists
+from cemt.corpus.formats.localisation.plurals import numbers_by_form, optional_placeholders, source_of_form
+from cemt.corpus.formats.localisation.segments import Segment, Status, in_lists
 from cemt.corpus.languages import Languages, declared, tag_of
 from cemt.corpus.lists import Lists
 from cemt.errors import InputError
@@ -78,12 +78,14 @@ def _segments(file: Input) -> Iterator[Segment]:
         key = entry.msgid if entry.msgctxt is None else f"{entry.msgctxt}|{entry.msgid}"
         line = max(entry.linenum or 1, 1)
         place = None, languages, line, line - 1, (following.linenum or 1) - 1
+        status = Status.WAITING if entry.fuzzy else Status.CONFIRMED
         if not entry.msgstr_plural:
-            yield Segment(entry.msgid, entry.msgstr, key, None, *place, 0, entry.fuzzy)
+            yield Segment(entry.msgid, entry.msgstr, key, None, *place, 0, status)
         for form, text in entry.msgstr_plural.items():
             if form in numbers:  # Translation platforms add forms for fractions, which gettext never shows.
-                source = source_of_form(entry.msgid, entry.msgid_plural, text, numbers[form])
-                yield Segment(source, text, key, str(form), *place, form, entry.fuzzy)
+                source = source_of_form(entry.msgid, entry.msgid_plural, numbers[form])
+                optional = " ".join(optional_placeholders(entry.msgid_plural, numbers[form]))
+                yield Segment(source, text, key, str(form), *place, form, status, optional)
 
 
 def _languages(header: dict[str, str], path: Path) -> Languages:
@@ -102,18 +104,20 @@ def annotate_po(file: Input, verdicts: Iterable[Verdict]) -> Iterator[bytes]:
     for unit in by_unit(verdicts):
         start, end = unit[0][:2]
         keyword = next(index for index in range(start, end) if _FIRST_KEYWORD.match(lines[index]))
-        copy += lines[position:start] + _annotated(lines[start:keyword], unit, newline)
+        # Without its quotation marks, an entry is the same however a tool wraps its lines.
+        text = "".join(line for line in lines[keyword:end] if not line.startswith("#")).replace('"', "")
+        copy += lines[position:start] + _annotated(lines[start:keyword], text, unit, newline)
         position = keyword
     yield "".join(copy + lines[position:]).encode(encoding, "replace")
 
 
-def _annotated(comments: list[str], verdicts: list[Verdict], newline: str) -> list[str]:
+def _annotated(comments: list[str], text: str, verdicts: list[Verdict], newline: str) -> list[str]:
     """Return an entry's comments with new notes, and with or without `fuzzy`, in gettext's order."""
     old_notes = [match[1] for line in comments if (match := _OUR_COMMENT.match(line))]
     comments = [line for line in comments if not _OUR_COMMENT.match(line)]
     flag_lines = [index for index, line in enumerate(comments) if line.lstrip().startswith("#,")]
     fuzzy = [index for index in flag_lines if "fuzzy" in map(str.strip, comments[index].split(","))]
-    state, notes = _MARK.renew("fuzzy" if fuzzy else "translated", old_notes, verdicts)
+    state, notes = _MARK.renew("fuzzy" if fuzzy else "translated", text, old_notes, verdicts)
     if state == "fuzzy" and not fuzzy:
         if flag_lines:
             comments[flag_lines[0]] = comments[flag_lines[0]].replace("#,", "#, fuzzy,", 1)

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 from uuid import NAMESPACE_URL, uuid5
 
 from cemt.corpus.formats.localisation import xliff1
+from cemt.corpus.formats.localisation.inline_codes import text_of
 from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict
-from cemt.corpus.formats.localisation.segments import Segment
+from cemt.corpus.formats.localisation.segments import Segment, Status
 from cemt.corpus.formats.localisation.xml_editing import (
     Edit,
     Fragment,
@@ -34,16 +35,15 @@ def _statuses(unit: Element) -> list[Element | None]:
 
 
 def segments(unit: Element, around: xliff1.Surroundings) -> list[Segment]:
-    """Return the segments of a unit, with Trados' word on whether each is confirmed."""
-    statuses = _statuses(unit)
-    return [
-        segment._replace(
-            unconfirmed=not status.attributes.get("conf", "").startswith(("Translated", "Approved"))
-        )
-        if (status := statuses[segment.part])
-        else segment
-        for segment in xliff1.segments(unit, around)
-    ]
+    """Return the segments of a unit with Trados' statuses, without those that are locked and empty."""
+    statuses, found = _statuses(unit), []
+    for segment in xliff1.segments(unit, around):
+        if not (status := statuses[segment.part]):
+            found.append(segment)
+        elif segment.text.strip() or status.attributes.get("locked") != "true":
+            is_confirmed = status.attributes.get("conf", "").startswith(("Translated", "Approved"))
+            found.append(segment._replace(status=Status.CONFIRMED if is_confirmed else Status.WAITING))
+    return found
 
 
 class Comments:
@@ -80,19 +80,17 @@ class Comments:
         unit = fragment.apply()
         pairs, statuses = xliff1.sentence_pairs(unit), _statuses(unit)
         for verdict in verdicts:
-            (_, _, target), status, old = (
-                pairs[verdict.part],
-                statuses[verdict.part],
-                old_comments[verdict.part],
-            )
+            _, source, target = pairs[verdict.part]
+            status, old = statuses[verdict.part], old_comments[verdict.part]
             if not (target and status):
                 continue
-            is_a_persons = (
-                status.attributes.get("locked") == "true" or status.attributes.get("origin") == "interactive"
-            )
-            old_notes = [comment.text for comment in old]
+            about, old_notes = status.attributes, [comment.text for comment in old]
             state, notes = _MARK.renew(
-                status.attributes.get("conf", ""), old_notes, [verdict._replace(name=None)], is_a_persons
+                about.get("conf", ""),
+                text_of(source) + text_of(target),
+                old_notes,
+                [verdict._replace(name=None)],
+                signed_off=about.get("locked") == "true" or about.get("origin") == "interactive",
             )
             fragment.set(status, "conf", state)
             for note in notes:

@@ -1,6 +1,7 @@
 """The segments of a localisation file, and the blocks of lists that they become."""
 
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from cemt.corpus.languages import Languages
 from cemt.corpus.lists import Lists
 from cemt.files import reading
 
-# Where a translation stands in its file. `start`, `end` and `part` are as in `Segment`.
+# Where a translation stands in its file. All but its first two fields are as in `Segment`.
 PLACE = pa.struct(
     {
         "file": pa.string(),
@@ -19,9 +20,18 @@ PLACE = pa.struct(
         "start": pa.int64(),
         "end": pa.int64(),
         "part": pa.int64(),
-        "unconfirmed": pa.bool_(),
+        "status": pa.int8(),
+        "optional": pa.string(),
     }
 )
+
+
+class Status(IntEnum):
+    """What a file says of a segment's review, from the furthest on."""
+
+    CONFIRMED = 0
+    UNSTATED = 1
+    WAITING = 2
 
 
 class Segment(NamedTuple):
@@ -37,7 +47,8 @@ class Segment(NamedTuple):
     start: int  # of the unit, in whatever the format's writer counts
     end: int
     part: int  # its index in the unit
-    unconfirmed: bool = False  # whether the file marks it as waiting for a review
+    status: Status = Status.UNSTATED
+    optional: str | None = None  # placeholders that it may have or lack, with spaces between them
 
 
 def in_lists(segments: Iterable[Segment], file: str) -> Iterator[Lists]:

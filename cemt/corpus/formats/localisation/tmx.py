@@ -9,15 +9,16 @@ from cemt.corpus.formats.localisation.notes import AUTHOR, Verdict
 from cemt.corpus.formats.localisation.segments import Segment, in_lists
 from cemt.corpus.formats.localisation.xml_editing import Fragment, edit_units, spliced, text_element
 from cemt.corpus.formats.localisation.xml_reading import Element, read_opening, read_units
-from cemt.corpus.languages import Languages, declared, primary, tag_of
+from cemt.corpus.languages import Languages, declared, matching_tags, tag_of
 from cemt.corpus.lists import Lists
+from cemt.errors import InputError
 
 _GROUPED = 10_000  # segments at a time are ordered by their languages, since a block has one pair
 _PROPERTY = f"x-{AUTHOR}-"
 
 
 def read_tmx(file: Input) -> Iterator[Lists]:
-    """Read each unit's translations of its source: all of them, or those into the language that is named."""
+    """Read all translations, or those into the language that is named. Each language is a document."""
     segments = _segments(file)
     groups = iter(lambda: list(islice(segments, _GROUPED)), [])
     return in_lists(chain.from_iterable(map(_by_languages, groups)), file.name)
@@ -34,47 +35,48 @@ def _segments(file: Input) -> Iterator[Segment]:
     data = file.data()
     if (root := read_opening(data, file.name)[0]) != "tmx":
         raise file.error(1, f"this starts with <{root[:40]}>, so it is not TMX. Export it as TMX or XLIFF.")
-    source_language = None
+    source_language, named = None, file.languages
+    seen: set[str | None] = set()  # languages
     for unit in read_units(data, file.name, ("header", "tu"), ("tmx", "body")):
         if unit.name == "header":
             source_language = unit.attributes.get("srclang")
         elif variants := unit.children("tuv"):
-            yield from _of_unit(
-                unit, variants, unit.attributes.get("srclang", source_language), file.languages
-            )
+            seen.update(map(_language, variants))
+            wanted = named.source or tag_of(unit.attributes.get("srclang", source_language))
+            yield from _of_unit(unit, variants, wanted, named.target)
+    for tag in filter(None, (named.source, named.target) if seen else ()):
+        if not matching_tags(list(seen), tag):
+            languages = ", ".join(sorted(filter(None, seen)))
+            raise InputError(f"{file.name} has no text in {tag}. Its languages are {languages}.")
 
 
 def _of_unit(
-    unit: Element, variants: list[Element], source_language: str | None, named: Languages
+    unit: Element, variants: list[Element], source_language: str | None, target_language: str | None
 ) -> Iterator[Segment]:
+    """Yield a unit's translations. If no source language is known, the source is its first text."""
     tags = list(map(_language, variants))
-    sources = _matching(tags, named.source) or _matching(tags, tag_of(source_language))
-    if not sources and tag_of(source_language):
-        return  # It has only translations.
-    source = (sources or [0])[0]
+    if not (sources := matching_tags(tags, source_language) if source_language else [0]):
+        return
+    source = sources[0]
     targets = [index for index in range(len(tags)) if index != source]
-    wanted = (
-        [index for index in _matching(tags, named.target) if index != source] if named.target else targets
-    )
-    for index in wanted:
-        texts = text_of(variants[source].child("seg")), text_of(variants[index].child("seg"))
-        name = tags[index] if len(targets) > 1 else None
-        languages = declared(tags[source], tags[index])
+    wanted = matching_tags(tags, target_language) if target_language else targets
+    for index in (index for index in wanted if index != source):
         yield Segment(
-            *texts, unit.attributes.get("tuid"), name, None, languages, unit.line, unit.start, unit.end, index
+            source=text_of(variants[source].child("seg")),
+            text=text_of(variants[index].child("seg")),
+            key=unit.attributes.get("tuid"),
+            name=tags[index] if len(targets) > 1 else None,
+            document=tags[index],
+            languages=declared(tags[source], tags[index]),
+            line=unit.line,
+            start=unit.start,
+            end=unit.end,
+            part=index,
         )
 
 
 def _language(variant: Element) -> str | None:
     return tag_of(variant.attributes.get("xml:lang") or variant.attributes.get("lang"))
-
-
-def _matching(tags: list[str | None], wanted: str | None) -> list[int]:
-    """Return the indices of the tags that are the wanted one, or else that have its language."""
-    if not wanted:
-        return []
-    exact = [index for index, tag in enumerate(tags) if tag and tag.lower() == wanted.lower()]
-    return exact or [index for index, tag in enumerate(tags) if primary(tag) == primary(wanted)]
 
 
 def annotate_tmx(file: Input, verdicts: Iterable[Verdict]) -> Iterator[bytes]:

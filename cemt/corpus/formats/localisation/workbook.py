@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -13,15 +13,16 @@ from zlib import error as ZlibError
 import pyarrow as pa
 
 from cemt.corpus.formats.input import Input
-from cemt.corpus.formats.localisation.segments import places_of
+from cemt.corpus.formats.localisation.segments import Status, places_of
 from cemt.corpus.formats.localisation.xml_reading import MAX_TAG_BYTES, read_opening
 from cemt.corpus.formats.table import lists_of_rows
 from cemt.corpus.formats.table_header import TITLE_ROWS, Header, check_roles, language_of, sheet_header
 from cemt.corpus.formats.table_rows import Row
-from cemt.corpus.languages import declared
+from cemt.corpus.languages import declared, matching_tags
 from cemt.corpus.lists import Lists
 from cemt.errors import InputError
 
+NEEDS_REVIEW = "cemt_needs_review"  # a column of the annotated copy
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_PARTS = 10_000
 MAX_COLUMNS = 1000
@@ -61,7 +62,7 @@ def reading(file: Input) -> Iterator[None]:
 
 
 def open_sheets(file: Input, data: bytes) -> list[Sheet]:
-    """Return the visible sheets that have a column of translations. It is an error if none has."""
+    """Return the visible sheets that have a column of translations. A file that is named must have one."""
     from openpyxl import load_workbook
 
     with reading(file):
@@ -73,14 +74,25 @@ def open_sheets(file: Input, data: bytes) -> list[Sheet]:
             part = file.part(f"sheet {cells.title!r}")
             first_rows = list(islice(_texts(cells, part), TITLE_ROWS + 1))
             if cells.sheet_state == "visible" and any(map(any, first_rows)):
-                sheets.append(Sheet(cells, sheet_header(first_rows, file.columns), part))
+                sheets.append(Sheet(cells, sheet_header(first_rows, _columns(first_rows, file)), part))
     tables = [sheet for sheet in sheets if "translation" in sheet.header.roles]
-    for sheet in tables or sheets[:1]:
+    for sheet in tables or ([] if file.is_in_folder else sheets[:1]):
         check_roles(sheet.header, sheet.file)
     for sheet in sheets:
         if sheet not in tables:
             sheet.file.warn_once(1, "no column is named as the translations, so this sheet is not read.")
     return tables
+
+
+def _columns(first_rows: list[list[str]], file: Input) -> Mapping[str, Sequence[str]]:
+    """Return the columns that the user chose: by their names, or by naming the languages of both."""
+    names = [name for row in first_rows for name in row]
+    by_language = {
+        role: [names[index] for index in matching_tags(list(map(language_of, names)), tag)][:1]
+        for role, tag in (("source", file.languages.source), ("translation", file.languages.target))
+        if tag
+    }
+    return {**(by_language if len(by_language) == 2 and all(by_language.values()) else {}), **file.columns}
 
 
 def _check_archive(archive: ZipFile, file: Input) -> None:
@@ -141,16 +153,29 @@ def read_workbook(file: Input) -> Iterator[Lists]:
         languages = declared(*map(language_of, names))
         blocks = lists_of_rows(_rows(sheet), header, sheet.file, quoted=True)
         while lists := _next_block(blocks, file):
-            count = len(lists.texts)
-            lists.languages, lists.rows = languages, None
+            lists.languages, lists.rows, lists.places = languages, None, _places(lists, file.name, index)
             if len(sheets) > 1:  # Their columns may differ, so they make no one table.
                 lists.cells = None
             if lists.documents is None:
                 lists.documents = pa.repeat(sheet.cells.title, len(lists))
-            place = {"file": file.name, "segment": None, "part": index, "unconfirmed": False}
-            rows = dict.fromkeys(("start", "end"), lists.lines.tolist())
-            lists.places = places_of({name: [value] * count for name, value in place.items()} | rows)
             yield lists
+
+
+def _places(lists: Lists, file: str, sheet: int) -> pa.StructArray:
+    """A row is known by its number. It waits for review if an earlier run has said so."""
+    assert lists.cells is not None
+    names, rows = lists.cells.schema.names, lists.lines.tolist()
+    marks = (
+        lists.cells.column(names.index(NEEDS_REVIEW)).to_pylist()
+        if NEEDS_REVIEW in names
+        else [""] * len(rows)
+    )
+    statuses = [Status.WAITING if mark.lower() == "true" else Status.UNSTATED for mark in marks]
+    shared = {"file": file, "segment": None, "part": sheet, "optional": None}
+    return places_of(
+        {name: [value] * len(rows) for name, value in shared.items()}
+        | {"start": rows, "end": rows, "status": statuses}
+    )
 
 
 def _next_block(blocks: Iterator[Lists], file: Input) -> Lists | None:

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from cemt.corpus.formats.input import Input
 from cemt.corpus.formats.localisation.notes import AUTHOR, Verdict
-from cemt.corpus.formats.localisation.workbook import Sheet, open_sheets, reading
+from cemt.corpus.formats.localisation.workbook import NEEDS_REVIEW, Sheet, open_sheets, reading
 from cemt.corpus.formats.localisation.xml_editing import (
     Fragment,
     edit_element,
@@ -21,7 +21,7 @@ from cemt.corpus.formats.localisation.xml_editing import (
 )
 from cemt.corpus.formats.localisation.xml_reading import Element, read_opening, read_units
 
-COLUMNS = f"{AUTHOR}_p_correct", f"{AUTHOR}_needs_review", f"{AUTHOR}_notes"
+COLUMNS = f"{AUTHOR}_p_correct", NEEDS_REVIEW, f"{AUTHOR}_notes"
 _COLOUR = "FFFFC59E"
 _STYLES = "xl/styles.xml"
 _CELL_CHARACTERS = 32_767
@@ -43,7 +43,7 @@ def annotate_workbook(file: Input, verdicts: Iterable[Verdict]) -> Iterator[byte
         by_sheet[verdict.part][verdict.start] = verdict
     with reading(file), ZipFile(io.BytesIO(data)) as archive, ZipFile(copy, "w") as out:
         changed, style = {}, None
-        if _STYLES in archive.namelist():
+        if sheets and _STYLES in archive.namelist():
             changed[_STYLES], style = _with_colour(archive.read(_STYLES))
         for sheet, by_row in zip(sheets, by_sheet, strict=True):
             path = sheet.cells._worksheet_path
@@ -151,9 +151,9 @@ def _cell(prefix: str, column: int, row: int, value: Value, style: int | None) -
 
 
 def _with_dimension(data: bytes, columns: int, rows: int) -> bytes:
-    """State the sheet's new size, beyond which some readers do not look."""
+    """State the sheet's new size, beyond which some readers do not look, and let its filter reach as far."""
     from openpyxl.utils import get_column_letter
 
-    return re.sub(
-        rb'(?<=dimension ref=")[^"]*', f"A1:{get_column_letter(columns)}{rows}".encode(), data, count=1
-    )
+    last = get_column_letter(columns).encode()
+    data = re.sub(rb'(<(?:\w+:)?autoFilter ref="\w+:)[A-Z]+', rb"\g<1>" + last, data, count=1)
+    return re.sub(rb'(<(?:\w+:)?dimension ref=")[^"]*', rb"\g<1>A1:%b%d" % (last, rows), data, count=1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cemt.corpus.formats.localisation.inline_codes import Translatability, text_of
 from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict
-from cemt.corpus.formats.localisation.segments import Segment
+from cemt.corpus.formats.localisation.segments import Segment, Status
 from cemt.corpus.formats.localisation.xml_editing import Fragment, text_element
 from cemt.corpus.formats.localisation.xml_reading import Element
 from cemt.corpus.languages import Languages, declared
@@ -54,27 +54,28 @@ def segments(unit: Element, around: Surroundings) -> list[Segment]:
     is_header = attributes.get("restype") == "x-gettext-domain-header"  # of a converted PO file
     if is_header or "source" not in children or not around.translates(unit):
         return []
-    of_source, of_target = (
-        children["source"].attributes,
-        children["target"].attributes if "target" in children else {},
-    )
+    of_source = children["source"].attributes
+    of_target = children["target"].attributes if "target" in children else {}
     languages = around.languages
     if "xml:lang" in of_source or "xml:lang" in of_target:
         languages = declared(
             of_source.get("xml:lang", languages.source), of_target.get("xml:lang", languages.target)
         )
-    unconfirmed = (
-        of_target.get("state", "").startswith(("new", "needs-")) and attributes.get("approved") != "yes"
-    )
-    place, pairs, found = (around.document, languages, unit.line, unit.start, unit.end), _pairs(children), []
+    status = Status.CONFIRMED if attributes.get("approved") == "yes" else _status(of_target.get("state"))
+    place = around.document, languages, unit.line, unit.start, unit.end
+    pairs, found = _pairs(children), []
     for part, (name, source, target) in enumerate(pairs):
         text = text_of(source)
         if source.content == [text] or Translatability(True).wants_translation(source):
             name = name if len(pairs) > 1 else None
-            found.append(
-                Segment(text, text_of(target), attributes.get("id"), name, *place, part, unconfirmed)
-            )
+            found.append(Segment(text, text_of(target), attributes.get("id"), name, *place, part, status))
     return found
+
+
+def _status(state: str | None) -> Status:
+    if state is None:
+        return Status.UNSTATED
+    return Status.WAITING if state.startswith(("new", "needs-")) else Status.CONFIRMED
 
 
 def annotate(verdicts: list[Verdict], fragment: Fragment) -> None:
@@ -87,6 +88,7 @@ def annotate(verdicts: list[Verdict], fragment: Fragment) -> None:
         return
     state, notes = _MARK.renew(
         target.attributes.get("state", ""),
+        text_of(unit.child("source")) + text_of(target),
         [note.text for note in old_notes],
         verdicts,
         signed_off=unit.attributes.get("approved") == "yes",

@@ -2,13 +2,14 @@
 
 from cemt.corpus.formats.localisation.inline_codes import Translatability, text_of
 from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict
-from cemt.corpus.formats.localisation.segments import Segment
+from cemt.corpus.formats.localisation.segments import Segment, Status
 from cemt.corpus.formats.localisation.xliff1 import Surroundings
 from cemt.corpus.formats.localisation.xml_editing import Fragment, opening_tag, text_element
 from cemt.corpus.formats.localisation.xml_reading import Element
 
 # XLIFF 2 has no state for "needs review". Tools show `initial` as not confirmed, and the sub-state says why.
 _MARK = ReviewMark(f"initial {AUTHOR}:needs-review", lambda state: state.startswith(("reviewed", "final")))
+_STATUSES = {None: Status.UNSTATED, "initial": Status.WAITING}
 _CONFIDENCE = {
     "type": "its:generic",
     "xmlns:its": "http://www.w3.org/2005/11/its",
@@ -22,10 +23,8 @@ def segments(unit: Element, around: Surroundings) -> list[Segment]:
     translatability = Translatability(around.translates(unit))
     parts = [item for item in unit.content if type(item) is Element and item.name in ("segment", "ignorable")]
     is_split = len(parts) > 1 and sum(part.name == "segment" for part in parts) > 1
-    key, place = (
-        unit.attributes.get("id"),
-        (around.document, around.languages, unit.line, unit.start, unit.end),
-    )
+    key = unit.attributes.get("id")
+    place = around.document, around.languages, unit.line, unit.start, unit.end
     found, index = [], -1
     for part in parts:
         sides = part.first_children()
@@ -34,9 +33,8 @@ def segments(unit: Element, around: Surroundings) -> list[Segment]:
         if is_wanted and part.name == "segment":
             name = part.attributes.get("id", str(index + 1)) if is_split else None
             source, text = text_of(sides["source"]), text_of(sides.get("target"))
-            found.append(
-                Segment(source, text, key, name, *place, index, part.attributes.get("state") == "initial")
-            )
+            status = _STATUSES.get(part.attributes.get("state"), Status.CONFIRMED)
+            found.append(Segment(source, text, key, name, *place, index, status))
     return found
 
 
@@ -48,9 +46,9 @@ def annotate(verdicts: list[Verdict], fragment: Fragment, with_confidence: bool)
     for verdict in verdicts:
         part = parts[verdict.part]
         old_state = " ".join(part.attributes.get(name, "") for name in ("state", "subState")).rstrip()
-        state, notes = _MARK.renew(
-            old_state, [old for old in old_notes if old.startswith(verdict.heading)], [verdict]
-        )
+        text = text_of(part.child("source")) + text_of(part.child("target"))
+        own_notes = [note for note in old_notes if note.startswith(verdict.heading)]
+        state, notes = _MARK.renew(old_state, text, own_notes, [verdict])
         for name, value in zip(("state", "subState"), state.partition(" ")[::2], strict=True):
             fragment.set(part, name, value)
         new_notes += notes
