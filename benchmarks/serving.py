@@ -63,7 +63,7 @@ def serving(scratch: Path) -> None:
         finally:
             server.terminate()
     row(
-        f"`cemt serve`, a sentence of {CLIENTS} clients'",
+        f"`cemt serve` with an MLP, for each request of {CLIENTS} clients",
         "`estimator.score`, one at a time",
         alone,
         seconds / REQUESTS,
