@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import astuple, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
 from itertools import chain, islice
 
@@ -182,20 +182,9 @@ class Estimator:
             joined = None if sources[0] is None else pa.concat_arrays(sources)
             name = f"the input's first {count:,} sentences" if count >= 1000 else "the input"
             # What a file declares is left to the check of each translation.
-            declared = batches[0].languages or Languages()
-            expected = Languages(
-                *(
-                    None if of_file else tag
-                    for of_file, tag in zip(astuple(declared), astuple(self.languages), strict=True)
-                )
-            )
-            check_languages(
-                self.checker.given.filled_from(expected),
-                joined,
-                pa.concat_arrays(texts),
-                name,
-                _OTHER_LANGUAGE,
-            )
+            undeclared = self.languages.without(batches[0].languages or Languages())
+            expected = self.checker.given.filled_from(undeclared)
+            check_languages(expected, joined, pa.concat_arrays(texts), name, _OTHER_LANGUAGE)
 
     def checked(self, files: Files) -> Files:
         """Return the files with training's `top`. Several systems must come in training's order."""

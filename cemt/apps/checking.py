@@ -89,9 +89,11 @@ class CheckRun:
             check_languages(named, sources, texts, lists.file if lists.languages else "the input", remedy)
         except InputError as error:
             self.notices.append(str(error))
-        if not (named.target and (named.source or lists.languages)) and not (
-            lists.languages and is_blank(texts).all()
-        ):
+        # A PO file never names its source's language, and an untranslated file has no use for either.
+        is_settled = (
+            (named.target or is_blank(texts).all()) if lists.languages else named.source and named.target
+        )
+        if not is_settled:
             unchecked = "" if languages.target else ", so another language goes unnoticed"
             name = lists.file if lists.languages else "the text"
             self.notices.append(

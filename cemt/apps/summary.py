@@ -5,7 +5,7 @@ against a whole file or system, which more segments do not average out.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import permutations
 
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from cemt.apps.records import predictor_of
 from cemt.corpus import Batch, Files
+from cemt.corpus.folders import is_folder
 from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
 from cemt.estimator import Estimator
@@ -62,16 +63,10 @@ class _Group:
     findings: Counter[tuple[bool, str]] = field(default_factory=Counter)  # by whether critical, and kind
 
     def add(self, records: pa.RecordBatch) -> None:
-        sources, texts = records["source"].to_pylist(), records["text"].to_pylist()
+        sources, texts, ids = (records[name].to_pylist() for name in ("source", "text", "id"))
         self.p_correct.append(np.asarray(records["p_correct"].fill_null(0)))
-        self.sources.append(
-            np.array(
-                [
-                    hash(source or number)
-                    for source, number in zip(sources, records["id"].to_pylist(), strict=True)
-                ]
-            )
-        )
+        keys = [source or number for source, number in zip(sources, ids, strict=True)]
+        self.sources.append(np.array(list(map(hash, keys))))
         self.pairs.append(np.array(list(map(hash, zip(sources, texts, strict=True)))))
         findings = records["findings"]
         flat = findings.flatten()
@@ -84,27 +79,13 @@ class _Group:
         _, cluster, repeats = np.unique(np.concatenate(self.pairs), return_inverse=True, return_counts=True)
         # Equal segments are right or wrong together.
         chance = np.sum(repeats[cluster] * p_correct * (1 - p_correct)) / len(p_correct) ** 2
-        mean, margin = (
-            float(p_correct.mean()),
-            _DEVIATIONS * float(np.sqrt(chance + _leaning(p_correct) ** 2)),
-        )
-        critical, hints = (
-            {
-                kind: count
-                for (is_critical, kind), count in self.findings.most_common()
-                if is_critical == wanted
-            }
-            for wanted in (True, False)
-        )
-        return Row(
-            name,
-            len(p_correct),
-            mean,
-            (max(mean - margin, 0.0), min(mean + margin, 1.0)),
-            critical,
-            hints,
-            better_than,
-        )
+        mean = float(p_correct.mean())
+        margin = _DEVIATIONS * float(np.sqrt(chance + _leaning(p_correct) ** 2))
+        interval = max(mean - margin, 0.0), min(mean + margin, 1.0)
+        counts = self.findings.most_common()
+        critical = {kind: count for (is_critical, kind), count in counts if is_critical}
+        hints = {kind: count for (is_critical, kind), count in counts if not is_critical}
+        return Row(name, len(p_correct), mean, interval, critical, hints, better_than)
 
     def by_source(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the distinct sources, and the mean `p_correct` of each."""
@@ -144,14 +125,8 @@ def summarise(
     for records in prefetch_map(lambda batch: _scored(estimator, files, batch), batches):
         heads.update(records["head"].unique().to_pylist())
         for grouping, by_name in groups.items():
-            encoded = records[grouping].dictionary_encode()
-            order = np.argsort(encoded.indices, kind="stable")
-            for name, indices in zip(
-                encoded.dictionary.to_pylist(),
-                np.split(order, np.bincount(encoded.indices).cumsum()),
-                strict=False,
-            ):
-                by_name[name].add(records.take(indices))
+            for name, part in _split(records, grouping):
+                by_name[name].add(part)
     _add_notices(estimator, heads)
     by = by or _usual_grouping(groups, files)
     beaten = _beaten(groups[by]) if by == "system" else {}
@@ -169,7 +144,7 @@ def _scored(estimator: Estimator, files: Files, batch: Batch) -> pa.RecordBatch:
     else:
         file = batch.places.field("file").take(batch.list_offsets[lists])
     document = file if batch.documents is None else pc.coalesce(batch.documents.take(lists), file)
-    if batch.places is not None and len(files.paths) > 1:
+    if batch.places is not None and (files.other_systems or is_folder(files.hypotheses)):
         document = pc.if_else(
             pc.equal(document, file), file, pc.binary_join_element_wise(file, document, ": ")
         )
@@ -180,6 +155,14 @@ def _scored(estimator: Estimator, files: Files, batch: Batch) -> pa.RecordBatch:
         columns | {"source": source, "file": file, "document": document, "system": system}
     )
     return table.filter(~(is_blank(source) & is_blank(records["text"])) | (batch.source_texts is None))
+
+
+def _split(records: pa.RecordBatch, column: str) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """Yield each distinct value of a column with its records."""
+    encoded = records[column].dictionary_encode()
+    order = np.argsort(encoded.indices, kind="stable")
+    parts = np.split(order, np.bincount(encoded.indices).cumsum()[:-1])
+    return zip(encoded.dictionary.to_pylist(), map(records.take, parts), strict=False)
 
 
 def _usual_grouping(groups: dict[str, dict[str, _Group]], files: Files) -> str:

@@ -32,6 +32,10 @@ class Languages:
         """Return this pair, with the other pair's language for any side that is not known."""
         return Languages(self.source or other.source, self.target or other.target)
 
+    def without(self, other: "Languages") -> "Languages":
+        """Return this pair, without any side that the other pair knows."""
+        return Languages(None if other.source else self.source, None if other.target else self.target)
+
 
 def tag_of(written: str | None) -> str | None:
     """Return the BCP 47 tag of a language as files write it, such as `sr_RS@latin`. None if it names none."""

@@ -206,26 +206,24 @@ def _parts(
     for index, corpus in enumerate(corpora):
         lists = corpus_of == index
         pairs = dataset.first_pairs(dataset.sample(train & lists, _WORDS_TO_IDENTIFY, 0))
-        named, declared = corpus.settings.languages, _declared_languages(corpus)
+        named = corpus.settings.languages
         by_text = identified(named, *(pa.array(side, pa.string()) for side in pairs))
-        by_files = Languages(
-            *(
-                None if len(tags) > 1 else next(iter(tags.values()), tag)
-                for tags, tag in zip(declared, astuple(by_text), strict=True)
-            )
-        )
-        checker = Checker(named.filled_from(by_files), tokenizer=tokenizer, given=named)
+        checker = Checker(named.filled_from(_declared_or(by_text, corpus)), tokenizer=tokenizer, given=named)
         parts.append(Part(corpus, lists, first_id, checker))
         dataset.ids[lists] += first_id
         first_id = int(dataset.ids[lists].max()) + 1
     return parts
 
 
-def _declared_languages(corpus: StoredCorpus) -> list[dict[str, str]]:
-    """Return for each side the tags that a corpus' localisation files declare, one for each language."""
-    each = takewhile(bool, (shard.batch().languages for shard in corpus.shards["train"]))
-    pairs = [astuple(languages) for languages in each if languages]
-    return [{code_of(pair[side]): pair[side] for pair in pairs if pair[side]} for side in (0, 1)]
+def _declared_or(default: Languages, corpus: StoredCorpus) -> Languages:
+    """Return the languages that a corpus' localisation files declare, or else the default for that side."""
+    declared = takewhile(bool, (shard.batch().languages for shard in corpus.shards["train"]))
+    pairs = [astuple(languages) for languages in declared if languages]
+    sides = list(astuple(default))
+    for side in 0, 1:
+        if tags := [pair[side] for pair in pairs if pair[side]]:
+            sides[side] = tags[0] if len(set(map(code_of, tags))) == 1 else None
+    return Languages(*sides)
 
 
 def _check_languages(parts: Sequence[Part], fold: Fold | None) -> None:

@@ -29,7 +29,8 @@ def serving(model, **environment):
         command, stderr=subprocess.PIPE, text=True, env=os.environ | environment
     ) as process:
         try:
-            process.port = int(re.search(r"http://127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
+            line = next(line for line in process.stderr if line.startswith("Listening"))
+            process.port = int(re.search(r"http://127\.0\.0\.1:(\d+)", line)[1])
             yield process
         finally:
             process.kill()
@@ -50,6 +51,11 @@ def call(server, path, body=None, **headers):
     return response.status, json.loads(content) if "json" in response.headers["content-type"] else content
 
 
+def roughly(records):
+    """The records, with room for the last digit that another batch size may change."""
+    return json.loads(json.dumps(records), parse_float=lambda number: pytest.approx(float(number), abs=2e-6))
+
+
 def test_concurrent_requests_get_the_commands_records(server, example_model, tmp_path):
     items = [
         record
@@ -58,12 +64,12 @@ def test_concurrent_requests_get_the_commands_records(server, example_model, tmp
     ]
     file, out = jsonl(tmp_path / "in", items), tmp_path / "out.jsonl"
     assert cli("score", example_model, "--hypotheses", file, "-o", out) == 0
-    assert call(server, "/score", items) == (200, read_jsonl(out))
+    assert call(server, "/score", items) == (200, roughly(read_jsonl(out)))
     with ThreadPoolExecutor(16) as pool:
         answers = list(pool.map(lambda item: call(server, "/score", [item]), items))
-    assert answers == [(200, [record | {"id": 0}]) for record in read_jsonl(out)]
+    assert answers == [(200, [record | {"id": 0}]) for record in roughly(read_jsonl(out))]
     assert cli("score", example_model, "--hypotheses", file, "-o", out, "--all") == 0
-    assert call(server, "/score?all=true", items) == (200, read_jsonl(out))
+    assert call(server, "/score?all=true", items) == (200, roughly(read_jsonl(out)))
     assert call(server, "/score", []) == (200, [])
 
 
@@ -153,7 +159,7 @@ def test_a_bad_request_does_not_fail_those_in_its_batch(example_model):
     bodies = [ITEM], [ITEM | {"hypotheses": ["a " * 20_000]}], [ITEM | {"key": "k"}], [ITEM, ITEM]
     jobs = [Job.parse(json.dumps(body).encode(), None, None, all=False) for body in bodies]
     first, error, keyed, two = answer_all(cemt.load(example_model), jobs)
-    [record] = json.loads(first)
+    [record] = roughly(json.loads(first))
     assert "item 0" in str(error) and "key" not in record and json.loads(keyed) == [record | {"key": "k"}]
     assert json.loads(two) == [record, record | {"id": 1}]
 
