@@ -20,7 +20,6 @@ from cemt.models.calibration import platt
 from cemt.models.head import Validation
 from cemt.models.notices import Results
 from cemt.models.origin import fingerprints
-from cemt.models.skill import lack_of_skill
 
 _CRITICAL = -np.inf  # the confidence in a translation that has a critical finding
 _FIRST_ONLY = (
@@ -145,9 +144,7 @@ class Filter:
         records = scored(self.estimator, batch, self.all)
         new_heads = [head for head in _by_head(records) if head not in self._heads_in_use]
         self._heads_in_use.update(new_heads)
-        for head in new_heads:
-            if message := lack_of_skill(self.estimator.model.heads[head], head):
-                self.estimator.notices.add(message, "skill")
+        self.estimator.notices.of_skill(new_heads)
         if self.summary.precision:
             if batch.compares_systems:
                 raise InputError(_FIRST_ONLY)

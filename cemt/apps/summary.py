@@ -20,7 +20,6 @@ from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
 from cemt.estimator import Estimator
 from cemt.files.paths import name_of
-from cemt.models.skill import lack_of_skill
 from cemt.ops.launch import prefetch_map
 
 GROUPINGS = "file", "document", "system"
@@ -190,5 +189,4 @@ def _add_notices(estimator: Estimator, names: Iterable[str]) -> None:
         head = estimator.model.heads[name]
         if not (head.validation and len(head.validation.correct)):
             estimator.notices.add(_NOT_CALIBRATED)
-        elif message := lack_of_skill(head, name):
-            estimator.notices.add(message, "skill")
+        estimator.notices.of_skill([name])

@@ -42,7 +42,7 @@ def check(
     from cemt.apps.checking import CheckRun
     from cemt.apps.records import UNSCORED_COLUMNS
     from cemt.checks import Checker
-    from cemt.cli.results import Results
+    from cemt.cli.results import RecordOutput
     from cemt.console import say
     from cemt.corpus.reading import read_lists
     from cemt.report.findings import listing
@@ -58,7 +58,7 @@ def check(
         sys.stdout.buffer.writelines(map(listing, records))
         sys.stdout.buffer.flush()
     else:
-        Results(files, output, list(WRITERS)).write("Checking", records, UNSCORED_COLUMNS)
+        RecordOutput(files, output, list(WRITERS)).write("Checking", records, UNSCORED_COLUMNS)
     for notice in run.notices:
         say(notice, "yellow")
     say(str(run))

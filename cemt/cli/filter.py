@@ -58,14 +58,14 @@ def filter(
     """Accept each translation, or send it to a person: the records of `score`, with "accept"."""
     from cemt.apps.filtering import Filter
     from cemt.apps.records import check_probability, table_columns
-    from cemt.cli.results import Results
+    from cemt.cli.results import RecordOutput
     from cemt.console import say
     from cemt.report.writers import WRITERS
 
     if min_accepted is not None:
         check_probability(min_accepted, "share for --min-accepted")
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
-    results = Results(files, output, [table.value] if table else list(WRITERS), model)
+    results = RecordOutput(files, output, [table.value] if table else list(WRITERS), model)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
     results.write("Scoring", rule.decide(estimator.read(files)), table_columns(estimator, "accept"))

@@ -24,7 +24,7 @@ from cemt.saved import check_not_saved
 COPY = "copy"
 
 
-class Results:
+class RecordOutput:
     """The output of `check`, `score` or `filter`. Making one refuses an output that cannot be written.
 
     Attributes:

@@ -51,7 +51,7 @@ def score(
 ) -> None:
     """Give each translation and word its probability: JSON Lines, or the format of --output's ending."""
     from cemt.apps.records import require_word_probabilities, scored, table_columns
-    from cemt.cli.results import Results
+    from cemt.cli.results import RecordOutput
     from cemt.console import say, track
     from cemt.ops.launch import prefetch_map
     from cemt.report.writers import WRITERS
@@ -59,7 +59,7 @@ def score(
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
     # The page shows only first hypotheses.
-    results = Results(files, output, [*WRITERS, *([] if all else ["html"])], model)
+    results = RecordOutput(files, output, [*WRITERS, *([] if all else ["html"])], model)
     if submission:
         _check_submission(submission, model, output, all)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)

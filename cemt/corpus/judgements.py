@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -24,7 +23,7 @@ from cemt.corpus.sentences import check_one_stdin
 from cemt.corpus.tokens import Tokenizer, is_blank
 from cemt.corpus.word_tags import Fail, tags_from_spans, tags_from_tokens
 from cemt.errors import InputError
-from cemt.files.paths import File
+from cemt.files.paths import File, is_regular
 from cemt.ops.ragged import Ragged, offsets_of
 
 # The field of `Lists` that each label is read from.
@@ -61,10 +60,10 @@ def offered_labels(files: Files, judgements: Judgements) -> Label:
     [file, *_], format = open_hypotheses(files, lambda message: None)
     if not format.annotate and not file.shows(r"\S"):
         return ANY_LABEL  # Reading it will say that it is empty.
+    reviewed = files.references if format.annotate else ()  # A review gives ratings too.
     label_files = {
         Label.REFERENCE | Label.HTER: files.references,
-        Label.RATING: judgements.scores
-        or (format.annotate and files.references),  # A review gives ratings too.
+        Label.RATING: judgements.scores or reviewed,
         Label.TAGS: judgements.tags,
         Label.SOURCE_TAGS: judgements.source_tags,
     }
@@ -79,7 +78,7 @@ def labels_are_spans(files: Files, judgements: Judgements) -> bool:
 
 
 def _is_stream(files: Files) -> bool:
-    return "-" in files.systems or not all(Path(file).is_file() or is_folder(file) for file in files.systems)
+    return not all(is_regular(file) or is_folder(file) for file in files.systems)
 
 
 def read_judged(

@@ -1,12 +1,11 @@
 """Which files to read, and opening them in their formats."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cemt.console import warn
 from cemt.corpus.folders import is_folder, members
-from cemt.corpus.formats import FORMATS, recognise
+from cemt.corpus.formats import FORMATS, localisation_format, recognise
 from cemt.corpus.formats.format import Format
 from cemt.corpus.formats.input import Input
 from cemt.corpus.formats.jsonl import plain_advice
@@ -43,9 +42,7 @@ class Files:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of a table: their names, by role
     subwords: str | None = None  # the kind of pieces that the text is in
     swap_check: bool = True  # whether to refuse references that are nearer the source than the hypotheses
-    languages: Languages = field(
-        default_factory=Languages
-    )  # They choose among those of a translation memory.
+    languages: Languages = field(default_factory=Languages)  # They choose among a memory's or a sheet's.
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:
@@ -57,7 +54,7 @@ class Files:
                 raise InputError(f"A column's role must be one of {', '.join(ROLES)}, not {role!r}.")
             if len(names) > 1 and role != "reference":
                 raise InputError(f"Only one column can be the {role}. Choose among {', '.join(names)}.")
-        check_one_stdin(*self.paths)
+        check_one_stdin(*self.systems, *self.beside)
 
     @property
     def systems(self) -> list[File]:
@@ -112,10 +109,4 @@ def format_of(files: Files, file: Input) -> Format:
 
 def is_localisation(file: Input) -> bool:
     """Return whether an input is a localisation file, or a folder of them."""
-    if is_folder(file.path):
-        return True
-    if file.is_stream and not file.head:  # An error in reading a stream would not come a second time.
-        return False
-    with suppress(InputError):
-        return recognise(file).annotate is not None
-    return False
+    return is_folder(file.path) or localisation_format(file) is not None

@@ -86,9 +86,9 @@ def read_lists(files: Files, notify: Notify = warn) -> Iterator[Lists]:
         if lists is None:
             notify(f"{name_of(files.hypotheses)} has nothing to translate.")
         return
-    for file in filter(is_localisation, [] if files.format else beside):
+    if not files.format and (misplaced := next(filter(is_localisation, beside), None)):
         raise InputError(
-            f"{file.name} holds translations with their source. Give it as the hypotheses, "
+            f"{misplaced.name} holds translations with their source. Give it as the hypotheses, "
             "or as the references of the machine's version of it."
         )
     if format.one_a_line and not files.format:

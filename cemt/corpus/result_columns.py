@@ -10,13 +10,8 @@ SCORE_COLUMNS = re.compile(
     r"((cemt_)*accept\t)?((cemt_)*findings\t)?"
 )
 CHECK_COLUMNS = re.compile(r"(?<=\t)(cemt_)*critical\t(cemt_)*findings\t")
-REVIEW_COLUMNS = [
-    "source",
-    "translation",
-    "reference",
-    "rating",
-    "decision",
-]  # last in the review page's table
+# The last columns of the review page's table.
+REVIEW_COLUMNS = ["source", "translation", "reference", "rating", "decision"]
 FORMULA_START = r'\s*"?[=+\-@＝＋－＠]|\t'  # In the tables that cemt writes, an apostrophe goes before it.
 
 

@@ -20,22 +20,29 @@ def file_digest(file: File) -> str:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
 
 
-class PinnedFiles:
-    """The digests of files that will be read later, with a check that the files did not change meanwhile."""
+class WatchedFiles:
+    """Files that will be read later, with a check that they did not change meanwhile."""
 
     def __init__(self, files: Iterable[File]) -> None:
-        files = list(files)
         self._statuses = {file: _status(file) for file in files}
-        self.digests = list(map(file_digest, files))
 
     def check(self, *files: File) -> None:
-        """Raise InputError if one of these files, or by default any, has changed since it was hashed.
+        """Raise InputError if one of these files, or by default any, has changed since the start.
 
-        Call it after reading, so that results from the new content are not cached under the old digest.
+        Call it after reading, so that results from the new content are not taken for the old one's.
         """
         for file in files or self._statuses:
             if _status(file) != self._statuses[file]:
                 raise InputError(f"{file} changed during this run. Run again when it is whole.")
+
+
+class PinnedFiles(WatchedFiles):
+    """Watched files with their digests, under which results are cached."""
+
+    def __init__(self, files: Iterable[File]) -> None:
+        files = list(files)
+        super().__init__(files)
+        self.digests = list(map(file_digest, files))
 
 
 def _status(file: File) -> tuple[int, ...] | None:

@@ -11,6 +11,11 @@ def name_of(file: File) -> str:
     return "standard input" if file == "-" else str(file)
 
 
+def is_regular(file: File) -> bool:
+    """Return whether an input is a saved file, and so can be read more than once."""
+    return file != "-" and Path(file).is_file()
+
+
 def real_path(path: File) -> Path:
     """Return the absolute path with all links followed. Unlike `Path.resolve`, it does not fail on a loop."""
     return Path(os.path.realpath(path))

@@ -21,6 +21,7 @@ from cemt.models.model import Model
 from cemt.models.origin import system_names
 from cemt.models.predictor import Predictor
 from cemt.models.scaler import LIMIT
+from cemt.models.skill import lack_of_skill
 
 _FAR = 0.1  # the share of clipped inputs that earns a notice
 _ENOUGH = 10  # sources, to say anything of the input as a whole
@@ -61,6 +62,7 @@ class Notices:
     def __init__(self, model: Model, quiet: bool = False, history: _History | None = None) -> None:
         self._model, self._quiet, self._history = model, quiet, history or _History()
         self._messages: dict[str, str] = {}  # by topic
+        self._tested_heads: set[str] = set()
         self._sentences = self._seen = self._sourceless = self._untranslated = self._broken = 0
 
     def for_new_call(self) -> "Notices":
@@ -113,6 +115,13 @@ class Notices:
         if any(known != named and code_of(known) != code_of(named) for known, named in sides):
             what = f"The model was trained on {in_words(trained)}, and the input is {in_words(languages)}."
             self.add(f"{what} The findings hold, but the probabilities may not.", "languages")
+
+    def of_skill(self, heads: Iterable[str]) -> None:
+        """Note it if one of these heads has shown no skill. Each is tested once."""
+        for head in heads:
+            if head not in self._tested_heads and (message := lack_of_skill(self._model.heads[head], head)):
+                self.add(message, "skill")
+            self._tested_heads.add(head)
 
     def of_sources(self, batch: Batch) -> None:
         """Count a batch's sources that were trained on, those that are blank, and those not translated."""

@@ -12,7 +12,7 @@ from cemt.corpus.formats.input import Input
 from cemt.corpus.formats.localisation.notes import Verdict
 from cemt.corpus.opening import format_of
 from cemt.corpus.tokens import is_blank
-from cemt.files.digests import PinnedFiles
+from cemt.files.digests import WatchedFiles
 from cemt.report.findings import describe_verdicts
 
 Decide = Callable[[pa.RecordBatch], np.ndarray]  # gives a mask of the records that need review
@@ -22,7 +22,7 @@ def copies(
     files: Files, inputs: list[Input], batches: Iterable[pa.RecordBatch], decide: Decide
 ) -> Iterator[bytes]:
     """Yield each input's copy, given the records of all of them, which have a `place`."""
-    pinned = PinnedFiles(file.path for file in inputs)
+    watched = WatchedFiles(file.path for file in inputs)
     by_file = groupby(filter(len, batches), lambda records: records["file"][0].as_py())
     name, of_file = next(by_file, (None, iter(())))
     for file in inputs:
@@ -31,7 +31,7 @@ def copies(
         annotate = format_of(files, file).annotate
         assert annotate
         copy = b"".join(annotate(file, chain.from_iterable(verdicts)))
-        pinned.check(file.path)
+        watched.check(file.path)
         yield copy
         if has_records:
             name, of_file = next(by_file, (None, iter(())))

@@ -3,10 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from cemt.apps.records import (
-    predictor_of,
-    word_field,
-)
+from cemt.apps.records import predictor_of, word_field
 from cemt.estimator import Estimator
 from cemt.levels import LEVELS
 from cemt.report.cells import DASH

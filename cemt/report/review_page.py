@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from cemt.apps.records import needs_review, predictor_of, word_field
 from cemt.corpus.result_columns import FORMULA_START, REVIEW_COLUMNS
 from cemt.estimator import Estimator
-from cemt.models.skill import lack_of_skill
 from cemt.ops.ragged import Ragged
 from cemt.report.direction import CODE, direction
 from cemt.report.marks import definitions, doubts, figures, measure, rounded
@@ -54,9 +53,7 @@ def _embedded(value: Any) -> str:
 
 def _columns(estimator: Estimator, records: pa.RecordBatch) -> dict[str, list]:
     """Return a list for each column of the records. Offsets say which words and so on a sentence has."""
-    for head in records["head"].unique().to_pylist():
-        if message := lack_of_skill(estimator.model.heads[head], head):
-            estimator.notices.add(message, "skill")
+    estimator.notices.of_skill(records["head"].unique().to_pylist())
     p = word_field(records, "p_correct")
     words = Ragged.numbering(records["words"].value_lengths())
     alternatives, findings = records["alternatives"].flatten(), records["findings"].flatten()

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cemt.corpus.formats.localisation.notes import AUTHOR
-from cemt.corpus.formats.localisation.workbook_copy import escaped
+from cemt.corpus.formats.localisation.workbook_copy import CELL_CHARACTERS, escaped
+from cemt.corpus.formats.localisation.xml_editing import fit_for_xml
 from cemt.corpus.result_columns import FORMULA_START
 from cemt.errors import InputError
 from cemt.report.text import visible
@@ -21,7 +22,6 @@ from cemt.report.text import visible
 _FORMULA = rf"(^|[;\n])({FORMULA_START})"
 _NEGATIVE = r"^-\d+([.,]\d+)?([eE][-+]?\d+)?$"
 _SHEET_ROWS = 1_048_576
-_CELL_CHARACTERS = 32_767
 
 
 def _cells(table: pa.RecordBatch) -> list[pa.Array]:
@@ -70,10 +70,10 @@ def write_workbook(tables: Iterable[pa.RecordBatch], out: IO[bytes]) -> None:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        text = re.sub("[\ufffe\uffff]", "\ufffd", escaped(value))  # XML cannot hold those two.
-        if len(text) > _CELL_CHARACTERS:
+        text = fit_for_xml(escaped(value))
+        if len(text) > CELL_CHARACTERS:
             raise InputError(
-                f"A workbook's cell holds {_CELL_CHARACTERS:,} characters at most. Write .csv instead."
+                f"A workbook's cell holds {CELL_CHARACTERS:,} characters at most. Write .csv instead."
             )
         text_cell = WriteOnlyCell(sheet, text)
         text_cell.data_type = "s"  # also if it starts with `=`

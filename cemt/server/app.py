@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from cemt.corpus import Hypothesis
 from cemt.errors import InputError
 from cemt.estimator import Estimator, Result
+from cemt.report.marks import definitions
 from cemt.server.batching import Batcher
 from cemt.server.scoring import MAX_ITEMS, Job, TooLarge, answer_all
 
@@ -43,7 +44,9 @@ def is_loopback(host: str) -> bool:
 
 def make_app(estimator: Estimator, token: str | None = None) -> FastAPI:
     """Return the application. With a token, `/score` needs it as `Authorization: Bearer TOKEN`."""
-    app = FastAPI(title="cemt", version=version("cemt"), redoc_url=None, description=_definitions(estimator))
+    app = FastAPI(
+        title="cemt", version=version("cemt"), redoc_url=None, description=" ".join(definitions(estimator))
+    )
     batcher = Batcher(partial(answer_all, estimator))
 
     @app.get("/health")
@@ -77,10 +80,6 @@ def make_app(estimator: Estimator, token: str | None = None) -> FastAPI:
 
     _complete_description(app, token is not None)
     return app
-
-
-def _definitions(estimator: Estimator) -> str:
-    return " ".join(level["definition"] for level in estimator.model.correctness.values())
 
 
 def _items_schema() -> dict[str, Any]:

@@ -138,17 +138,21 @@ def register_format(
     return register
 
 
+def localisation_format(file: Input) -> Format | None:
+    """The localisation format that a file's first bytes show, or else its ending, if any."""
+    for format in FORMATS.values():
+        if format.annotate and format.recognises and format.recognises(file):
+            return format
+    return FORMATS[ENDINGS[ending]] if (ending := format_named(file.path)) in ENDINGS else None
+
+
 def recognise(file: Input) -> Format:
-    """The format that the start of a file shows, or else that of a localisation file's ending."""
-    ordered = sorted(FORMATS.values(), key=attrgetter("generic"))
-    shown = (
-        format for format in ordered if format.annotate and format.recognises and format.recognises(file)
-    )
-    if format := next(shown, FORMATS.get(ENDINGS.get(format_named(file.path) or "", ""))):
-        return format
+    """The format that the start of a file shows."""
+    if localisation := localisation_format(file):
+        return localisation
     if _opens_with(rb"<\?xml\s")(file):
         raise file.error(1, f"this is XML, but neither XLIFF nor TMX. Export it as one of those. {IF_PLAIN}")
-    for format in ordered:
+    for format in sorted(FORMATS.values(), key=attrgetter("generic")):
         if not format.annotate and format.recognises and format.recognises(file):
             return format
     filled = [(line, text) for line, text in enumerate(file.head, 1) if text.strip()]

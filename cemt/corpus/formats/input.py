@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +14,14 @@ from cemt.console import warn
 from cemt.corpus.languages import Languages
 from cemt.corpus.lines import filled_count
 from cemt.errors import InputError
-from cemt.files.paths import File, name_of
+from cemt.files.paths import File, is_regular, name_of
 from cemt.files.reading import read_bytes, read_lines
 from cemt.files.strings import as_lines
 
 _HEAD_LINES, _HEAD_BYTES = 1000, 2_000_000
 _OPENING_BYTES = 32_768
 MAX_WHOLE_BYTES = 500_000_000
+_SPLIT_IT = "Split it."
 
 
 def option(name: str, value: str) -> str:
@@ -101,7 +101,7 @@ class Input:
     @property
     def is_stream(self) -> bool:
         """Whether it can be read only once, as standard input and a pipe can."""
-        return self.path == "-" or not Path(self.path).is_file()
+        return not is_regular(self.path)
 
     @cached_property
     def opening(self) -> bytes:
@@ -112,16 +112,23 @@ class Input:
     def data(self) -> bytes:
         """Return all the bytes, for a format that is read whole."""
         if self.is_stream:
-            data: bytes | bytearray = bytearray()
-            while len(data) <= MAX_WHOLE_BYTES and (block := next(self.blocks, None)) is not None:
-                data += memoryview(as_lines(block))
-        else:
-            data = read_bytes(self.path, MAX_WHOLE_BYTES + 1)
-        if len(data) > MAX_WHOLE_BYTES:
-            raise InputError(
-                f"{self.name} is read whole, and passes the limit of {MAX_WHOLE_BYTES // 10**6} MB. Split it."
-            )
-        return bytes(data)
+            return bytes(self.joined_lines(_SPLIT_IT))
+        data = read_bytes(self.path, MAX_WHOLE_BYTES + 1)
+        self._check_size(len(data), _SPLIT_IT)
+        return data
+
+    def joined_lines(self, remedy: str) -> bytearray:
+        """Return all the lines in UTF-8, each with a newline. The `remedy` is for too large a file."""
+        data = bytearray()
+        for block in self.blocks:
+            data += memoryview(as_lines(block))
+            self._check_size(len(data), remedy)
+        return data
+
+    def _check_size(self, size: int, remedy: str) -> None:
+        if size > MAX_WHOLE_BYTES:
+            limit = f"{MAX_WHOLE_BYTES // 10**6} MB"
+            raise InputError(f"{self.name} is read whole, and passes the limit of {limit}. {remedy}")
 
     def part(self, name: str) -> "Input":
         """Return an input for messages about a part of this one, such as a sheet."""
@@ -144,7 +151,7 @@ class Input:
 
     def count(self, file: File) -> range | None:
         """How many sentences a file may have, as final empty lines may not count. None for a stream."""
-        if file == "-" or not Path(file).is_file():
+        if not is_regular(file):
             return None
         filled_lines = all_lines = 0
         for texts in read_lines(file, self.encoding):

@@ -16,7 +16,6 @@ from cemt.corpus.formats.input import IF_PLAIN, Block, Input
 from cemt.corpus.formats.order import Row, blocks_of
 from cemt.corpus.lists import NO_NUMBER, Hypothesis, Lists, is_number, shared_fields
 from cemt.errors import InputError
-from cemt.files.strings import as_lines
 
 Record = dict[str, Any]
 
@@ -27,7 +26,6 @@ KNOWN_JSON = (
 _FIELDS = [field.name for field in fields(Hypothesis) if field.name != "alignment"]
 _LABEL_FIELDS = {"rating": "ratings", "hter": "hter", "tags": "tags", "source_tags": "source_tags"}  # by key
 _TAG_FIELDS = "tags", "source_tags"
-_MAX_BYTES_IN_MEMORY = 500_000_000
 _BETWEEN = re.compile(r"[][,\s]*")
 _STRING = r'"(?:[^"\\]++|\\.)*+'  # without its closing quote
 _JSON_START = re.compile(rf'[\[\s]*+\{{\s*{_STRING}"\s*:|\s*\[[\[\s]*+"')
@@ -77,20 +75,8 @@ def _has_several_objects(line: str) -> bool:
     return line[end:].lstrip().startswith("{")
 
 
-def _read_text(file: Input) -> str:
-    data = bytearray()
-    for block in file.blocks:
-        data += memoryview(as_lines(block))
-        if len(data) > _MAX_BYTES_IN_MEMORY:
-            raise InputError(
-                f"{file.name} is read whole, and passes the limit of {_MAX_BYTES_IN_MEMORY // 10**6} MB. "
-                "Write one object a line, as `jq -c` does."
-            )
-    return data[:-1].decode()
-
-
 def _split_objects(file: Input) -> Iterator[Row]:
-    text = _read_text(file)
+    text = file.joined_lines("Write one object a line, as `jq -c` does.")[:-1].decode()
     decoder = json.JSONDecoder()
     line = 1
     start = end = 0

@@ -147,6 +147,11 @@ def _ending(file: Input) -> str | None:
     return match[1] if (match := re.search(r"\.([ct]sv)(\.\w+)?$", file.name.lower())) else None
 
 
+def _best_of(candidates: Iterable[Header]) -> Header:
+    """The first of the headers that give the most columns a role."""
+    return max(candidates, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
+
+
 def likeliest_header(file: Input) -> Header:
     """The row, among the first few, that gives the most columns a role under any delimiter."""
     candidates = [Header(0, ",", [], {}, False, [])]
@@ -159,7 +164,7 @@ def likeliest_header(file: Input) -> Header:
                 header.names.extend(next(header.reader([line]), []))
             _add_roles(header, file.columns, bool(_ending(file) or file.columns) or not header.padded)
             candidates.append(header)
-    best = max(candidates, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
+    best = _best_of(candidates)
     # No delimiter shows, but a CSV's cells may be quoted.
     if len(best.names) == 1 and _ending(file) != "tsv":
         others = (best._replace(delimiter=delimiter) for delimiter in ",;")
@@ -172,7 +177,7 @@ def sheet_header(first_rows: list[list[str]], columns: Mapping[str, Sequence[str
     candidates = [Header(row, ",", names, {}, False, []) for row, names in enumerate(first_rows)]
     for header in candidates:
         _add_roles(header, columns, by_language=True)
-    return max(candidates, key=lambda header: (len(header.roles), len(header.names) > 1, bool(header.names)))
+    return _best_of(candidates)
 
 
 def _is_in_step(file: Input) -> bool:

@@ -24,7 +24,7 @@ from cemt.corpus.formats.localisation.xml_reading import Element, read_opening, 
 COLUMNS = f"{AUTHOR}_p_correct", NEEDS_REVIEW, f"{AUTHOR}_notes"
 _COLOUR = "FFFFC59E"
 _STYLES = "xl/styles.xml"
-_CELL_CHARACTERS = 32_767
+CELL_CHARACTERS = 32_767
 
 Value = str | float | bool | None
 
@@ -111,7 +111,7 @@ def _annotated_sheet(data: bytes, sheet: Sheet, verdicts: Mapping[int, Verdict],
         values: Iterable[Value] = COLUMNS
         if verdict := verdicts.get(number):
             p_correct = None if verdict.p_correct is None else round(verdict.p_correct, 3)
-            values = p_correct, verdict.needs_review, verdict.note[:_CELL_CHARACTERS] or None
+            values = p_correct, verdict.needs_review, verdict.note[:CELL_CHARACTERS] or None
         elif number != sheet.header.row + 1:
             continue
         cells = {columns[name]: value for name, value in zip(COLUMNS, values, strict=True) if name in columns}

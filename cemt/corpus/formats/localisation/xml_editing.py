@@ -30,16 +30,20 @@ def opening_tag(tag: str, attributes: Mapping[str, str], close: str = ">") -> st
 
 
 def text_element(tag: str, text: str, attributes: Mapping[str, str] | None = None) -> str:
-    """Write an element that holds only text. XML has no room for U+FFFE and U+FFFF."""
-    text = re.sub("[\ufffe\uffff]", "\ufffd", escape(text, quote=False))
-    return f"{opening_tag(tag, attributes or {})}{text}</{tag}>"
+    """Write an element that holds only text."""
+    return f"{opening_tag(tag, attributes or {})}{escape(fit_for_xml(text), quote=False)}</{tag}>"
+
+
+def fit_for_xml(text: str) -> str:
+    """Replace U+FFFE and U+FFFF, which XML cannot hold."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", text)
 
 
 class Fragment:
     """One element of a file, in UTF-8. Edits wait until `apply`, and must not overlap."""
 
-    def __init__(self, data: bytes, file: str = "XML") -> None:
-        self._data, self._edits, self.root = data, list[Edit](), parse(data, file)
+    def __init__(self, data: bytes) -> None:
+        self._data, self._edits, self.root = data, list[Edit](), parse(data)
 
     def result(self) -> bytes:
         """Return the bytes with all edits made."""

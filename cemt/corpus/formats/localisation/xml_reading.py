@@ -125,9 +125,9 @@ class _Everything:
         return True
 
 
-def parse(data: bytes, file: str = "XML") -> Element:
+def parse(data: bytes) -> Element:
     """Return the root of a small document, with all that is in it."""
-    [root] = read_units(data, file, _Everything(), ())
+    [root] = read_units(data, "XML", _Everything(), ())
     return root
 
 
