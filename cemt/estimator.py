@@ -15,6 +15,7 @@ from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.whole_input import MIN_LINES, check_languages
 from cemt.corpus import Batch, Files, Lists, Translations, read_batches
 from cemt.corpus.formats.plain import system_scores
+from cemt.corpus.sharding import Shard, sentence_ids
 from cemt.features import Context, extract
 from cemt.features.registry import Columns
 from cemt.files.paths import File
@@ -115,6 +116,13 @@ class Estimator:
             )
         return estimator
 
+    def for_level(self, level: str) -> "Estimator":
+        """Return a copy with only one level's learned outputs, as `Head.for_level`. It shares the notices."""
+        estimator = copy(self)
+        heads = {name: head.for_level(level) for name, head in self.model.heads.items()}
+        estimator.model = replace(self.model, heads=heads)
+        return estimator
+
     def score(
         self,
         sources: Sequence[str] | None,
@@ -158,10 +166,12 @@ class Estimator:
         """Write the model as a new folder, which appears only when whole."""
         self.model.save(folder)
 
-    def read(self, files: Files) -> Iterator[Batch]:
-        """Yield the lists of files as batches, cut into words as in training."""
-        batches = read_batches(self.checked(files), self.model.tokenizer, notify=self.notices.add)
-        batches = map(self.admitted, batches)
+    def read(self, files: Files, shard: Shard | None = None) -> Iterator[Batch]:
+        """Yield the lists of files, or of one shard of them, as batches, cut into words as in training."""
+        files = self.checked(files)
+        ids = sentence_ids(files, shard)
+        whole = read_batches(files, self.model.tokenizer, notify=self.notices.add, ids=ids)
+        batches = filter(len, (self.admitted(batch).within(ids) for batch in whole))
         return chain.from_iterable(map(_in_short_steps, batches)) if self.model.resources.network else batches
 
     def admitted(self, batch: Batch) -> Batch:

@@ -16,6 +16,7 @@ from cemt.checks.identification.whole_input import check_languages, identified, 
 from cemt.corpus import Lists
 from cemt.corpus.limits import check_lists
 from cemt.corpus.lists import is_list
+from cemt.corpus.reading import ALL_IDS, numbered
 from cemt.corpus.tokens import is_blank
 from cemt.errors import InputError
 from cemt.models.notices import Results
@@ -40,7 +41,9 @@ def check(
         raise InputError('Give the sources and their translations as lists of strings, as in ["il"], ["he"].')
     plugins.load()
     run = CheckRun(Checker.named(source_language, target_language, ignore))
-    blocks = [run.findings(run.admit(lists))[1] for lists in Lists.runs(sources, translations).values()]
+    blocks = [
+        run.findings(run.admit(lists), ALL_IDS)[1] for lists in Lists.runs(sources, translations).values()
+    ]
     return Results((findings for checked in blocks for findings in checked.to_lists()), run.notices)
 
 
@@ -59,14 +62,13 @@ class CheckRun:
         self._blank = 0
 
     def admit(self, lists: Lists) -> Lists:
-        """Validate, count and return a block of lists. It gets the languages to check it in."""
+        """Validate and return a block of lists. It gets the languages to check it in."""
         check_lists(lists)
         if lists.sources is None:
             raise InputError(f"{lists.file} has no source text to check against. Give it with --source.")
         if (origin := (lists.file, lists.languages)) not in self._languages:
             self._languages[origin] = self._languages_of(lists)
         lists.languages = self._languages[origin]
-        self._blank += int(is_blank(lists.sources).sum())
         return lists
 
     def _languages_of(self, lists: Lists) -> Languages:
@@ -102,43 +104,52 @@ class CheckRun:
             )
         return languages
 
-    def findings(self, lists: Lists) -> tuple[Ragged, Checked]:
-        """Return the indices of the hypotheses that are checked in each list, and their findings."""
+    def findings(self, lists: Lists, wanted: range) -> tuple[Ragged, Checked]:
+        """Return the indices of the hypotheses that are checked in each list, and their findings.
+
+        None is checked in a list whose index is not `wanted`.
+        """
         indices = Ragged.numbering(np.diff(lists.offsets))
+        is_checked = (indices.rows >= wanted.start) & (indices.rows < wanted.stop)
         if not (self.all or lists.systems):  # Among a table's systems, none ranks first.
-            indices = indices.filter(indices.positions == 0)
+            is_checked &= indices.positions == 0
+        indices = indices.filter(is_checked)
         checker = replace(self.checker, languages=lists.languages or self.checker.languages)
         places = lists.places and lists.places.take(indices.tokens)
         return indices, checker.of_texts(
             lists.sources, lists.texts.take(indices.tokens), indices.rows, places
         )
 
-    def records(self, blocks: Iterable[Lists]) -> Iterator[pa.RecordBatch]:
-        """Yield records of `id`, `key`, `text` and `findings`, and the columns that `with_input` adds."""
-        first_id = 0
-        for lists, indices, checked in prefetch_map(
-            lambda lists: (lists, *self.findings(lists)), map(self.admit, blocks)
-        ):
-            assert lists.sources is not None  # `admit` has seen to it.
-            keys = pa.nulls(len(lists), pa.string()) if lists.keys is None else lists.keys
-            columns = {"id": first_id + indices.rows, "key": keys.take(indices.rows)}
-            if (self.all and lists.places is None) or lists.systems:
-                columns["rank"] = indices.positions
-            if lists.systems:
-                columns["system"] = lists.systems.take(indices.tokens)
-            columns |= {
-                "text": checked.texts,
-                "findings": checked.to_arrow(),
-                "source": lists.sources.take(indices.rows),
-            }
-            first_id += len(lists)
-            records = with_origin(pa.record_batch(columns), lists, indices.rows, indices.tokens)
+    def records(self, blocks: Iterable[Lists], ids: range = ALL_IDS) -> Iterator[pa.RecordBatch]:
+        """Yield records of `id`, `key`, `text` and `findings`, and the columns that `with_input` adds.
+
+        Only the lists with these `ids` are checked, but in the languages that the start of their file shows.
+        """
+        admitted = numbered(map(self.admit, blocks), ids.stop)
+        for records in filter(len, prefetch_map(lambda block: self._records(*block, ids), admitted)):
             self._count(records)
             yield records
+
+    def _records(self, first_id: int, lists: Lists, ids: range) -> pa.RecordBatch:
+        assert lists.sources is not None  # `admit` has seen to it.
+        indices, checked = self.findings(lists, range(ids.start - first_id, ids.stop - first_id))
+        keys = pa.nulls(len(lists), pa.string()) if lists.keys is None else lists.keys
+        columns = {"id": first_id + indices.rows, "key": keys.take(indices.rows)}
+        if (self.all and lists.places is None) or lists.systems:
+            columns["rank"] = indices.positions
+        if lists.systems:
+            columns["system"] = lists.systems.take(indices.tokens)
+        columns |= {
+            "text": checked.texts,
+            "findings": checked.to_arrow(),
+            "source": lists.sources.take(indices.rows),
+        }
+        return with_origin(pa.record_batch(columns), lists, indices.rows, indices.tokens)
 
     def _count(self, records: pa.RecordBatch) -> None:
         _, kinds = critical_kinds(records)
         self.translations += len(records)
+        self._blank += int(is_blank(records["source"]).sum())
         self.critical.update(kinds)
         self.hinted += int(np.count_nonzero(records["findings"].value_lengths())) - len(kinds)
 

@@ -35,6 +35,7 @@ def check(
     subwords: options.Subwords = None,
     nbest: options.Nbest = None,
     encoding: options.Encoding = "utf-8",
+    shard: options.ShardOfInput = None,
     plugins: options.Plugins = None,
     output: options.Output = None,
 ) -> None:
@@ -45,6 +46,7 @@ def check(
     from cemt.cli.results import RecordOutput
     from cemt.console import say
     from cemt.corpus.reading import read_lists
+    from cemt.corpus.sharding import sentence_ids
     from cemt.report.findings import listing
     from cemt.report.writers import WRITERS
 
@@ -53,12 +55,13 @@ def check(
     files = options.files_of(hypotheses, source, None, format, encoding, None, nbest, columns, subwords)
     files = replace(files, languages=checker.given)
     run = CheckRun(checker, all or bool(files.other_systems))
-    records = run.records(read_lists(files))
+    results = RecordOutput(files, output, list(WRITERS), shard)
+    records = run.records(read_lists(files), sentence_ids(files, results.shard))
     if output is None and (listed or sys.stdout.isatty()):
         sys.stdout.buffer.writelines(map(listing, records))
         sys.stdout.buffer.flush()
     else:
-        RecordOutput(files, output, list(WRITERS)).write("Checking", records, UNSCORED_COLUMNS)
+        results.write("Checking", records, UNSCORED_COLUMNS)
     for notice in run.notices:
         say(notice, "yellow")
     say(str(run))

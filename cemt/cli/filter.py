@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 from cemt.cli import options
 from cemt.cli.output import FAILED
+from cemt.errors import InputError
 
 
 class Table(StrEnum):
@@ -52,6 +53,7 @@ def filter(
     encoding: options.Encoding = "utf-8",
     top: options.Top = None,
     device: options.Device = "auto",
+    shard: options.ShardOfInput = None,
     plugins: options.Plugins = None,
     output: options.Output = None,
 ) -> None:
@@ -64,11 +66,14 @@ def filter(
 
     if min_accepted is not None:
         check_probability(min_accepted, "share for --min-accepted")
+    if least is not None and shard:
+        raise InputError("--least compares all sentences, so it takes no --shard. Give --threshold instead.")
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
-    results = RecordOutput(files, output, [table.value] if table else list(WRITERS), model)
+    results = RecordOutput(files, output, [table.value] if table else list(WRITERS), shard, model)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     rule = Filter(estimator, threshold, precision, least, all or bool(files.other_systems))
-    results.write("Scoring", rule.decide(estimator.read(files)), table_columns(estimator, "accept"))
+    batches = estimator.read(files, results.shard)
+    results.write("Scoring", rule.decide(batches), table_columns(estimator, "accept"))
     estimator.notices.finish()
     say(str(rule.summary))
     if min_accepted and rule.summary.accepted / max(rule.summary.sentences, 1) < min_accepted:

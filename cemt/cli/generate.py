@@ -1,18 +1,23 @@
 """`cemt generate`."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.options import Device, Encoding, Output, References
+from cemt.cli.options import Device, Encoding, Output, Plugins, References
 from cemt.cli.output import is_replaceable, opened, with_progress
 from cemt.endings import format_of
+from cemt.errors import InputError
+from cemt.ready_made import model_folder
 
 if TYPE_CHECKING:
     from cemt.generation import Translator
     from cemt.generation.records import Sentences
+
+SAMPLES_TO_SELECT_FROM = 8
 
 Language = Annotated[
     str | None, Option(metavar="NAME", help="A name such as French, or the model's code such as fra_Latn.")
@@ -26,6 +31,15 @@ def generate(
     hypotheses: Annotated[
         list[str] | None,
         Option(metavar="FILE", help="Score these translations, one a line, and do not search. Repeatable."),
+    ] = None,
+    select: Annotated[
+        Path | None,
+        Option(
+            metavar="MODEL",
+            parser=model_folder,
+            help="Write only each source's best translation by this confidence model, such as multilingual; "
+            f"by default the best of {SAMPLES_TO_SELECT_FROM} samples.",
+        ),
     ] = None,
     source_language: Language = None,
     target_language: Language = None,
@@ -51,6 +65,7 @@ def generate(
     ] = None,
     encoding: Encoding = "utf-8",
     device: Device = "auto",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Translate with a Hugging Face model: lists with token log-probabilities, as JSON Lines.
@@ -58,11 +73,14 @@ def generate(
     With --output, the same command goes on where a killed run stopped.
     """
     from cemt.console import progress
-    from cemt.errors import InputError
     from cemt.generation import Settings, Translator
     from cemt.generation.records import Sentences
+    from cemt.generation.selection import batches_of, selector
+    from cemt.report.choices import CHOICE_FORMATS, write_choices
 
-    format_of(output, "jsonl")
+    output_format = format_of(output, *(CHOICE_FORMATS if select else ["jsonl"]))
+    if select and not (hypotheses or beams is not None or samples is not None):
+        samples = SAMPLES_TO_SELECT_FROM
     if hypotheses and (beams or samples or max_new_tokens):
         raise InputError(
             "--hypotheses are scored as they are. Leave out --beams, --samples and --max-new-tokens."
@@ -82,41 +100,48 @@ def generate(
     )
     hypotheses, references = hypotheses or [], references or []
     sentences = Sentences(source, hypotheses, references, encoding)
+    estimator = selector(select, settings, device) if select else None
     with progress("Loading the model"):
         translator = Translator(model, settings, device)
         for first, jobs, _ in sentences.windows(translator.window):
             translator.check(jobs, sentences.name, first)
-    _write(sentences, translator, output, [model, source, *hypotheses, *references])
+    inputs = [model, source, *hypotheses, *references, *([select] if select else [])]
+    # The journal is deleted only once the output is complete.
+    with ExitStack() as cleanup, opened(output, map(str, inputs), output_format) as out:
+        windows = _windows(sentences, translator, output, cleanup)
+        windows = with_progress("Translating", windows, out, -(-len(sentences) // translator.window))
+        if estimator:
+            write_choices(estimator, batches_of(estimator, windows), out, output_format)
+            estimator.notices.finish()
+        else:
+            for lines in windows:
+                out.write(lines)
+                if output is None or not is_replaceable(output):  # A reader may be waiting.
+                    out.flush()
 
 
-def _write(sentences: "Sentences", translator: "Translator", output: Path | None, inputs: list[str]) -> None:
-    """Translate and write the lists, with a journal beside a file from which a killed run can go on."""
+def _windows(
+    sentences: "Sentences", translator: "Translator", output: Path | None, cleanup: ExitStack
+) -> Iterable[bytes]:
+    """Yield each window's lists as JSON Lines.
+
+    Beside an output file they are kept in a journal to resume from, until `cleanup` ends without an error.
+    """
     from cemt.console import say
-    from cemt.generation.journal import journal
+    from cemt.generation.journal import journal, through_journal
     from cemt.generation.records import json_windows, run_name
     from cemt.generation.translator import CUT_OFF, warn_cut_off
 
-    mark = f'"{CUT_OFF}":1'.encode()
+    if output and is_replaceable(output):
+        size = translator.window
+        file, done = cleanup.enter_context(journal(output, run_name(sentences, translator), size))
+        if done:
+            say(f"Going on after sentence {done:,} of {len(sentences):,}.")
+        windows = through_journal(file, size, json_windows(sentences, translator, done))
+    else:
+        windows = json_windows(sentences, translator)
     cut_off = 0  # hypotheses that reached the length limit
-    done = 0  # sentences that an earlier run translated
-    # The journal is deleted only once the output is complete.
-    with ExitStack() as cleanup, opened(output, inputs, "jsonl") as out:
-        streams = [out]
-        if output and is_replaceable(output):
-            journal_file, done = cleanup.enter_context(
-                journal(output, run_name(sentences, translator), translator.window)
-            )
-            if done:
-                say(f"Going on after sentence {done:,} of {len(sentences):,}.")
-            journal_file.seek(0)
-            for line in journal_file:
-                out.write(line)
-                cut_off += line.count(mark)
-            streams.append(journal_file)
-        count = len(range(done, len(sentences), translator.window))
-        for lines in with_progress("Translating", json_windows(sentences, translator, done), out, count):
-            cut_off += lines.count(mark)
-            for stream in streams:
-                stream.write(lines)
-            streams[-1].flush()
+    for lines in windows:
+        cut_off += lines.count(f'"{CUT_OFF}":1'.encode())
+        yield lines
     warn_cut_off(cut_off)

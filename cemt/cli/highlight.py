@@ -33,6 +33,7 @@ def highlight(
     encoding: options.Encoding = "utf-8",
     top: options.Top = None,
     device: options.Device = "auto",
+    shard: options.ShardOfInput = None,
     plugins: options.Plugins = None,
     output: options.Output = None,
 ) -> None:
@@ -44,10 +45,11 @@ def highlight(
 
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     output_format = format_of(output, "text", "html")
+    part = options.shard_of(shard, output_format)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     check_highlight(estimator, threshold)
     with opened(output, [model, *files.paths], output_format) as out:
-        batches = with_progress("Scoring", estimator.read(files), out)
+        batches = with_progress("Scoring", estimator.read(files, part), out)
         if output_format == "html":
             out.writelines(page(estimator, (annotated(estimator, batch, threshold) for batch in batches)))
             return

@@ -11,6 +11,7 @@ from cemt.ready_made import model_folder
 
 if TYPE_CHECKING:
     from cemt.corpus import Files
+    from cemt.corpus.sharding import Shard
     from cemt.estimator import Estimator
 
 
@@ -112,6 +113,14 @@ Head = Annotated[
         metavar="NAME", help="list+scores, list, single+scores or single, instead of the richest that fits."
     ),
 ]
+ShardOfInput = Annotated[
+    str | None,
+    Option(
+        "--shard",
+        metavar="K/N",
+        help="Do only the Kth of N parts of the input, from 0. Their outputs, in order, are the whole.",
+    ),
+]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.")]
 Output = Annotated[
     Path | None,
@@ -149,6 +158,18 @@ def files_of(
         names_by_role.setdefault(role, []).append(name)
     reading = format, encoding, top, nbest, tuple(others), names_by_role, subwords, swap_check
     return Files(first, source, tuple(references or ()), *reading)
+
+
+def shard_of(text: str | None, output_format: str) -> "Shard | None":
+    """Read `--shard`, and refuse it for an output whose parts cannot be joined."""
+    from cemt.corpus.sharding import Shard
+
+    if text is not None and output_format not in ("text", "jsonl", "csv", "tsv", "parquet"):
+        raise InputError(
+            "The parts of this output could not be joined. With --shard, write lines of text, "
+            "or records as .jsonl, .csv, .tsv or .parquet."
+        )
+    return None if text is None else Shard.parse(text)
 
 
 def estimator_of(

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from cemt.apps.records import needs_review
+from cemt.cli.options import shard_of
 from cemt.cli.output import opened, with_progress
 from cemt.console import say, track
 from cemt.corpus import Files
@@ -16,9 +17,9 @@ from cemt.endings import format_named, format_of
 from cemt.errors import InputError
 from cemt.estimator import Estimator
 from cemt.files.atomic import atomic_path, check_new_folder
-from cemt.files.paths import File, real_path
+from cemt.files.paths import File, is_stream, real_path
 from cemt.report.copies import copies
-from cemt.report.writers import WRITERS
+from cemt.report.writers import writer_of
 from cemt.saved import check_not_saved
 
 COPY = "copy"
@@ -29,14 +30,21 @@ class RecordOutput:
 
     Attributes:
         format: one of those `offered`, or `COPY` for annotated copies of localisation files.
+        shard: the part of the input that the records are of, if they are not of all.
     """
 
     def __init__(
-        self, files: Files, output: Path | None, offered: Sequence[str], model: Path | None = None
+        self,
+        files: Files,
+        output: Path | None,
+        offered: Sequence[str],
+        shard: str | None,
+        model: Path | None = None,
     ) -> None:
         self._files, self._output = files, output
         self._inputs: list[File] = [*([model] if model else []), *files.paths]
         self.format = _format_of(files, output, offered)
+        self.shard = shard_of(shard, self.format)
 
     def write(
         self,
@@ -55,7 +63,7 @@ class RecordOutput:
             self._write_copies(track(title, records), estimator)
             return
         with opened(self._output, self._inputs, self.format) as out:
-            WRITERS[self.format](with_progress(title, records, out), out, columns)
+            writer_of(self.format, self.shard)(with_progress(title, records, out), out, columns)
 
     def _write_copies(self, records: Iterable[pa.RecordBatch], estimator: Estimator | None) -> None:
         files, output = self._files, self._output
@@ -103,7 +111,7 @@ def _why_no_copy(files: Files, ending: str) -> str | None:
     file = files.hypotheses
     if is_folder(file) or files.other_systems:
         return "several files have no one copy. Give a folder as the input, and a new one as --output"
-    if file == "-" or (Path(file).exists() and not Path(file).is_file()):
+    if is_stream(file):
         return "a stream has no copy. Save the input first, or let the name end in .jsonl"
     if (name := open_hypotheses(files)[1].name) != ENDINGS[ending]:
         return (

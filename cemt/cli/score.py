@@ -46,6 +46,7 @@ def score(
     encoding: options.Encoding = "utf-8",
     top: options.Top = None,
     device: options.Device = "auto",
+    shard: options.ShardOfInput = None,
     plugins: options.Plugins = None,
     output: options.Output = None,
 ) -> None:
@@ -59,11 +60,11 @@ def score(
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     all = all or bool(files.other_systems)
     # The page shows only first hypotheses.
-    results = RecordOutput(files, output, [*WRITERS, *([] if all else ["html"])], model)
+    results = RecordOutput(files, output, [*WRITERS, *([] if all else ["html"])], shard, model)
     if submission:
-        _check_submission(submission, model, output, all)
+        _check_submission(submission, model, output, all, shard)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
-    batches = estimator.read(files)
+    batches = estimator.read(files, results.shard)
     records: Iterable[pa.RecordBatch]
     if results.format == "html":
         from cemt.apps.highlighting import annotated
@@ -93,13 +94,15 @@ def score(
         say(f"The submission for {pair} is in {submission}")
 
 
-def _check_submission(folder: Path, model: Path, output: Path | None, all: bool) -> None:
+def _check_submission(folder: Path, model: Path, output: Path | None, all: bool, shard: str | None) -> None:
     """Refuse a submission that cannot be written, before any work is done."""
     from cemt.files.atomic import check_new_folder
     from cemt.files.paths import real_path
 
     if all:
         raise InputError(_ONE_TRANSLATION)
+    if shard:
+        raise InputError("A submission is of the whole input. Leave out --shard.")
     check_new_folder(folder)
     if real_path(folder).is_relative_to(real_path(model)):
         raise InputError(f"{folder} is in the model. Choose a folder beside it.")

@@ -33,42 +33,27 @@ def select(
     encoding: options.Encoding = "utf-8",
     top: options.Top = None,
     device: options.Device = "auto",
+    shard: options.ShardOfInput = None,
     plugins: options.Plugins = None,
     output: options.Output = None,
 ) -> None:
     """Pick the best hypothesis of each list, or of several systems: a line a source, or --output's format."""
-    import pyarrow.compute as pc
-
-    from cemt.apps.records import UNSCORED_COLUMNS, require_word_probabilities, table_columns
-    from cemt.apps.selection import (
-        recombined,
-        recombined_records,
-        require_ranking,
-        selected,
-        selected_records,
-    )
-    from cemt.files.strings import as_lines
-    from cemt.ops.launch import prefetch_map
-    from cemt.report.text import visible
-    from cemt.report.writers import WRITERS
+    from cemt.apps.records import require_word_probabilities
+    from cemt.apps.selection import require_ranking
+    from cemt.report.choices import CHOICE_FORMATS, write_choices
 
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
-    output_format = format_of(output, "text", *WRITERS)
+    output_format = format_of(output, *CHOICE_FORMATS)
+    part = options.shard_of(shard, output_format)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     if recombine:
         require_word_probabilities(estimator)
     require_ranking(estimator)
     with opened(output, [model, *files.paths], output_format) as out:
-        batches = with_progress("Selecting", map(partial(_with_choices, files), estimator.read(files)), out)
-        if output_format == "text":
-            for texts in prefetch_map(partial(recombined if recombine else selected, estimator), batches):
-                lines = pc.replace_substring_regex(texts, r"[\r\n]+", " ")
-                out.write(as_lines(visible(lines) if out.isatty() else lines))
-        else:
-            records = prefetch_map(
-                partial(recombined_records if recombine else selected_records, estimator), batches
-            )
-            WRITERS[output_format](records, out, UNSCORED_COLUMNS if recombine else table_columns(estimator))
+        batches = with_progress(
+            "Selecting", map(partial(_with_choices, files), estimator.read(files, part)), out
+        )
+        write_choices(estimator, batches, out, output_format, recombine=recombine, shard=part)
     estimator.notices.finish()
 
 

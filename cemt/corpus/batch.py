@@ -219,6 +219,11 @@ class Batch:
             }
         return replace(taken, **changes)
 
+    def within(self, ids: range) -> "Batch":
+        """A batch of only the lists whose ids are in a range."""
+        lists = np.flatnonzero((self.ids >= ids.start) & (self.ids < ids.stop))
+        return self if len(lists) == len(self) else self.take(lists)
+
     def top(self, count: int | None) -> "Batch":
         """A batch with the first `count` hypotheses of each list; None keeps them all."""
         return self if count is None else self.filter(self.lists.positions < count)

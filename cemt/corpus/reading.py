@@ -1,6 +1,7 @@
 """Streaming a system's output, its source and its references into batches."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -29,6 +30,7 @@ from cemt.errors import InputError
 from cemt.files.paths import name_of
 
 _MAX_PAIRS = 50_000_000  # of words or hypotheses that features compare, in a batch
+ALL_IDS = range(sys.maxsize)
 NO_REFERENCES = (
     "Give --references (in training, data.SPLIT.references), `references` in JSON Lines, "
     "or a `reference` column in a table."
@@ -36,12 +38,16 @@ NO_REFERENCES = (
 
 
 def read_batches(
-    files: Files, tokenizer: Tokenizer, *, labelled: bool = False, notify: Notify = warn
+    files: Files, tokenizer: Tokenizer, *, labelled: bool = False, notify: Notify = warn, ids: range = ALL_IDS
 ) -> Iterator[Batch]:
-    """Read batches of whole lists, in order. If `labelled`, every list must have a reference."""
-    first_id = 0
+    """Read batches of whole lists, in order. If `labelled`, every list must have a reference.
+
+    A block of lists that has none of the `ids` is skipped, except for the first, by which inputs are checked.
+    """
     # Files that end out of step fail before the last batch.
-    for lists, _ in mark_last(read_lists(files, notify)):
+    for first_id, lists in numbered((lists for lists, _ in mark_last(read_lists(files, notify))), ids.stop):
+        if first_id and first_id + len(lists) <= ids.start:
+            continue
         unreferenced = (
             0 if lists.references is None else pc.index(pc.list_value_length(lists.references), 0).as_py()
         )
@@ -52,7 +58,15 @@ def read_batches(
         elif unreferenced >= 0:
             raise lists.error(lists.offsets[unreferenced], f"this has no reference. {NO_REFERENCES}")
         yield from check_and_split(Batch.of(lists, tokenizer, first_id), files)
-        first_id += len(lists)
+
+
+def numbered(blocks: Iterable[Lists], stop: int) -> Iterator[tuple[int, Lists]]:
+    """Yield each block of lists with the id of its first, until the id `stop` is reached."""
+    first_id = 0
+    for lists in blocks:
+        yield first_id, lists
+        if (first_id := first_id + len(lists)) >= stop:
+            return
 
 
 def check_and_split(batch: Batch, files: Files) -> list[Batch]:

@@ -16,6 +16,11 @@ def is_regular(file: File) -> bool:
     return file != "-" and Path(file).is_file()
 
 
+def is_stream(file: File) -> bool:
+    """Return whether an input can be read only once, as standard input and a pipe can."""
+    return file == "-" or (Path(file).exists() and not (Path(file).is_file() or Path(file).is_dir()))
+
+
 def real_path(path: File) -> Path:
     """Return the absolute path with all links followed. Unlike `Path.resolve`, it does not fail on a loop."""
     return Path(os.path.realpath(path))

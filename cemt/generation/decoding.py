@@ -62,7 +62,9 @@ class Decoder:
         prefix_length = prefix.shape[1]
         limits = [min(limit, self.prompter.max_length - prefix_length - 1) for limit in limits]
         group_limits = ids.new_tensor(limits).repeat_interleave(self.settings.samples or 1)
-        recorder = LogprobRecorder(prefix_length, group_limits, ids.new_tensor(self.banned_ids))
+        # As `eos_token_id`, each of these thousands would make beam search try more tokens at every step.
+        line_ends = ids.new_tensor(list(self.prompter.line_ends))
+        recorder = LogprobRecorder(prefix_length, group_limits, ids.new_tensor(self.banned_ids), line_ends)
         with torch.random.fork_rng([ids.device] if ids.is_cuda else []):
             (torch.cuda.manual_seed if ids.is_cuda else torch.default_generator.manual_seed)(seed)
             rows = self.model.generate(
@@ -114,7 +116,7 @@ class Decoder:
 
     def _until_end(self, ids: Ids) -> Ids:
         """Return the ids up to and including the first end token."""
-        return next((ids[: n + 1] for n, id in enumerate(ids) if id in self.prompter.ends), ids)
+        return next((ids[: n + 1] for n, id in enumerate(ids) if self.prompter.is_end(id)), ids)
 
     def _padded(self, rows: Sequence[Ids], side: str) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the rows padded on one side, and their attention mask."""

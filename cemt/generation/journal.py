@@ -2,8 +2,9 @@
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -35,6 +36,17 @@ def journal(output: Path, run: str, window: int) -> Iterator[tuple[IO[bytes], in
     finally:
         lock.release()
     Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def through_journal(stream: IO[bytes], window: int, new_windows: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the windows of lines that a journal has, and then the new ones, each after it is appended."""
+    stream.seek(0)
+    while lines := b"".join(islice(stream, window)):
+        yield lines
+    for lines in new_windows:
+        stream.write(lines)
+        stream.flush()
+        yield lines
 
 
 def _truncate_to_window(stream: IO[bytes], window: int) -> int:

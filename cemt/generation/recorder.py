@@ -14,10 +14,14 @@ class LogprobRecorder:
         prefix_length: how many tokens precede the translation.
         limits: each group's length limit, in tokens.
         banned_ids: the tokens that the search may not choose.
+        end_ids: tokens that end a row, beside those that the search knows of.
     """
 
-    def __init__(self, prefix_length: int, limits: torch.Tensor, banned_ids: torch.Tensor) -> None:
-        self.prefix_length, self.limits, self.banned_ids = prefix_length, limits, banned_ids
+    def __init__(
+        self, prefix_length: int, limits: torch.Tensor, banned_ids: torch.Tensor, end_ids: torch.Tensor
+    ) -> None:
+        self.prefix_length, self.limits = prefix_length, limits
+        self.banned_ids, self.end_ids = banned_ids, end_ids
         self.steps: list[tuple[torch.Tensor, torch.Tensor]] = []  # rows, and their last tokens' values
 
     def process(self, rows: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
@@ -28,10 +32,11 @@ class LogprobRecorder:
         return scores.index_fill(1, self.banned_ids, -torch.inf)
 
     def stop(self, rows: torch.Tensor, scores: object, **_: object) -> torch.Tensor:
-        """As a stopping criterion, record the new tokens, and return which rows are at their length limit."""
+        """As a stopping criterion, record the new tokens, and return which rows end or are at their limit."""
         tried = rows[:, self.prefix_length :]
         self.steps.append((tried.int(), self.scores[self._find(tried[:, :-1], self.rows), tried[:, -1]]))
-        return self.limits.repeat_interleave(len(rows) // len(self.limits)) <= tried.shape[1]
+        at_limit = self.limits.repeat_interleave(len(rows) // len(self.limits)) <= tried.shape[1]
+        return at_limit | torch.isin(tried[:, -1], self.end_ids)
 
     def logprobs(self, hypotheses: torch.Tensor) -> torch.Tensor:
         """Return the log-probabilities of the search's result, as a tensor of [hypotheses, steps].

@@ -7,7 +7,7 @@ import logging
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import torch
@@ -47,19 +47,27 @@ class Translator:
         self.window = max(1, self.batch_tokens // 16)
 
     def check(self, jobs: Sequence[Job], file: str, first: int) -> None:
-        """Raise InputError for a job that is too long for the model. `first` is the first job's index."""
-        prompter = self.prompter
+        """Raise InputError for a job that the model cannot read. `first` is the first job's index."""
         with quiet():
-            for n, (job, ids) in enumerate(zip(jobs, prompter.inputs([j[0] for j in jobs]), strict=True)):
-                output = max((len(prompter.target(job[0], text)) for text in job[1:]), default=2)
-                needed = len(ids) + output if prompter.causal else max(len(ids), len(prompter.start) + output)
-                if needed > prompter.max_length:
+            inputs = self.prompter.inputs([job[0] for job in jobs])
+            for line, (job, ids) in enumerate(zip(jobs, inputs, strict=True), first + 1):
+                if problem := self._problem(ids, [self.prompter.target(job[0], text) for text in job[1:]]):
                     what = "this or its translation" if job[1:] else "this"
-                    message = (
-                        f"{what} needs {needed:,} tokens, but the model takes {prompter.max_length:,}. "
-                        "Split it into sentences."
-                    )
-                    raise InputError.at(file, first + n + 1, message)
+                    raise InputError.at(file, line, f"{what} {problem}")
+
+    def _problem(self, ids: Ids, targets: list[Ids]) -> str | None:
+        """Say why the model cannot read an input with these translations, and what to do, unless it can."""
+        prompter = self.prompter
+        output = max(map(len, targets), default=2)
+        needed = len(ids) + output if prompter.causal else max(len(ids), len(prompter.start) + output)
+        if needed > prompter.max_length:
+            limit = prompter.max_length
+            return f"needs {needed:,} tokens, but the model takes {limit:,}. Split it into sentences."
+        written = chain(ids if prompter.causal else (), *targets)
+        if (highest := max(written, default=0)) >= self.decoder.vocabulary_size:
+            token = self.tokenizer.convert_ids_to_tokens(highest)
+            return f"has {token}, a token that the model lacks. Remove it."
+        return None
 
     def translate(self, jobs: Sequence[Job], first: int) -> list[list[Hypothesis]]:
         """Return the hypotheses of each job in a window. `first`, the first job's index, seeds sampling."""
@@ -110,12 +118,12 @@ class Translator:
         self, jobs: list[Job], batch: Batch, prefixes: list[Ids], seed: int
     ) -> dict[Job, list[Hypothesis]]:
         """Search for each job's translations, and sort them best first."""
-        ends, size = self.prompter.ends, self.settings.list_size
+        end, size = self.prompter.ends[0], self.settings.list_size
         sources = self.prompter.encode([source.strip() for (source,) in jobs])
         limits = [self.settings.max_new_tokens or 3 * len(source) + 30 for source in sources]
         outputs, logprobs = self.decoder.search(batch, limits, seed)
         hypotheses = list(map(self._hypothesis, outputs, logprobs))
-        if cut_off := {n: [*ids, ends[0]] for n, ids in enumerate(outputs) if ids[-1] not in ends}:
+        if cut_off := {n: [*ids, end] for n, ids in enumerate(outputs) if not self.prompter.is_end(ids[-1])}:
             # These are scored again, with the end token that the model did not choose.
             forced = self.decoder.logprobs(
                 batch, prefixes, list(cut_off.values()), [n // size for n in cut_off]
@@ -125,14 +133,16 @@ class Translator:
         return {job: sorted(hypotheses[n * size : (n + 1) * size], key=_rank) for n, job in enumerate(jobs)}
 
     def _hypothesis(self, ids: Ids, logprobs: list[float], text: str | None = None) -> Hypothesis:
+        """Make the hypothesis of some token ids, of which the last ends it."""
+        tokens = self.tokenizer.convert_ids_to_tokens(ids[:-1])
+        score = sum(logprobs) / len(ids) ** self.settings.length_penalty
+        if last_piece := self.prompter.line_ends.get(ids[-1]):  # After it, the end is certain.
+            tokens, logprobs = [*tokens, last_piece], [*logprobs, 0.0]
         if text is None:
-            text = self.tokenizer.decode(ids[:-1], clean_up_tokenization_spaces=False).strip()
+            text = self.tokenizer.decode(ids if last_piece else ids[:-1], clean_up_tokenization_spaces=False)
+            text = (text.partition("\n")[0] if last_piece else text).strip()
         return Hypothesis(
-            text,
-            round(sum(logprobs) / len(ids) ** self.settings.length_penalty, 6),
-            [*self.tokenizer.convert_ids_to_tokens(ids[:-1]), END],
-            [round(value, 6) for value in logprobs],
-            {CUT_OFF: 0},
+            text, round(score, 6), [*tokens, END], [round(value, 6) for value in logprobs], {CUT_OFF: 0}
         )
 
 

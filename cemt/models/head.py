@@ -64,6 +64,10 @@ class Head:
         """The inputs that its features read."""
         return inputs_used(self.all_features, self.inputs)
 
+    def for_level(self, level: str) -> "Head":
+        """Return the head with only one level's predictor, and without the detectors of planted errors."""
+        return Head(self.inputs, {level: self.predictors[level]})
+
     def features(self, level: str, *, ranked: bool = False) -> list[Feature]:
         """Return the features that `predict` reads at a level. One may come twice, and is computed once."""
         rankers = {SENTENCE.name: self.ranker} if ranked else {}

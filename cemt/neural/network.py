@@ -52,7 +52,7 @@ class Judgement(NamedTuple):
         The quality is a mean, so that a long good text stays good. A pair is as intact as its worst passage.
         """
         counts = pairs.bincount()
-        empty = self.quality.new_zeros(len(counts))
+        empty = self.quality.new_zeros(counts.shape)
         weights = sizes * (-_PESSIMISM * self.quality.detach()).exp()
         mean = empty.index_add(0, pairs, weights * self.quality) / empty.index_add(0, pairs, weights)
         return self._replace(

@@ -43,11 +43,13 @@ def _as_text(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(cells, _NEGATIVE), cells, marked)
 
 
-def write_delimited(tables: Iterable[pa.RecordBatch], out: IO[bytes], delimiter: str) -> None:
-    """Write CSV or TSV, with the byte-order mark that Excel needs to read UTF-8."""
+def write_delimited(
+    tables: Iterable[pa.RecordBatch], out: IO[bytes], delimiter: str, header: bool = True
+) -> None:
+    """Write CSV or TSV. The header starts with the byte-order mark that Excel needs to read UTF-8."""
     options = csv.WriteOptions(include_header=False, delimiter=delimiter)
     for index, table in enumerate(tables):
-        if index == 0:
+        if index == 0 and header:
             names = _as_text(visible(pa.array(table.schema.names))).to_pylist()
             quoted = (
                 '"{}"'.format(name.replace('"', '""')) if re.search(r'[",;\t\n]', name) else name

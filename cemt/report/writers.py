@@ -1,10 +1,12 @@
-"""The registry of writers. An output's ending chooses one: `WRITERS[format_of(output, *WRITERS)]`."""
+"""The registry of writers. An output's ending chooses one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import IO
 
 import pyarrow as pa
 
+from cemt.corpus.sharding import Shard
 from cemt.ops.launch import prefetch_map
 from cemt.report.json_lines import json_lines
 from cemt.report.record_tables import record_tables
@@ -15,6 +17,7 @@ Records = Iterable[pa.RecordBatch]  # They may have the columns that `with_input
 Writer = Callable[[Records, IO[bytes], Sequence[str]], None]
 
 WRITERS: dict[str, Writer] = {}  # by ending; the first is the default
+_DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 
 def writer(ending: str) -> Callable[[Writer], Writer]:
@@ -25,6 +28,13 @@ def writer(ending: str) -> Callable[[Writer], Writer]:
         return write
 
     return register
+
+
+def writer_of(ending: str, shard: Shard | None) -> Writer:
+    """Return the writer for a whole output, or for a shard's part. Only a table's first part has a header."""
+    if shard and shard.index and ending in _DELIMITERS:
+        return partial(_write_delimited, ending, False)
+    return WRITERS[ending]
 
 
 def write_parquet(tables: Iterator[pa.RecordBatch | pa.Table], out: IO[bytes]) -> None:
@@ -58,14 +68,13 @@ def _write_json(records: Records, out: IO[bytes], columns: Sequence[str]) -> Non
     out.write(b"[]\n" if separator == b"[" else b"\n]\n")
 
 
-@writer("csv")
-def _write_csv(records: Records, out: IO[bytes], columns: Sequence[str]) -> None:
-    write_delimited(record_tables(records, columns), out, ",")
+def _write_delimited(
+    ending: str, header: bool, records: Records, out: IO[bytes], columns: Sequence[str]
+) -> None:
+    write_delimited(record_tables(records, columns), out, _DELIMITERS[ending], header)
 
 
-@writer("tsv")
-def _write_tsv(records: Records, out: IO[bytes], columns: Sequence[str]) -> None:
-    write_delimited(record_tables(records, columns), out, "\t")
+WRITERS |= {ending: partial(_write_delimited, ending, True) for ending in _DELIMITERS}
 
 
 @writer("xlsx")

@@ -1,5 +1,6 @@
 """Running the search on many sentences, and collecting the words and scores of the best translations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,6 +61,7 @@ class Derivations:
     edges: np.ndarray  # the lattice edge of each step
     totals: np.ndarray  # each hypothesis' weighted score
     search_counts: np.ndarray  # [sentences, STATISTICS]
+    option_scores: Mapping[str, np.ndarray]  # the further scores that `decode` was given
 
     @cached_property
     def phrases(self) -> Ragged:
@@ -77,8 +79,8 @@ class Derivations:
         """Each hypothesis' word ids."""
         return self.word_indices.map_ids(self.options.phrases.words.tokens)
 
-    def scores(self) -> np.ndarray:
-        """Return the unweighted scores of each hypothesis, as an array of [hypotheses, SCORE_NAMES]."""
+    def scores(self) -> dict[str, np.ndarray]:
+        """Return the hypotheses' unweighted scores, by name."""
         phrases = self.options.phrases
         steps = self.steps.tokens
         orientations = self.edges["orientation"]
@@ -92,7 +94,10 @@ class Derivations:
             scores[:, len(PHRASE_SCORES) + column :][:, :3] = sums.reshape(-1, 3)
         scores[:, SCORE_NAMES.index("distortion")] = self.steps.sum(self.edges["jump"])
         scores[:, SCORE_NAMES.index("lm")] = _LN10 * self.steps.sum(self.edges["lm"])
-        return scores
+        further = {
+            name: self.phrases.sum(values[self.phrases.tokens]) for name, values in self.option_scores.items()
+        }
+        return dict(zip(SCORE_NAMES, scores.T, strict=True)) | further
 
     def statistics(self) -> dict[str, np.ndarray]:
         """Return, for each hypothesis, the counts of its sentence's search and its greatest lag.
@@ -141,13 +146,14 @@ def estimates(phrases: Phrases, lm: LanguageModel, weights: Weights) -> tuple[np
 
 
 def _choices(
-    options: Options, starts: np.ndarray, lm: LanguageModel, weights: Weights
+    options: Options, starts: np.ndarray, lm: LanguageModel, weights: Weights, bonuses: np.ndarray
 ) -> tuple[Choices, np.ndarray]:
     """Weight the options and sort them by span, best first. Also return the original index of each.
 
     `starts` are the options' first source words, where the end of each sentence counts as a word.
+    `bonuses` are added to the options' scores.
     """
-    scores, estimated = estimates(options.phrases, lm, weights)
+    scores, estimated = (values + bonuses for values in estimates(options.phrases, lm, weights))
     keys = pair(starts, options.lengths)
     order = np.lexsort((-estimated, keys))
     span_starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
@@ -173,11 +179,13 @@ def decode(
     weights: Weights,
     settings: Search,
     count: int = 1,
+    option_scores: Mapping[str, np.ndarray] | None = None,
 ) -> Derivations:
     """Return up to `count` distinct translations of each sentence, best first.
 
     `offsets` divide the source words into sentences. Each source word must have a one-word option, or lie in
     a span that no other overlaps. Target words are the language model's ids, or higher for words it lacks.
+    `option_scores` are further scores, by name, with a value for each option.
     """
     sentences = len(offsets) - 1
     lengths = np.diff(offsets) + 1  # with the end of the sentence
@@ -186,8 +194,11 @@ def decode(
     bounds = offsets_of(lengths)
     earlier_ends = np.searchsorted(offsets, options.starts, "right") - 1
     starts = np.append(options.starts + earlier_ends, bounds[1:] - 1)
+    bonuses = np.zeros(len(starts))
+    for name, values in (option_scores or {}).items():
+        bonuses[: len(options)] += weights.get(name, 0.0) * values
     options = Options.join([options, ends])
-    choices, order = _choices(options, starts, lm, weights)
+    choices, order = _choices(options, starts, lm, weights, bonuses)
     model = lm.automaton
 
     def decode_one(sentence: int) -> tuple[np.ndarray, ...]:
@@ -207,4 +218,5 @@ def decode(
         joined,
         np.concatenate(totals),
         np.stack(counts),
+        option_scores or {},
     )

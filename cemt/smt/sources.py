@@ -1,7 +1,7 @@
 """Finding the options for sentences to translate: from the table, from the rules, and by copying."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -59,9 +59,13 @@ class Sources:
     The options from rules and copying come last, and `verbatim` has the spelling of their words.
     """
 
-    offsets: np.ndarray  # of each sentence's words
+    texts: pa.Array
+    words: Ragged  # as the table's ids, or -1 if it lacks the word or a rule translates it
     options: Options
     verbatim: Verbatim
+    name: str = "the input"  # of their file
+    first: int = 0  # the index of the first in that file
+    scores: Mapping[str, np.ndarray] = field(default_factory=dict)  # of each option, beside its phrase's
 
     @classmethod
     def of(
@@ -86,7 +90,20 @@ class Sources:
         copies = pa.array([*translations, *cut.words().take(unknown).to_pylist()], pa.string())
         starts, lengths = np.append(starts, unknown), np.append(lengths, np.ones_like(unknown))
         phrases, verbatim = _verbatim_phrases(copies, lengths, len(translations), lm, vocabulary_size)
-        return cls(words.offsets, Options.join([from_table, Options(starts, lengths, phrases)]), verbatim)
+        options = Options.join([from_table, Options(starts, lengths, phrases)])
+        return cls(texts, Ragged(ids, words.offsets), options, verbatim)
+
+    def with_omissions(self, ids: np.ndarray) -> "Sources":
+        """Add an empty option, whose score `omitted` is 1, for each source word with one of these ids.
+
+        A sentence of only such words gets none, so that its translation is not empty.
+        """
+        omissible = np.isin(self.words.tokens, ids)
+        starts = np.flatnonzero(omissible & self.words.spread(self.words.sum(~omissible) > 0))
+        empty = Phrases.of(Ragged.numbering(0 * starts), 0, _USUAL_ORIENTATIONS, unlinked_source=1)
+        options = Options.join([Options(starts, np.ones_like(starts), empty), self.options])
+        scores = {name: np.append(np.zeros(len(starts)), values) for name, values in self.scores.items()}
+        return replace(self, options=options, scores=scores | {"omitted": options.phrases.words.lengths == 0})
 
 
 def _apply_rules(texts: pa.Array, cut: Cut, rules: Rules) -> tuple[np.ndarray, np.ndarray, list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -21,14 +22,29 @@ from cemt.smt.building import Corpus, phrase_table, word_table
 from cemt.smt.decoder import Search, decode
 from cemt.smt.integrity import check_system
 from cemt.smt.rules import NumberStyle, Rules
-from cemt.smt.scores import DEFAULT_WEIGHTS, SOURCE_CHANNEL_WEIGHTS, Weights, check_weights
+from cemt.smt.scores import (
+    DEFAULT_WEIGHTS,
+    SECOND_PASS_SCORES,
+    SOURCE_CHANNEL_WEIGHTS,
+    Weights,
+    check_weights,
+    second_pass_weights,
+)
 from cemt.smt.sources import Sources, blocks, check_lengths, target_ids
 from cemt.smt.spelling import Spelling
 from cemt.smt.table import PhraseTable
 from cemt.smt.translations import Translations
 from cemt.smt.tuning import LIST_SIZE, ScoredLists, tune
 
-SYSTEM = FolderKind("system", 1, "the folder that `cemt smt train` wrote", editable=("weights", "search"))
+if TYPE_CHECKING:
+    from cemt.estimator import Estimator
+
+SYSTEM = FolderKind(
+    "system",
+    2,
+    "the folder that `cemt smt train` wrote",
+    editable=("weights", "confidence_weights", "search"),
+)
 MAX_PHRASE = 10
 _BLOCK_CHARACTERS = 8_000  # of source text that is translated at a time
 _BLOCK_OUTPUT = 600_000  # the most characters of a block's source text times its list size
@@ -40,6 +56,9 @@ class System:
 
     Methods take a text as the path of a file with one sentence a line, or as a list of sentences.
     `dataclasses.replace` gives the same system with other `weights`, or another `search`.
+
+    With a `confidence` model from `cemt.load`, a method searches twice: the model scores the words of the
+    first pass, and those probabilities steer the second, which has `confidence_weights` or else defaults.
     """
 
     table: PhraseTable
@@ -48,9 +67,12 @@ class System:
     weights: Weights
     rules: Rules = field(default_factory=Rules)
     search: Search = field(default_factory=Search)
+    confidence_weights: Weights | None = None
 
     def __post_init__(self) -> None:
         check_weights(self.weights)
+        if self.confidence_weights is not None:
+            check_weights(self.confidence_weights, SECOND_PASS_SCORES)
 
     def __repr__(self) -> str:
         return f"<System of {len(self.table.phrases):,} phrase pairs and a {self.lm.ngrams.order}-gram model>"
@@ -107,53 +129,100 @@ class System:
             dict(SOURCE_CHANNEL_WEIGHTS),
         )
 
-    def tuned(self, source: Sentences, target: Sentences, *, encoding: str = "utf-8") -> "System":
-        """Return a copy of the system with the weights that give the best BLEU on this development set."""
+    def tuned(
+        self,
+        source: Sentences,
+        target: Sentences,
+        *,
+        confidence: "Estimator | None" = None,
+        encoding: str = "utf-8",
+    ) -> "System":
+        """Return a copy of the system with the weights that give the best BLEU on this development set.
+
+        With a `confidence` model these are the `confidence_weights`, and the first pass stays as it is.
+        """
         sources, targets = map(unescape, read_all_lines([source, target], encoding))
         tokenizer = self.lm.tokenizer
         vocabulary = Vocabulary()
         references = tokenizer.cut(targets).encode(vocabulary)
         if not len(references.tokens):
             raise InputError("The development set has no words. Give sentences with their translations.")
+        prepared = list(self._prepared([sources], "the development set", LIST_SIZE, confidence))
 
         def translate(weights: Weights) -> Iterator[ScoredLists]:
-            for block in replace(self, weights=weights)._blocks([sources], "the development set", LIST_SIZE):
-                sentences = block.first + block.derivations.lists.rows
+            for block in prefetch_map(lambda block: self._decode(block, weights, LIST_SIZE), prepared):
+                sentences = block.sources.first + block.derivations.lists.rows
                 yield sentences, block.derivations.scores(), tokenizer.cut(block.texts).encode(vocabulary)
 
-        return replace(self, weights=tune(self.weights, translate, references))
+        weights = tune(self._last_pass_weights(confidence), translate, references)
+        if confidence:
+            return replace(self, confidence_weights=weights)
+        return replace(self, weights=weights, confidence_weights=None)
 
-    def translate(self, source: Sentences, *, encoding: str = "utf-8") -> list[str]:
+    def translate(
+        self, source: Sentences, *, confidence: "Estimator | None" = None, encoding: str = "utf-8"
+    ) -> list[str]:
         """Return the best translation of each sentence."""
-        return [text for block in self.stream(source, encoding=encoding) for text in block.texts.to_pylist()]
+        blocks = self.stream(source, confidence=confidence, encoding=encoding)
+        return [text for block in blocks for text in block.texts.to_pylist()]
 
-    def nbest(self, source: Sentences, count: int, *, encoding: str = "utf-8") -> list[list[Hypothesis]]:
+    def nbest(
+        self, source: Sentences, count: int, *, confidence: "Estimator | None" = None, encoding: str = "utf-8"
+    ) -> list[list[Hypothesis]]:
         """Return up to `count` different translations of each sentence, as `Estimator.score` takes them."""
-        return [
-            nbest for block in self.stream(source, count, encoding=encoding) for nbest in block.hypotheses()
-        ]
+        blocks = self.stream(source, count, confidence=confidence, encoding=encoding)
+        return [nbest for block in blocks for nbest in block.hypotheses()]
 
-    def stream(self, source: Sentences, count: int = 1, *, encoding: str = "utf-8") -> Iterator[Translations]:
+    def stream(
+        self,
+        source: Sentences,
+        count: int = 1,
+        *,
+        confidence: "Estimator | None" = None,
+        encoding: str = "utf-8",
+    ) -> Iterator[Translations]:
         """Yield the N-best lists of a few sentences at a time, so that memory use stays constant."""
         if not 1 <= count <= MAX_HYPOTHESES:
             raise InputError(f"A list has 1 to {MAX_HYPOTHESES:,} hypotheses, not {count}.")
-        parts, name = blocks_of(source, encoding)
-        return self._blocks(parts, name, count)
+        weights = self._last_pass_weights(confidence)
+        prepared = self._prepared(*blocks_of(source, encoding), count, confidence)
+        return prefetch_map(lambda sources: self._decode(sources, weights, count), prepared)
 
-    def _blocks(self, parts: Iterable[pa.Array], name: str, count: int) -> Iterator[Translations]:
-        size = min(_BLOCK_CHARACTERS, _BLOCK_OUTPUT // count)
-        return prefetch_map(lambda block: self._translate(*block, name, count), blocks(parts, size))
+    def _last_pass_weights(self, confidence: "Estimator | None") -> Weights:
+        return self.confidence_weights or second_pass_weights(self.weights) if confidence else self.weights
 
-    def _translate(self, first: int, texts: pa.Array, name: str, count: int) -> Translations:
-        check_lengths(cut := self.lm.tokenizer.cut(texts), name, first, self.search.max_words(count))
-        sources = Sources.of(texts, cut, self.table, self.rules, self.lm, len(self.spelling.forms))
-        derivations = decode(sources.offsets, sources.options, self.lm, self.weights, self.search, count)
-        first_verbatim = len(sources.options.phrases.words.tokens) - len(sources.verbatim.forms)
+    def _prepared(
+        self, parts: Iterable[pa.Array], name: str, count: int, confidence: "Estimator | None"
+    ) -> Iterator[Sources]:
+        """Yield blocks of sentences with their options, for a last pass that writes lists of `count`."""
+        scorer = None
+        if confidence:
+            from cemt.smt.confidence import WordConfidence  # Plain translation needs none of its imports.
+
+            scorer = WordConfidence(confidence)
+            count = max(count, scorer.list_size)
+
+        def prepare(block: tuple[int, pa.Array]) -> Sources:
+            first, texts = block
+            check_lengths(cut := self.lm.tokenizer.cut(texts), name, first, self.search.max_words(count))
+            sources = Sources.of(texts, cut, self.table, self.rules, self.lm, len(self.spelling.forms))
+            sources = replace(sources, name=name, first=first)
+            if scorer is None:
+                return sources
+            first_pass = self._decode(sources, self.weights, scorer.list_size)
+            return scorer.scored_sources(first_pass, self.lm.tokenizer).with_omissions(
+                self.table.function_words
+            )
+
+        return prefetch_map(prepare, blocks(parts, min(_BLOCK_CHARACTERS, _BLOCK_OUTPUT // count)))
+
+    def _decode(self, sources: Sources, weights: Weights, count: int) -> Translations:
+        offsets, options = sources.words.offsets, sources.options
+        derivations = decode(offsets, options, self.lm, weights, self.search, count, sources.scores)
+        first_verbatim = len(options.phrases.words.tokens) - len(sources.verbatim.forms)
         verbatim_rows = derivations.word_indices.tokens - first_verbatim
         written = self.spelling.write(derivations.words, verbatim_rows, sources.verbatim, self.lm.tokenizer)
-        return Translations(
-            first, derivations, sources.offsets, written, tuple(self.weights), self.lm.tokenizer.mode
-        )
+        return Translations(sources, derivations, written, tuple(weights), self.lm.tokenizer.mode)
 
     def save(self, folder: File) -> None:
         """Save the system in a new folder, which appears only when complete."""
@@ -162,10 +231,10 @@ class System:
             "lm": self.lm.to_arrays(),
             "spelling": self.spelling.to_arrays(),
         }
-        weights = {name: float(weight) for name, weight in self.weights.items()}
         description = {
             "tokenizer": self.lm.tokenizer,
-            "weights": weights,
+            "weights": _as_floats(self.weights),
+            "confidence_weights": self.confidence_weights and _as_floats(self.confidence_weights),
             "search": self.search,
             "rules": self.rules,
         }
@@ -187,8 +256,13 @@ class System:
                 description["weights"],
                 Rules(dict(description["rules"]["dates"]), *styles),
                 Search(**description["search"]),
+                description.get("confidence_weights"),  # Format 1 has none.
             )
             check_system(system.table, system.lm, system.spelling, MAX_PHRASE)
             return system
 
         return SYSTEM.load(folder, read)
+
+
+def _as_floats(weights: Weights) -> Weights:
+    return {name: float(weight) for name, weight in weights.items()}

@@ -6,10 +6,15 @@ import numpy as np
 
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.files.arrays import Arrays, prefixed, unprefixed
+from cemt.ops.caching import cached_attribute
 from cemt.ops.hashing import pair
 from cemt.ops.ngrams import Ngrams
 from cemt.ops.ragged import Ragged, offsets_of, ranges
 from cemt.smt.options import Options, Phrases
+from cemt.smt.scores import PHRASE_SCORES
+
+_OFTEN_UNLINKED = 0.075  # of a word's occurrences; chosen on validation sentences
+_UNSEEN_OCCURRENCES = 200  # that are added as linked ones, so that a rare word never counts as often unlinked
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +72,26 @@ class PhraseTable:
         sizes = self.offsets[nodes + 1] - self.offsets[nodes]
         phrases = self.phrases.take(ranges(self.offsets[nodes], sizes))
         return Options(np.repeat(starts, sizes), np.repeat(lengths, sizes), phrases)
+
+    @cached_attribute
+    def function_words(self) -> np.ndarray:
+        """The ids of the source words that the training text often leaves untranslated, such as French `de`.
+
+        That is estimated from the links of the two-word phrases.
+        """
+        if self.sources.order < 2:
+            return np.empty(0, np.int64)
+        nodes = self.sources.nodes(2)
+        offsets = self.offsets[nodes.start : nodes.stop + 1]
+        phrases = self.phrases.take(np.arange(offsets[0], offsets[-1]))
+        score = dict(zip(PHRASE_SCORES, phrases.scores.T, strict=True))
+        unlinked, seen = np.zeros((2, len(self.vocabulary)))
+        for position, words in enumerate([self.sources.parents, self.sources.last_words]):
+            words = words[nodes].repeat(np.diff(offsets))
+            is_unlinked = (phrases.words.sum(phrases.links == position) == 0) & (score["unlinked_source"] > 0)
+            unlinked += np.bincount(words, is_unlinked / score["rare"], len(seen))
+            seen += np.bincount(words, 1 / score["rare"], len(seen))
+        return np.flatnonzero(unlinked > _OFTEN_UNLINKED * (seen + _UNSEEN_OCCURRENCES))
 
     def to_arrays(self) -> Arrays:
         """Return the table as named arrays, for saving."""

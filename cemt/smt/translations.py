@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.escapes import escape
-from cemt.corpus.lists import Alignment, Hypothesis
+from cemt.corpus.lists import Alignment, Hypothesis, Lists, Scores
+from cemt.corpus.vocabulary import Vocabulary
 from cemt.ops.hashing import distinct
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.smt.decoder import Derivations
-from cemt.smt.scores import PHRASE_SCORES, SCORE_NAMES
+from cemt.smt.scores import PHRASE_SCORES
+from cemt.smt.sources import Sources
 
 _DECIMALS = 4
 
@@ -37,9 +39,8 @@ def _format_alignments(rows: Ragged, table: np.ndarray, layout: str) -> pa.Array
 class Translations:
     """The N-best lists of some sentences."""
 
-    first: int  # the id of the first sentence
+    sources: Sources
     derivations: Derivations
-    source_offsets: np.ndarray
     texts: pa.Array
     names: tuple[str, ...]  # of the system's scores
     tokenize: str
@@ -47,15 +48,18 @@ class Translations:
     def _features(self) -> dict[str, np.ndarray]:
         """Return the scores that have a weight and the search's statistics, as named columns."""
         scores, statistics = self.derivations.scores(), self.derivations.statistics()
-        features = {name: scores[:, SCORE_NAMES.index(name)] for name in self.names}
+        features = {name: scores[name] for name in self.names}
         return features | {f"search_{name}": values for name, values in statistics.items()}
 
     @cached_property
     def _phrases(self) -> tuple[Ragged, np.ndarray]:
         """Each hypothesis' phrases, and a row for each: first and last source and target word, rule flag."""
         used, options = self.derivations.phrases, self.derivations.options
+        used = used.filter(
+            options.phrases.words.lengths[used.tokens] > 0
+        )  # An omission has no words to link.
         source = options.starts[used.tokens] - used.spread(
-            self.derivations.lists.spread(self.source_offsets[:-1])
+            self.derivations.lists.spread(self.sources.words.offsets[:-1])
         )
         ends = offsets_of(sizes := options.phrases.words.lengths[used.tokens])
         first = ends[:-1] - used.spread(ends[used.offsets[:-1]])
@@ -83,7 +87,7 @@ class Translations:
 
         scores = [part for name, values in self._features().items() for part in (f"{name}=", numbers(values))]
         return pc.binary_join_element_wise(
-            numbers(self.first + self.derivations.lists.rows),
+            numbers(self.sources.first + self.derivations.lists.rows),
             escape(self.texts),
             pc.binary_join_element_wise(*scores, " "),
             numbers(self.derivations.totals),
@@ -91,6 +95,25 @@ class Translations:
             _format_alignments(*self._links(), "{}-{}"),
             f"tokenize={self.tokenize}",
             " ||| ",
+        )
+
+    def lists(self) -> Lists:
+        """Return the lists as a reader of their `lines` would, for a confidence model."""
+        lists, features = self.derivations.lists, self._features()
+        ids = Ragged.numbering(np.full(len(self.texts), len(features)))
+        ids = Ragged(ids.positions.astype(np.int32), ids.offsets)
+        (linked, links), (used, phrases) = self._links(), self._phrases
+        return Lists(
+            self.sources.name,
+            self.sources.first + 1 + lists.rows,
+            lists.offsets,
+            self.texts,
+            self.sources.texts,
+            totals=self.derivations.totals,
+            scores=Scores(Vocabulary(features), ids, np.column_stack(list(features.values())).ravel()),
+            links=np.column_stack([linked.rows, links.repeat(2, axis=1), np.zeros_like(linked.rows)]),
+            phrases=np.column_stack([used.rows, phrases]),
+            linked=self.tokenize,
         )
 
     def hypotheses(self) -> list[list[Hypothesis]]:

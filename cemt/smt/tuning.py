@@ -4,7 +4,7 @@ Each round translates the set, adds the N-best lists to those of earlier rounds,
 is expected when hypotheses are drawn by the softmax of their totals (Smith and Eisner, 2006).
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cemt.console import track
 from cemt.labels.surface import ngram_totals
 from cemt.ops.matching import clipped_matches
 from cemt.ops.ragged import Ragged, offsets_of
-from cemt.smt.scores import SCORE_NAMES, Weights, weight_vector
+from cemt.smt.scores import Weights, weight_vector
 
 LIST_SIZE = 100
 _ORDERS = 4  # of BLEU's n-grams
@@ -21,7 +21,7 @@ _STEPS = 60  # of Adam, in each round
 _LEARNING_RATE = 0.03
 _PRIOR = 5.0  # an L2 penalty on leaving the initial weights, against log BLEU times the reference length
 
-ScoredLists = tuple[np.ndarray, np.ndarray, Ragged]  # each hypothesis' sentence, its scores and its words
+ScoredLists = tuple[np.ndarray, Mapping[str, np.ndarray], Ragged]  # hypotheses' sentences, scores and words
 
 
 def _bleu_statistics(sentences: np.ndarray, words: Ragged, references: Ragged) -> np.ndarray:
@@ -85,7 +85,6 @@ def tune(
     """
     reference_length = len(references.tokens)
     names = tuple(weights)
-    columns = [SCORE_NAMES.index(name) for name in names]
     initial_weights = weight_vector(weights, names)
     pool = np.empty((0, 1 + len(names) + 2 * _ORDERS))  # rows of sentence, scores and BLEU statistics
     rounds = []
@@ -96,9 +95,8 @@ def tune(
         is_best = np.diff(sentences, prepend=-1) > 0
         rounds.append((log_bleu(statistics[is_best].sum(0), reference_length)[0], weights))
         if round_number < _ROUNDS:
-            pool = _distinct_rows(
-                np.vstack([pool, np.column_stack([sentences, np.vstack(scores)[:, columns], statistics])])
-            )
+            columns = [np.concatenate([block[name] for block in scores]) for name in names]
+            pool = _distinct_rows(np.vstack([pool, np.column_stack([sentences, *columns, statistics])]))
             parts = pool[:, 0].astype(np.int64), pool[:, 1 : 1 + len(names)], pool[:, 1 + len(names) :]
             tuned = _maximise_expected_bleu(
                 weight_vector(weights, names), initial_weights, *parts, reference_length

@@ -1,6 +1,7 @@
-"""The CUDA path without a GPU: in Numba's simulator, and compiled to PTX."""
+"""The CUDA path without a GPU: in Numba's simulator, and compiled and linked for an H100."""
 
 import os
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -62,8 +63,19 @@ SIGNATURES = {
 }
 
 
+def test_every_kernel_has_a_signature_here():
+    files = (BENCHMARKS.parent / "cemt/ops/cuda").glob("*.py")
+    kernels = {
+        f"{file.stem}.{name}"
+        for file in files
+        for name in re.findall(r"@kernel\ndef (\w+)", file.read_text())
+    }
+    assert kernels == set(SIGNATURES)
+
+
 @pytest.mark.parametrize("name", SIGNATURES)
-def test_compiles_to_ptx(name, monkeypatch):
+def test_compiles_and_links_for_sm_90(name, monkeypatch):
+    from cuda.bindings import nvjitlink
     from numba import cuda
 
     # Device functions ask the current GPU what to compile for.
@@ -74,3 +86,12 @@ def test_compiles_to_ptx(name, monkeypatch):
     function = getattr(import_module(f"cemt.ops.cuda.{module}"), kernel).py_func
     ptx, _ = cuda.compile_ptx(function, SIGNATURES[name], cc=(9, 0))
     assert ".entry" in ptx and kernel in ptx
+    linker = nvjitlink.create(1, ["-arch=sm_90"])
+    try:
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx.encode()), name)
+        nvjitlink.complete(linker)  # It fails on a function that nothing defines.
+        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        nvjitlink.get_linked_cubin(linker, cubin)
+    finally:
+        nvjitlink.destroy(linker)
+    assert cubin.startswith(b"\x7fELF") and kernel.encode() in cubin

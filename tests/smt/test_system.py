@@ -251,7 +251,7 @@ def test_weights_may_be_edited_in_any_editor(folder, tmp_path):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("system.json", lambda content: content.replace(b'"format": 1', b'"format": 2'), "format 2.*Upgrade"),
+        ("system.json", lambda content: content.replace(b'"format": 2', b'"format": 3'), "format 3.*Upgrade"),
         ("system.json", lambda content: content.replace(b'"lm"', b'"ml"'), "used. There is no score 'ml'"),
         ("system.json", lambda content: content.replace(b'"beam": 100', b'"beam": 1e2'), "whole numbers"),
         (

@@ -117,3 +117,8 @@ def here(tmp_path, monkeypatch):
     (folder / "lists.jsonl").write_bytes(LISTS)
     monkeypatch.chdir(folder)
     return folder
+
+
+needs_slurm = pytest.mark.skipif(
+    "cemt-slurm." not in os.environ.get("SLURM_CONF", ""), reason="scripts/slurm.sh has started no Slurm"
+)

@@ -7,14 +7,22 @@ import sys
 
 import pytest
 
-from support.jobs import DDP, SMALL, computed_once, is_running, notes, results, train, wait_for, watch
+from support.jobs import (
+    DDP,
+    SMALL,
+    computed_once,
+    is_running,
+    needs_slurm,
+    notes,
+    results,
+    train,
+    wait_for,
+    watch,
+)
 from support.jobs import here as here
 from support.paths import ROOT
 
 SLURM = "hydra/launcher=slurm"
-needs_slurm = pytest.mark.skipif(
-    "cemt-slurm." not in os.environ.get("SLURM_CONF", ""), reason="scripts/slurm.sh has started no Slurm"
-)
 
 
 @pytest.fixture

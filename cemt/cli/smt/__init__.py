@@ -10,6 +10,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(system.train)
+app.command()(system.tune)
 app.command()(system.translate)
 app.command()(dictionary.dictionary)
 app.command()(align.align)

@@ -1,15 +1,29 @@
-"""`cemt smt train` and `cemt smt translate`."""
+"""`cemt smt train`, `tune` and `translate`."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from cemt.cli.options import Encoding, Lowercase, Output, Tokenize
-from cemt.cli.output import opened
+from cemt.cli.options import Device, Encoding, Lowercase, Output, Plugins, Tokenize
+from cemt.cli.output import opened, with_progress
 from cemt.cli.smt.align import SourceText, TargetText
+from cemt.ready_made import model_folder
 
+if TYPE_CHECKING:
+    from cemt.estimator import Estimator
+
+SystemFolder = Annotated[Path, Argument(metavar="SYSTEM", help="The folder that `cemt smt train` wrote.")]
+NewFolder = Annotated[Path, Option("--output", "-o", metavar="SYSTEM", help="A new folder for the system.")]
+Confidence = Annotated[
+    Path | None,
+    Option(
+        metavar="MODEL",
+        parser=model_folder,
+        help="Search twice, the second time steered by this model's confidence in the words of the first.",
+    ),
+]
 Tune = Annotated[
     tuple[str, str] | None,
     Option(metavar="SOURCE TARGET", help="Fit the weights on these other sentences; a thousand are enough."),
@@ -19,7 +33,7 @@ Tune = Annotated[
 def train(
     source: SourceText,
     target: TargetText,
-    output: Annotated[Path, Option("--output", "-o", metavar="SYSTEM", help="A new folder for the system.")],
+    output: NewFolder,
     tune: Tune = None,
     model: Annotated[
         str, Option(metavar="NAME", help="phrases, or words for the source-channel model P(F|E) P(E).")
@@ -54,8 +68,31 @@ def train(
     say(f"Saved {output}, with {len(system.table.phrases):,} translations of {model}.")
 
 
+def tune(
+    system: SystemFolder,
+    source: SourceText,
+    target: TargetText,
+    output: NewFolder,
+    confidence: Confidence = None,
+    encoding: Encoding = "utf-8",
+    device: Device = "auto",
+    plugins: Plugins = None,
+) -> None:
+    """Fit a system's weights on other sentences: with --confidence, those of its second pass."""
+    from cemt.console import say
+    from cemt.files.atomic import check_new_folder
+    from cemt.smt.system import System
+
+    check_new_folder(output)
+    estimator = _estimator(confidence, device)
+    System.load(system).tuned(source, target, confidence=estimator, encoding=encoding).save(output)
+    if estimator:
+        estimator.notices.finish()
+    say(f"Saved {output}.")
+
+
 def translate(
-    system: Annotated[Path, Argument(metavar="SYSTEM", help="The folder that `cemt smt train` wrote.")],
+    system: SystemFolder,
     source: Annotated[str, Option(metavar="FILE", help="One sentence a line; - is standard input.")],
     nbest: Annotated[
         int | None, Option(metavar="N", min=1, help="Write lists of up to N, with scores and alignments.")
@@ -67,18 +104,33 @@ def translate(
     window: Annotated[
         int | None, Option(metavar="N", help="How far words may move; by default 6, and 0 keeps their order.")
     ] = None,
+    confidence: Confidence = None,
     encoding: Encoding = "utf-8",
+    device: Device = "auto",
+    plugins: Plugins = None,
     output: Output = None,
 ) -> None:
     """Translate, into one line a sentence or into N-best lists."""
-    from cemt.console import track
     from cemt.files.strings import as_lines
     from cemt.smt.system import System
 
     loaded = System.load(system)
     overrides = {"beam": beam, "window": window}
     search = replace(loaded.search, **{name: value for name, value in overrides.items() if value is not None})
-    with opened(output, [source, system]) as out:
-        blocks = replace(loaded, search=search).stream(source, nbest or 1, encoding=encoding)
-        for block in blocks if out.isatty() else track("Translating", blocks):
+    estimator = _estimator(confidence, device)
+    with opened(output, filter(None, [source, system, confidence])) as out:
+        blocks = replace(loaded, search=search).stream(
+            source, nbest or 1, confidence=estimator, encoding=encoding
+        )
+        for block in with_progress("Translating", blocks, out):
             out.write(as_lines(block.lines() if nbest else block.texts))
+    if estimator:
+        estimator.notices.finish()
+
+
+def _estimator(model: Path | None, device: str) -> "Estimator | None":
+    if model is None:
+        return None
+    from cemt.estimator import load
+
+    return load(model, device)
