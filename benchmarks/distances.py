@@ -16,7 +16,7 @@ from rapidfuzz.process import cdist, cpdist
 from timing import data_folder, row, timed
 
 from cemt.corpus import Vocabulary
-from cemt.ops import Ragged, align, list_edit_distances
+from cemt.ops import Ragged, align, list_edit_distances, pairwise_edit_distance
 from cemt.ops.launch import THREADS
 from cemt.ops.ragged import offsets_of
 from cemt.smt import System
@@ -42,7 +42,7 @@ def as_strings(lists: Lists) -> list[list[str]]:
 
 def fastest(*calls: Callable[[int], object]) -> tuple[float, np.ndarray]:
     """Return the time and the result of the fastest call, on one thread or on all."""
-    runs = [timed(partial(work, workers), 3) for work, workers in product(calls, {1, THREADS})]
+    runs = [timed(partial(work, workers)) for work, workers in product(calls, {1, THREADS})]
     seconds, result = min(runs, key=lambda run: run[0])
     return seconds, np.concatenate(result, axis=None)
 
@@ -55,9 +55,14 @@ def all_pairs(name: str, lists: Lists) -> None:
         sides = list(zip(*(pair for group in strings for pair in product(group, group)), strict=True))
         calls.append(lambda workers: [cpdist(*sides, workers=workers, **_OPTIONS)])
     theirs, expected = fastest(*calls)
-    ours, actual = timed(partial(list_edit_distances, as_ids(lists), offsets_of(sizes)), 3)
+    ours, actual = timed(partial(list_edit_distances, as_ids(lists), offsets_of(sizes)))
     assert np.array_equal(actual.tokens, expected)
     row(f"All-pairs edit distance, {name}", "RapidFuzz", theirs, ours)
+    if max(sizes) >= 100:
+        arrays = [as_ids([hypotheses]).arrays for hypotheses in lists]
+        ours, matrices = timed(lambda: [pairwise_edit_distance(*each) for each in arrays])
+        assert np.array_equal(np.concatenate(matrices, axis=None), expected)
+        row("The same by `pairwise_edit_distance`, a list at a time", "RapidFuzz", theirs, ours)
 
 
 def with_references(name: str, lists: Lists, references: list[list[str]]) -> None:
@@ -74,10 +79,10 @@ def with_references(name: str, lists: Lists, references: list[list[str]]) -> Non
     )
     ids, rows = as_ids([*lists, references]), np.repeat(np.arange(len(lists)), list(map(len, lists)))
     pairs = np.stack([np.arange(len(rows)), len(rows) + rows])
-    ours, actual = timed(partial(align, ids, ids, pairs), 3)
+    ours, actual = timed(partial(align, ids, ids, pairs))
     assert np.array_equal(actual.distance, expected)
     row(f"Alignment with references, {name}", "RapidFuzz, the distances alone", theirs, ours)
-    theirs, edits = timed(lambda: list(map(Levenshtein.editops, *sides)), 3)
+    theirs, edits = timed(lambda: list(map(Levenshtein.editops, *sides)))
     assert list(map(len, edits)) == expected.tolist()
     row("The same", "RapidFuzz `editops`", theirs, ours)
 
@@ -95,7 +100,9 @@ def caption_lists() -> Lists:
 def edit_distance(scratch: Path) -> None:
     """Time both kinds of work on lists of several sizes."""
     lists, references = news_lists(), [line.split() for line in read(news() / "reference.en")]
-    all_pairs("1,000-best captions", caption_lists())
+    captions = caption_lists()
+    all_pairs("1,000-best captions", captions)
+    all_pairs("100-best captions", [hypotheses[:100] for hypotheses in captions])
     for size in 300, 100, 10, 5:
         all_pairs(f"{size}-best news", [hypotheses[:size] for hypotheses in lists])
     for size in 300, 10, 1:

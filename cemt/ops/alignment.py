@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.ops.edit_distance import Scratch, aligned_arrays
-from cemt.ops.launch import in_parallel, inline, kernel
+from cemt.ops.edit_distance import Scratch
+from cemt.ops.launch import aligned_empty, in_parallel, inline, kernel
 from cemt.ops.ragged import Ragged, Rows, row_of
 
 _LANES = 64  # pairs that are aligned in lockstep, one in each lane of the processor's vector registers
 _MAX_CELLS = 1 << 23  # in the tables of all the lanes together, unless one pair has more
+_SHORT = 127  # Sentences of up to so many words have tables of 16-bit integers.
 MATCH, DIAGONAL, SKIP = 1, 2, 4  # the terms of a backpointer: see `fill_cell`
 
 
@@ -33,13 +34,14 @@ def fill_cell(
     that is passed, and then perhaps a DIAGONAL, which may be a MATCH. Ties prefer the diagonal, then skipping
     a hypothesis word.
 
-    The casts stop Numba from widening each result to 64 bits, which would halve the lanes of a register.
+    The casts stop Numba from widening each result to 64 bits, which would leave a register fewer lanes.
     """
-    diagonal = np.int32(corner + (-1 if match else edit_cost))
-    down, across = np.int32(above + edit_cost), np.int32(left + edit_cost)
-    pointer = np.int32(DIAGONAL + match if diagonal <= down else 0)
+    cell = type(above)
+    diagonal = cell(corner + (-1 if match else edit_cost))
+    down, across = cell(above + edit_cost), cell(left + edit_cost)
+    pointer = cell(DIAGONAL + match if diagonal <= down else 0)
     best = min(diagonal, down)
-    return min(best, across), pointer if best <= across else np.int32(left_pointer + SKIP)  # type: ignore
+    return min(best, across), pointer if best <= across else cell(left_pointer + SKIP)
 
 
 @inline
@@ -160,17 +162,23 @@ def align(hypotheses: Ragged, references: Ragged, pairs: np.ndarray, offsets: np
     heights, widths = hypotheses.lengths[pairs[0]], references.lengths[pairs[1]]
     scores, marks = np.empty(pairs.shape, np.int32), np.empty(offsets[-1], np.int8)
     cells = (heights + 1) * (widths + 1)
-    order = np.argsort(
-        (heights + widths).astype(np.uint16), kind="stable"
-    )  # Lanes wait for the longest pair.
-    longest = int(max(heights.max(initial=0), widths.max(initial=0))) + 1
-    row_size = _LANES * longest
-    table_size = max(min(_MAX_CELLS, _LANES * longest**2), int(cells.max(initial=0)))
+    # Lanes wait for the longest pair. The last group has lanes to spare, so it gets the shortest.
+    order = np.argsort(~(heights + widths).astype(np.uint16), kind="stable")
+    longer_sides = np.maximum(heights, widths)
+    has_small_ids = all(
+        side.tokens.view(np.uint32).max(initial=0) < 1 << 15 for side in {hypotheses, references}
+    )
 
     def part(start: int, stop: int) -> None:
         indices = order[start:stop]
-        scratch = aligned_arrays((*[row_size] * 5, table_size), np.int32)
-        selected = pairs[0, indices], pairs[1, indices]
+        longest = int(longer_sides[indices].max(initial=0))
+        row_size = _LANES * (longest + 1)
+        table_size = max(min(_MAX_CELLS, row_size * (longest + 1)), int(cells[indices].max(initial=0)))
+        space = aligned_empty(
+            5 * row_size + table_size, np.int16 if has_small_ids and longest <= _SHORT else np.int32
+        )
+        scratch = *space[: 5 * row_size].reshape(5, -1), space[5 * row_size :]
+        selected = pairs[0][indices], pairs[1][indices]
         _align(hypotheses.arrays, references.arrays, selected, indices, scratch, scores, (marks, offsets))
 
     in_parallel(part, cells[order] // 4)

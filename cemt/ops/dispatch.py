@@ -48,6 +48,8 @@ def list_edit_distances(hypotheses: Ragged, lists: ArrayLike, device: str = "cpu
 
 def pairwise_edit_distance(tokens: ArrayLike, offsets: ArrayLike, device: str = "cpu") -> np.ndarray:
     """Return the N × N int32 matrix of edit distances of N sentences, given as flat ids and N + 1 offsets."""
+    if device == "cpu" and (matrix := edit_distance.small_list_distances(tokens, offsets)) is not None:
+        return matrix
     sentences = Ragged.checked(tokens, offsets)
     size = len(sentences)
     return list_edit_distances(sentences, [0, size], device).tokens.reshape(size, size)

@@ -5,12 +5,13 @@ vertical differences, 64 rows to a block, so a pair takes O(n ⌈m / 64⌉) step
 together, one in each lane of the processor's vector registers, and twice as many where 32 rows are enough.
 """
 
-from itertools import accumulate, pairwise
+import threading
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cemt.ops.hashing import distinct
-from cemt.ops.launch import in_parallel, inline, kernel
+from cemt.ops.launch import aligned_empty, in_parallel, inline, kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
 ZERO = np.uint64(0)
@@ -18,9 +19,11 @@ ONE = np.uint64(1)
 ALL = ~np.uint64(0)
 TOP = np.uint64(63)
 _EVEN, _PAIRS, _NIBBLES, _BYTES = (ALL // np.uint64(n) for n in (3, 5, 17, 255))
-LANE_BITS = 4096  # of all the patterns that advance together
+_FEW_LANES, _LANES, _NARROW_LANES = 16, 64, 128  # two vector registers, eight, and eight of 32-bit lanes
 _SPARSE = 1 << 16  # If the highest id exceeds the number of tokens by this much, ids are renumbered.
 _TILE = 64  # rows and columns of a matrix that are mirrored at once, within the cache
+_KEPT_IDS, _KEPT_CELLS = 1 << 19, 1 << 18  # the sizes of the scratch space that a thread keeps between calls
+_MAX_SMALL_LIST = 10_000  # hypotheses
 
 Bits = np.uint64
 Scratch = tuple[np.ndarray, ...]
@@ -135,15 +138,8 @@ def _order_by_prefix(hypotheses: Rows, order: np.ndarray, shared: np.ndarray, br
 
 
 @inline
-def _lanes(bits: np.ndarray) -> int:
-    """Return how many patterns advance together for this integer type. To the compiler it is a constant."""
-    return LANE_BITS // np.iinfo(bits.dtype).bits
-
-
-@inline
-def _load_patterns(patterns: Rows, blocks: int, equal: np.ndarray, rows: np.ndarray) -> None:
+def _load_patterns(patterns: Rows, blocks: int, lanes: int, equal: np.ndarray, rows: np.ndarray) -> None:
     """Set a bit for each pattern word in `equal[word, block, lane]`, and in `rows[block, lane]`."""
-    lanes = _lanes(equal)
     for i in range(len(equal)):
         equal[i] = ZERO
     for i in range(blocks * lanes):
@@ -159,12 +155,11 @@ def _load_patterns(patterns: Rows, blocks: int, equal: np.ndarray, rows: np.ndar
 
 
 @inline
-def _read_word(equal: np.ndarray, column: np.ndarray, blocks: int, carry: np.ndarray) -> None:
+def _read_word(equal: np.ndarray, column: np.ndarray, blocks: int, lanes: int, carry: np.ndarray) -> None:
     """Advance every lane past one word of the text.
 
     `column` starts with the current column, as [block, up or down, lane]. The new one is written after it.
     """
-    lanes = _lanes(equal)
     if blocks == 1:
         for i in range(lanes):
             up, down, _, _ = advance(equal[i], column[i], column[lanes + i], ONE, ZERO)
@@ -182,12 +177,13 @@ def _read_word(equal: np.ndarray, column: np.ndarray, blocks: int, carry: np.nda
 
 
 @inline
-def _read_distances(column: np.ndarray, rows: np.ndarray, blocks: int, top: int, result: np.ndarray) -> None:
+def _read_distances(
+    column: np.ndarray, rows: np.ndarray, blocks: int, lanes: int, top: int, result: np.ndarray
+) -> None:
     """Write each lane's distance: the value at the top of its column plus the vertical differences."""
-    lanes = _lanes(column)
     for i in range(len(result)):
-        result[i] = top
-    for block in range(blocks):
+        result[i] = top + count_bits(column[i] & rows[i]) - count_bits(column[lanes + i] & rows[i])
+    for block in range(1, blocks):
         mask, bits = rows[block * lanes :], column[block * 2 * lanes :]
         for i in range(len(result)):
             result[i] += count_bits(bits[i] & mask[i]) - count_bits(bits[lanes + i] & mask[i])
@@ -202,70 +198,149 @@ def _mirror(matrix: np.ndarray, size: int, first: int, stop: int) -> None:
                 matrix[np.uint64(h * size + other)] = matrix[np.uint64(other * size + h)]
 
 
+@inline
+def _bit_cells(types: int, longest: int) -> int:
+    """Return how many 64-bit cells `_list_distances` needs for so many distinct words, and such a length."""
+    return (longest // 64 + 1) * _LANES * (types + 2 * longest + 5)
+
+
 @kernel
 def _list_distances(
-    hypotheses: Rows, types: int, blocks: int, tree: Scratch, scratch: Scratch, distances: np.ndarray
+    hypotheses: Rows,
+    types: int,
+    blocks: int,
+    lanes: int,
+    tree: Scratch,
+    bits: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
     """Fill in one list's matrix: load a group of hypotheses as patterns, and read the later ones as texts.
 
     `columns` holds the lanes' columns after each word of the current text, so the next text resumes
     at the end of the prefix that the two share. The other half of the matrix is mirrored.
+    Callers give `lanes` as a constant, so that Numba compiles loops of that length.
     """
     order, shared = tree
-    equal, rows, columns, carry = scratch
-    size = len(order)
-    lanes = _lanes(equal)
-    width = blocks * 2 * lanes
+    size, width = len(order), blocks * 2 * lanes
+    carry, rest = bits, bits[2 * lanes :]
+    rows, equal, columns = rest, rest[blocks * lanes :], rest[(types + 1) * blocks * lanes :]
     for i in range(width):
         columns[i] = ZERO if i // lanes % 2 else ALL
     for first in range(0, size, lanes):
         stop = min(first + lanes, size)
         valid_depth = 0
         patterns = hypotheses[0], hypotheses[1][first : stop + 1]
-        _load_patterns(patterns, blocks, equal[: types * blocks * lanes], rows)
+        _load_patterns(patterns, blocks, lanes, equal[: types * blocks * lanes], rows)
         for h in order:
             valid_depth = min(valid_depth, shared[h])
             if h >= first:
                 text = row_of(hypotheses, h)
                 for depth in range(valid_depth, len(text)):
-                    _read_word(equal[text[depth] * blocks * lanes :], columns[depth * width :], blocks, carry)
+                    word = equal[np.uint64(text[depth] * blocks * lanes) :]
+                    _read_word(word, columns[np.uint64(depth * width) :], blocks, lanes, carry)
                 valid_depth = len(text)
                 result = distances[h * size + first : h * size + stop]
-                _read_distances(columns[valid_depth * width :], rows, blocks, valid_depth, result)
+                _read_distances(columns[valid_depth * width :], rows, blocks, lanes, valid_depth, result)
         _mirror(distances, size, first, stop)
 
 
 @kernel
 def _all_distances(
-    hypotheses: Rows, lists: np.ndarray, distances: Rows, integers: Scratch, wide: Scratch, narrow: Scratch
-) -> None:
-    """Fill in each list's matrix, with 32-bit lanes if its hypotheses are short and many."""
-    numbers, words, offsets, order, shared, branches = integers
-    next_number = np.int64(1)
+    hypotheses: Rows,
+    lists: np.ndarray,
+    distances: Rows,
+    numbers: np.ndarray,
+    cells: np.ndarray,
+    bits: np.ndarray,
+) -> bool:
+    """Fill in each list's matrix, with the lanes that suit it. Return whether `bits` had room for all.
+
+    `numbers` is as `_renumber` takes it, and ends in the next `first`. `cells` has `_integer_cells`.
+    """
     for n in range(len(lists) - 1):
         size = lists[n + 1] - lists[n]
         if size:
             original = hypotheses[0], hypotheses[1][lists[n] : lists[n + 1] + 1]
-            trimmed = words, offsets[: size + 1]
-            tree = order[:size], shared
+            order, shared, offsets, words = (
+                cells[:size],
+                cells[size:],
+                cells[2 * size :],
+                cells[3 * size + 1 :],
+            )
+            trimmed, tree, matrix = (words, offsets[: size + 1]), (order, shared), row_of(distances, n)
             head, tail, longest = _shared_ends(original)
-            types = _renumber(original, head, tail, numbers, next_number, trimmed)
-            next_number += types
-            _order_by_prefix(trimmed, tree[0], shared, branches)
-            if longest <= 32 and size > _lanes(wide[0]):
-                _list_distances(trimmed, types, np.int64(1), tree, narrow, row_of(distances, n))
+            types = _renumber(original, head, tail, numbers, numbers[-1] + 1, trimmed)
+            numbers[-1] += types
+            if _bit_cells(types, longest) > len(bits):
+                return False
+            _order_by_prefix(trimmed, order, shared, words[offsets[size] :])
+            blocks = max((longest + 63) >> 6, 1)
+            if size <= 2 * _FEW_LANES:
+                _list_distances(trimmed, types, blocks, _FEW_LANES, tree, bits, matrix)
+            elif longest <= 32 and size > _LANES:
+                _list_distances(trimmed, types, 1, _NARROW_LANES, tree, bits.view(np.uint32), matrix)
             else:
-                _list_distances(trimmed, types, (longest + 63) >> 6, tree, wide, row_of(distances, n))
+                _list_distances(trimmed, types, blocks, _LANES, tree, bits, matrix)
+    return True
 
 
-def aligned_arrays(sizes: tuple[int, ...], dtype: type) -> Scratch:
-    """Allocate arrays that start on cache lines, given sizes that are whole numbers of cache lines.
+@inline
+def _integer_cells(size: int, words: int) -> int:
+    """Return how many integers of scratch space a list of so many hypotheses and words needs."""
+    return 4 * size + 2 * words + 1
 
-    A vector that straddles two lines is much slower to load.
-    """
-    buffer: np.ndarray = np.empty(sum(sizes) + 64, dtype)
-    starts = accumulate(sizes, initial=-buffer.ctypes.data % 64 // buffer.itemsize)
-    return tuple(buffer[start:stop] for start, stop in pairwise(starts))
+
+@kernel
+def _checked_distances(
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    matrix: np.ndarray,
+    numbers: np.ndarray,
+    cells: np.ndarray,
+    bits: np.ndarray,
+) -> bool:
+    """Fill in one list's matrix from a caller's int64 arrays. Return whether they were valid, and had room."""
+    size = len(offsets) - 1
+    is_valid = 0 <= offsets[0] and offsets[size] <= len(tokens)
+    for i in range(size):
+        is_valid &= offsets[i] <= offsets[i + 1]
+    if not is_valid or 4 + len(tokens) + _integer_cells(size, len(tokens)) > len(cells):
+        return False
+    lists, bounds, words = cells[:2], cells[2:4], cells[4 : 4 + len(tokens)].view(np.int32)
+    lists[0], lists[1], bounds[0], bounds[1] = 0, size, 0, size * size
+    all_bits = 0
+    for i in range(len(tokens)):
+        words[i] = tokens[i]
+        all_bits |= tokens[i]
+    scratch = cells[4 + len(tokens) :]
+    fits = 0 <= all_bits < _KEPT_IDS
+    return fits and _all_distances((words, offsets), lists, (matrix, bounds), numbers, scratch, bits)
+
+
+class _KeptScratch(threading.local):
+    """Each thread's scratch space for `small_list_distances`. Allocating it takes longer than a list does."""
+
+    def __init__(self) -> None:
+        self.arrays = (
+            np.zeros(_KEPT_IDS + 1, np.int64),
+            np.empty(_KEPT_CELLS, np.int64),
+            aligned_empty(_KEPT_CELLS, np.uint64),
+        )
+
+
+_kept = _KeptScratch()
+
+
+def small_list_distances(tokens: ArrayLike, offsets: ArrayLike) -> np.ndarray | None:
+    """Return one list's matrix of distances in a single call of a kernel, or None if it is invalid or large."""
+    tokens, offsets = np.asarray(tokens), np.asarray(offsets)
+    size = offsets.size - 1
+    is_plain = tokens.dtype.kind == offsets.dtype.kind == "i" and tokens.ndim == offsets.ndim == 1
+    if not is_plain or not 0 <= size <= _MAX_SMALL_LIST:
+        return None
+    matrix = np.empty(size * size, np.int32)
+    is_done = _checked_distances(tokens.astype(np.int64), offsets.astype(np.int64), matrix, *_kept.arrays)
+    return matrix.reshape(size, size) if is_done else None
 
 
 def matrix_offsets(lists: np.ndarray) -> np.ndarray:
@@ -281,18 +356,19 @@ def list_edit_distances(hypotheses: Ragged, lists: np.ndarray, cells: np.ndarray
     if (id_count := int(words.max(initial=0)) + 1) > len(words) + _SPARSE or words.min(initial=0) < 0:
         id_count = len(words)
         words = distinct(words)[0]
-    longest = int(hypotheses.lengths.max(initial=0))
-    max_size = int(sizes.max(initial=0)) + 1
-    lanes = (longest // 64 + 1) * LANE_BITS // 64
-    max_list_words = int(np.diff(hypotheses.offsets[lists]).max(initial=0))
-    bit_sizes = min(id_count, max_list_words) * lanes, lanes, (longest + 1) * 2 * lanes, 2 * lanes
+    max_words = int(np.diff(hypotheses.offsets[lists]).max(initial=0))
+    integer_cells = _integer_cells.py_func(int(sizes.max(initial=0)), max_words)
+    bit_cells = _bit_cells.py_func(min(id_count, max_words), int(hypotheses.lengths.max(initial=0)))
 
     def part(start: int, stop: int) -> None:
-        lengths = max_list_words, max_size, max_size, max_size, max_size + max_list_words
-        wide = aligned_arrays(bit_sizes, np.uint64)
-        integers = np.zeros(id_count, np.int64), *(np.empty(n, np.int64) for n in lengths)
-        inputs = (words, hypotheses.offsets), lists[start : stop + 1], (distances, cells[start:])
-        _all_distances(*inputs, integers, wide, tuple(array.view(np.uint32) for array in wide))
+        scratch = (
+            np.zeros(id_count + 1, np.int64),
+            np.empty(integer_cells, np.int64),
+            aligned_empty(bit_cells, np.uint64),
+        )
+        _all_distances(
+            (words, hypotheses.offsets), lists[start : stop + 1], (distances, cells[start:]), *scratch
+        )
 
-    in_parallel(part, 2 * sizes * (sizes + 400))
+    in_parallel(part, sizes * (sizes + 450))
     return distances

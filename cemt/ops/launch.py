@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
 import numba
@@ -32,6 +32,12 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 _WORTH_A_THREAD = 500_000  # steps, of about a nanosecond each
 _RANGES_PER_THREAD = 4
 _MAX_PENDING = 4  # items in progress at once, at most, since each holds memory
+
+
+def aligned_empty(size: int, dtype: type) -> np.ndarray:
+    """Allocate an array that starts on a cache line. A vector that straddles two is much slower to load."""
+    buffer: np.ndarray = np.empty(size + 64, dtype)
+    return buffer[-buffer.ctypes.data % 64 // buffer.itemsize :][:size]
 
 
 @cache
@@ -73,10 +79,12 @@ def in_parallel(function: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
 
     `cost` estimates the steps that each item takes. Small inputs stay on the calling thread.
     """
-    threads = min(THREADS, len(cost), int(cost.sum()) // _WORTH_A_THREAD) if len(cost) > 1 else 1
-    if threads <= 1:
+    count = min(THREADS * _RANGES_PER_THREAD, len(cost), int(cost.sum()) // _WORTH_A_THREAD)
+    if count <= 1 or THREADS == 1:
         return [function(0, len(cost))]
     cumulative_cost = np.cumsum(cost)
-    thresholds = np.linspace(0, cumulative_cost[-1], threads * _RANGES_PER_THREAD, endpoint=False)[1:]
-    bounds = sorted({0, len(cost), *np.searchsorted(cumulative_cost, thresholds).tolist()})
-    return thread_map(function, bounds, bounds[1:])
+    count -= count % THREADS if count > THREADS else 0  # so that all threads end together
+    thresholds = np.arange(1, count) * (cumulative_cost[-1] / count)
+    first, *others = pairwise(sorted({0, len(cost), *cumulative_cost.searchsorted(thresholds).tolist()}))
+    futures = [_pool().submit(function, *bounds) for bounds in others]
+    return [function(*first), *(future.result() for future in futures)]  # Waking a thread takes a while.

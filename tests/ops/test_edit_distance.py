@@ -1,6 +1,7 @@
 """All-pairs edit distance against RapidFuzz."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from rapidfuzz.process import cdist
 
 from cemt.corpus import Files, Tokenizer, read_batches
 from cemt.errors import InputError
-from cemt.ops import Ragged, pairwise_edit_distance, resolve_device
+from cemt.ops import Ragged, align, pairwise_edit_distance, resolve_device
 
 
 def check(sentences):
@@ -80,3 +81,25 @@ def test_cuda_without_a_gpu():
         pytest.skip("there is a GPU")
     with pytest.raises(InputError, match="The device is cuda, but"):
         pairwise_edit_distance([1], [0, 1], device="cuda")
+
+
+def test_a_list_too_large_for_the_kept_scratch_space():
+    rng = random.Random(0)
+    check([rng.choices(range(5000), k=700) for _ in range(5)])
+    check([[1, 2], [2]])
+
+
+def test_threads_share_no_scratch_space():
+    rng = random.Random(0)
+    lists = [[rng.choices(range(9), k=rng.randrange(40)) for _ in range(200)] for _ in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(check, lists))
+
+
+@pytest.mark.parametrize("length", [127, 128, 300])
+@pytest.mark.parametrize("step", [1, 2**16])
+def test_alignment_beyond_what_16_bits_hold(length, step):
+    """Ids that differ only in their high bits, and tables with large cells."""
+    rng = random.Random(length)
+    sides = [[[step * rng.randrange(40) for _ in range(length)] for _ in range(3)] for _ in range(2)]
+    assert align(*map(Ragged.of, sides)).distance.tolist() == list(map(Levenshtein.distance, *sides))
