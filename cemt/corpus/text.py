@@ -9,10 +9,10 @@ import numpy as np
 from cemt.corpus.limits import check_words
 from cemt.corpus.lines import merged_in_step
 from cemt.corpus.sentences import Sentences, open_all
-from cemt.corpus.tokens import Tokenizer
+from cemt.corpus.tokens import Cut, Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.ops.hashing import distinct
-from cemt.ops.launch import thread_map
+from cemt.ops.launch import prefetch_map, thread_map
 from cemt.ops.ragged import Ragged
 
 
@@ -80,7 +80,8 @@ def read_texts(files: Sequence[Sentences], tokenizer: Tokenizer, encoding: str =
     """Read equally long files of one sentence a line, or lists of sentences, as word ids."""
     opened = open_all(files, encoding)
     vocabularies = [Vocabulary() for _ in files]
-    blocks = [thread_map(tokenizer.encode, columns, vocabularies) for columns in merged_in_step(opened)]
+    cuts = prefetch_map(lambda columns: thread_map(tokenizer.cut, columns), merged_in_step(opened))
+    blocks = [list(map(Cut.encode, columns, vocabularies)) for columns in cuts]
     texts = [
         Text(vocabulary, Ragged.join([block[i] for block in blocks]))
         for i, vocabulary in enumerate(vocabularies)

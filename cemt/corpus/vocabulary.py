@@ -33,8 +33,8 @@ class Vocabulary:
 
     def add(self, words: Iterable[str]) -> np.ndarray:
         """The words' ids, which are made for those that are new."""
-        ids = self._ids
-        return np.array([ids.setdefault(word, len(ids)) for word in words], np.int32)
+        next_ids = iter(self._ids.__len__, None)
+        return np.fromiter(map(self._ids.setdefault, words, next_ids), np.int32)
 
     def lookup(self, words: Iterable[str]) -> np.ndarray:
         """The words' ids, and -1 for those that are unknown."""

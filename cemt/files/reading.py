@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from lzma import LZMAError
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from isal import isal_zlib
@@ -13,6 +14,7 @@ from xopen import xopen
 
 from cemt.errors import InputError
 from cemt.files.paths import File, name_of
+from cemt.files.strings import strings_of
 
 BLOCK_CHARACTERS = 2_000_000
 MAX_LINE_CHARACTERS = 50_000_000
@@ -82,5 +84,5 @@ def _split_lines(text: str, name: str, first_line: int, encoding: str) -> pa.Str
         reason = ", as it has a NUL" if text[bad_position] == "\0" else ""
         message = f"this is not {encoding} text{reason}. {_NAME_THE_ENCODING}"
         raise InputError.at(name, first_line + text.count("\n", 0, bad_position), message)
-    lines = pc.split_pattern(pa.array([data.removesuffix(b"\n")], pa.string()), "\n").values
-    return pc.ascii_rtrim(lines, "\r")
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
+    return pc.ascii_rtrim(strings_of(data, np.concatenate([[0], ends, [len(data)]])), "\r\n")

@@ -299,9 +299,9 @@ def _checked_distances(
     cells: np.ndarray,
     bits: np.ndarray,
 ) -> bool:
-    """Fill in one list's matrix from a caller's int64 arrays. Return whether they were valid, and had room."""
+    """Fill in one list's matrix from a caller's int64 arrays. Return whether they are valid and fit."""
     size = len(offsets) - 1
-    is_valid = 0 <= offsets[0] and offsets[size] <= len(tokens)
+    is_valid = offsets[0] >= 0 and offsets[size] <= len(tokens)
     for i in range(size):
         is_valid &= offsets[i] <= offsets[i + 1]
     if not is_valid or 4 + len(tokens) + _integer_cells(size, len(tokens)) > len(cells):
@@ -332,7 +332,7 @@ _kept = _KeptScratch()
 
 
 def small_list_distances(tokens: ArrayLike, offsets: ArrayLike) -> np.ndarray | None:
-    """Return one list's matrix of distances in a single call of a kernel, or None if it is invalid or large."""
+    """Return one list's matrix in a single call of a kernel, or None if the list is invalid or large."""
     tokens, offsets = np.asarray(tokens), np.asarray(offsets)
     size = offsets.size - 1
     is_plain = tokens.dtype.kind == offsets.dtype.kind == "i" and tokens.ndim == offsets.ndim == 1

@@ -10,6 +10,7 @@ from cemt.ops.ragged import Ragged, offsets_of
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
 _MIN_SLOTS = 1024
+_QUERIES_AT_ONCE = 2048
 
 
 def pair(high: np.ndarray, low: np.ndarray) -> np.ndarray:
@@ -23,13 +24,19 @@ def unpair(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @inline
+def _first_slot(key: int) -> np.int64:
+    """Return where the search for a key starts, before it is cut to the table's size."""
+    return np.int64(np.uint64(key) * GOLDEN >> np.uint64(32))
+
+
+@inline
 def probe(slots: np.ndarray, keys: np.ndarray, key: int) -> int:
     """Return the slot that holds the key's index into `keys`, or the free slot where it would go.
 
     A free slot holds -1. The number of slots must be a power of two, and one must be free.
     """
     mask = len(slots) - 1
-    slot = np.int64(np.uint64(key) * GOLDEN >> np.uint64(32)) & mask
+    slot = _first_slot(key) & mask
     while slots[np.uint64(slot)] >= 0 and keys[np.uint32(slots[np.uint64(slot)])] != key:
         slot = (slot + 1) & mask
     return int(slot)
@@ -53,10 +60,36 @@ def _fill(slots: np.ndarray, keys: np.ndarray) -> None:
         slots[probe(slots, keys, keys[index])] = index
 
 
+@inline
+def find_all(
+    slots: np.ndarray, keys: np.ndarray, queries: np.ndarray, out: np.ndarray, pending: np.ndarray
+) -> None:
+    """Write each query's index into `keys`, or -1. `pending` is scratch space, and `keys` is not empty.
+
+    Each round tries one more slot for the queries that are still open. No branch depends on what is read, so
+    the processor fetches many slots at once, where `probe` waits for each.
+    """
+    mask = len(slots) - 1
+    count, step = len(queries), 0
+    for j in range(count):
+        pending[j] = j
+    while count:
+        for j in range(count):
+            i = np.uint32(pending[j])
+            out[i] = slots[np.uint64(_first_slot(queries[i]) + step & mask)]
+        still_open = 0
+        for j in range(count):
+            i = pending[np.uint64(still_open)] = np.uint32(pending[j])
+            still_open += (out[i] >= 0) & (keys[np.uint32(max(out[i], 0))] != queries[i])
+        count, step = still_open, step + 1
+
+
 @kernel
-def _find(slots: np.ndarray, keys: np.ndarray, queries: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(queries)):
-        out[i] = slots[probe(slots, keys, queries[i])]
+def _find(
+    slots: np.ndarray, keys: np.ndarray, queries: np.ndarray, out: np.ndarray, pending: np.ndarray
+) -> None:
+    for start in range(0, len(queries), len(pending)):
+        find_all(slots, keys, queries[start : start + len(pending)], out[start:], pending)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +107,9 @@ class Index:
 
     def find(self, queries: np.ndarray) -> np.ndarray:
         """Return the index of each queried key, or -1 if it is absent."""
-        indices = np.empty(len(queries), np.int32)
-        _find(self.slots, self.keys, queries, indices)
+        indices = np.full(len(queries), -1, np.int32)
+        if len(self.keys):
+            _find(self.slots, self.keys, queries, indices, np.empty(_QUERIES_AT_ONCE, np.int32))
         return indices
 
 

@@ -16,13 +16,10 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
-from cemt.ops.code_cache import ensure_cache
+from cemt.ops.code_cache import QuickCache, ensure_cache
 
 ensure_cache()
 
-# Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays. The counting
-# is atomic, and costs several times the work of an inner loop that slices. Callers bring the scratch space.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inline = numba.njit(inline="always", error_model="numpy")
 
 S = TypeVar("S")
@@ -32,6 +29,17 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 _WORTH_A_THREAD = 500_000  # steps, of about a nanosecond each
 _RANGES_PER_THREAD = 4
 _MAX_PENDING = 4  # items in progress at once, at most, since each holds memory
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function on its first call, or load it from the disk cache. It releases the GIL.
+
+    Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays. The counting
+    is atomic, and costs several times the work of an inner loop that slices. Callers bring the scratch space.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    compiled._cache = QuickCache(function)
+    return compiled
 
 
 def aligned_empty(size: int, dtype: type) -> np.ndarray:

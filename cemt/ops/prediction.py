@@ -7,7 +7,7 @@ depends on another of its order, which makes this three times as fast.
 
 import numpy as np
 
-from cemt.ops.hashing import probe
+from cemt.ops.hashing import find_all
 from cemt.ops.launch import in_parallel, inline, kernel
 from cemt.ops.ngrams import Ngrams, Trie
 from cemt.ops.ragged import Ragged, Rows, row_of
@@ -26,21 +26,22 @@ def _raise_order(model: Model, order: int, size: int, start: int, scratch: Scrat
     token's log-probability under the model cut at that order.
     """
     (slots, keys), logprobs, backoffs = model
-    tokens, nodes, indices, queries, values, orders = scratch
+    tokens, nodes, indices, queries, values, orders, found, pending = scratch
     count = 0
     context = -1
     for i in range(size):
         indices[np.uint64(count)], queries[np.uint64(count)] = i, np.int64(context + 1) << 32 | tokens[i]
         count += (context >= 0) & (tokens[i] != start)
         context, nodes[i] = nodes[i], -1
+    find_all(slots, keys, queries[:count], found, pending)
     for j in range(count):
         index = np.uint32(indices[j])
-        node = slots[np.uint64(probe(slots, keys, queries[j]))]
-        nodes[index] = node
-        if node >= 0 and not np.isnan(logprobs[np.uint32(node)]):
-            values[index], orders[index] = logprobs[np.uint32(node)], order
-        else:
-            values[index] += backoffs[np.uint64((queries[j] >> 32) - 1)]
+        node = nodes[index] = found[j]
+        logprob = logprobs[np.uint32(max(node, 0))]
+        backed_off = values[index] + backoffs[np.uint64((queries[j] >> 32) - 1)]
+        is_known = (node >= 0) & (logprob == logprob)  # It is not NaN.
+        values[index] = logprob if is_known else backed_off
+        orders[index] += is_known * (order - orders[index])
 
 
 @kernel
@@ -56,7 +57,7 @@ def _predict(
     """Score the sentences `first:stop` in chunks, each sentence between its start and end words."""
     offsets = sentences[1]
     order, start, end = settings
-    tokens, nodes, _, _, values, orders = scratch
+    tokens, nodes, _, _, values, orders, _, _ = scratch
     while first < stop:
         last = first
         size = 0
@@ -99,7 +100,7 @@ def predict(
     settings = ngrams.order, start, end
 
     def part(first: int, stop: int) -> None:
-        dtypes = np.int32, np.int32, np.int32, np.int64, np.float32, np.int8
+        dtypes = np.int32, np.int32, np.int32, np.int64, np.float32, np.int8, np.int32, np.int32
         scratch = tuple(np.empty(capacity, dtype) for dtype in dtypes)
         _predict(first, stop, sentences.arrays, model, settings, scratch, out)
 

@@ -59,6 +59,29 @@ def _gather(tokens: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
         out[i] = values[np.uint32(tokens[i])]
 
 
+@kernel
+def _count_groups(groups: np.ndarray, sizes: np.ndarray) -> None:
+    for group in groups:
+        if group >= 0:
+            sizes[np.uint32(group)] += 1
+
+
+@kernel
+def _place_in_groups(groups: np.ndarray, items: np.ndarray, cursors: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(groups)):
+        if groups[i] >= 0:
+            group = np.uint32(groups[i])
+            out[np.uint64(cursors[group])] = items[i]
+            cursors[group] += 1
+
+
+def group_sizes(groups: np.ndarray, count: int) -> np.ndarray:
+    """Count each int32 id below `count`, as `np.bincount` does but in less memory. Skip negative ones."""
+    sizes = np.zeros(count, np.int32)
+    _count_groups(groups, sizes)
+    return sizes
+
+
 @dataclass(frozen=True, eq=False)
 class Ragged:
     """Sentences as token ids: sentence i is `tokens[offsets[i]:offsets[i + 1]]`.
@@ -80,6 +103,20 @@ class Ragged:
         """Build rows of these lengths, whose tokens count up from 0 across all the rows."""
         offsets = offsets_of(lengths)
         return cls(np.arange(offsets[-1], dtype=np.int32), offsets)
+
+    @classmethod
+    def grouping(cls, groups: np.ndarray, count: int, items: np.ndarray | None = None) -> "Ragged":
+        """Build `count` rows by a stable counting sort: row g has the items whose int32 group is g.
+
+        By default the items are their own indices. One with a negative group is left out.
+        """
+        items = np.arange(len(groups), dtype=np.int32) if items is None else items
+        cursors = offsets_of(np.append(np.int32(0), group_sizes(groups, count)))
+        tokens = np.empty(cursors[-1], np.int32)
+        _place_in_groups(
+            groups, items, cursors[1:], tokens
+        )  # Each cursor moves from its row's start to its end.
+        return cls(tokens, cursors[:-1])
 
     @classmethod
     def checked(cls, tokens: ArrayLike, offsets: ArrayLike) -> "Ragged":

@@ -1,7 +1,7 @@
 """Reading the ARPA format for back-off language models."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -15,112 +15,132 @@ from cemt.errors import InputError
 from cemt.files.paths import File, name_of
 from cemt.files.reading import read_lines
 from cemt.files.strings import bytes_of, parse_numbers, strings_of
-from cemt.ops.launch import thread_map
+from cemt.ops.launch import prefetch_map
 from cemt.ops.ngrams import Ngrams, build_ngrams
-from cemt.ops.ragged import Ragged, offsets_of
+from cemt.ops.ragged import offsets_of
 from cemt.ops.strings import Spans, join, number_strings, row_spans, split
 from cemt.resources.kneser_ney import MARKERS, NEVER, START, UNKNOWN, normalise_unknown
-
-ArpaTables = tuple[Vocabulary, Ngrams, np.ndarray, np.ndarray]
 
 _DEFAULT_UNKNOWN_LOGPROB = -100.0  # for a file without <unk>, as in KenLM
 
 
-class _Entries(NamedTuple):
-    """The n-grams of one block of lines, all of the same order."""
+class ArpaFile(NamedTuple):
+    """What an ARPA file holds. An n-gram that is there only as the context of a longer one has NaN."""
 
-    words: Ragged
+    vocabulary: Vocabulary
+    ngrams: Ngrams
+    logprobs: np.ndarray
+    backoffs: np.ndarray
+    first_line: str
+
+
+class _Block(NamedTuple):
+    """Some lines of one section."""
+
+    order: int
+    lines: pa.Array
+    first: int  # the number of the first in the file
+
+
+class _Entries(NamedTuple):
+    """The n-grams of one block."""
+
+    words: np.ndarray  # [entries, order]
     strings: pa.Array  # the word for each id in `words`; every block has different ids
     logprobs: np.ndarray
     backoffs: np.ndarray
 
 
-def read_arpa(file: File, encoding: str) -> ArpaTables:
-    """Read an ARPA file. Return its vocabulary, n-grams, log10 probabilities and back-off weights.
-
-    An n-gram that the file has only as the context of a longer one gets the probability NaN.
-    """
-    return parse_arpa(arpa_lines(file, encoding), name_of(file))
-
-
-def arpa_lines(file: File, encoding: str) -> pa.ChunkedArray:
-    """Return all the lines of a file, without the white space around them."""
-    return pa.chunked_array(thread_map(pc.ascii_trim_whitespace, read_lines(file, encoding)), pa.string())
-
-
-def parse_arpa(lines: pa.ChunkedArray, name: str) -> ArpaTables:
-    """Parse the lines of an ARPA file into what `read_arpa` returns. `name` is the file's, for messages."""
-    sections = list(_sections(lines, name))
-    blocks = thread_map(partial(_read_entries, name), *zip(*chain.from_iterable(sections), strict=True))
-    vocabulary, entries = _merge_vocabularies(blocks)
-    order = len(sections)
-    if (
-        order == 2
-        and entries.lengths.max(initial=1) == 1
-        and not any(block.backoffs.any() for block in blocks)
-    ):
+def read_arpa(file: File, encoding: str) -> ArpaFile:
+    """Read an ARPA file, a block of lines at a time."""
+    name = name_of(file)
+    lines = read_lines(file, encoding)
+    opening = next(lines, pa.array([""]))
+    blocks = list(prefetch_map(partial(_read_entries, name), _Sections(name).blocks(chain([opening], lines))))
+    order = blocks[-1].words.shape[1]
+    if order == 2 and not any(block.backoffs.any() or block.words[:, 1:].size for block in blocks):
         order = 1  # A unigram model is written with an empty section of 2-grams.
-    ngrams, nodes = build_ngrams(
-        len(vocabulary), entries.tokens, entries.offsets[:-1], entries.lengths, order
-    )
-    bounds = entries.lengths.searchsorted(np.arange(order + 1), "right")
-    entry_nodes = np.concatenate(
-        [ids[start:stop] for ids, (start, stop) in zip(nodes, pairwise(bounds), strict=True)]
+    vocabulary, tokens = _merge_vocabularies(blocks)
+    sizes, orders = np.array([block.words.shape for block in blocks], np.int32).T
+    lengths = orders.repeat(sizes)
+    ngrams, _, nodes = build_ngrams(
+        len(vocabulary), tokens, lengths.cumsum(dtype=np.int32) - lengths, lengths, order
     )
     logprobs = np.full(len(ngrams.keys), np.nan, np.float32)
     backoffs = np.zeros(len(ngrams.keys), np.float32)
     logprobs[[UNKNOWN, START]] = _DEFAULT_UNKNOWN_LOGPROB, NEVER
-    logprobs[entry_nodes] = np.concatenate([block.logprobs for block in blocks])
-    backoffs[entry_nodes] = np.concatenate([block.backoffs for block in blocks])
+    for block, first in zip(blocks, offsets_of(sizes), strict=False):
+        block_nodes = nodes[min(block.words.shape[1], order) - 1][first : first + len(block.words)]
+        logprobs[block_nodes], backoffs[block_nodes] = block.logprobs, block.backoffs
     if (is_missing := np.isnan(logprobs[: len(vocabulary)])).any():
         raise InputError(
             f"{name} has no 1-gram for {list(vocabulary)[is_missing.argmax()]!r}. Write the model again."
         )
-    return vocabulary, ngrams, logprobs, backoffs
+    return ArpaFile(vocabulary, ngrams, logprobs, backoffs, opening[0].as_py().strip())
 
 
-def _merge_vocabularies(blocks: list[_Entries]) -> tuple[Vocabulary, Ragged]:
-    """Merge the blocks' words into one vocabulary. Return it, and the word ids of every entry."""
+def _merge_vocabularies(blocks: list[_Entries]) -> tuple[Vocabulary, np.ndarray]:
+    """Merge the blocks' words into one vocabulary. Return it, and the word ids of all entries in a row."""
     strings = [pa.array(MARKERS), *(block.strings for block in blocks)]
     ids, table = number_strings(row_spans(bytes_of(pa.concat_arrays(strings))))
     firsts = offsets_of(list(map(len, strings)))[1:-1]
-    words = [block.words.map_ids(ids[first:]) for block, first in zip(blocks, firsts, strict=True)]
-    return Vocabulary.from_arrow(strings_of(*join(table.strings))), Ragged.join(words)
+    offsets = offsets_of([block.words.size for block in blocks])
+    tokens = np.empty(offsets[-1], np.int32)
+    for block, first, (start, stop) in zip(blocks, firsts, pairwise(offsets), strict=True):
+        tokens[start:stop] = ids[first:].take(block.words.ravel())
+    return Vocabulary.from_arrow(strings_of(*join(table.strings))), tokens
 
 
-def _sections(lines: pa.ChunkedArray, name: str) -> Iterator[list[tuple[int, pa.Array, int]]]:
-    """Check the file against its header, and yield the section of each order as a list of blocks.
+class _Sections:
+    """Follows a file's titles, such as `\\2-grams:`, and checks its sections against its header."""
 
-    A block is its order, its lines, and the line number of the first.
-    """
-    title_lines = np.flatnonzero(pc.starts_with(lines, "\\")).tolist()
-    titles = [lines[title_line].as_py() for title_line in title_lines]
-    if titles[:1] != ["\\data\\"]:
-        raise InputError(
-            f"{name} has no \\data\\ line, so it is not an ARPA file. Give a model in that text format."
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.titles: list[tuple[str, int]] = []  # so far, with their line numbers
+        self.header = ""
+        self.count = 0  # of the entries since the last title
+
+    def blocks(self, parts: Iterable[pa.Array]) -> Iterator[_Block]:
+        """Yield the lines of the sections of n-grams: at least one block for each, if only an empty one."""
+        line = 1
+        for lines in parts:
+            lines = pc.ascii_trim_whitespace(lines)
+            title_rows = np.flatnonzero(pc.starts_with(lines, "\\")).tolist()
+            for title_row, stop in pairwise([-1, *title_rows, len(lines)]):
+                if title_row >= 0:
+                    self._start_section(lines[title_row].as_py(), line + title_row)
+                body = lines[title_row + 1 : stop]
+                if len(self.titles) == 1:
+                    self.header += "\n".join(["", *body.to_pylist()])
+                elif self.titles and self.titles[-1][0] != "\\end\\":
+                    self.count += int(np.count_nonzero(pc.binary_length(body)))
+                    yield _Block(len(self.titles) - 1, body, line + title_row + 1)
+            line += len(lines)
+        if not self.titles:
+            raise self._no_arpa_file()
+        if self.titles[-1][0] != "\\end\\":
+            raise InputError.at(self.name, line - 1, "the file stops before \\end\\. Copy or write it again.")
+
+    def _start_section(self, title: str, line: int) -> None:
+        """Check the section that this title ends, and that the title is the one that the header calls for."""
+        if not self.titles and title != "\\data\\":
+            raise self._no_arpa_file()
+        sizes = [int(size) for size in re.findall(r"ngram\s+\d+\s*=\s*(\d{1,18})", self.header)]
+        expected = [f"\\{n + 1}-grams:" for n in range(len(sizes))] + ["\\end\\"] * bool(sizes)
+        order = len(self.titles) - 1  # of the section that ends
+        if self.titles and expected[order : order + 1] != [title]:
+            message = "the sections are not those that this header lists. Write the model again."
+            raise InputError.at(self.name, self.titles[0][1], message)
+        if order > 0 and self.count != sizes[order - 1]:
+            found = f"there are {self.count:,} {order}-grams, but the header says {sizes[order - 1]:,}"
+            raise InputError.at(self.name, self.titles[-1][1], f"{found}. Write the model again.")
+        self.titles.append((title, line))
+        self.count = 0
+
+    def _no_arpa_file(self) -> InputError:
+        return InputError(
+            f"{self.name} has no \\data\\ line, so it is not an ARPA file. Give a model in that text format."
         )
-    if titles[-1] != "\\end\\":
-        raise InputError.at(name, len(lines), "the file stops before \\end\\. Copy or write it again.")
-    header = "\n".join(lines[title_lines[0] : title_lines[1]].to_pylist())
-    sizes = [int(size) for size in re.findall(r"ngram\s+\d+\s*=\s*(\d{1,18})", header)]
-    if not sizes or titles[1:-1] != [f"\\{n + 1}-grams:" for n in range(len(sizes))]:
-        raise InputError.at(
-            name,
-            title_lines[0] + 1,
-            "the sections are not those that this header lists. Write the model again.",
-        )
-    for order, (size, title_line, end) in enumerate(
-        zip(sizes, title_lines[1:], title_lines[2:], strict=False), 1
-    ):
-        section = lines[title_line + 1 : end]
-        if (count := np.count_nonzero(pc.binary_length(section))) != size:
-            message = (
-                f"there are {count:,} {order}-grams, but the header says {size:,}. Write the model again."
-            )
-            raise InputError.at(name, title_line + 1, message)
-        blocks = section.chunks or [pa.array([], pa.string())]
-        firsts = title_line + 2 + offsets_of([len(block) for block in blocks])
-        yield [(order, block, first) for block, first in zip(blocks, firsts, strict=False)]
 
 
 def _fields(lines: pa.Array) -> tuple[Spans, np.ndarray]:
@@ -132,8 +152,9 @@ def _fields(lines: pa.Array) -> tuple[Spans, np.ndarray]:
     return fields, offsets
 
 
-def _read_entries(name: str, order: int, lines: pa.Array, first_line: int) -> _Entries:
+def _read_entries(name: str, block: _Block) -> _Entries:
     """Parse a block of lines, each with a log-probability, `order` words and perhaps a back-off weight."""
+    order, lines, first_line = block
 
     def fail(entry: int) -> InputError:
         message = (
@@ -153,9 +174,9 @@ def _read_entries(name: str, order: int, lines: pa.Array, first_line: int) -> _E
     extra = sizes[entry_lines] - order - 1  # fields after the words
     if (is_malformed := (extra < 0) | (extra > 1)).any():
         raise fail(int(is_malformed.argmax()))
-    backoffs = np.zeros(len(starts))
+    backoffs = np.zeros(len(starts), np.float32)
     backoffs[extra == 1] = numbers(order + 1, np.flatnonzero(extra))
     ids, table = number_strings(fields.take(np.stack([starts + 1 + n for n in range(order)], 1).ravel()))
     strings = normalise_unknown(strings_of(*join(table.strings)))
-    words = Ragged(ids, order * np.arange(len(starts) + 1))
-    return _Entries(words, strings, numbers(0, np.arange(len(starts))), backoffs)
+    logprobs = numbers(0, np.arange(len(starts))).astype(np.float32)
+    return _Entries(ids.reshape(-1, order), strings, logprobs, backoffs)

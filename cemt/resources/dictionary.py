@@ -20,7 +20,6 @@ from cemt.files.paths import File
 from cemt.ops import Ragged, TranslationTable, train_model1
 from cemt.ops.links import Links
 from cemt.ops.model1 import Pairs, count_cooccurrences, log_likelihood
-from cemt.ops.ragged import offsets_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -210,12 +209,10 @@ class Dictionary:
         return round(self.probability(word, given) * float(self.totals[self._source_ids([given])[0]]), 6)
 
     @cached_property
-    def _ranked_cells(self) -> Ragged:
-        """A row for each source id, with its nonzero table cells, likeliest first. Row -1 is empty."""
-        cells = np.flatnonzero(self.table.probabilities > 0)
-        sources = self.table.cells.tokens[cells]
-        order = np.lexsort([-self.table.probabilities[cells], sources])
-        return Ragged(cells[order], offsets_of(np.bincount(sources, minlength=self.empty_word + 2)))
+    def _cells_by_source(self) -> Ragged:
+        """A row for each source id, with its nonzero table cells. Row -1 is empty."""
+        sources = np.where(self.table.probabilities > 0, self.table.cells.tokens, np.int32(-1))
+        return Ragged.grouping(sources, self.empty_word + 2)
 
     @cached_property
     def _target_words(self) -> pa.Array:
@@ -231,7 +228,11 @@ class Dictionary:
         if top is not None and top < 0:
             raise InputError(f"top is {top}. Ask for 0 or more translations, or for all with None.")
         words = sorted(self.source) if words is None else words
-        cells = self._ranked_cells.take(self._source_ids(words) % len(self._ranked_cells))
+        cells = self._cells_by_source.take(self._source_ids(words) % len(self._cells_by_source))
+        order = np.lexsort(
+            [-self.table.probabilities[cells.tokens], cells.rows.astype(np.min_scalar_type(len(words)))]
+        )
+        cells = Ragged(cells.tokens[order], cells.offsets)
         if top is not None:
             cells = cells.filter(cells.positions < top)
         names = pa.array([word and self.tokenizer.fold(word) for word in words], pa.string())

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cemt.ops.launch import kernel
 from cemt.ops.ngrams import Ngrams, count_ngrams
-from cemt.ops.ragged import Ragged, offsets_of
+from cemt.ops.ragged import Ragged, group_sizes, offsets_of
 
 MARKERS = ("<unk>", "<s>", "</s>")  # the first words of a model's vocabulary
 UNKNOWN, START, END = range(len(MARKERS))
@@ -26,7 +27,7 @@ def _discounts(counts: np.ndarray) -> np.ndarray:
 
     Small or repetitive text allows no estimate, and gets fixed values.
     """
-    n = np.bincount(np.minimum(counts, 5), minlength=6)
+    n = np.array([np.count_nonzero(counts == count) for count in range(5)])
     if not n[1:4].all():
         return _FALLBACK_DISCOUNTS
     k = np.arange(1, 4)
@@ -45,34 +46,61 @@ def _with_markers(sentences: Ragged) -> Ragged:
     return Ragged(tokens, offsets)
 
 
+@kernel
+def _find_suffixes(shorter: np.ndarray, longer: np.ndarray, suffixes: np.ndarray) -> None:
+    """Give the node at each token that of one order less at the next token."""
+    for i in range(len(longer) - 1):
+        if longer[i] >= 0:
+            suffixes[np.uint32(longer[i])] = shorter[i + 1]
+
+
+@kernel
+def _interpolate(
+    keys: np.ndarray,
+    counts: np.ndarray,
+    discounts: np.ndarray,
+    probabilities: np.ndarray,
+    backoffs: np.ndarray,
+) -> None:
+    """Interpolate the n-grams of one order, whose `probabilities` are on entry those of their suffixes.
+
+    The n-grams of a context are adjacent. Its back-off weight is written at its node plus one.
+    """
+    start = 0
+    while start < len(keys):
+        context, stop = keys[start] >> 32, start
+        total = discounted = 0.0
+        while stop < len(keys) and keys[np.uint64(stop)] >> 32 == context:
+            total += counts[np.uint64(stop)]
+            discounted += discounts[np.uint32(min(counts[np.uint64(stop)], 3))]
+            stop += 1
+        backoff = backoffs[context] = discounted / total if total else 1.0
+        share = 1 / max(total, 1)
+        for i in range(np.uint64(start), np.uint64(stop)):
+            probabilities[i] = (
+                counts[i] - discounts[np.uint32(min(counts[i], 3))]
+            ) * share + backoff * probabilities[i]
+        start = stop
+
+
 def estimate(sentences: Ragged, vocabulary_size: int, order: int) -> tuple[Ngrams, np.ndarray, np.ndarray]:
     """Estimate a model from sentences. Return its n-grams, log10 probabilities and log10 back-off weights."""
-    padded = _with_markers(sentences)
-    ngrams, counts, nodes = count_ngrams(padded, vocabulary_size, order)
-    suffixes = np.zeros(len(counts) + 1, np.int32)  # each n-gram without its first word, and a spare entry
+    ngrams, counts, nodes = count_ngrams(_with_markers(sentences), vocabulary_size, order)
+    suffixes = np.full(len(counts), -1, np.int32)  # each n-gram without its first word
     for shorter, longer in pairwise(nodes):
-        suffixes[longer[:-1]] = shorter[1:]
+        _find_suffixes(shorter, longer, suffixes)
+    del nodes
 
     # Below the top order an n-gram counts the words that precede it, unless it starts the sentence.
-    continuations = np.bincount(suffixes[vocabulary_size:-1], minlength=len(counts))
-    counts = np.where(continuations > 0, continuations, counts)
+    continuations = group_sizes(suffixes, ngrams.orders[-2])
+    np.copyto(counts[: len(continuations)], continuations, where=continuations > 0)
     counts[START] = 0
 
-    probabilities, backoffs = np.empty(len(counts)), np.ones(len(counts))
-    parents = ngrams.parents
+    probabilities, backoffs = np.empty(len(counts), np.float32), np.ones(len(counts) + 1, np.float32)
     for n in range(1, order + 1):
-        ngram_range = ngrams.nodes(n)
-        context = parents[ngram_range] + 1
-        discounts = _discounts(counts[ngram_range])[np.minimum(counts[ngram_range], 3)]
-        totals = np.bincount(context, counts[ngram_range])[context]
-        backoff_mass = np.divide(
-            np.bincount(context, discounts)[context], totals, out=np.ones(len(totals)), where=totals > 0
-        )
-        lower_order = probabilities[suffixes[ngram_range]] if n > 1 else 1 / (vocabulary_size - 1)
-        discounted = (counts[ngram_range] - discounts) / np.maximum(totals, 1)
-        probabilities[ngram_range] = discounted + backoff_mass * lower_order
-        if n > 1:
-            backoffs[parents[ngram_range]] = backoff_mass
-    logprobs = np.log10(probabilities)
+        rows = ngrams.nodes(n)
+        probabilities[rows] = probabilities[suffixes[rows]] if n > 1 else 1 / (vocabulary_size - 1)
+        _interpolate(ngrams.keys[rows], counts[rows], _discounts(counts[rows]), probabilities[rows], backoffs)
+    logprobs = np.log10(probabilities, out=probabilities)
     logprobs[START] = NEVER
-    return ngrams, logprobs.astype(np.float32), np.log10(backoffs).astype(np.float32)
+    return ngrams, logprobs, np.log10(backoffs, out=backoffs)[1:]

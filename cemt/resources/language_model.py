@@ -19,7 +19,7 @@ from cemt.endings import format_of
 from cemt.errors import InputError
 from cemt.files.arrays import Arrays
 from cemt.files.atomic import atomic_open
-from cemt.files.paths import File, name_of
+from cemt.files.paths import File
 from cemt.files.strings import bytes_of
 from cemt.ops.backoff import Automaton, build_automaton
 from cemt.ops.hashing import distinct
@@ -28,7 +28,7 @@ from cemt.ops.ngrams import Ngrams
 from cemt.ops.prediction import predict
 from cemt.ops.ragged import Ragged
 from cemt.ops.strings import StringTable, find_strings, number_strings, row_spans
-from cemt.resources.arpa import arpa_lines, parse_arpa
+from cemt.resources.arpa import read_arpa
 from cemt.resources.arpa_writer import write_arpa
 from cemt.resources.kneser_ney import END, MARKERS, START, UNKNOWN, estimate, normalise_unknown
 from cemt.resources.perplexity import Perplexity
@@ -95,13 +95,10 @@ class LanguageModel:
         By default it is split as the training text was. Another toolkit's file does not record that: then
         text is split at spaces, as in KenLM, and case is kept if the model has any capitals.
         """
-        lines = arpa_lines(path, encoding)
-        tables = parse_arpa(lines, name_of(path))
-        default = _tokenizer_of(lines[0].as_py(), tables[0])
-        return cls(
-            *tables,
-            Tokenizer(tokenize or default.mode, default.lowercase if lowercase is None else lowercase),
-        )
+        arpa = read_arpa(path, encoding)
+        default = _tokenizer_of(arpa.first_line, arpa.vocabulary)
+        tokenizer = Tokenizer(tokenize or default.mode, default.lowercase if lowercase is None else lowercase)
+        return cls(arpa.vocabulary, arpa.ngrams, arpa.logprobs, arpa.backoffs, tokenizer)
 
     def write_arpa(self, path: File) -> None:
         """Save the model as an ARPA file. An ending such as `.gz` compresses it."""

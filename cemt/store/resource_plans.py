@@ -179,7 +179,7 @@ class ResourcePlanner:
             return None
         read = read_arpa(self.lm_file, self.encoding)
         self._pinned_lm.check()
-        model = LanguageModel(*read, self.tokenizer)
+        model = LanguageModel(read.vocabulary, read.ngrams, read.logprobs, read.backoffs, self.tokenizer)
         if _was_trained_on(model, self.data.references):
             raise InputError(
                 f"{self.lm_file} was trained on the references, which makes them look easy. "

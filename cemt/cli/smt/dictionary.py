@@ -1,5 +1,6 @@
 """`cemt smt dictionary`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from cemt.resources import Dictionary
 
 METHODS = "em", "cooccurrence", "alignments"
+_BLOCK_WORDS = 200  # source words whose entries are sorted and written at a time
 
 Method = Annotated[
     str | None,
@@ -73,12 +75,15 @@ def _align_and_count(
     return Dictionary.from_links(bitext, align_bitext(bitext, iterations=rounds), tokenizer)
 
 
-def _lines(entries: "pa.RecordBatch") -> "pa.Array":
-    """Return the entries as tab-separated lines."""
+def _lines(dictionary: "Dictionary", top: int | None, words: list[str | None]) -> "pa.Buffer":
+    """Return the entries of some source words as tab-separated lines."""
     import pyarrow.compute as pc
 
-    columns = (pc.cast(column, "string").fill_null("") for column in entries.columns)
-    return pc.binary_join_element_wise(*(pc.replace_substring(column, "\t", " ") for column in columns), "\t")
+    from cemt.files.strings import as_lines
+
+    entries = dictionary.entries(words, top).columns
+    columns = (pc.cast(column.combine_chunks(), "string").fill_null("") for column in entries)
+    return as_lines(pc.binary_join_element_wise(*columns, "\t"))
 
 
 def dictionary(
@@ -104,7 +109,7 @@ def dictionary(
     """
     from cemt.console import progress, say
     from cemt.corpus.sentences import check_one_stdin
-    from cemt.files.strings import as_lines
+    from cemt.ops.launch import prefetch_map
     from cemt.resources import Dictionary
 
     check_one_stdin(source, target, alignments)
@@ -124,9 +129,10 @@ def dictionary(
             else:
                 trained = Dictionary.from_alignments(source, target, alignments, **text_options)
         pruned = trained.pruned(floor)
-        source_words = [word or None for word in words] if words else None
-        for word in source_words or []:
+        chosen = [word or None for word in words or ()]
+        for word in chosen:
             if not pruned.translations(word, top=1):
                 say(f"{word or ''!r} has no translations. Check its spelling, --tokenize and --floor.")
-        for entries in pruned.entries(source_words, top).to_batches(100_000):
-            out.write(as_lines(_lines(entries)))
+        chosen = chosen or [*sorted(pruned.source)]
+        blocks = (chosen[start : start + _BLOCK_WORDS] for start in range(0, len(chosen), _BLOCK_WORDS))
+        out.writelines(prefetch_map(partial(_lines, pruned, top), blocks))
