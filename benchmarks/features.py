@@ -1,6 +1,7 @@
 """Reading, features and labels, beside a plain Python loop that only reads."""
 
 import gzip
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -25,12 +26,12 @@ def plain_loop(path: Path = NEWS / "nbest.gz") -> None:
             _ = int(number), text.split(), [float(score) for score in scores.split()]
 
 
-def extract_all(tokenizer: Tokenizer, resources: Resources) -> None:
+def extract_all(tokenizer: Tokenizer, resources: Resources, levels: Sequence[str]) -> None:
     """Read the news lists, label them, and extract every feature that they allow without WordNet."""
     files = Files(NEWS / "nbest.gz", NEWS / "source.fr", (NEWS / "reference.en",))
     batches = list(read_batches(files, tokenizer, labelled=True))
     inputs = Inputs.of(batches)
-    wanted = [feature for level in LEVELS for feature in select(level, inputs).features]
+    wanted = [feature for level in levels for feature in select(level, inputs).features]
     weights = NistWeights.count(Text.join(Text(batch.vocabulary, batch.references) for batch in batches))
 
     def work(batch: Batch) -> None:
@@ -42,8 +43,13 @@ def extract_all(tokenizer: Tokenizer, resources: Resources) -> None:
 
 def features(scratch: Path) -> None:
     """Time reading, extraction and labelling, with the resources fitted beforehand."""
-    for tokenizer in Tokenizer("none"), Tokenizer("unicode"):
-        bitext = Bitext(*read_texts([NEWS / "bitext.fr", NEWS / "bitext.en"], tokenizer))
-        ours, _ = timed(partial(extract_all, tokenizer, Resources.fit(bitext, tokenizer)), 3)
-        work = f"Read, all features and labels, `tokenize={tokenizer.mode}`"
-        row(work, "A Python loop that only reads and splits", timed(plain_loop, 3)[0], ours)
+    tokenizer = Tokenizer()
+    resources = Resources.fit(
+        Bitext(*read_texts([NEWS / "bitext.fr", NEWS / "bitext.en"], tokenizer)), tokenizer
+    )
+    for work, levels in (
+        ("Read, all features and labels of sentences and words", ["sentence", "word"]),
+        ("The same with those of source words", list(LEVELS)),
+    ):
+        ours, _ = timed(partial(extract_all, tokenizer, resources, levels))
+        row(work, "A Python loop that only reads and splits", timed(plain_loop)[0], ours)

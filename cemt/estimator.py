@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,13 @@ from cemt.levels import LEVELS, SENTENCE, Level
 from cemt.models import HEADS, Head, Model
 from cemt.models.notices import Notices, Results
 from cemt.ops import resolve_device
+from cemt.ops.launch import prefetch_map
 from cemt.ops.runs import runs_of_size
 from cemt.resources.direction import check_direction
 
-_WORDS_PER_STEP = 3000
+# How many words are scored at a time: few enough that their features stay small, or an encoder takes seconds.
+_WORDS_PER_STEP, _WORDS_PER_NETWORK_STEP = 160_000, 3000
+_PAIRS_PER_WORD = 30  # So many pairs of a word and a source word take the memory of one word's features.
 _OTHER_LANGUAGE = (
     "A model knows the languages that it was trained on, so use one of this pair. "
     "To score the input all the same, name its language with --{side}-language."
@@ -139,7 +142,7 @@ class Estimator:
             hypotheses: for each source, its translation, or a list of them with the best first.
         """
         call = self.for_new_call()
-        records = (call.records(batch, all=all) for batch in call.batches(sources, hypotheses))
+        records = prefetch_map(partial(call.records, all=all), call.batches(sources, hypotheses))
         return Results([result for part in records for result in results_of(part)], call.notices.finish())
 
     def batches(self, sources: Sequence[str] | None, hypotheses: Translations) -> list[Batch]:
@@ -149,7 +152,7 @@ class Estimator:
         batches = [Batch.of(lists, model.tokenizer, first).top(model.top) for first, lists in runs.items()]
         if batches:
             self._check_languages(batches)
-        return batches
+        return list(self._in_steps(batches))
 
     def lists(self, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, Lists]:
         """Return a caller's lists as `Lists.runs` does.
@@ -172,7 +175,19 @@ class Estimator:
         ids = sentence_ids(files, shard)
         whole = read_batches(files, self.model.tokenizer, notify=self.notices.add, ids=ids)
         batches = filter(len, (self.admitted(batch).within(ids) for batch in whole))
-        return chain.from_iterable(map(_in_short_steps, batches)) if self.model.resources.network else batches
+        return self._in_steps(batches)
+
+    def _in_steps(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Split batches into parts of bounded size, so that memory stays low, and results stream."""
+        size = _WORDS_PER_NETWORK_STEP if self.model.resources.network else _WORDS_PER_STEP
+        for batch in batches:
+            costs = batch.list_words.lengths + 1
+            if not self.model.resources.network:
+                costs += batch.word_pairs // _PAIRS_PER_WORD
+            if costs.sum() <= size:
+                yield batch
+            else:
+                yield from (batch.take(np.arange(run.start, run.stop)) for run in runs_of_size(costs, size))
 
     def admitted(self, batch: Batch) -> Batch:
         """Return the batch, or refuse it if it starts a file and is mostly in other languages."""
@@ -334,12 +349,6 @@ class Estimator:
 def _for_each_row(output: str, critical: Critical, values: np.ndarray) -> np.ndarray:
     """Repeat each hypothesis' value for each of its rows in an output: a level's, or the merits."""
     return critical.rows(output).spread(values) if output in LEVELS else values
-
-
-def _in_short_steps(batch: Batch) -> Iterator[Batch]:
-    """Split a batch into parts that take an encoder seconds, so that results stream and Ctrl-C works."""
-    runs = runs_of_size(batch.list_words.lengths + 1, _WORDS_PER_STEP)
-    return (batch.take(np.arange(run.start, run.stop)) for run in runs)
 
 
 def _only(batch: Batch, hypotheses: np.ndarray) -> Batch:

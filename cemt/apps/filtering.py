@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from numbers import Integral
 
 import numpy as np
@@ -20,6 +21,7 @@ from cemt.models.calibration import platt
 from cemt.models.head import Validation
 from cemt.models.notices import Results
 from cemt.models.origin import fingerprints
+from cemt.ops.launch import prefetch_map
 
 _CRITICAL = -np.inf  # the confidence in a translation that has a critical finding
 _FIRST_ONLY = (
@@ -119,10 +121,11 @@ class Filter:
 
     def decide(self, batches: Iterable[Batch]) -> Iterator[pa.RecordBatch]:
         """Yield the `scored` records with an `accept` column. The summary is complete when they end."""
+        scores = prefetch_map(lambda batch: (batch, scored(self.estimator, batch, self.all)), batches)
         if self.least is None:
-            judged = self._by_threshold(batches)
+            judged = self._by_threshold(scores)
         else:
-            blocks = ((records, _confidence(records)) for records in map(self._score, batches))
+            blocks = ((records, _confidence(records)) for records in starmap(self._with_confidence, scores))
             judged = shortlisted(blocks, self.least)
         for records, review in judged:
             confidence = _confidence(records)
@@ -136,12 +139,11 @@ class Filter:
             self.summary.expected_errors += float(np.nansum(1 - self._probabilities(records)[accepted]))
             yield records.drop_columns("confidence").append_column("accept", pa.array(accepted))
 
-    def _score(self, batch: Batch) -> pa.RecordBatch:
-        """Return the `scored` records with a `confidence` column, and count their critical findings.
+    def _with_confidence(self, batch: Batch, records: pa.RecordBatch) -> pa.RecordBatch:
+        """Return a batch's `scored` records with a `confidence` column, and count their critical findings.
 
         Higher is better. It is NaN where there is nothing to judge, and `_CRITICAL` with such a finding.
         """
-        records = scored(self.estimator, batch, self.all)
         new_heads = [head for head in _by_head(records) if head not in self._heads_in_use]
         self._heads_in_use.update(new_heads)
         self.estimator.notices.of_skill(new_heads)
@@ -155,11 +157,13 @@ class Filter:
         confidence = np.where(is_critical, _CRITICAL, self.predictor.confidence(outputs))
         return records.append_column("confidence", pa.array(confidence))
 
-    def _by_threshold(self, batches: Iterable[Batch]) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+    def _by_threshold(
+        self, scores: Iterable[tuple[Batch, pa.RecordBatch]]
+    ) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
         """Yield each batch's records, with a mask of those that do not reach their head's threshold."""
         new_sources = [np.empty(0, np.int64)]  # hashes of the accepted sources that were not in training
-        for batch in batches:
-            records = self._score(batch)
+        for batch, records in scores:
+            records = self._with_confidence(batch, records)
             confidence = _confidence(records)
             accepted = np.zeros(len(records), bool)
             for head, rows in _by_head(records).items():

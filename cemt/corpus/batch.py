@@ -109,6 +109,12 @@ class Batch:
         return Ragged(self.hypotheses.tokens, self.hypotheses.offsets[self.list_offsets])
 
     @property
+    def word_pairs(self) -> np.ndarray | int:
+        """For each list, how many pairs the words of its source make with those of its longest hypothesis."""
+        longest = np.maximum.reduceat(self.hypotheses.lengths, self.list_offsets[:-1])
+        return 0 if self.source is None else longest * self.source.lengths
+
+    @property
     def compares_systems(self) -> bool:
         """Whether a list has the translations of several of a table's systems, of which none is first."""
         if self.systems is None:

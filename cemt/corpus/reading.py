@@ -77,8 +77,7 @@ def check_and_split(batch: Batch, files: Files) -> list[Batch]:
     if files.swap_check:
         check_references(batch, name_of(files.hypotheses))
     batch = batch.top(files.top)
-    longest = np.maximum.reduceat(batch.hypotheses.lengths, batch.list_offsets[:-1])
-    pairs = batch.lists.lengths**2 + (0 if batch.source is None else longest * batch.source.lengths)
+    pairs = batch.lists.lengths**2 + batch.word_pairs
     boundaries = np.flatnonzero(np.diff(pairs.cumsum() // _MAX_PAIRS)) + 1
     return list(map(batch.take, np.split(np.arange(len(batch)), boundaries))) if len(boundaries) else [batch]
 

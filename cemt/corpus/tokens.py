@@ -6,6 +6,7 @@ and only if it is not plainly one word.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from string import whitespace
 from unicodedata import normalize
@@ -61,6 +62,7 @@ def visible_size(text: str) -> int:
     return len((text if text.isalnum() else "".join(text.split()).translate(_WITHOUT_INVISIBLE)).encode())
 
 
+@lru_cache(1 << 16)
 def _unicode_words(chunk: str) -> list[str]:
     if _PLAIN_WORD.fullmatch(chunk):
         return [chunk]
@@ -78,9 +80,17 @@ def _bind_tags(texts: pa.Array) -> pa.Array:
     return pa.array(bound, pa.string())
 
 
+def _has_only_letters(chunks: pa.Array) -> pa.Array:
+    """Whether each chunk has only the common letters of the Latin, Greek and Cyrillic alphabets."""
+    is_plain = pc.ascii_is_alpha(chunks)
+    others = pc.invert(pc.string_is_ascii(chunks))
+    matches = pc.match_substring_regex(chunks.filter(others), "^[A-Za-zÀ-ÖØ-öø-ɏΆΈ-ΊΌΎ-ΡΣ-ώЀ-ҁ]+$")
+    return pc.replace_with_mask(is_plain, others, matches)
+
+
 # For each mode: which chunks are plainly one word, and how to cut the rest.
 _RULES: dict[str, tuple[Callable[[pa.Array], pa.Array], Callable[[str], list[str]]]] = {
-    "unicode": (pc.ascii_is_alpha, _unicode_words),
+    "unicode": (_has_only_letters, _unicode_words),
     "none": (pc.ascii_is_printable, str.split),
 }
 

@@ -1,10 +1,14 @@
 """Words and their ids."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count, repeat
+from threading import RLock
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+
+T = TypeVar("T")
 
 
 class Vocabulary:
@@ -39,3 +43,14 @@ class Vocabulary:
     def lookup(self, words: Iterable[str]) -> np.ndarray:
         """The words' ids, and -1 for those that are unknown."""
         return np.fromiter(map(self._ids.get, words, repeat(-1)), np.int32)
+
+    def cached(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `function(self, *arguments)`, computed once until words are added. Do not change the result.
+
+        The parts of a batch share its vocabulary, and so this work, even on different threads.
+        """
+        lock, results = vars(self).setdefault("_cache", (RLock(), {}))
+        with lock:
+            if (key := (function, arguments, len(self))) not in results:
+                results[key] = function(self, *arguments)
+            return results[key]

@@ -69,9 +69,8 @@ class Marks:
     doubled: np.ndarray  # for each word, the row that two of it make, or -1
 
 
-@shared
-def _marks(context: Context) -> Marks:
-    words, marks, kinds = context.batch.vocabulary, Vocabulary(), Vocabulary()
+def _marks(words: Vocabulary) -> Marks:
+    marks, kinds = Vocabulary(), Vocabulary()
     rows = list(map(_marks_of, [*words, *(2 * half for half in _HALVES)]))
     ids = marks.add(chain.from_iterable(rows))
     kind, role, quote = zip(*map(_meaning, marks), strict=True)
@@ -136,7 +135,7 @@ class Matching:
 
 def match(context: Context, sentences: Ragged) -> Matching:
     """Match the brackets and quotation marks within each sentence."""
-    marks = _marks(context)
+    marks = context.batch.vocabulary.cached(_marks)
     out = np.zeros(len(sentences.tokens), bool), *np.zeros((2, 2, len(sentences)), np.float32)
     top, stack = (
         np.full(len(marks.meanings), -1),

@@ -28,10 +28,14 @@ def identify(strings: Iterable[str]) -> np.ndarray:
     return np.frombuffer(b"".join(map(_digest, strings)), "<i8")
 
 
-@shared
+def identify_endings(words: Iterable[str]) -> np.ndarray:
+    """Return the identity of each word's last three characters."""
+    return identify(word[-3:] for word in words)
+
+
 def spellings(context: Context) -> np.ndarray:
     """Return the identity of each word of the vocabulary."""
-    return identify(context.batch.vocabulary)
+    return context.batch.vocabulary.cached(identify)
 
 
 @shared

@@ -7,11 +7,9 @@ import numpy as np
 from cemt.features.consensus import same_word
 from cemt.features.context import Context, required, shared
 from cemt.features.surface import source_predictions, target_predictions
-from cemt.ops import TranslationTable
-from cemt.ops.caching import cached_attribute
-from cemt.ops.hashing import probe
 from cemt.ops.launch import in_parallel, kernel
-from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
+from cemt.ops.ragged import Ragged, Rows, row_of
+from cemt.ops.table_lookup import look_up_pairs
 from cemt.resources.bundle import FLOOR
 from cemt.resources.language_model import Predictions
 
@@ -27,31 +25,24 @@ class Tables:
     backward: np.ndarray  # P(source word | word), for each cell
     forward_empty: np.ndarray  # P(word | the empty word), for each row
     backward_empty: np.ndarray  # P(source word | the empty word), for each source word
-
-    @cached_attribute
-    def best(self) -> np.ndarray:
-        """The word's highest probability, for each row."""
-        return self.cells.max(self.cells.tokens)
-
-    @cached_attribute
-    def sums(self) -> np.ndarray:
-        return self.cells.sum(self.cells.tokens)
+    # For each row, over its cells:
+    sums: np.ndarray
+    best: np.ndarray
+    backward_best: np.ndarray
+    mutual_best: np.ndarray  # the highest product of the two directions
 
 
 @kernel
-def _look_up(
-    table: tuple[np.ndarray, ...], targets: Rows, sources: Rows, shifts: tuple[int, int], out: np.ndarray
-) -> None:
-    """Look up each list's words × its source words. A key is a `pair`, whose order the shifts give."""
-    slots, keys, probabilities = table
-    written = 0
-    for n in range(len(targets[1]) - 1):
-        for target in row_of(targets, n):
-            for source in row_of(sources, n):
-                key = np.int64(target) << shifts[0] | np.int64(source) << shifts[1]
-                cell = slots[probe(slots, keys, key)] if key >= 0 else -1
-                out[np.uint64(written)] = probabilities[np.uint32(cell)] if cell >= 0 else 0
-                written += 1
+def _summarise(forward: Rows, backward: np.ndarray, out: np.ndarray) -> None:
+    """Write the last four fields of `Tables` into the rows of `out`."""
+    for row in range(out.shape[1]):
+        total, best, backward_best, mutual_best = 0.0, np.float32(0), np.float32(0), np.float32(0)
+        for cell in range(np.uint64(forward[1][row]), np.uint64(forward[1][row + 1])):
+            total += forward[0][cell]
+            best = max(best, forward[0][cell])
+            backward_best = max(backward_best, backward[cell])
+            mutual_best = max(mutual_best, forward[0][cell] * backward[cell])
+        out[0, row], out[1, row], out[2, row], out[3, row] = total, best, backward_best, mutual_best
 
 
 @shared
@@ -60,20 +51,17 @@ def tables(context: Context) -> Tables:
     batch, types = context.batch, same_word(context).first
     forward, backward = required(context.resources.forward), required(context.resources.backward)
     # Both dictionaries come from one bitext, so one's source ids are the other's target ids.
-    targets = types.map_ids(batch.hypotheses.tokens).map_ids(forward.target.lookup(batch.vocabulary))
-    sources = context.source.map_ids(forward.source.lookup(batch.vocabulary))
-    offsets = offsets_of(types.spread(sources.lengths))
-
-    def cells(table: TranslationTable, *shifts: int) -> np.ndarray:
-        arrays = table.index.slots, table.index.keys, table.probabilities
-        _look_up(arrays, targets.arrays, sources.arrays, shifts, out := np.empty(offsets[-1], np.float32))
-        return out
-
+    targets = types.map_ids(batch.hypotheses.tokens).map_ids(batch.vocabulary.cached(forward.target.lookup))
+    sources = context.source.map_ids(batch.vocabulary.cached(forward.source.lookup))
+    cells = look_up_pairs(forward.table, targets, sources)
+    backward_cells = look_up_pairs(backward.table, targets, sources, backward=True).tokens
+    _summarise(cells.arrays, backward_cells, summaries := np.empty((4, len(cells))))
     return Tables(
-        Ragged(cells(forward.table, 32, 0), offsets),
-        cells(backward.table, 0, 32),
+        cells,
+        backward_cells,
         forward.table.lookup(targets.tokens, np.full(len(targets.tokens), forward.empty_word)),
         backward.table.lookup(sources.tokens, np.full(len(sources.tokens), backward.empty_word)),
+        *summaries,
     )
 
 

@@ -31,16 +31,22 @@ def _items(sentences: Ragged, by_word: Ragged) -> tuple[Ragged, np.ndarray]:
     return Ragged(items.tokens, items.offsets[words.searchsorted(sentences.offsets)]), items.spread(words)
 
 
+def _matches(vocabulary: Vocabulary, pattern: regex.Pattern) -> Ragged:
+    """Return a row for each word, with an id for each match of the pattern in it."""
+    candidates = vocabulary.cached(unlettered)
+    matches = list(map(pattern.findall, candidates.values()))
+    counts = np.zeros(len(vocabulary), np.int64)
+    counts[list(candidates)] = list(map(len, matches))
+    return Ragged(Vocabulary().add(chain.from_iterable(matches)), offsets_of(counts))
+
+
 def _compare(context: Context, pattern: regex.Pattern) -> Mismatches:
     """Count a pattern's matches in each hypothesis against those in its source."""
-    batch, candidates = context.batch, unlettered(context)
-    matches = list(map(pattern.findall, candidates.values()))
+    batch = context.batch
+    by_word = batch.vocabulary.cached(_matches, pattern)
     words = np.zeros(len(batch.hypotheses.tokens), bool)
-    if not any(matches):
+    if not len(by_word.tokens):
         return Mismatches(np.zeros(len(batch.hypotheses)), np.zeros(len(batch.hypotheses)), words)
-    counts = np.zeros(len(batch.vocabulary), np.int64)
-    counts[list(candidates)] = list(map(len, matches))
-    by_word = Ragged(Vocabulary().add(chain.from_iterable(matches)), offsets_of(counts))
     target_items, holders = _items(batch.hypotheses, by_word)
     source_items = _items(context.source, by_word)[0].take(batch.lists.rows)
     rows = np.append(target_items.rows, source_items.rows)

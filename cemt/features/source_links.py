@@ -4,6 +4,7 @@ A row of that level is one source word beside one hypothesis, so a list's source
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -79,16 +80,20 @@ def _affinities(context: Context) -> Ragged:
 
 
 @inline
-def _weigh_links(affinities: np.ndarray, position: float, weights: np.ndarray) -> float:
-    """Write one word's `weights` for the source words, and return their sum with that of no link."""
-    total = _UNLINKED_WEIGHT
+def _weigh_links(affinities: np.ndarray, pull: float, pulls: np.ndarray, weights: np.ndarray) -> float:
+    """Write one word's `weights` for the source words, and return their sum with that of no link.
+
+    A word's pull is e to the power of `_DIAGONAL_PULL` times its relative position. So the smaller ratio of
+    two pulls falls exponentially with the distance, and no pair needs an exponential of its own.
+    """
+    total, inverse = _UNLINKED_WEIGHT, 1 / pull
     for j in range(len(affinities)):
-        weights[j] = affinities[j] * np.exp(-_DIAGONAL_PULL * abs((j + 0.5) / len(affinities) - position))
+        weights[j] = affinities[j] * min(pulls[0, j] * inverse, pulls[1, j] * pull)
         total += weights[j]
     return total
 
 
-@kernel
+@partial(kernel, reorders_sums=True)
 def _link(
     start: int,
     stop: int,
@@ -96,26 +101,36 @@ def _link(
     affinities: Rows,
     values: np.ndarray,
     offsets: np.ndarray,
-    weights: np.ndarray,
+    scratch: np.ndarray,
     best_words: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Share each word out among the source words.
 
-    A row of `out` gets its shares' sum, the best share times its weight, and the sums of the `values`.
+    A column of `out` gets its shares' sum, the best share times its weight, and the sums of the `values`.
     """
+    weights, pulls = scratch[0], scratch[1:]
+    pulled_size = 0  # the length of the source that `pulls` is for
     for h in range(start, stop):
         words, first_word, first_row = row_of(types, h), types[1][h], offsets[h]
+        size = offsets[h + 1] - first_row
+        for j in range(size if size != pulled_size else 0):
+            pulls[0, j] = np.exp(_DIAGONAL_PULL * (j + 0.5) / size)
+            pulls[1, j] = 1 / pulls[0, j]
+        pulled_size = size
+        coverage, strength, best = out[0][first_row:], out[1][first_row:], best_words[first_row:]
         for i in range(len(words)):
-            total = _weigh_links(row_of(affinities, words[i]), (i + 0.5) / len(words), weights)
-            for j in range(offsets[h + 1] - first_row):
-                row, share = out[first_row + j], weights[j] / total
-                row[0] += share
-                if share * weights[j] > row[1]:
-                    row[1] = share * weights[j]
-                    best_words[first_row + j] = first_word + i
-                for k in range(values.shape[1]):
-                    row[2 + k] += share * values[first_word + i, k]
+            pull = np.exp(_DIAGONAL_PULL * (i + 0.5) / len(words))
+            scale = 1 / _weigh_links(row_of(affinities, words[i]), pull, pulls, weights)
+            for j in range(size):
+                coverage[j] += scale * weights[j]
+                is_best = scale * weights[j] * weights[j] > strength[j]
+                strength[j] = max(strength[j], scale * weights[j] * weights[j])
+                best[j] = first_word + i if is_best else best[j]
+            for k in range(len(values)):
+                sums, value = out[2 + k][first_row:], scale * values[k, first_word + i]
+                for j in range(size if value else 0):
+                    sums[j] += value * weights[j]
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,18 +150,15 @@ class Links:
 def link(context: Context, *values: np.ndarray) -> Links:
     """Align softly, and average each of `values`, which have a number for each word, for each source word."""
     rows, types, affinities = source_rows(context), same_word(context).ids, _affinities(context)
-    by_word = np.empty((len(types.tokens), len(values)), np.float32)
-    for column, numbers in enumerate(values):
-        by_word[:, column] = numbers
-    best_words, out = np.full(len(rows.tokens), -1), np.zeros((len(rows.tokens), 2 + len(values)))
+    by_word = np.array(values, np.float32).reshape(len(values), len(types.tokens))
+    best_words, out = np.full(len(rows.tokens), -1), np.zeros((2 + len(values), len(rows.tokens)))
 
     def part(start: int, stop: int) -> None:
-        weights = np.empty(context.source.lengths.max())
-        _link(start, stop, types.arrays, affinities.arrays, by_word, rows.offsets, weights, best_words, out)
+        scratch = np.empty((3, context.source.lengths.max()))
+        _link(start, stop, types.arrays, affinities.arrays, by_word, rows.offsets, scratch, best_words, out)
 
-    in_parallel(part, 10 * types.lengths * rows.lengths)
-    coverage = out[:, 0]
-    return Links(coverage, out[:, 1], best_words, out[:, 2:].T / np.maximum(coverage, 1e-12))
+    in_parallel(part, types.lengths * rows.lengths)
+    return Links(out[0], out[1], best_words, out[2:] / np.maximum(out[0], 1e-12))
 
 
 @shared

@@ -10,7 +10,7 @@ from cemt.corpus import Vocabulary
 from cemt.features.consensus import same_word
 from cemt.features.context import Context, cached_by_word, shared
 from cemt.ops.hashing import distinct
-from cemt.ops.launch import kernel
+from cemt.ops.launch import inline, kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
 
 _ACCENT = regex.compile(r"\p{Mn}")
@@ -31,38 +31,66 @@ def _trigrams(vocabulary: Vocabulary) -> Ragged:
     return Ragged(ids, offsets_of(list(map(len, rows))) // 8)
 
 
+@inline
+def _index_source(
+    source: np.ndarray, trigrams: Rows, first: int, latest: np.ndarray, links: np.ndarray
+) -> int:
+    """Chain the occurrences of each trigram in a source, numbered from `first`. Return the next number.
+
+    `latest` has each trigram's last occurrence, and `links` each one's source position and the one before it.
+    """
+    count = 0
+    for position in range(len(source)):
+        for trigram in row_of(trigrams, source[position]):
+            links[count, 0], links[count, 1] = position, latest[trigram]
+            latest[trigram] = first + count
+            count += 1
+    return first + count
+
+
 @kernel
 def _similarity(
-    types: Rows, sources: Rows, trigrams: Rows, marks: np.ndarray, best: np.ndarray, cells: np.ndarray
+    types: Rows,
+    sources: Rows,
+    trigrams: Rows,
+    scratch: tuple[np.ndarray, ...],
+    best: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
     """Compare each list's word types with its source words. Write each type's `best`, and `cells` if any.
 
-    `marks` holds the last type that had each trigram, so it never needs clearing.
+    Only source words that share a trigram are visited. `common` counts those, and is 0 between types.
     """
-    cell = 0
+    latest, links, common, visited = scratch
+    cell = stop = 0
     for n in range(len(types[1]) - 1):
+        source, first = row_of(sources, n), stop
+        stop = _index_source(source, trigrams, first, latest, links)
         for t in range(types[1][n], types[1][n + 1]):
-            of_type = row_of(trigrams, types[0][t])
+            of_type, count = row_of(trigrams, types[0][t]), 0
             for trigram in of_type:
-                marks[trigram] = t
-            for word in row_of(sources, n):
-                of_source, common = row_of(trigrams, word), 0
-                for trigram in of_source:
-                    common += marks[trigram] == t
-                if common:
-                    similarity = 2 * common / (len(of_type) + len(of_source) + 1)
-                    best[t] = max(best[t], similarity)
-                    if len(cells):
-                        cells[cell] = similarity
-                cell += 1
+                occurrence = latest[trigram]
+                while occurrence >= first:
+                    position = visited[count] = links[occurrence - first, 0]
+                    count += common[position] == 0
+                    common[position] += 1
+                    occurrence = links[occurrence - first, 1]
+            for position in visited[:count]:
+                size = len(of_type) + len(row_of(trigrams, source[position]))
+                similarity, common[position] = 2 * common[position] / (size + 1), 0
+                best[t] = max(best[t], similarity)
+                if len(cells):
+                    cells[cell + position] = similarity
+            cell += len(source)
 
 
 def _compare(context: Context, cell_count: int) -> tuple[np.ndarray, np.ndarray]:
-    batch, types = context.batch, same_word(context)
-    trigrams, words = _trigrams(batch.vocabulary), types.first.map_ids(batch.hypotheses.tokens)
+    batch, types, source = context.batch, same_word(context), context.source
+    trigrams, words = batch.vocabulary.cached(_trigrams), types.first.map_ids(batch.hypotheses.tokens)
     best, cells = np.zeros(len(types)), np.zeros(cell_count, np.float32)
-    marks = np.full(len(trigrams.tokens), -1)
-    _similarity(words.arrays, context.source.arrays, trigrams.arrays, marks, best, cells)
+    links = np.empty((int(source.sum(source.gather(trigrams.lengths)).max()), 2), np.int64)
+    scratch = np.full(len(trigrams.tokens), -1), links, *np.zeros((2, source.lengths.max() + 1), np.int64)
+    _similarity(words.arrays, source.arrays, trigrams.arrays, scratch, best, cells)
     return best, cells
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cemt.corpus import Text
+from cemt.corpus import Text, Vocabulary
 from cemt.features.consensus import same_word
 from cemt.features.context import Context, required, shared
 from cemt.ops.hashing import Index, distinct, pair
@@ -57,18 +57,20 @@ def length_ratio(context: Context) -> np.ndarray:
     return np.log1p(batch.hypotheses.lengths) - batch.lists.spread(np.log1p(context.source.lengths))
 
 
-@shared
-def unlettered(context: Context) -> dict[int, str]:
-    """Return the few words of the vocabulary that are not letters alone, by id."""
-    return {n: word for n, word in enumerate(context.batch.vocabulary) if not word.isalpha()}
+def unlettered(vocabulary: Vocabulary) -> dict[int, str]:
+    """Return the few words of a vocabulary that are not letters alone, by id."""
+    return {n: word for n, word in enumerate(vocabulary) if not word.isalpha()}
 
 
-@shared
 def shapes(context: Context) -> np.ndarray:
     """Return [3, vocabulary]: each word's length, whether it is punctuation, and whether it has a digit."""
-    table = np.zeros((3, len(context.batch.vocabulary)), np.float32)
-    candidates = unlettered(context)
-    table[0] = list(map(len, context.batch.vocabulary))
+    return context.batch.vocabulary.cached(_shapes)
+
+
+def _shapes(vocabulary: Vocabulary) -> np.ndarray:
+    table = np.zeros((3, len(vocabulary)), np.float32)
+    candidates = vocabulary.cached(unlettered)
+    table[0] = list(map(len, vocabulary))
     table[1, list(candidates)] = [not any(map(str.isalnum, word)) for word in candidates.values()]
     table[2, list(candidates)] = [any(map(str.isdigit, word)) for word in candidates.values()]
     return table

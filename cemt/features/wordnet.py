@@ -8,7 +8,7 @@ from cemt.features.context import Context, required, shared
 
 @shared
 def _forms(context: Context) -> np.ndarray:
-    return required(context.resources.wordnet).lookup(context.batch.vocabulary)
+    return context.batch.vocabulary.cached(required(context.resources.wordnet).lookup)
 
 
 @shared

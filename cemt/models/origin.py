@@ -21,7 +21,7 @@ _LINES = 15  # of common words, which a language is identified from
 def fingerprints(batch: Batch) -> np.ndarray:
     """Return a hash of each list's source words, or without a source of its first hypothesis'."""
     words = batch.hypotheses.take(batch.list_offsets[:-1]) if batch.source is None else batch.source
-    return sequences(words, identify(batch.vocabulary)[words.tokens])
+    return sequences(words, batch.vocabulary.cached(identify)[words.tokens])
 
 
 def languages_of(resources: Resources) -> Languages:

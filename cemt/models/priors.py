@@ -5,19 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from cemt.ops.hashing import Index, probe
-from cemt.ops.launch import kernel
+from cemt.ops.hashing import Index
 
 _PSEUDO_COUNT = 3.0  # A value starts as if seen in this many sentences at the overall rate.
-
-
-@kernel
-def _look_up(
-    slots: np.ndarray, keys: np.ndarray, inputs: np.ndarray, wanted: np.ndarray, out: np.ndarray
-) -> None:
-    for i in range(len(wanted)):
-        row = np.uint32(slots[np.uint64(probe(slots, keys, wanted[i]))] + 1)
-        out[0, i], out[1, i] = inputs[row, 0], inputs[row, 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +23,14 @@ class Prior(Index):
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the two inputs that `prior_inputs` describes, for each row."""
-        wanted = values.ravel().astype(np.int64, copy=False)
-        out = np.empty((2, values.size), np.float32)
-        _look_up(self.slots, self.keys, self._inputs, wanted, out)
-        return _of_bags(values, *out.reshape(2, *values.shape))
+        return _of_bags(values, *self._inputs.take(self.indices(values), axis=1))
 
     @cached_property
     def _inputs(self) -> np.ndarray:
-        """The two inputs of each value, as [1 + values, 2]. Those of an unknown value come first."""
-        return np.column_stack(
-            _of_counts(*(np.append(np.float32(0), counts) for counts in (self.seen, self.surplus)))
+        """The two inputs of each value, as [2, values + 1]. Those of an unknown value come last."""
+        return np.stack(
+            _of_counts(*(np.append(counts, np.float32(0)) for counts in (self.seen, self.surplus))),
+            dtype=np.float32,
         )
 
     def indices(self, values: np.ndarray) -> np.ndarray:

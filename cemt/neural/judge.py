@@ -1,7 +1,5 @@
 """Running the encoder and the network over texts, and giving their outputs to the texts' words."""
 
-import ctypes
-import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +16,7 @@ from cemt.neural.network import Judgement, QualityNetwork
 from cemt.neural.pieces import Pieces, PieceTokenizer
 from cemt.ops.ragged import Ragged
 from cemt.ops.runs import runs_of_size
+from cemt.process import release_freed_memory
 
 _BLOCK_CHARACTERS = 60_000  # of the pairs whose states are in memory at once
 _BATCH_PIECES = {"cpu": 1024, "cuda": 32_768}
@@ -65,7 +64,7 @@ class Judge:
         for run in runs:
             blocks.append(self._judge_block(sources[run], translations[run], tokenizer))
             if len(runs) > 1:
-                _release_freed_memory()
+                release_freed_memory()
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
     def _judge_block(self, sources: pa.Array, translations: pa.Array, tokenizer: Tokenizer) -> Arrays:
@@ -83,12 +82,6 @@ class Judge:
             "source_words": _of_words(pieces[::2], logits[::2], *tokenizer.cut(sources).unescaped_spans()),
             "words": _of_words(pieces[1::2], logits[1::2], *tokenizer.cut(translations).unescaped_spans()),
         }
-
-
-def _release_freed_memory() -> None:
-    """Have glibc give back the holes that tensors of ever new sizes leave in its heap."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _of_words(

@@ -31,13 +31,16 @@ _RANGES_PER_THREAD = 4
 _MAX_PENDING = 4  # items in progress at once, at most, since each holds memory
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], reorders_sums: bool = False) -> Any:
     """Compile a function on its first call, or load it from the disk cache. It releases the GIL.
 
     Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays. The counting
     is atomic, and costs several times the work of an inner loop that slices. Callers bring the scratch space.
+
+    If it `reorders_sums`, a sum of floats can use vector registers, and its last bits depend on the processor.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    fastmath = {"reassoc"} if reorders_sums else False
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, _nrt=False)(function)
     compiled._cache = QuickCache(function)
     return compiled
 

@@ -49,6 +49,15 @@ class TranslationTable:
             return np.zeros(len(cells))
         return np.where(cells >= 0, self.probabilities[cells], 0.0)
 
+    @cached_property
+    def transposed(self) -> "TranslationTable":
+        """The same probabilities with a row for each source word, which holds its target words."""
+        by_source = Ragged.grouping(self.cells.tokens, int(self.cells.tokens.max(initial=0)) + 1)
+        targets = self.cells.spread(np.arange(len(self.cells), dtype=np.int32))
+        return TranslationTable(
+            by_source.map_ids(targets), self.probabilities.astype(np.float32)[by_source.tokens]
+        )
+
     def pruned(self, floor: float) -> "TranslationTable":
         """Return the table without the cells whose probability is under `floor`."""
         mask = self.probabilities >= floor

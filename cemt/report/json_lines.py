@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cemt.corpus.escapes import replaced
+from cemt.files.strings import bytes_of
 
 # The backslash comes first. Those from 127 on are legal in JSON, but steer a terminal or may end a line.
 _ESCAPED = [ord("\\"), ord('"'), *range(32), *range(127, 160), 0x2028, 0x2029, 0x202D, 0x202E]
@@ -59,6 +60,14 @@ def _object(names: Iterable[str], columns: Iterable[pa.Array], before: str = "")
     return [*parts, _constant("}")]
 
 
+def _escaped(texts: pa.Array) -> pa.Array:
+    """Escape strings for JSON. Nearly all the marks are rare, so the text is searched for those only once."""
+    data = bytes_of(texts)[0]
+    starts = np.flatnonzero((data < 32) | (data == 0x7F) | (data == 0xC2) | (data == 0xE2))
+    sample = b'\\"' + data.take(starts[:, None] + np.arange(3), mode="clip").tobytes()
+    return replaced(texts, {mark: escape for mark, escape in _ESCAPES.items() if mark.encode() in sample})
+
+
 def _json(values: pa.Array, before: str = "") -> list[Part]:
     """Return the parts that encode a column, each value preceded by `before`.
 
@@ -78,6 +87,6 @@ def _json(values: pa.Array, before: str = "") -> list[Part]:
         return [_constant(before), _per_row(pc.split_pattern(pa.array([numbers[1:-1]], _TEXT), ",").values)]
     encoded = values.dictionary_encode()
     quote = '"' if pa.types.is_string(encoded.dictionary.type) else ""
-    escaped = replaced(encoded.dictionary.cast(pa.string()), _ESCAPES)
+    escaped = _escaped(encoded.dictionary.cast(pa.string()))
     strings = [pc.binary_join_element_wise(before + quote, escaped, quote, ""), pa.array([before + "null"])]
     return [(pa.concat_arrays(strings).cast(_TEXT), encoded.indices.fill_null(len(escaped)).to_numpy())]

@@ -145,7 +145,7 @@ class LanguageModel:
 
     def predict(self, text: Text) -> Predictions:
         """Return the probability of each word of a text that is already split into words."""
-        sentences = text.sentences.map_ids(self.ids(text.vocabulary))
+        sentences = text.sentences.map_ids(text.vocabulary.cached(self.ids))
         words, ends, orders = self._predict(sentences)
         orders[sentences.tokens == UNKNOWN] = 0
         return Predictions(words, ends, self.logprobs.take(sentences.tokens), orders)

@@ -49,7 +49,7 @@ class NgramCounts:
 
         An n-gram may run past the end of its sentence.
         """
-        words = self.vocabulary.lookup(text.vocabulary)[text.sentences.tokens]
+        words = text.vocabulary.cached(self.vocabulary.lookup)[text.sentences.tokens]
         nodes = [words]
         for n in range(1, self.ngrams.order):
             longer = self.ngrams.find(pair(nodes[-1] + 1, np.roll(words, -n)))

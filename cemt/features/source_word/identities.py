@@ -1,9 +1,17 @@
 """Which source word this is, and which word translates it. A model learns how often each was correct."""
 
+from collections.abc import Iterable
+
+import numpy as np
+
 from cemt.features.context import Context
-from cemt.features.identities import combined, identify, spellings, word_identities
+from cemt.features.identities import combined, identify, identify_endings, spellings, word_identities
 from cemt.features.registry import Columns, Kind, family
 from cemt.features.source_links import links, source_rows
+
+
+def _identify_starts(words: Iterable[str]) -> np.ndarray:
+    return identify(word[:4] for word in words)
 
 
 @family(
@@ -25,8 +33,8 @@ def identities(context: Context) -> Columns:
     after = rows.next(words, 0)
     return {
         "word": words,
-        "word_start": identify(word[:4] for word in vocabulary).take(rows.tokens),
-        "word_ending": identify(word[-3:] for word in vocabulary).take(rows.tokens),
+        "word_start": vocabulary.cached(_identify_starts).take(rows.tokens),
+        "word_ending": vocabulary.cached(identify_endings).take(rows.tokens),
         "word_before": rows.previous(words, 0),
         "word_after": after,
         "word_pair": combined(words, after),

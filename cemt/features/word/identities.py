@@ -3,7 +3,7 @@
 import numpy as np
 
 from cemt.features.context import Context
-from cemt.features.identities import combined, identify, word_identities
+from cemt.features.identities import combined, identify_endings, word_identities
 from cemt.features.registry import Columns, Kind, family
 from cemt.features.surface import occurrences
 
@@ -27,7 +27,7 @@ def identities(context: Context) -> Columns:
     return {
         "word": word_ids,
         "word_occurrence": combined(word_ids, np.minimum(occurrences(context)[0], 3).astype(np.int64)),
-        "word_ending": identify(word[-3:] for word in context.batch.vocabulary).take(words.tokens),
+        "word_ending": context.batch.vocabulary.cached(identify_endings).take(words.tokens),
         "word_before": words.previous(word_ids, 0),
         "word_after": after,
         "word_pair": combined(word_ids, after),

@@ -38,12 +38,12 @@ from cemt.features.surface import occurrences, source_predictions
 )
 def model1(context: Context) -> Columns:
     table, words, types = tables(context), context.batch.hypotheses, same_word(context)
-    mutual = types.gather(np.sqrt(table.cells.max(table.cells.tokens * table.backward)))
+    mutual = types.gather(np.sqrt(table.mutual_best))
     unknown = context.source.mean(source_predictions(context).orders == 0)
     return {
         "model1": forward_logprobs(context),
         "model1_best": forward_best(context),
-        "model1_backward_best": types.gather(floored_log(table.cells.max(table.backward))),
+        "model1_backward_best": types.gather(floored_log(table.backward_best)),
         "model1_mutual": mutual,
         "model1_expected": np.minimum(types.gather(table.sums) / occurrences(context)[0], 2),
         "model1_support": support(context),
