@@ -93,6 +93,18 @@ def write_bitext(folder: Path, pairs: int) -> tuple[Path, Path]:
     return paths
 
 
+def write_singles(folder: Path, count: int) -> list[Path]:
+    """Write made-up sources, one translation of each and its reference, and return the three files."""
+    rng, paths = np.random.default_rng(3), [folder / name for name in ("source.fr", "mt.en", "reference.en")]
+    with ExitStack() as stack:
+        files = [stack.enter_context(path.open("wb")) for path in paths]
+        for start in range(0, count, 10_000):
+            sources, outputs = made_up.bitext(rng, min(count - start, 10_000))
+            sides = sources, outputs, made_up.translations(rng, sources, 0.3)
+            _write(files, *map(_spelled, sides, ("fr", "en", "en")))
+    return paths
+
+
 def write_lists(folder: Path, lists: int, seed: int) -> None:
     """Write made-up lists like the news lists, in hundreds, with six scores that fall with the rank."""
     rng, count = np.random.default_rng(seed), 100

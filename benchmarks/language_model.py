@@ -8,6 +8,7 @@ from typing import Any
 
 import kenlm
 import numpy as np
+from corpora import write_bitext
 from timing import call, data_folder, row, timed
 from xopen import xopen
 
@@ -44,19 +45,20 @@ def prepared(text: Path, tokenizer: Tokenizer) -> Path:
     return path
 
 
-def training(name: str, text: Path, tokenize: str, command: bool = False) -> None:
+def training(name: str, text: Path, tokenize: str, command: bool = False, repeats: int = 5) -> None:
     """Time training a trigram model, and check that the perplexities agree."""
     ours, theirs = text.with_name("ours.arpa"), text.with_name("theirs.arpa")
     files = ["--text", prepared(text, Tokenizer(tokenize)), "--arpa", theirs, "-T", text.parent]
     lmplz = partial(call, "lmplz", "-o", 3, "--discount_fallback", "--vocab_estimate", 100_000, *files, "-S")
-    peer = min(timed(partial(lmplz, memory), 2)[0] for memory in MEMORIES)
-    inside, _ = timed(lambda: LanguageModel.train(text, tokenize=tokenize).write_arpa(ours))
+    memories = MEMORIES if text.stat().st_size < 1e8 else ("500M", "2G")
+    peer = min(timed(partial(lmplz, memory), min(repeats, 2))[0] for memory in memories)
+    inside, _ = timed(lambda: LanguageModel.train(text, tokenize=tokenize).write_arpa(ours), repeats)
     models = [LanguageModel.read_arpa(path, tokenize=tokenize) for path in (ours, theirs)]
     assert np.isclose(*(model.perplexity(text).with_unknown for model in models), rtol=0.01)
     row(f"Trigram model, {name}", "`lmplz -o 3`", peer, inside)
     if command:
         train = partial(call, "cemt", "smt", "lm", "train", text, "--tokenize", tokenize, "-o", ours)
-        row("The same as a command", "`lmplz -o 3`", peer, timed(train, 2)[0])
+        row("The same as a command", "`lmplz -o 3`", peer, timed(train, repeats)[0])
 
 
 def halves(text: Path) -> tuple[Path, Path]:
@@ -67,7 +69,7 @@ def halves(text: Path) -> tuple[Path, Path]:
     return paths
 
 
-def scoring(name: str, text: Path, tokenize: str, command: bool = False) -> None:
+def scoring(name: str, text: Path, tokenize: str, command: bool = False, repeats: int = 5) -> None:
     """Time scoring held-out text with one ARPA file, and check that the scores agree."""
     (train, test), arpa = halves(text), text.with_name("model.arpa")
     LanguageModel.train(train, tokenize=tokenize).write_arpa(arpa)
@@ -79,16 +81,17 @@ def scoring(name: str, text: Path, tokenize: str, command: bool = False) -> None
             return list(map(model.score, lines))
 
     load, peer_load = partial(LanguageModel.read_arpa, arpa), partial(kenlm.Model, str(arpa), quiet)
-    theirs, expected = timed(partial(peer, peer_load()))
-    ours, actual = timed(partial(load().score_file, test))
+    theirs, expected = timed(partial(peer, peer_load()), repeats)
+    ours, actual = timed(partial(load().score_file, test), repeats)
     assert np.allclose(actual, expected, atol=1e-3)
     row(f"Scoring held-out {name}", "`kenlm`", theirs, ours)
     if not command:
         return
-    theirs, ours = timed(lambda: peer(peer_load()))[0], timed(lambda: load().score_file(test))[0]
+    theirs, _ = timed(lambda: peer(peer_load()), repeats)
+    ours, _ = timed(lambda: load().score_file(test), repeats)
     row("The same, with loading the model", "`kenlm`", theirs, ours)
-    theirs, _ = timed(partial(call, sys.executable, "-c", PEER_SCRIPT, arpa, words), 2)
-    ours, printed = timed(partial(call, "cemt", "smt", "lm", "score", arpa, test), 2)
+    theirs, _ = timed(partial(call, sys.executable, "-c", PEER_SCRIPT, arpa, words), repeats)
+    ours, printed = timed(partial(call, "cemt", "smt", "lm", "score", arpa, test), repeats)
     assert np.allclose(np.array(printed.split(), float), expected, atol=1e-3)
     row("The same as a command", "a `kenlm` script", theirs, ours)
 
@@ -102,3 +105,10 @@ def language_model(scratch: Path) -> None:
         work("tokenised captions", captions, "none")
         work("tokenised mixed text", tokenised, "none", command=True)
         work("raw mixed text", raw, "unicode")
+
+
+def language_model_large(scratch: Path) -> None:
+    """Time training and scoring on 40 million made-up words."""
+    _, text = write_bitext(scratch, 2_100_000)
+    for work in training, scoring:
+        work("40 million made-up words", text, "none", command=True, repeats=2)

@@ -3,17 +3,20 @@
 Each size also runs EM on 10,000 times as many sentence pairs. Training starts from an empty store, with the
 same bitext and the same 100 test lists at every size. As one would with many lists, it learns from three
 hypotheses of each. Every step is a process of its own, timed from its start.
+
+`scale.py text` trains translation systems, and models of a million single translations.
 """
 
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from corpora import NEWS_LISTS, NEWS_SIZE, settings, split, write_bitext, write_lists
+from corpora import NEWS_LISTS, NEWS_SIZE, settings, split, write_bitext, write_lists, write_singles
 from timing import CEMT, header
 
 from cemt.store import Store
@@ -76,8 +79,28 @@ def steps(folder: Path, times: int) -> list[str]:
     ]
 
 
+def text_steps(folder: Path) -> Iterator[str]:
+    """Yield the rows of the steps whose memory grows with the number of sentences."""
+    for pairs in 100_000, 300_000:
+        with ProcessPoolExecutor(1) as pool:
+            files = pool.submit(write_bitext, folder, pairs).result()
+        figures, _ = measured(folder, CEMT, "smt", "train", *files, "-o", system := folder / str(pairs))
+        size = (system / "tables.arrow").stat().st_size
+        yield f"| `cemt smt train` | {pairs:,} pairs | {figures} | a system of {size / 1e9:.2f} GB |"
+    with ProcessPoolExecutor(1) as pool:
+        source, hypotheses, references = pool.submit(write_singles, folder, 1_000_000).result()
+        bitext = pool.submit(write_bitext, folder, _PAIRS).result()
+    keys = f"data.train.source={source}", f"data.train.hypotheses={hypotheses}"
+    for name, more in ("a bitext", [f"resources.bitext=[{bitext[0]},{bitext[1]}]"]), ("no bitext", []):
+        with TemporaryDirectory() as run:
+            data = "data=files", *keys, f"data.train.references=[{references}]", *more
+            figures, _ = measured(Path(run), CEMT, "train", *data)
+        yield f"| `cemt train` | 1,000,000 single translations, {name} | {figures} | |"
+
+
 if __name__ == "__main__":
     header("Step", "Input", "Time", "CPU time", "Memory", "Makes")
     for size in sys.argv[1:] or [1, 10]:
         with TemporaryDirectory() as scratch:
-            print(*steps(Path(scratch), int(size)), sep="\n", flush=True)
+            rows = text_steps(Path(scratch)) if size == "text" else steps(Path(scratch), int(size))
+            print(*rows, sep="\n", flush=True)

@@ -21,6 +21,7 @@ PARTS = {  # each function's module, and the programs that it needs on the PATH
     "sweep": ["pipeline"],
     "commands": ["pipeline"],
     "scoring": ["scoring"],
+    "single_translations": ["singles"],
     "tagger_scoring": ["taggers"],
     "checking": ["checking"],
     "localisation": ["localisation"],
@@ -33,6 +34,7 @@ PARTS = {  # each function's module, and the programs that it needs on the PATH
 }
 ON_REQUEST = {
     "model1_whole": ["model1", "fast_align"],
+    "language_model_large": ["language_model", "lmplz"],
     "folds": ["pipeline"],
     "alignment": ["alignment", "fast_align", "atools"],
     "vowels": ["smt"],

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cemt.corpus.limits import check_words
 from cemt.corpus.lines import merged_in_step
@@ -14,6 +15,9 @@ from cemt.corpus.vocabulary import Vocabulary
 from cemt.ops.hashing import distinct
 from cemt.ops.launch import prefetch_map, thread_map
 from cemt.ops.ragged import Ragged
+from cemt.ops.runs import runs_of_size
+
+_WORDS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +48,19 @@ class Text:
         ids, first = distinct(tokens)
         return Text(Vocabulary(words[i] for i in tokens[first].tolist()), Ragged(ids, self.sentences.offsets))
 
-    def spellings(self) -> list[str]:
-        """Each sentence without its spaces, so that two ways of tokenising it compare equal."""
-        words = np.array(list(self.vocabulary), object)[self.sentences.tokens].tolist()
-        offsets = self.sentences.offsets.tolist()
-        return ["".join(words[start:stop]) for start, stop in pairwise(offsets)]
+    def spelling_hashes(self) -> np.ndarray:
+        """A hash of each sentence without its spaces, so that two ways of tokenising it compare equal.
+
+        The hashes hold within one process.
+        """
+        words, hashes = self.vocabulary.to_arrow(), [np.empty(0, np.int64)]
+        for rows in runs_of_size(self.sentences.lengths, _WORDS_AT_ONCE):
+            block = self.sentences.take(np.arange(rows.start, rows.stop))
+            joined = pc.binary_join(
+                pa.LargeListArray.from_arrays(block.offsets, words.take(block.tokens)), ""
+            )
+            hashes.append(np.fromiter(map(hash, joined.to_pylist()), np.int64))
+        return np.concatenate(hashes)
 
 
 @dataclass(frozen=True, eq=False)

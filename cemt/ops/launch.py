@@ -37,7 +37,7 @@ def kernel(function: Callable[..., Any], reorders_sums: bool = False) -> Any:
     Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays. The counting
     is atomic, and costs several times the work of an inner loop that slices. Callers bring the scratch space.
 
-    If it `reorders_sums`, a sum of floats can use vector registers, and its last bits depend on the processor.
+    If it `reorders_sums`, a sum of floats uses vector registers, and its last bits depend on the processor.
     """
     fastmath = {"reassoc"} if reorders_sums else False
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, _nrt=False)(function)

@@ -74,8 +74,7 @@ class LanguageModel:
     @classmethod
     def fit(cls, text: Text, tokenizer: Tokenizer, order: int = 3) -> "LanguageModel":
         """Train as `train` does, on text that `tokenizer` has already split into words."""
-        if not 1 <= order <= MAX_ORDER:
-            raise InputError(f"A language model's order must be 1 to {MAX_ORDER}, not {order}.")
+        check_order(order)
         vocabulary = Vocabulary(MARKERS)
         words = normalise_unknown(text.vocabulary.to_arrow()).to_pylist()
         sentences = text.sentences.map_ids(_markers_as_unknown(vocabulary.add(words)))
@@ -150,6 +149,10 @@ class LanguageModel:
         orders[sentences.tokens == UNKNOWN] = 0
         return Predictions(words, ends, self.logprobs.take(sentences.tokens), orders)
 
+    def phrase_logprobs(self, phrases: Ragged) -> np.ndarray:
+        """Return the log10 probability of each row of the model's word ids, with no words around it."""
+        return phrases.sum(self._predict(phrases, from_start=False)[0])
+
     def _encode(self, texts: pa.Array) -> Ragged:
         return self.tokenizer.cut(texts).numbered(self._ids)
 
@@ -210,6 +213,12 @@ class LanguageModel:
         return cls(
             Vocabulary.from_arrow(arrays["words"]), ngrams, arrays["logprobs"], arrays["backoffs"], tokenizer
         )
+
+
+def check_order(order: int) -> None:
+    """Raise InputError unless a language model can have n-grams of this length."""
+    if not 1 <= order <= MAX_ORDER:
+        raise InputError(f"A language model's order must be 1 to {MAX_ORDER}, not {order}.")
 
 
 def _tokenizer_of(first_line: str, vocabulary: Vocabulary) -> Tokenizer:

@@ -1,6 +1,6 @@
 """Making the parts of a system from parallel text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +11,13 @@ from cemt.corpus.text import Bitext, Text
 from cemt.corpus.tokens import Cut, Tokenizer
 from cemt.corpus.vocabulary import Vocabulary
 from cemt.errors import InputError
-from cemt.ops.launch import thread_map
+from cemt.ops.launch import prefetch_map, thread_map
 from cemt.ops.ragged import Ragged
+from cemt.process import release_freed_memory
 from cemt.resources import Dictionary, LanguageModel
 from cemt.smt.alignment import align_bitext
 from cemt.smt.decoder import estimates
-from cemt.smt.extraction import Side, extract
+from cemt.smt.extraction import BLOCK, PhrasePairs, Side, extract
 from cemt.smt.options import Phrases
 from cemt.smt.rules import ANY_NUMBER
 from cemt.smt.scores import DEFAULT_WEIGHTS, SOURCE_CHANNEL_WEIGHTS
@@ -56,22 +57,51 @@ def _is_number(words: Vocabulary) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(words.to_arrow(), ANY_NUMBER))
 
 
-def phrase_table(corpus: Corpus, ids: np.ndarray, lm: LanguageModel, longest: int) -> PhraseTable:
-    """Align the corpus and extract its phrase table. `ids` maps the target vocabulary to the system's ids.
+def phrase_pairs(bitext: Bitext, longest: int) -> PhrasePairs:
+    """Align a bitext, and extract its pairs of phrases of up to `longest` words."""
+    source, target = _aligned_sides(bitext)
+    return extract(source, target, longest)
+
+
+def _aligned_sides(bitext: Bitext) -> list[Side]:
+    links = align_bitext(bitext)
+    return [
+        Side(
+            text.sentences,
+            len(text.vocabulary),
+            (text.sentences.offsets[links.rows] + linked).astype(np.int32),
+        )
+        for text, linked in [(bitext.source, links.source), (bitext.target, links.target)]
+    ]
+
+
+def phrase_table(pairs: PhrasePairs, bitext: Bitext, ids: np.ndarray, lm: LanguageModel) -> PhraseTable:
+    """Make a table of each source phrase's best pairs. `ids` maps the target vocabulary to the system's ids.
 
     A target phrase with a number is left out: numbers are translated from the source, by rule.
     """
-    source, target = corpus.bitext.source, corpus.bitext.target
-    links = align_bitext(corpus.bitext)
-    ngrams, nodes, phrases = extract(
-        Side(source.sentences, len(source.vocabulary), source.sentences.offsets[links.rows] + links.source),
-        Side(target.sentences, len(target.vocabulary), target.sentences.offsets[links.rows] + links.target),
-        longest,
+    is_number = np.zeros(ids.max(initial=0) + 1, bool)
+    is_number[ids] = _is_number(bitext.target.vocabulary)
+    pairs = replace(pairs, target_words=ids[pairs.target_words])
+    scores = _estimates(pairs, is_number, lm)
+    release_freed_memory()
+    return PhraseTable.of(
+        bitext.source.vocabulary, pairs.ngrams, pairs.nodes, pairs.phrases, scores, MAX_TRANSLATIONS
     )
-    has_number = phrases.words.sum(_is_number(target.vocabulary)[phrases.words.tokens]) > 0
-    phrases = phrases.map_ids(ids)
-    estimated_scores = np.where(has_number, -np.inf, estimates(phrases, lm, DEFAULT_WEIGHTS)[1])
-    return PhraseTable.of(source.vocabulary, ngrams, nodes, phrases, estimated_scores, MAX_TRANSLATIONS)
+
+
+def _estimates(pairs: PhrasePairs, is_number: np.ndarray, lm: LanguageModel) -> np.ndarray:
+    """Return each pair's score under the default weights, or -inf if it has a number."""
+    # The hash table of a copy is freed before the phrase table is made.
+    lm = replace(lm, ngrams=replace(lm.ngrams))
+
+    def estimate(rows: np.ndarray) -> np.ndarray:
+        phrases = pairs.phrases(rows)
+        has_number = phrases.words.sum(is_number[phrases.words.tokens]) > 0
+        return np.where(has_number, -np.inf, estimates(phrases, lm, DEFAULT_WEIGHTS)[1])
+
+    blocks = np.split(np.arange(len(pairs)), range(BLOCK, len(pairs), BLOCK))
+    return np.concatenate(list(prefetch_map(estimate, blocks)))
 
 
 def word_table(channel: Dictionary, ids: np.ndarray, lm: LanguageModel) -> PhraseTable:

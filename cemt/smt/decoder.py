@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from cemt.errors import InputError
-from cemt.ops.backoff import NO_CONTEXT, Automaton, advance
 from cemt.ops.hashing import pair
 from cemt.ops.launch import in_parallel, kernel
 from cemt.ops.ragged import Ragged, Rows, offsets_of, row_of
@@ -120,18 +119,6 @@ def _sum_phrase_scores(steps: Rows, scores: np.ndarray, sums: np.ndarray) -> Non
                 sums[hypothesis, column] += scores[option, column]
 
 
-@kernel
-def _score_out_of_context(model: Automaton, words: Rows, logprobs: np.ndarray) -> None:
-    """Write the log10 probability of each phrase, with no words before it, into `logprobs`."""
-    for phrase in range(len(logprobs)):
-        state = NO_CONTEXT
-        logprobs[phrase] = 0.0
-        for word in row_of(words, phrase):
-            logprob, ngram = advance(model, state, word)
-            state = np.int64(model.states[ngram])
-            logprobs[phrase] += logprob
-
-
 def _lm_words(words: Ragged, lm: LanguageModel) -> Rows:
     """Return the words with `UNKNOWN` in place of each id that the language model lacks."""
     return np.where(words.tokens < len(lm.vocabulary), words.tokens, np.int32(UNKNOWN)), words.offsets
@@ -140,8 +127,7 @@ def _lm_words(words: Ragged, lm: LanguageModel) -> Rows:
 def estimates(phrases: Phrases, lm: LanguageModel, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
     """Return each phrase's weighted score, without and with its language model score out of context."""
     scores = np.einsum("ij,j", phrases.scores, weight_vector(weights, PHRASE_SCORES))
-    logprobs = np.empty(len(phrases))
-    _score_out_of_context(lm.automaton, _lm_words(phrases.words, lm), logprobs)
+    logprobs = lm.phrase_logprobs(Ragged(*_lm_words(phrases.words, lm)))
     return scores, scores + weights.get("lm", 0.0) * _LN10 * logprobs
 
 

@@ -17,8 +17,9 @@ from cemt.files.arrays import map_arrays, prefixed, save_arrays, unprefixed, wri
 from cemt.files.paths import File
 from cemt.ops.launch import prefetch_map
 from cemt.resources import Dictionary, LanguageModel
+from cemt.resources.language_model import check_order
 from cemt.saved import FolderKind, SavedFolder
-from cemt.smt.building import Corpus, phrase_table, word_table
+from cemt.smt.building import Corpus, phrase_pairs, phrase_table, word_table
 from cemt.smt.decoder import Search, decode
 from cemt.smt.integrity import check_system
 from cemt.smt.rules import NumberStyle, Rules
@@ -100,14 +101,18 @@ class System:
         tokenizer = Tokenizer(tokenize, lowercase)
         sources, targets = map(unescape, read_all_lines([source, target], encoding))
         corpus = Corpus.of(sources, targets, tokenizer)
+        check_order(order)
+        # Extraction needs the most memory, so it comes before the language model.
+        pairs = phrase_pairs(corpus.bitext, longest) if model == "phrases" else None
         lm = LanguageModel.fit(corpus.bitext.target, tokenizer, order)
         ids = target_ids(corpus.bitext.target.vocabulary, lm)
-        if model == "phrases":
-            table, weights = phrase_table(corpus, ids, lm, longest), DEFAULT_WEIGHTS
+        spelling = corpus.spelling(ids)
+        if pairs is not None:
+            table, weights = phrase_table(pairs, corpus.bitext, ids, lm), DEFAULT_WEIGHTS
         else:
             channel = Dictionary.fit(corpus.bitext.target, corpus.bitext.source, tokenizer)
             table, weights = word_table(channel, ids, lm), SOURCE_CHANNEL_WEIGHTS
-        return cls(table, lm, corpus.spelling(ids), dict(weights), Rules.fit(sources, targets))
+        return cls(table, lm, spelling, dict(weights), Rules.fit(sources, targets))
 
     @classmethod
     def of(cls, channel: Dictionary, lm: LanguageModel) -> "System":

@@ -1,5 +1,6 @@
 """The phrase table: source phrases in a trie, each with its best translations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,18 +33,17 @@ class PhraseTable:
         vocabulary: Vocabulary,
         sources: Ngrams,
         nodes: np.ndarray,
-        phrases: Phrases,
+        phrases: Callable[[np.ndarray], Phrases],
         estimated_scores: np.ndarray,
         top: int,
     ) -> "PhraseTable":
-        """Make a table in which `phrases[i]` translates the source phrase `nodes[i]` of the trie.
+        """Make a table in which phrase i translates the source phrase `nodes[i]` of the trie.
 
         A source phrase keeps its `top` translations by `estimated_scores`, but none whose score is -inf.
+        `phrases` gives the phrases at some indices.
         """
-        order = np.lexsort((-estimated_scores, nodes))
-        ranked = Ragged(order, offsets_of(np.bincount(nodes, minlength=len(sources.keys))))
-        best = ranked.filter((ranked.positions < top) & np.isfinite(estimated_scores[order]))
-        return cls(vocabulary, sources, best.offsets, phrases.take(best.tokens))
+        best = _best_of_each(nodes, len(sources.keys), estimated_scores, top)
+        return cls(vocabulary, sources, best.offsets, phrases(best.tokens))
 
     @classmethod
     def of_words(
@@ -56,7 +56,7 @@ class PhraseTable:
     ) -> "PhraseTable":
         """Make a table as `of` does, in which `phrases[i]` translates the single word `words[i]`."""
         sources = Ngrams(np.arange(len(vocabulary)), offsets_of([len(vocabulary)]))
-        return cls.of(vocabulary, sources, words, phrases, estimated_scores, top)
+        return cls.of(vocabulary, sources, words, phrases.take, estimated_scores, top)
 
     def options(self, sentences: Ragged) -> Options:
         """Return the translations of every span of the sentences. A word of id -1 is in no span."""
@@ -113,3 +113,10 @@ class PhraseTable:
             source["offsets"],
             phrases,
         )
+
+
+def _best_of_each(groups: np.ndarray, count: int, scores: np.ndarray, top: int) -> Ragged:
+    """Return for each of `count` groups the indices of its `top` finite scores, best first."""
+    order = np.lexsort((-scores, groups)).astype(np.int32)
+    ranked = Ragged(order, offsets_of(np.bincount(groups, minlength=count)))
+    return ranked.filter((ranked.positions < top) & np.isfinite(scores[order]))

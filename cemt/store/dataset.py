@@ -7,13 +7,19 @@ from itertools import pairwise
 import numpy as np
 
 from cemt.corpus import Batch, Bitext, Label, Text, Tokenizer, Vocabulary
+from cemt.corpus.splits import blocks
 from cemt.errors import InputError
 from cemt.labels import Aligner, Comparison, Conventions, NistWeights, needed_by
 from cemt.levels import LEVELS
+from cemt.ops.hashing import distinct
 from cemt.ops.ragged import Ragged, offsets_of
 from cemt.resources import Resources
 from cemt.store.entries import digest
 from cemt.store.shards import Shard
+
+CROSS_FIT_BLOCKS = 10
+MAX_COUNTED_WORDS = 1_500_000  # of the training sentences that resources and priors are counted from
+_PARTS = 1000  # of a block, which are counted or not
 
 
 def _renamed(batch: Batch, sentences: Ragged, vocabulary: Vocabulary) -> Ragged:
@@ -101,7 +107,23 @@ class Dataset:
     @cached_property
     def source_ids(self) -> np.ndarray:
         """A number for each list's source, the same for identical ones, in order of appearance."""
-        return np.arange(len(self)) if self.sources is None else Vocabulary().add(self.sources.spellings())
+        return np.arange(len(self)) if self.sources is None else distinct(self.sources.spelling_hashes())[0]
+
+    def sentence_words(self, lists: np.ndarray) -> float:
+        """Return the sum of the mean lengths of the hypotheses of a mask of lists."""
+        return float((self.words / self.sizes)[lists].sum())
+
+    def cross_fit_blocks(self, train: np.ndarray) -> np.ndarray:
+        """Return the block of each list of a mask, or `CROSS_FIT_BLOCKS` for a list that is not counted.
+
+        What is counted from labels, such as a dictionary, is made for each block from the other blocks. Such
+        tables grow with the text, so of a large one only the start of each block is counted.
+        """
+        share = MAX_COUNTED_WORDS / max(self.sentence_words(train), 1)
+        block, part = np.divmod(blocks(self.source_ids[train], CROSS_FIT_BLOCKS * _PARTS), _PARTS)
+        block_of = np.full(len(self), CROSS_FIT_BLOCKS)
+        block_of[train] = np.where(part < share * _PARTS, block, CROSS_FIT_BLOCKS)
+        return block_of
 
     @cached_property
     def nist_weights(self) -> NistWeights:

@@ -8,20 +8,20 @@ import numpy as np
 
 from cemt.console import progress, say
 from cemt.corpus import Bitext, Text, Tokenizer
-from cemt.corpus.splits import blocks
 from cemt.corpus.text import read_texts
 from cemt.errors import InputError
 from cemt.files.arrays import writable
 from cemt.files.digests import PinnedFiles, file_digest
 from cemt.files.paths import File
 from cemt.neural.encoder_model import EncoderModel
+from cemt.process import release_freed_memory
 from cemt.resources import Encoder, LanguageModel, Resources, WordNet
 from cemt.resources.arpa import read_arpa
 from cemt.resources.wordnet import database_files
-from cemt.store.dataset import Dataset
+from cemt.store.dataset import CROSS_FIT_BLOCKS, Dataset
 from cemt.store.entries import Store, digest
 
-CROSS_FIT_BLOCKS = 10
+_KEPT_WORDS = 4_000_000  # The sets that stay in memory were trained on so many words together, or are two.
 _LONG_REFERENCE = 15  # words
 _TOO_LONG_FOR_CHANCE = 30  # characters. A sentence this long is not in two corpora by chance.
 
@@ -75,21 +75,22 @@ class ResourcePlanner:
         self._wordnet_key = digest(
             "wordnet", wordnet and (list(map(file_digest, database_files(wordnet))), store.code_key(WordNet))
         )
-        self._load = lru_cache(CROSS_FIT_BLOCKS + 1)(self._fit_or_load)
+        kept_sets = int(_KEPT_WORDS / max(data.sentence_words(data.sizes > 0), 1))
+        self._load = lru_cache(min(max(kept_sets, 2), CROSS_FIT_BLOCKS + 1))(self._fit_or_load)
         self._texts: dict[str, Callable[[], Bitext | Text]] = {}  # what each set is trained on, by its key
 
     def plan(self, train: np.ndarray, val: np.ndarray) -> ResourcePlan:
         """Plan for a model that may learn from the references of these two masks of lists.
 
-        Without a bitext the training lists are cut into blocks, and each block gets resources that were
-        trained on the others. All other lists get those of the whole training split.
+        Without a bitext each of `Dataset.cross_fit_blocks` gets resources that were trained on the others.
+        All other lists get those of all the blocks.
         """
-        resource_set_of = np.zeros(len(train), np.int64)
         if self.bitext_files:
-            return ResourcePlan([self._from_bitext(train | val)], resource_set_of)
-        resource_set_of[train] = 1 + blocks(self.data.source_ids[train], CROSS_FIT_BLOCKS)
-        seen = [train, *(train & (resource_set_of != 1 + block) for block in range(CROSS_FIT_BLOCKS))]
-        return ResourcePlan([self._from_references(lists) for lists in seen], resource_set_of)
+            return ResourcePlan([self._from_bitext(train | val)], np.zeros(len(train), np.int64))
+        block_of = self.data.cross_fit_blocks(train)
+        counted = block_of < CROSS_FIT_BLOCKS
+        seen = [counted, *(counted & (block_of != block) for block in range(CROSS_FIT_BLOCKS))]
+        return ResourcePlan([self._from_references(lists) for lists in seen], (1 + block_of) * counted)
 
     def _from_references(self, lists: np.ndarray) -> ResourceSet:
         def text() -> Bitext | Text:
@@ -110,17 +111,19 @@ class ResourcePlanner:
         """
 
         def overlap() -> dict[str, np.ndarray]:
-            sources = set(self.data.sources.spellings() if self.data.sources else ())
-            spellings = zip(
-                self.data.references.spellings(), learned_from[self.data.reference_lists], strict=True
+            sources, references = self.data.sources, self.data.references
+            lengths = references.sentences.sum(
+                references.sentences.gather(np.array(list(map(len, references.vocabulary))))
             )
-            references = {
-                text for text, seen in spellings if seen or not sources or len(text) >= _TOO_LONG_FOR_CHANCE
-            }
-            pairs = zip(self._bitext.source.spellings(), self._bitext.target.spellings(), strict=True)
-            return {
-                "usable": np.array([s not in sources and t not in references for s, t in pairs], np.uint8)
-            }
+            is_dropped = (
+                learned_from[self.data.reference_lists] | (lengths >= _TOO_LONG_FOR_CHANCE) | (not sources)
+            )
+            is_labelled = np.isin(
+                self._bitext.target.spelling_hashes(), references.spelling_hashes()[is_dropped]
+            )
+            if sources:
+                is_labelled |= np.isin(self._bitext.source.spelling_hashes(), sources.spelling_hashes())
+            return {"usable": (~is_labelled).astype(np.uint8)}
 
         usable = self.store.entry(
             digest(self._settings, self._bitext_key, self.data.key, learned_from), overlap
@@ -152,7 +155,9 @@ class ResourcePlanner:
                     self._texts[key](), self.tokenizer, self._lm, self.data.device
                 ).to_arrays()
 
-        trained = Resources.from_arrays(writable(self.store.entry(key, fit)), self.tokenizer)
+        arrays = self.store.entry(key, fit)
+        release_freed_memory()
+        trained = Resources.from_arrays(writable(arrays), self.tokenizer)
         return replace(trained, wordnet=self._wordnet)
 
     @cached_property

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cemt.corpus.splits import blocks
 from cemt.features.registry import Columns, Feature, Kind
 from cemt.models.priors import Prior, input_names, prior_inputs
 from cemt.models.projection import Projection
 from cemt.ops.hashing import distinct
 from cemt.store import Table
+from cemt.store.dataset import CROSS_FIT_BLOCKS
 from cemt.training.cross_projections import CrossProjection, Products
 from cemt.training.task import Task
-
-_BLOCKS = 10
 
 
 def _entries(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
@@ -26,7 +24,7 @@ def _entries(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
 
 def _add_up(keys: np.ndarray, block: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
     """Merge the entries that have the same value and block, adding their `counts`, which are [2, entries]."""
-    ids, first = distinct(distinct(keys)[0].astype(np.int64) * _BLOCKS + block)
+    ids, first = distinct(distinct(keys)[0].astype(np.int64) * CROSS_FIT_BLOCKS + block)
     return keys[first], block[first], np.stack([np.bincount(ids, weights, len(first)) for weights in counts])
 
 
@@ -34,7 +32,7 @@ def _add_up(keys: np.ndarray, block: np.ndarray, counts: np.ndarray) -> tuple[np
 class CrossPriors:
     """The training sources are cut into blocks, and each block's rows get the counts of the other blocks."""
 
-    block_of: np.ndarray  # for each list; _BLOCKS if it is not trained on
+    block_of: np.ndarray  # for each list; CROSS_FIT_BLOCKS if it is not counted
     priors: dict[str, Prior]
     others: dict[str, np.ndarray]  # [seen or surplus, block left out, value]; the last value is unseen
     projections: dict[str, CrossProjection]
@@ -42,13 +40,13 @@ class CrossPriors:
     @classmethod
     def count(cls, task: Task, features: Sequence[Feature], tables: Iterable[Table]) -> "CrossPriors":
         """Count the labels of each value of the features that are no numbers, in one pass over the tables."""
-        train = task.fold.split.train
-        block_of = np.full(len(train), _BLOCKS)
-        block_of[train] = blocks(task.fold.examples.data.source_ids[train], _BLOCKS)
+        block_of = task.fold.examples.data.cross_fit_blocks(task.fold.split.train)
         counted = [feature.name for feature in features if feature.family.kind in (Kind.IDENTITY, Kind.BAG)]
         parts: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in counted}
         products = {feature.name: Products() for feature in features if feature.family.kind == Kind.VECTOR}
         for table in tables if parts or products else ():
+            if not (is_counted := block_of[table.lists] < CROSS_FIT_BLOCKS).all():
+                table = table.take(is_counted)
             weights = 1 / np.bincount(table.lists, table.positions == 0)[table.lists]
             merits, block = task.merits(table), block_of[table.lists]
             counts = np.stack([weights, weights * merits])
@@ -63,10 +61,10 @@ class CrossPriors:
                 *(np.concatenate(arrays, -1) for arrays in zip(*entries, strict=True))
             )
             values, ids = np.unique(keys, return_inverse=True)
-            by_block = np.zeros((2, _BLOCKS + 1, len(values) + 1), np.float32)
+            by_block = np.zeros((2, CROSS_FIT_BLOCKS + 1, len(values) + 1), np.float32)
             by_block[:, block, ids] = counts
             others[name] = np.subtract(by_block.sum(1, keepdims=True), by_block, out=by_block)
-            priors[name] = Prior(values, *by_block[:, _BLOCKS, :-1].copy())
+            priors[name] = Prior(values, *by_block[:, CROSS_FIT_BLOCKS, :-1].copy())
         return cls(block_of, priors, others, {name: sums.solve() for name, sums in products.items()})
 
     @property
@@ -82,6 +80,6 @@ class CrossPriors:
             counts = self.others[name][:, block if indices.ndim == 1 else block[:, None], indices]
             columns.update(zip(input_names(name), prior_inputs(columns[name], *counts), strict=True))
         for name in self.projections.keys() & columns.keys():
-            inputs = self.projections[name](columns[name], block, block < _BLOCKS)
+            inputs = self.projections[name](columns[name], block, block < CROSS_FIT_BLOCKS)
             columns.update(zip(input_names(name), inputs, strict=True))
         return columns

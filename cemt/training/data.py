@@ -22,6 +22,7 @@ from cemt.labels import Conventions
 from cemt.models import Model
 from cemt.neural.encoder_model import EncoderModel
 from cemt.ops import resolve_device
+from cemt.process import release_freed_memory
 from cemt.resources import Encoder
 from cemt.resources.direction import check_direction
 from cemt.resources.wordnet import database_files
@@ -172,6 +173,7 @@ def _joined(
     ]
     shards, indices, splits = zip(*placed, strict=True)
     dataset = Dataset(shards, device, conventions=Conventions.of(tokenizer))
+    release_freed_memory()
     sizes = [lists.stop - lists.start for lists in dataset.slices]
     return dataset, np.repeat(indices, sizes), np.repeat(splits, sizes)
 

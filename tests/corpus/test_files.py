@@ -216,10 +216,8 @@ def test_paragraphs_come_a_few_at_a_time(write):
     assert max(map(len, batches)) == 2
     assert np.concatenate([batch.ids for batch in batches]).tolist() == list(range(6))
     pairs = Bitext(*read_texts([["a b c d e", "", "f"], ["g h", "", "i"]], Tokenizer())).segmented(3)
-    assert (pairs.source.spellings(), pairs.target.spellings()) == (
-        ["ab", "cde", "", "f"],
-        ["g", "h", "", "i"],
-    )
+    assert pairs.source.spelling_hashes().tolist() == list(map(hash, ["ab", "cde", "", "f"]))
+    assert pairs.target.spelling_hashes().tolist() == list(map(hash, ["g", "h", "", "i"]))
 
 
 def test_a_long_paragraph_and_a_long_list_are_scored(example_model, tmp_path):

@@ -60,17 +60,17 @@ def test_bins_hold_equal_shares():
     assert np.bincount(Coder.quantiles(values, 5)(values)).tolist() == [20] * 5
 
 
-def test_priors_equal_a_naive_count_that_leaves_out_the_rows_own_source():
+@pytest.mark.parametrize("uncounted", [(), (3, 11)])
+def test_priors_equal_a_naive_count_that_leaves_out_the_rows_own_source(uncounted):
     rng, sources, trained = np.random.default_rng(0), np.arange(40) // 2, np.arange(40) < 34
     sizes = rng.integers(1, 4, 40)
     indices = np.array([(n, rank, i) for n in range(40) for rank in range(sizes[n]) for i in range(3)])
     words, labels = rng.integers(50, size=len(indices)), rng.integers(2, size=len(indices))
     lists = indices[:, 0]
     table = Table(*indices.T, {"word": words}, {"per": labels}, np.empty(0))
-    fold = SimpleNamespace(
-        split=SimpleNamespace(train=trained),
-        examples=SimpleNamespace(data=SimpleNamespace(source_ids=sources)),
-    )
+    counted = trained & ~np.isin(sources, uncounted)
+    data = SimpleNamespace(cross_fit_blocks=lambda train: np.where(counted, sources * 10 // 17, 10))
+    fold = SimpleNamespace(split=SimpleNamespace(train=trained), examples=SimpleNamespace(data=data))
     task = SimpleNamespace(fold=fold, merits=lambda rows: rows.labels["per"] - 0.4)
     features = select("word", Inputs(frozenset()), include=["word"]).features
 
@@ -82,12 +82,12 @@ def test_priors_equal_a_naive_count_that_leaves_out_the_rows_own_source():
     priors = count(table)
     columns, block = priors.columns(table), priors.block_of[lists]
     for i, word in enumerate(words):
-        weights = (trained[lists] & (block != block[i]) & (words == word)) / sizes[lists]
+        weights = (counted[lists] & (block != block[i]) & (words == word)) / sizes[lists]
         assert columns["word"][i] == pytest.approx(weights @ (labels - 0.4) / (weights.sum() + 3), abs=1e-5)
         assert columns["word:seen"][i] == pytest.approx(np.log1p(weights.sum()), abs=1e-5)
     held_out = ~trained[lists]
     assert priors.priors["word"](words[held_out])[0] == pytest.approx(columns["word"][held_out])
-    for source in range(17):
+    for source in set(range(17)) - set(uncounted):
         of_source = sources[lists] == source
         flipped = count(replace(table, labels={"per": labels ^ of_source})).columns(table)["word"]
         assert flipped[of_source] == pytest.approx(columns["word"][of_source], abs=1e-6)

@@ -16,7 +16,7 @@ from cemt.smt import System
 from cemt.smt.extraction import Side, consistent_pairs, extract
 from cemt.smt.scores import PHRASE_SCORES
 from cemt.smt.tuning import log_bleu
-from support.toy import parallel
+from support.toy import entries, parallel
 
 
 @st.composite
@@ -30,7 +30,7 @@ def sides(pairs):
     for i in 0, 1:
         sentences = Ragged.of([pair[i] for pair in pairs])
         linked = [sentences.offsets[n] + link[i] for n, pair in enumerate(pairs) for link in pair[2]]
-        yield Side(sentences, 4, np.array(linked, np.int64))
+        yield Side(sentences, 4, np.array(linked, np.int32))
 
 
 def spans(length, longest):
@@ -69,7 +69,8 @@ def test_scores_of_a_worked_example():
     """0 1 is a b twice and b a once; 0 is once c; the last 2 has no link."""
     straight = [0, 1], [0, 1], [(0, 0), (1, 1)]
     pairs = [straight, straight, ([0, 1], [1, 0], [(0, 1), (1, 0)]), ([0, 2], [2], [(0, 0)])]
-    ngrams, nodes, phrases = extract(*sides(pairs), 2)
+    extracted = extract(*sides(pairs), 2)
+    ngrams, nodes, phrases = extracted.ngrams, extracted.nodes, extracted.phrases(np.arange(len(extracted)))
     names = {
         node: (*([ngrams.last_words[parent]] if parent >= 0 else []), ngrams.last_words[node])
         for node, parent in enumerate(ngrams.parents)
@@ -93,6 +94,18 @@ def test_scores_of_a_worked_example():
     assert phrases.take([rows[(0, 1), (1, 0)]]).links.tolist() == [1, 0]
     before = np.array([2, 1, 0]) + 1.5 * (np.array([9, 1, 1]) + 1) / 14
     assert np.exp(phrases.orientations[rows[(0,), (0,)], :3]) == pytest.approx(before / before.sum())
+
+
+def test_a_large_text_loses_only_long_source_phrases_that_occur_once(monkeypatch):
+    sources, targets = parallel(60)
+    whole = entries(System.train(sources, targets, tokenize="none"))
+    monkeypatch.setattr("cemt.smt.extraction.LARGE_TEXT", 100)
+    pruned = entries(System.train(sources, targets, tokenize="none"))
+    sentences = [source.lower().split() for source in sources]
+    counts = Counter(
+        tuple(words[span.start : span.stop]) for words in sentences for span in spans(len(words), 5)
+    )
+    assert set(pruned) == {phrase for phrase in whole if len(phrase) < 3 or counts[phrase] > 1} != set(whole)
 
 
 def test_log_bleu_is_sacrebleus_and_its_gradient_is_right():
