@@ -15,7 +15,7 @@ from cemt.checks.identification.identifier import preload
 from cemt.checks.identification.whole_input import MIN_LINES, check_languages
 from cemt.corpus import Batch, Files, Lists, Translations, read_batches
 from cemt.corpus.formats.plain import system_scores
-from cemt.corpus.sharding import Shard, sentence_ids
+from cemt.corpus.sharding import InputShard, sentence_ids
 from cemt.features import Context, extract
 from cemt.features.registry import Columns
 from cemt.files.paths import File
@@ -169,13 +169,18 @@ class Estimator:
         """Write the model as a new folder, which appears only when whole."""
         self.model.save(folder)
 
-    def read(self, files: Files, shard: Shard | None = None) -> Iterator[Batch]:
+    def read(self, files: Files, shard: InputShard | None = None) -> Iterator[Batch]:
         """Yield the lists of files, or of one shard of them, as batches, cut into words as in training."""
         files = self.checked(files)
         ids = sentence_ids(files, shard)
         whole = read_batches(files, self.model.tokenizer, notify=self.notices.add, ids=ids)
         batches = filter(len, (self.admitted(batch).within(ids) for batch in whole))
         return self._in_steps(batches)
+
+    def batches_of(self, lists: Lists, first_id: int) -> Iterator[Batch]:
+        """Yield the batches of one block of a longer input, whose lists have the ids from `first_id` on."""
+        batch = Batch.of(lists, self.model.tokenizer, first_id).top(self.model.top)
+        return self._in_steps([self.admitted(batch)])
 
     def _in_steps(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Split batches into parts of bounded size, so that memory stays low, and results stream."""

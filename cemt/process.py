@@ -1,6 +1,6 @@
-"""Settings of the interpreter and the memory allocator that suit the commands.
+"""Tuning the interpreter and the memory allocator.
 
-Settings hold for a whole process, so only the `cemt` program makes them, and never the library.
+The settings hold for a whole process, so only the `cemt` program makes them. Any code may release memory.
 """
 
 import ctypes
@@ -16,7 +16,7 @@ def tune_process() -> None:
     """Make the settings. Call it before Arrow is imported, and before threads start."""
     gc.set_threshold(100_000)  # The default spends much of the imports' time on collecting.
     sys.setswitchinterval(0.0002)  # A thread that comes back from a kernel waits this long for the GIL.
-    if mallopt := _glibc("mallopt"):
+    if "MALLOC_ARENA_MAX" not in os.environ and (mallopt := _glibc("mallopt")):
         # All threads and libraries reuse each other's freed arrays. Fresh pages are slow to get.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         mallopt(_M_ARENA_MAX, 1)

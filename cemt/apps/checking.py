@@ -149,7 +149,7 @@ class CheckRun:
     def _count(self, records: pa.RecordBatch) -> None:
         _, kinds = critical_kinds(records)
         self.translations += len(records)
-        self._blank += int(is_blank(records["source"]).sum())
+        self._blank += len(records["id"].filter(is_blank(records["source"])).unique())
         self.critical.update(kinds)
         self.hinted += int(np.count_nonzero(records["findings"].value_lengths())) - len(kinds)
 

@@ -13,7 +13,7 @@ from cemt.apps.edits import Edits, in_characters
 from cemt.apps.records import word_field, word_spans
 from cemt.corpus import Batch
 from cemt.corpus.spans import Spans
-from cemt.ops.hashing import Index, distinct, pair
+from cemt.ops.hashing import pair, sums_of
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, offsets_of, ranges
 
@@ -50,10 +50,9 @@ def combined(batch: Batch, records: pa.RecordBatch, backbones: np.ndarray) -> pa
 def _is_added(batch: Batch, backbones: np.ndarray) -> np.ndarray:
     """Mask the words that are commoner in their hypothesis than in the backbone. Others have only moved."""
     words = batch.hypotheses
-    numbers, first = distinct(keys := pair(words.rows, words.tokens))
-    counts = np.append(np.bincount(numbers), 0)
-    in_backbone = Index(keys[first]).find(pair(words.spread(batch.lists.spread(backbones)), words.tokens))
-    return counts[numbers] > counts[in_backbone]
+    keys = pair(words.rows, words.tokens)
+    in_backbone = pair(words.spread(batch.lists.spread(backbones)), words.tokens)
+    return sums_of(keys, keys) > sums_of(keys, in_backbone)
 
 
 def _surplus(runs: Spans, batch: Batch, p: np.ndarray) -> np.ndarray:

@@ -66,8 +66,8 @@ def filter(
 
     if min_accepted is not None:
         check_probability(min_accepted, "share for --min-accepted")
-    if least is not None and shard:
-        raise InputError("--least compares all sentences, so it takes no --shard. Give --threshold instead.")
+    if shard and (least is not None or min_accepted is not None):
+        raise InputError("--least and --min-accepted are of all sentences together. Leave out --shard.")
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     results = RecordOutput(files, output, [table.value] if table else list(WRITERS), shard, model)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)

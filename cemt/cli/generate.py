@@ -72,31 +72,33 @@ def generate(
 
     With --output, the same command goes on where a killed run stopped.
     """
+    from cemt.cli.choices import CHOICE_FORMATS, write_choices
     from cemt.console import progress
     from cemt.generation import Settings, Translator
     from cemt.generation.records import Sentences
     from cemt.generation.selection import batches_of, selector
-    from cemt.report.choices import CHOICE_FORMATS, write_choices
 
     output_format = format_of(output, *(CHOICE_FORMATS if select else ["jsonl"]))
     if select and not (hypotheses or beams is not None or samples is not None):
         samples = SAMPLES_TO_SELECT_FROM
+    if select and references:
+        raise InputError("--references are copied into lists, and --select writes none. Leave one out.")
     if hypotheses and (beams or samples or max_new_tokens):
         raise InputError(
             "--hypotheses are scored as they are. Leave out --beams, --samples and --max-new-tokens."
         )
     settings = Settings(
-        beams,
-        samples,
-        source_language,
-        target_language,
-        prompt,
-        temperature,
-        top_p,
-        seed,
-        length_penalty,
-        max_new_tokens,
-        batch_tokens,
+        beams=beams,
+        samples=samples,
+        source_language=source_language,
+        target_language=target_language,
+        prompt=prompt,
+        temperature=temperature,
+        top_p=top_p,
+        seed=seed,
+        length_penalty=length_penalty,
+        max_new_tokens=max_new_tokens,
+        batch_tokens=batch_tokens,
     )
     hypotheses, references = hypotheses or [], references or []
     sentences = Sentences(source, hypotheses, references, encoding)

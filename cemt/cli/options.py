@@ -11,7 +11,7 @@ from cemt.ready_made import model_folder
 
 if TYPE_CHECKING:
     from cemt.corpus import Files
-    from cemt.corpus.sharding import Shard
+    from cemt.corpus.sharding import InputShard
     from cemt.estimator import Estimator
 
 
@@ -160,16 +160,16 @@ def files_of(
     return Files(first, source, tuple(references or ()), *reading)
 
 
-def shard_of(text: str | None, output_format: str) -> "Shard | None":
+def shard_of(text: str | None, output_format: str) -> "InputShard | None":
     """Read `--shard`, and refuse it for an output whose parts cannot be joined."""
-    from cemt.corpus.sharding import Shard
+    from cemt.corpus.sharding import InputShard
 
     if text is not None and output_format not in ("text", "jsonl", "csv", "tsv", "parquet"):
         raise InputError(
             "The parts of this output could not be joined. With --shard, write lines of text, "
             "or records as .jsonl, .csv, .tsv or .parquet."
         )
-    return None if text is None else Shard.parse(text)
+    return None if text is None else InputShard.parse(text)
 
 
 def estimator_of(

@@ -40,7 +40,7 @@ def select(
     """Pick the best hypothesis of each list, or of several systems: a line a source, or --output's format."""
     from cemt.apps.records import require_word_probabilities
     from cemt.apps.selection import require_ranking
-    from cemt.report.choices import CHOICE_FORMATS, write_choices
+    from cemt.cli.choices import CHOICE_FORMATS, write_choices
 
     files = options.files_of(hypotheses, source, None, format, encoding, top, nbest, columns, subwords)
     output_format = format_of(output, *CHOICE_FORMATS)

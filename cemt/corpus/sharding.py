@@ -10,14 +10,14 @@ from cemt.files.paths import is_stream, name_of
 
 
 @dataclass(frozen=True)
-class Shard:
+class InputShard:
     """One of `count` runs of consecutive sentences, equal in size to within one. `index` is from 0."""
 
     index: int
     count: int
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str) -> "InputShard":
         """Read a shard that is written as `K/N`."""
         match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
         if not match or int(match[1]) >= int(match[2]):
@@ -25,7 +25,7 @@ class Shard:
         return cls(int(match[1]), int(match[2]))
 
 
-def sentence_ids(files: Files, shard: Shard | None) -> range:
+def sentence_ids(files: Files, shard: InputShard | None) -> range:
     """Return the ids of a shard's sentences, or a range of every possible id if there is no shard.
 
     All of the input is read to count them, so files that are out of step fail in every shard.

@@ -62,8 +62,12 @@ def visible_size(text: str) -> int:
     return len((text if text.isalnum() else "".join(text.split()).translate(_WITHOUT_INVISIBLE)).encode())
 
 
-@lru_cache(1 << 16)
 def _unicode_words(chunk: str) -> list[str]:
+    """Return the words of a chunk. Only a short one is cached: in Chinese, a chunk is a whole sentence."""
+    return _split_cached(chunk) if len(chunk) <= 16 else _split(chunk)
+
+
+def _split(chunk: str) -> list[str]:
     if _PLAIN_WORD.fullmatch(chunk):
         return [chunk]
     if chunk.endswith(_STOPS) and _PLAIN_WORD.fullmatch(chunk, 0, len(chunk) - 1):
@@ -72,6 +76,9 @@ def _unicode_words(chunk: str) -> list[str]:
     for i, part in enumerate(_WHOLE_WORDS.split(chunk)):
         words += [part] if i % 2 else [word for run in part.split() for word in _WORD_BOUNDARY.split(run)]
     return [visible for word in words if (visible := word.strip(INVISIBLE))]
+
+
+_split_cached = lru_cache(1 << 16)(_split)
 
 
 def _bind_tags(texts: pa.Array) -> pa.Array:

@@ -1,9 +1,11 @@
 """Words and their ids."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from inspect import ismethod
 from itertools import count, repeat
 from threading import RLock
 from typing import TypeVar
+from weakref import WeakMethod
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +31,9 @@ class Vocabulary:
         """The words in the order of their ids."""
         return pa.array(list(self), pa.string())
 
+    def __getstate__(self) -> dict[str, object]:
+        return {"_ids": self._ids}  # without what is `cached`
+
     def __len__(self) -> int:
         return len(self._ids)
 
@@ -51,6 +56,8 @@ class Vocabulary:
         """
         lock, results = vars(self).setdefault("_cache", (RLock(), {}))
         with lock:
-            if (key := (function, arguments, len(self))) not in results:
+            # A method's object, such as a language model, is not kept alive.
+            key = WeakMethod(function) if ismethod(function) else function, arguments, len(self)
+            if key not in results:
                 results[key] = function(self, *arguments)
             return results[key]

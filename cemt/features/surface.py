@@ -5,7 +5,7 @@ import numpy as np
 from cemt.corpus import Text, Vocabulary
 from cemt.features.consensus import same_word
 from cemt.features.context import Context, required, shared
-from cemt.ops.hashing import Index, distinct, pair
+from cemt.ops.hashing import pair, sums_of
 from cemt.ops.launch import kernel
 from cemt.ops.ragged import Ragged, Rows, row_of
 from cemt.resources.language_model import Predictions
@@ -43,12 +43,8 @@ def occurrences(context: Context) -> tuple[np.ndarray, np.ndarray]:
 def in_source(context: Context) -> np.ndarray:
     """Return for each word how often it stands in the source."""
     source, types = context.source, same_word(context)
-    keys = pair(source.rows, source.tokens)
-    ids, first = distinct(keys)
-    source_types = Index(keys[first]).find(
-        pair(types.first.rows, context.batch.hypotheses.tokens[types.first.tokens])
-    )
-    return types.gather(np.append(np.bincount(ids), 0)[source_types])
+    of_types = pair(types.first.rows, context.batch.hypotheses.tokens[types.first.tokens])
+    return types.gather(sums_of(pair(source.rows, source.tokens), of_types))
 
 
 def length_ratio(context: Context) -> np.ndarray:

@@ -30,13 +30,11 @@ def language_tag(name: str | None) -> str | None:
 
 
 def batches_of(estimator: Estimator, windows: Iterable[bytes]) -> Iterator[Batch]:
-    """Turn each window of generated JSON Lines into a batch, as `Estimator.read` would from a file."""
+    """Turn each window of generated JSON Lines into batches for the confidence model."""
     first_id = 0
     for lines in windows:
         records = list(map(orjson.loads, lines.splitlines()))
         hypotheses = [[Hypothesis(**fields) for fields in record["hypotheses"]] for record in records]
         [lists] = Lists.runs([record["source"] for record in records], hypotheses).values()
-        yield estimator.admitted(
-            Batch.of(lists, estimator.model.tokenizer, first_id).top(estimator.model.top)
-        )
+        yield from estimator.batches_of(lists, first_id)
         first_id += len(records)

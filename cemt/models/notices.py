@@ -78,13 +78,13 @@ class Notices:
                 self._history.logged.add(topic)
                 warn(message)
 
-    def finish(self) -> list[str]:
+    def finish(self, shows_figures: bool = True) -> list[str]:
         """Return all the notices, with the counts that only the end of the input shows."""
         of_all = f"of {self._sentences:,} sentences"
         if self._seen:
             what = "The model was trained on the sources of"
             self.add(f"{what} {self._seen:,} {of_all}, and is too sure of those.", "seen")
-        if self._sourceless:
+        if self._sourceless and shows_figures:
             what = f"The source is blank in {self._sourceless:,} {of_all}."
             self.add(f"{what} There is nothing to judge, so they get no figure.", "sourceless")
         if self._untranslated:

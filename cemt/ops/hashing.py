@@ -175,3 +175,9 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct keys as they appear. Return each key's number, and each number's first index."""
     ids, first = number(keys, offsets_of([len(keys)]))
     return ids, first.tokens
+
+
+def sums_of(keys: np.ndarray, queries: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+    """Return how often each query is among the keys, or the sum of its `values`. An absent one has 0."""
+    ids, first = distinct(keys)
+    return np.append(np.bincount(ids, values), 0)[Index(keys[first]).find(queries)]

@@ -98,4 +98,8 @@ def in_parallel(function: Callable[[int, int], T], cost: np.ndarray) -> list[T]:
     thresholds = np.arange(1, count) * (cumulative_cost[-1] / count)
     first, *others = pairwise(sorted({0, len(cost), *cumulative_cost.searchsorted(thresholds).tolist()}))
     futures = [_pool().submit(function, *bounds) for bounds in others]
-    return [function(*first), *(future.result() for future in futures)]  # Waking a thread takes a while.
+    try:
+        return [function(*first), *(future.result() for future in futures)]  # Waking a thread takes a while.
+    finally:
+        for future in futures:
+            future.cancel()

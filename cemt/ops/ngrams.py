@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cemt.errors import InputError
 from cemt.ops.hashing import Index, probe, unpair
 from cemt.ops.launch import inline, kernel
 from cemt.ops.ragged import Ragged, Rows, group_sizes
@@ -103,6 +104,10 @@ def build_ngrams(
     -1 if none fits there. The starts are kept sorted by their node, so a node's children are found without
     hashing, and get consecutive numbers.
     """
+    if len(tokens) >= 2**31:
+        raise InputError(
+            f"There are {len(tokens):,} words to count, and the limit is {2**31:,}. Use less text."
+        )
     starts, max_lengths = starts.astype(np.int32, copy=False), max_lengths.astype(np.int32, copy=False)
     keys = np.empty(words + (order - 1) * len(starts) + 1, np.int64)
     keys[:words] = np.arange(words)

@@ -6,7 +6,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from cemt.corpus.sharding import Shard
+from cemt.corpus.sharding import InputShard
 from cemt.ops.launch import prefetch_map
 from cemt.report.json_lines import json_lines
 from cemt.report.record_tables import record_tables
@@ -30,7 +30,7 @@ def writer(ending: str) -> Callable[[Writer], Writer]:
     return register
 
 
-def writer_of(ending: str, shard: Shard | None) -> Writer:
+def writer_of(ending: str, shard: InputShard | None) -> Writer:
     """Return the writer for a whole output, or for a shard's part. Only a table's first part has a header."""
     if shard and shard.index and ending in _DELIMITERS:
         return partial(_write_delimited, ending, False)

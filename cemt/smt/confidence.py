@@ -14,7 +14,7 @@ from cemt.checks import Critical
 from cemt.corpus import Batch, Lists, Tokenizer
 from cemt.estimator import Estimator
 from cemt.levels import WORD
-from cemt.ops.hashing import Index, distinct, pair
+from cemt.ops.hashing import pair, sums_of
 from cemt.ops.ragged import Ragged
 from cemt.smt.sources import Sources
 from cemt.smt.translations import Translations
@@ -41,10 +41,9 @@ class WordConfidence:
         words = options.phrases.words
         keys = pair(words.spread(options.starts) + np.maximum(options.phrases.links, 0), words.tokens)
         used = keys[derivations.word_indices.tokens]
-        groups, first = distinct(used)
         probabilities = self._probabilities(first_pass.lists(), sources.first, derivations.words, tokenizer)
-        means = np.append(np.bincount(groups, probabilities) / np.bincount(groups), 0)
-        return replace(sources, scores={"confidence": words.sum(means[Index(used[first]).find(keys)])})
+        means = sums_of(used, keys, probabilities) / np.maximum(sums_of(used, keys), 1)
+        return replace(sources, scores={"confidence": words.sum(means)})
 
     def _probabilities(self, lists: Lists, first_id: int, words: Ragged, tokenizer: Tokenizer) -> np.ndarray:
         """Return the probability of each of the `words`, which the system's tokenizer finds in the lists."""
@@ -56,5 +55,6 @@ class WordConfidence:
             return probabilities
         # The model cuts the text into other words, so each of the system's takes the one that it starts in.
         theirs, ours = (cutter.cut(lists.texts).spans()[0] for cutter in (model.tokenizer, tokenizer))
-        starts = pair(theirs.rows, theirs.tokens)
-        return probabilities[starts.searchsorted(pair(ours.rows, ours.tokens), "right") - 1]
+        index = pair(theirs.rows, theirs.tokens).searchsorted(pair(ours.rows, ours.tokens), "right") - 1
+        is_word = index >= theirs.offsets[ours.rows]  # An invisible mark may be no word to the model.
+        return np.append(probabilities, 0)[np.where(is_word, index, -1)]

@@ -145,6 +145,7 @@ class System:
         """Return a copy of the system with the weights that give the best BLEU on this development set.
 
         With a `confidence` model these are the `confidence_weights`, and the first pass stays as it is.
+        Without one, any earlier `confidence_weights` are dropped, as they suited the old first pass.
         """
         sources, targets = map(unescape, read_all_lines([source, target], encoding))
         tokenizer = self.lm.tokenizer
@@ -194,7 +195,7 @@ class System:
         return prefetch_map(lambda sources: self._decode(sources, weights, count), prepared)
 
     def _last_pass_weights(self, confidence: "Estimator | None") -> Weights:
-        return self.confidence_weights or second_pass_weights(self.weights) if confidence else self.weights
+        return (self.confidence_weights or second_pass_weights(self.weights)) if confidence else self.weights
 
     def _prepared(
         self, parts: Iterable[pa.Array], name: str, count: int, confidence: "Estimator | None"

@@ -19,7 +19,7 @@ from cemt.store.shards import Shard
 
 CROSS_FIT_BLOCKS = 10
 MAX_COUNTED_WORDS = 1_500_000  # of the training sentences that resources and priors are counted from
-_PARTS = 1000  # of a block, which are counted or not
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # The fractions of its multiples spread evenly, in step with no period.
 
 
 def _renamed(batch: Batch, sentences: Ragged, vocabulary: Vocabulary) -> Ragged:
@@ -114,16 +114,21 @@ class Dataset:
         return float((self.words / self.sizes)[lists].sum())
 
     def cross_fit_blocks(self, train: np.ndarray) -> np.ndarray:
-        """Return the block of each list of a mask, or `CROSS_FIT_BLOCKS` for a list that is not counted.
+        """Return the block of each list of a mask, and `CROSS_FIT_BLOCKS` for the others.
 
-        What is counted from labels, such as a dictionary, is made for each block from the other blocks. Such
-        tables grow with the text, so of a large one only the start of each block is counted.
+        What is counted from labels, such as a dictionary, is made for each block from the other blocks.
+        """
+        block_of = np.full(len(self), CROSS_FIT_BLOCKS)
+        block_of[train] = blocks(self.source_ids[train], CROSS_FIT_BLOCKS)
+        return block_of
+
+    def counted(self, train: np.ndarray) -> np.ndarray:
+        """Return a mask of the lists, among those of a mask, that resources and priors are counted from.
+
+        Their tables grow with the text, so of a large one they take an even sample of the sources.
         """
         share = MAX_COUNTED_WORDS / max(self.sentence_words(train), 1)
-        block, part = np.divmod(blocks(self.source_ids[train], CROSS_FIT_BLOCKS * _PARTS), _PARTS)
-        block_of = np.full(len(self), CROSS_FIT_BLOCKS)
-        block_of[train] = np.where(part < share * _PARTS, block, CROSS_FIT_BLOCKS)
-        return block_of
+        return train & (self.source_ids * _GOLDEN_RATIO % 1 < share)
 
     @cached_property
     def nist_weights(self) -> NistWeights:

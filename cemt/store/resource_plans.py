@@ -87,10 +87,14 @@ class ResourcePlanner:
         """
         if self.bitext_files:
             return ResourcePlan([self._from_bitext(train | val)], np.zeros(len(train), np.int64))
-        block_of = self.data.cross_fit_blocks(train)
-        counted = block_of < CROSS_FIT_BLOCKS
+        block_of, counted = self.data.cross_fit_blocks(train), self.data.counted(train)
+        if not self._texts and counted.sum() < train.sum():
+            say(
+                f"The dictionaries and language models learn from {counted.sum():,} of the {train.sum():,} "
+                "training sentences, to bound their memory. Those of resources.bitext have no limit."
+            )
         seen = [counted, *(counted & (block_of != block) for block in range(CROSS_FIT_BLOCKS))]
-        return ResourcePlan([self._from_references(lists) for lists in seen], (1 + block_of) * counted)
+        return ResourcePlan([self._from_references(lists) for lists in seen], (1 + block_of) * train)
 
     def _from_references(self, lists: np.ndarray) -> ResourceSet:
         def text() -> Bitext | Text:

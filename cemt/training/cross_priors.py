@@ -15,11 +15,12 @@ from cemt.training.cross_projections import CrossProjection, Products
 from cemt.training.task import Task
 
 
-def _entries(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
-    """Return each identity of a column or of a matrix of bags, and its row."""
+def _entries(values: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each identity in the `wanted` rows of a column or of a matrix of bags, and its row."""
     if values.ndim == 1:
-        return values, slice(None)
-    return values[values != 0].astype(np.int64), np.nonzero(values)[0]
+        return values[wanted], np.flatnonzero(wanted)
+    present = (values != 0) & wanted[:, None]
+    return values[present].astype(np.int64), np.nonzero(present)[0]
 
 
 def _add_up(keys: np.ndarray, block: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -32,7 +33,7 @@ def _add_up(keys: np.ndarray, block: np.ndarray, counts: np.ndarray) -> tuple[np
 class CrossPriors:
     """The training sources are cut into blocks, and each block's rows get the counts of the other blocks."""
 
-    block_of: np.ndarray  # for each list; CROSS_FIT_BLOCKS if it is not counted
+    block_of: np.ndarray  # for each list; CROSS_FIT_BLOCKS if it is not trained on
     priors: dict[str, Prior]
     others: dict[str, np.ndarray]  # [seen or surplus, block left out, value]; the last value is unseen
     projections: dict[str, CrossProjection]
@@ -40,18 +41,17 @@ class CrossPriors:
     @classmethod
     def count(cls, task: Task, features: Sequence[Feature], tables: Iterable[Table]) -> "CrossPriors":
         """Count the labels of each value of the features that are no numbers, in one pass over the tables."""
-        block_of = task.fold.examples.data.cross_fit_blocks(task.fold.split.train)
+        data, train = task.fold.examples.data, task.fold.split.train
+        block_of, is_counted = data.cross_fit_blocks(train), data.counted(train)
         counted = [feature.name for feature in features if feature.family.kind in (Kind.IDENTITY, Kind.BAG)]
         parts: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in counted}
         products = {feature.name: Products() for feature in features if feature.family.kind == Kind.VECTOR}
         for table in tables if parts or products else ():
-            if not (is_counted := block_of[table.lists] < CROSS_FIT_BLOCKS).all():
-                table = table.take(is_counted)
             weights = 1 / np.bincount(table.lists, table.positions == 0)[table.lists]
             merits, block = task.merits(table), block_of[table.lists]
             counts = np.stack([weights, weights * merits])
             for name, entries in parts.items():
-                keys, rows = _entries(table.features[name])
+                keys, rows = _entries(table.features[name], is_counted[table.lists])
                 entries.append(_add_up(keys, block[rows], counts[:, rows]))
             for name, sums in products.items() if len(block) else ():
                 sums.add(table.features[name], merits, weights, block)

@@ -1,5 +1,8 @@
 """`cemt generate --select`."""
 
+import csv
+import io
+
 import pytest
 import torch
 
@@ -29,9 +32,8 @@ def test_it_is_generate_and_then_select(generate, tmp_path, ending, search):
     assert cli(*generate, *search or ["--samples", 8], "-o", lists) == 0
     assert cli("select", MODEL, "--hypotheses", lists, "-o", apart) == 0
     assert cli(*generate, *search, "--select", MODEL, "-o", together) == 0
-    assert together.read_text() == apart.read_text() and apart.read_text().count("\n") == 5 + (
-        ending == "csv"
-    )
+    assert together.read_text() == apart.read_text()
+    assert len(list(csv.reader(io.StringIO(apart.read_text())))) == 5 + (ending == "csv")
 
 
 def test_a_stopped_run_goes_on_with_the_samples_that_it_has(generate, tmp_path, monkeypatch):

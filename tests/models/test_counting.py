@@ -69,7 +69,9 @@ def test_priors_equal_a_naive_count_that_leaves_out_the_rows_own_source(uncounte
     lists = indices[:, 0]
     table = Table(*indices.T, {"word": words}, {"per": labels}, np.empty(0))
     counted = trained & ~np.isin(sources, uncounted)
-    data = SimpleNamespace(cross_fit_blocks=lambda train: np.where(counted, sources * 10 // 17, 10))
+    data = SimpleNamespace(
+        cross_fit_blocks=lambda train: np.where(train, sources * 10 // 17, 10), counted=lambda train: counted
+    )
     fold = SimpleNamespace(split=SimpleNamespace(train=trained), examples=SimpleNamespace(data=data))
     task = SimpleNamespace(fold=fold, merits=lambda rows: rows.labels["per"] - 0.4)
     features = select("word", Inputs(frozenset()), include=["word"]).features

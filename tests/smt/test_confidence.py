@@ -108,6 +108,11 @@ def test_a_model_that_cuts_other_words_gives_each_the_one_that_it_starts_in(syst
     assert actual == pytest.approx(np.repeat([word.p_correct for word in result.words], [1, 1, 1, 1, 2, 3]))
 
 
+def test_an_invisible_mark_may_be_a_word_to_the_system_alone(model):
+    system = System.train(*parallel(100), tokenize="none")
+    assert system.translate(["\u200b"], confidence=cemt.load(model)) == system.translate(["\u200b"])
+
+
 def test_tuning_with_confidence_keeps_the_first_pass_and_is_saved(system, model, tmp_path, write, capsys):
     sources, references = parallel(60, seed=4)
     texts = write("source", "\n".join(sources)), write("target", "\n".join(preferring(references)))

@@ -152,15 +152,17 @@ def test_no_row_has_seen_its_own_reference(tmp_path, write, bitext):
     assert table["lm_unknown"] == [0, 1] * 40 and table["per"] == [1] * 80
 
 
-def test_resources_of_a_large_text_come_from_the_start_of_each_block(tmp_path, write, monkeypatch):
-    """Sentence n has a word of its own, and that of sentence n + 52, which lies in another block of ten."""
-    monkeypatch.setattr("cemt.store.dataset.MAX_COUNTED_WORDS", 60)  # of 200, so 3 sentences of 10
+def test_resources_of_a_large_text_come_from_an_even_sample(tmp_path, write, monkeypatch, capsys):
+    """A hypothesis has its own reference's word, and that of a reference in another block."""
+    monkeypatch.setattr("cemt.store.dataset.MAX_COUNTED_WORDS", 60)  # of 200
     references = write("references", "".join(f"w{n}\n" for n in range(100)))
-    hypotheses = write("hypotheses", "".join(f"w{n} w{(n + 52) % 100}\n" for n in range(100)))
+    hypotheses = write("hypotheses", "".join(f"w{n} w{(n + 50) % 100}\n" for n in range(100)))
     files = ["--hypotheses", hypotheses, "--references", references]
     assert cli("features", *files, "--level", "word", "-o", tmp_path / "out") == 0
     own, other = np.reshape(pq.read_table(tmp_path / "out")["lm_unknown"], (100, 2)).T
-    assert own.all() and other.tolist() == [(n + 52) % 10 >= 3 for n in range(100)]
+    known_in_each_block = (1 - other).reshape(10, 10).sum(1)
+    assert own.all() and set(known_in_each_block) <= {2, 3, 4}
+    assert f"learn from {known_in_each_block.sum():.0f} of the 100" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

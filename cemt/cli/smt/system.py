@@ -87,7 +87,7 @@ def tune(
     estimator = _estimator(confidence, device)
     System.load(system).tuned(source, target, confidence=estimator, encoding=encoding).save(output)
     if estimator:
-        estimator.notices.finish()
+        estimator.notices.finish(shows_figures=False)
     say(f"Saved {output}.")
 
 
@@ -125,7 +125,7 @@ def translate(
         for block in with_progress("Translating", blocks, out):
             out.write(as_lines(block.lines() if nbest else block.texts))
     if estimator:
-        estimator.notices.finish()
+        estimator.notices.finish(shows_figures=False)
 
 
 def _estimator(model: Path | None, device: str) -> "Estimator | None":

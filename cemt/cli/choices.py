@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from cemt.apps.records import UNSCORED_COLUMNS, table_columns
 from cemt.apps.selection import recombined, recombined_records, selected, selected_records
 from cemt.corpus import Batch
-from cemt.corpus.sharding import Shard
+from cemt.corpus.sharding import InputShard
 from cemt.estimator import Estimator
 from cemt.files.strings import as_lines
 from cemt.ops.launch import prefetch_map
@@ -26,7 +26,7 @@ def write_choices(
     format: str,
     *,
     recombine: bool = False,
-    shard: Shard | None = None,
+    shard: InputShard | None = None,
 ) -> None:
     """Write each list's best hypothesis, or `recombine` a new one, in one of `CHOICE_FORMATS`."""
     if format == "text":
