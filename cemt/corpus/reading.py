@@ -148,6 +148,11 @@ def _read_localisation(
 
     if files.source and is_localisation(beside[0]):
         raise InputError(f"{inputs[0].name} brings its own source. Leave out {beside[0].name}.")
+    if files.subwords not in (None, "none"):
+        raise InputError(
+            f"{inputs[0].name} is a localisation file, which is read as it stands. "
+            f"Leave out {option('subwords', files.subwords)}."
+        )
     if not any(map(is_localisation, beside)):
         others = [Lines(file.blocks, file.name) for file in beside]
         for lists, columns in _join_lists(chain.from_iterable(map(read, inputs)), inputs[0].name, others):

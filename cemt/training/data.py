@@ -87,6 +87,12 @@ class RunData:
         targets = {part.checker.languages.target for part in self.parts}
         return Languages(*(side.pop() if len(side) == 1 else None for side in (sources, targets)))
 
+    @property
+    def top(self) -> int | None:
+        """The most hypotheses that any corpus keeps of a list, or `None` if one keeps all."""
+        tops = [part.corpus.settings.top for part in self.parts]
+        return max(filter(None, tops)) if all(tops) else None
+
     def measured(self, fold: Fold, level: str) -> np.ndarray:
         """Return a mask of the lists on which a fold's model is measured at a level."""
         return getattr(fold.split, self.measured_on[level])

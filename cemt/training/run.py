@@ -144,7 +144,7 @@ def _assemble(
     first_corpus = data.parts[0].corpus.settings
     return Model(
         data.tokenizer,
-        config.data.top,
+        data.top,
         correctness,
         data.inputs,
         heads,

@@ -1,6 +1,6 @@
 # A network of your own, as in +model.network._target_=my_module.Net.
 defaults:
-  - /model_schema/network_schema@_here_
+  - /network_schema@_here_
 
 learning_rate: 0.005
 batches_per_epoch: 64

@@ -1,7 +1,7 @@
 # @package _global_
 # A network over a pretrained multilingual encoder, which judges all levels together.
 defaults:
-  - /model_schema/encoder_schema@model
+  - /encoder_schema@model
 
 trainer:
   max_epochs: 3

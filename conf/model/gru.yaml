@@ -1,6 +1,6 @@
 # A bidirectional tagger over the word features. Sentences get the MLP, which pools its probabilities.
 defaults:
-  - /model_schema/network_schema@_here_
+  - /network_schema@_here_
 
 kind: gru
 levels: [word, source_word]

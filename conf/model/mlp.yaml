@@ -1,4 +1,4 @@
 defaults:
-  - /model_schema/mlp_schema@_here_
+  - /mlp_schema@_here_
 
 hidden: 20

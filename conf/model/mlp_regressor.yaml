@@ -1,6 +1,6 @@
 # Predicts the sentence score itself. Words have no score, and get the classifier.
 defaults:
-  - /model_schema/mlp_schema@_here_
+  - /mlp_schema@_here_
 
 kind: mlp_regressor
 regression: true

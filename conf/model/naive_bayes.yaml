@@ -1,5 +1,5 @@
 defaults:
-  - /model_schema/naive_bayes_schema@_here_
+  - /naive_bayes_schema@_here_
 
 bins: 20
 discount: 0.5

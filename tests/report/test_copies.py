@@ -239,6 +239,7 @@ def test_a_workbook_gets_columns_and_colour_and_keeps_its_other_parts(tmp_path, 
         (["in", "-o", "full"], "exists already"),
         (["in/a.xlf", __file__], "test_copies.py is no XLIFF"),
         (["in/a.xlf", "--source", "in/a.xlf"], "brings its own source"),
+        (["in/a.xlf", "--subwords", "bpe"], "Leave out --subwords bpe"),
     ],
 )
 def test_an_output_that_would_lose_something_is_refused(

@@ -55,6 +55,17 @@ def test_corpora_with_their_own_files_and_languages_are_measured_apart_and_toget
     assert [line.split("\t")[0] for line in lines[3:]] == ["en-fr"] * 40
 
 
+@pytest.mark.parametrize(("first", "second", "kept"), [(2, 3, 3), (2, "null", 10)])
+def test_scoring_keeps_as_many_hypotheses_as_the_corpus_that_kept_most(tmp_path, first, second, kept):
+    settings = ["level=word", "data.top=1"]
+    for name, records, top in ("a", RECORDS[:60], first), ("b", RECORDS[60:120], second):
+        settings += [f"+data.sets.{name}.train.hypotheses={jsonl(tmp_path / name, records)}"]
+        settings += [f"+data.sets.{name}.top={top}"]
+    estimator = run_in(tmp_path, "run", *settings).estimator
+    hypotheses = [cemt.Hypothesis(f"he {n}", score=-n, token_logprobs=[0, -n]) for n in range(10)]
+    assert len(estimator.score(["il croit"], [hypotheses], all=True)) == kept
+
+
 def test_ratings_on_different_scales_are_refused_until_they_are_standardised(tmp_path):
     settings = ["correctness/sentence=human", "level=sentence", "model.pool_words=false"]
     for name, records, offset in ("da", RECORDS[:100], 50), ("mqm", RECORDS[100:200], -25):

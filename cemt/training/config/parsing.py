@@ -29,7 +29,7 @@ _MEASURE_KEYS = {f"correctness/{level}": f"correctness.{level}.measure" for leve
 
 ConfigStore.instance().store("schema", Config)
 for _name, _schema in MODEL_SCHEMAS.items():
-    ConfigStore.instance().store(_name, _schema, group="model_schema")
+    ConfigStore.instance().store(_name, _schema)
 OmegaConf.register_new_resolver("example", lambda: str(example.NBEST), replace=True)
 OmegaConf.register_new_resolver("job_name", resolve_job_name, replace=True)
 OmegaConf.register_new_resolver(
