@@ -115,10 +115,7 @@ class CheckRun:
             is_checked &= indices.positions == 0
         indices = indices.filter(is_checked)
         checker = replace(self.checker, languages=lists.languages or self.checker.languages)
-        places = lists.places and lists.places.take(indices.tokens)
-        return indices, checker.of_texts(
-            lists.sources, lists.texts.take(indices.tokens), indices.rows, places
-        )
+        return indices, checker.of_hypotheses(lists, indices.tokens, lists.sources, indices.rows)
 
     def records(self, blocks: Iterable[Lists], ids: range = ALL_IDS) -> Iterator[pa.RecordBatch]:
         """Yield records of `id`, `key`, `text` and `findings`, and the columns that `with_input` adds.

@@ -72,12 +72,12 @@ def recombined(estimator: Estimator, batch: Batch) -> pa.Array:
 
 def _recombine_and_check(estimator: Estimator, batch: Batch) -> Checked:
     """Return the new sentences with their findings. One with a critical finding gives way to its backbone."""
-    check = partial(estimator.checker.of_texts, batch.source_texts)
     records = estimator.records(batch, all=True, ranked=True)
     best = best_of(batch, np.asarray(records["merit"]))
-    checked = check(combined(batch, records, best))
+    check = partial(estimator.checker.of_hypotheses, batch, best, batch.source_texts)
+    checked = check(texts=combined(batch, records, best))
     if checked.is_critical.any():
-        checked = check(pc.if_else(checked.is_critical, batch.texts.take(best), checked.texts))
+        checked = check(texts=pc.if_else(checked.is_critical, batch.texts.take(best), checked.texts))
     estimator.notices.of_choices(checked.is_critical)
     return checked
 

@@ -13,7 +13,7 @@ from cemt.checks.findings import Finding
 from cemt.checks.identification.tags import code_of, english
 from cemt.checks.pairs import Pairs
 from cemt.checks.results import Checked
-from cemt.corpus import Batch, Tokenizer
+from cemt.corpus import Batch, Lists, Tokenizer
 from cemt.corpus.languages import Languages
 from cemt.errors import InputError
 
@@ -47,33 +47,34 @@ class Checker:
             return self
         return replace(self, languages=self.given.filled_from(declared).filled_from(self.languages))
 
-    def of_texts(
+    def of_hypotheses(
         self,
+        lists: Lists | Batch,
+        hypotheses: np.ndarray,
         sources: pa.Array | None,
-        translations: pa.Array,
         source_of: np.ndarray | None = None,
-        places: pa.StructArray | None = None,
+        texts: pa.Array | None = None,
     ) -> Checked:
-        """Check translations.
+        """Check some of the hypotheses of lists.
 
         Args:
             source_of: each one's row of `sources`, if they do not go one to one.
-            places: where each stands in a localisation file, which may make some placeholders optional.
+            texts: edited versions of them, to check in their place.
         """
+        translations = lists.texts.take(hypotheses) if texts is None else texts
         pairs = Pairs.of(sources, translations, self.languages, source_of)
+        if lists.cut_off is not None:
+            pairs = replace(pairs, cut_off=lists.cut_off[hypotheses])
         findings = registry.run_checks(pairs, self.ignored)
-        if places is not None:
-            findings = _without_optional(findings, pairs, places.field("optional"))
+        if lists.places is not None:  # A localisation file may make some placeholders optional.
+            findings = _without_optional(findings, pairs, lists.places.field("optional").take(hypotheses))
         return Checked(translations, findings)
 
     def of_batch(self, batch: Batch, hypotheses: np.ndarray) -> tuple[Checked, Critical]:
         """Check some of a batch's hypotheses. Return their findings, and what the critical ones cover."""
         lists, source_of = np.unique(batch.lists.rows[hypotheses], return_inverse=True)
         sources = None if batch.source_texts is None else batch.source_texts.take(lists)
-        places = batch.places and batch.places.take(hypotheses)
-        checked = self.for_input(batch.languages).of_texts(
-            sources, batch.texts.take(hypotheses), source_of, places
-        )
+        checked = self.for_input(batch.languages).of_hypotheses(batch, hypotheses, sources, source_of)
         return checked, Critical.of(checked, batch, hypotheses, self.tokenizer)
 
 

@@ -36,9 +36,8 @@ def empty(pairs: Pairs) -> RowFindings:
         if not _says_something(source):
             continue
         punctuation = "" if pairs.target.blank[row] else translation.strip()
-        is_sign = (
-            punctuation.replace("&amp;", "&") in _SIGNS and len(source.strip()) <= _LONGEST_WORD_FOR_A_SIGN
-        )
+        is_one_word = len(source.split()) == 1 and len(source.strip()) <= _LONGEST_WORD_FOR_A_SIGN
+        is_sign = is_one_word and punctuation.replace("&amp;", "&") in _SIGNS
         message = "The translation is empty."
         span = 0, 0
         if punctuation:

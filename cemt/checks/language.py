@@ -14,6 +14,7 @@ from cemt.checks.chatter.search import chatter_spans
 from cemt.checks.findings import Finding, shortened
 from cemt.checks.identification.identifier import Scores, knows, margins, name_of, tidied
 from cemt.checks.identification.tags import code_of, has_one_script, in_rarer_script, letters_of, relatives_of
+from cemt.checks.inline.pieces import blanked
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import RowFindings, builtin
 from cemt.checks.text import wording
@@ -81,8 +82,7 @@ def _foreign_translations(pairs: Pairs, tag: str) -> RowFindings:
     to_read = suspect.copy()
     to_read[list(sentences)] = True
     for row, source, text in pairs.each(to_read, prose=True):
-        for start, end in chatter_spans(pairs, row):
-            text = text[:start] + " " * (end - start) + text[end:]
+        text = blanked(text, chatter_spans(pairs, row))
         verdict = _verdict(text, tag, source) if suspect[row] and text != source else None
         spans = [] if (verdict and verdict.is_sure) or text == source else sentences.get(row, [])
         findings = list(islice(_foreign_sentences(source, text, spans, tag), _MAX_SENTENCES))

@@ -14,7 +14,7 @@ from cemt.checks.numbers.matching import Unmatched, unmatched
 from cemt.checks.numbers.notation import Notation, notation_of
 from cemt.checks.numbers.numerals import Number, Text, folded, plain_values
 from cemt.checks.numbers.signs import changed_signs
-from cemt.checks.numbers.units import unit_of
+from cemt.checks.numbers.units import is_money, unit_of
 from cemt.checks.numbers.words import has_words, word_for
 from cemt.checks.pairs import Pairs, Side
 from cemt.checks.registry import RowFindings, builtin
@@ -118,6 +118,7 @@ def _one_sided(side: Unmatched, other: Unmatched) -> Iterator[tuple[Number, bool
             written = side.written(number)
             # Four bare digits may be a year or a time, and one digit many times over is laughter: `5555`.
             is_amount = number.value >= (2600 if written.isdecimal() else 1000) and len(set(written)) > 1
+            is_amount |= number.value >= 1000 and is_money(number, side.text)
             needs_digits = reads_words or len(digits_of(number.value)) > 2
             is_gloss = bool(other.numerals) and unit_of(number, side.text) is not None
             yield number, bool(is_amount and needs_digits and not has_rival and not is_gloss)

@@ -69,8 +69,18 @@ def omission(pairs: Pairs) -> RowFindings:
 
     The source span is a guess: the sentences that have no match in length, or else the source's end.
     """
-    lengths = lengths_of(pairs)
-    is_short = (lengths.surplus < -_MIN_LOST) & ~is_empty(pairs) & ~has_variants(pairs)
+    lengths, to_measure = lengths_of(pairs), ~is_empty(pairs)
+    if pairs.cut_off is not None:
+        for row, _, text in pairs.each(pairs.cut_off & to_measure):
+            end = len(text.rstrip())
+            yield (
+                row,
+                Finding(
+                    "omission", True, "The translation was cut off at the system's limit on length.", end, end
+                ),
+            )
+        to_measure &= ~pairs.cut_off
+    is_short = (lengths.surplus < -_MIN_LOST) & to_measure & ~has_variants(pairs)
     breaks_off = matching(pairs.target, is_short & (lengths.deviations < -_BROKEN_OFF[0]), _ENDS_OPEN)
     breaks_off = matching(pairs.source, breaks_off, _ENDS_SENTENCE)
     has_fewer_sentences = (lengths.extra_sentences < 0) & (lengths.deviations < -_WITH_GAP[0])

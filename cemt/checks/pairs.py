@@ -57,6 +57,7 @@ class Pairs:
 
     source: Side
     target: Side
+    cut_off: np.ndarray | None = None  # a mask of those that the system stopped at its length limit
 
     @classmethod
     def of(

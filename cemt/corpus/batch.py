@@ -31,13 +31,16 @@ from cemt.ops.ragged import Ragged, offsets_of
 _BY_LIST = "source", "source_texts", "keys", "documents"
 _BY_HYPOTHESIS = (
     *("hypotheses", "texts", "has_eos", "totals", "scores", "end_logprobs", "systems", "cells"),
-    *("labelled", "ratings", "hter", "places"),
+    *("labelled", "ratings", "hter", "places", "cut_off"),
 )
 _BY_WORD = (
     *("capitals", "logprobs", "least_logprobs", "first_logprobs", "piece_counts", "word_scores"),
     *("alignment", "phrases", "rules", "tags"),
 )
-_AS_IN_LISTS = "keys", "totals", "scores", "systems", "cells", "has_eos", "documents", "languages", "places"
+_AS_IN_LISTS = (
+    *("keys", "totals", "scores", "systems", "cells", "has_eos", "cut_off"),
+    *("documents", "languages", "places"),
+)
 
 
 class Label(IntFlag):
@@ -91,6 +94,7 @@ class Batch:
     word_scores: np.ndarray | None = None  # [words, names] in float32: the user's numbers for each word
     word_score_names: tuple[str, ...] = ()  # sorted
     has_eos: np.ndarray | None = None  # for each hypothesis, whether WMT's `<EOS>` was taken off its end
+    cut_off: np.ndarray | None = None  # for each hypothesis, whether the system stopped at its length limit
     documents: pa.Array | None = None  # the document that each list is from
     languages: Languages | None = None  # those that a localisation file declares
     places: pa.StructArray | None = None  # where each hypothesis stands in such a file. It is not stored.

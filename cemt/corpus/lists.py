@@ -59,6 +59,7 @@ class Hypothesis:
         features: any other numbers, by name.
         alignment: where its words came from.
         word_scores: any other numbers for its words: by name, one for each space-separated token of the text.
+        cut_off: true if the system stopped at its limit on length. The checks then find an omission.
     """
 
     text: str
@@ -68,6 +69,7 @@ class Hypothesis:
     features: Mapping[str, float] | None = None
     alignment: Alignment | None = None
     word_scores: Mapping[str, Sequence[float]] | None = None
+    cut_off: bool | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
@@ -79,6 +81,8 @@ class Hypothesis:
             and all(isinstance(k, str) and is_number(v) for k, v in self.features.items())
         ):
             raise InputError("`features` must map names to finite numbers.")
+        if self.cut_off not in (None, True, False):
+            raise InputError("`cut_off` must be true or false.")
         if not isinstance(self.alignment, Alignment | None):
             raise InputError("`alignment` must be a cemt.Alignment.")
         if self.tokens is not None and not (
@@ -210,6 +214,7 @@ class Lists:
     word_scores: np.ndarray | None = None  # [space-separated tokens, names]
     word_score_names: tuple[str, ...] = ()
     has_eos: np.ndarray | None = None  # for each hypothesis, whether WMT's `<EOS>` was taken off its end
+    cut_off: np.ndarray | None = None  # for each hypothesis, whether the system stopped at its length limit
     # Why a field of labels cannot be read from the file. It is an error only if those labels are used.
     label_errors: dict[str, str] = field(default_factory=dict)
     systems: pa.Array | None = None  # each hypothesis' system, as a table names it
@@ -313,6 +318,8 @@ class Lists:
             result.scores = Scores(
                 names, ids, np.array([value for named in features for value in named.values()], np.float64)
             )
+        if any(hypothesis.cut_off for hypothesis in flat):
+            result.cut_off = np.array([hypothesis.cut_off for hypothesis in flat], bool)
         if flat[0].word_scores:
             result.word_score_names = tuple(sorted(flat[0].word_scores))
             by_name = [hypothesis.word_scores or {} for hypothesis in flat]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from cemt.console import warn
 from cemt.corpus.folders import is_folder, members
-from cemt.corpus.formats import FORMATS, localisation_format, recognise
+from cemt.corpus.formats import FORMATS
 from cemt.corpus.formats.format import Format
 from cemt.corpus.formats.input import Input
 from cemt.corpus.formats.jsonl import plain_advice
+from cemt.corpus.formats.recognition import localisation_format, recognise
 from cemt.corpus.languages import Languages
 from cemt.corpus.sentences import check_one_stdin
 from cemt.corpus.subwords import SUBWORDS

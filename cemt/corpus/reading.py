@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from cemt.console import warn
 from cemt.corpus.batch import Batch
 from cemt.corpus.folders import members
-from cemt.corpus.formats import FORMATS, recognise
+from cemt.corpus.formats import FORMATS
 from cemt.corpus.formats.format import Format
 from cemt.corpus.formats.input import IF_PLAIN, Input, option
 from cemt.corpus.formats.plain import plain_lists
+from cemt.corpus.formats.recognition import recognise
 from cemt.corpus.formats.wmt_words import remove_eos
 from cemt.corpus.lines import Lines, in_step, interleave, mark_last, out_of_step
 from cemt.corpus.lists import Lists

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from cemt.corpus.lists import Lists
 from cemt.corpus.tokens import MARKUP
 from cemt.errors import InputError
 
+_RATINGS = {"unchanged": 100.0, "changed": 0.0}
+
 
 class _Version(NamedTuple):
     """One segment, as one of the two files has it."""
@@ -19,6 +22,7 @@ class _Version(NamedTuple):
     document: str | None
     text: str
     status: int  # a `Status`
+    passed: bool  # whether a model let it pass without a mark for review
 
 
 def _versions(lists: Lists) -> Iterator[_Version]:
@@ -35,11 +39,22 @@ def _versions(lists: Lists) -> Iterator[_Version]:
         documents,
         lists.texts.take(lists.offsets[:-1]),
         places.field("status"),
+        places.field("passed"),
     )
-    for key, name, source, document, text, status in zip(
-        *(column.to_pylist() for column in columns), strict=True
-    ):
-        yield _Version((key, name, "".join(MARKUP.sub("", source or "").split())), document, text, status)
+    for key, name, source, *others in zip(*(column.to_pylist() for column in columns), strict=True):
+        yield _Version((key, name, "".join(MARKUP.sub("", source or "").split())), *others)
+
+
+def _counterpart(ours: _Version, candidates: list[_Version]) -> _Version | None:
+    """Take the first candidate of the same document, or else the only one: a document may be renamed."""
+    for index, other in enumerate(candidates):
+        if other.document == ours.document:
+            return candidates.pop(index)
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _differ(ours: _Version, theirs: _Version) -> bool:
+    return ours.text.split() != theirs.text.split()
 
 
 class Review:
@@ -48,8 +63,8 @@ class Review:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
 
-    def join(self, blocks: Iterable[Lists], reviewed: Iterable[Lists]) -> Iterator[Lists]:
-        """Yield the blocks of a file with references from its reviewed version, which is held in memory."""
+    def join(self, machine: Iterable[Lists], reviewed: Iterable[Lists]) -> Iterator[Lists]:
+        """Yield the blocks of a file with references from its reviewed version. Both are held in memory."""
         candidates: dict[tuple, list[_Version]] = defaultdict(list)
         for lists in reviewed:
             for version in _versions(lists):
@@ -58,28 +73,41 @@ class Review:
         best = min(
             (version.status for group in candidates.values() for version in group if version.text), default=0
         )
-        for lists in blocks:
-            labels = [self._label(ours, candidates.get(ours.identity, []), best) for ours in _versions(lists)]
+        blocks = {
+            lists: [
+                (ours, _counterpart(ours, candidates.get(ours.identity, []))) for ours in _versions(lists)
+            ]
+            for lists in machine
+        }
+        # A reviewer who reads only the marked segments changes no other. To call those others correct would
+        # teach a model its own opinion.
+        all_were_read = any(
+            theirs and theirs.passed and _differ(ours, theirs) for ours, theirs in chain(*blocks.values())
+        )
+        for lists, pairs in blocks.items():
+            labels = [self._label(ours, theirs, best, all_were_read) for ours, theirs in pairs]
             lists.references = pa.array([references for references, _ in labels], pa.list_(pa.string()))
             lists.label_errors.pop("references", None)
             if lists.ratings is None and len(lists.texts) == len(lists):
                 lists.ratings = np.array([rating for _, rating in labels])
             yield lists
 
-    def _label(self, ours: _Version, candidates: list[_Version], best_status: int) -> tuple[list[str], float]:
-        """Take the first candidate of the same document, or else the only one: a document may be renamed."""
-        same = (index for index, other in enumerate(candidates) if other.document == ours.document)
-        if (index := next(same, 0 if len(candidates) == 1 else None)) is None:
-            self._counts["missing"] += 1
-            return [], np.nan
-        theirs = candidates.pop(index) if candidates[index].document == ours.document else candidates[index]
-        is_unchanged = theirs.text.split() == ours.text.split()
-        is_filled = ours.text.strip() and theirs.text.strip()
-        if not is_filled or (is_unchanged and theirs.status > best_status):
-            self._counts["waiting"] += 1
-            return [], np.nan
-        self._counts["unchanged" if is_unchanged else "changed"] += 1
-        return [theirs.text], 100.0 if is_unchanged else 0.0
+    def _label(
+        self, ours: _Version, theirs: _Version | None, best_status: int, all_were_read: bool
+    ) -> tuple[list[str], float]:
+        """Return a segment's references and its rating, which are none and NaN if it was not reviewed."""
+        if theirs is None:
+            kind = "missing"
+        elif not (ours.text.strip() and theirs.text.strip()):
+            kind = "waiting"
+        elif _differ(ours, theirs):
+            kind = "changed"
+        elif theirs.status > best_status:
+            kind = "waiting"
+        else:
+            kind = "unread" if theirs.passed and not all_were_read else "unchanged"
+        self._counts[kind] += 1
+        return ([theirs.text], _RATINGS[kind]) if theirs and kind in _RATINGS else ([], np.nan)
 
     def finish(self, machine: str, reviewed: str, notify: Callable[[str], None]) -> None:
         """Say what was joined. It is an error if nothing was."""
@@ -93,6 +121,7 @@ class Review:
             "changed": "Changed",
             "unchanged": "Unchanged, and so correct",
             "waiting": "Empty or not confirmed, and so without a label",
+            "unread": "Not marked for review and all unchanged, and so taken as unread and without a label",
             "missing": "Not there with the same key and source",
         }
         notify(

@@ -129,7 +129,7 @@ class Translator:
                 batch, prefixes, list(cut_off.values()), [n // size for n in cut_off]
             )
             for (n, ids), values in zip(cut_off.items(), forced, strict=True):
-                hypotheses[n] = replace(self._hypothesis(ids, values), features={CUT_OFF: 1})
+                hypotheses[n] = replace(self._hypothesis(ids, values), features={CUT_OFF: 1}, cut_off=True)
         return {job: sorted(hypotheses[n * size : (n + 1) * size], key=_rank) for n, job in enumerate(jobs)}
 
     def _hypothesis(self, ids: Ids, logprobs: list[float], text: str | None = None) -> Hypothesis:
@@ -154,12 +154,8 @@ def _model_class(config: Any) -> str:
     return "AutoModelForCausalLM"
 
 
-def _is_cut_off(hypothesis: Hypothesis) -> bool:
-    return hypothesis.features == {CUT_OFF: 1}
-
-
 def _rank(hypothesis: Hypothesis) -> tuple[bool, float]:
-    return _is_cut_off(hypothesis), -(hypothesis.score or 0)
+    return bool(hypothesis.cut_off), -(hypothesis.score or 0)
 
 
 def warn_cut_off(count: int) -> None:
@@ -205,5 +201,5 @@ def generate(
     for first, window in windows.items():
         translator.check(window, "the input", first)
     lists = [nbest for first, window in windows.items() for nbest in translator.translate(window, first)]
-    warn_cut_off(sum(_is_cut_off(hypothesis) for nbest in lists for hypothesis in nbest))
+    warn_cut_off(sum(bool(hypothesis.cut_off) for nbest in lists for hypothesis in nbest))
     return lists

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cemt.corpus.formats.localisation.notes import AUTHOR
+from cemt.corpus.formats.localisation.workbook import MAX_ROWS
 from cemt.corpus.formats.localisation.workbook_copy import CELL_CHARACTERS, escaped
 from cemt.corpus.formats.localisation.xml_editing import fit_for_xml
 from cemt.corpus.result_columns import FORMULA_START
@@ -21,7 +22,6 @@ from cemt.report.text import visible
 # Where Excel's list separator is a semicolon, it starts a cell after each, whatever the quotes.
 _FORMULA = rf"(^|[;\n])({FORMULA_START})"
 _NEGATIVE = r"^-\d+([.,]\d+)?([eE][-+]?\d+)?$"
-_SHEET_ROWS = 1_048_576
 
 
 def _cells(table: pa.RecordBatch) -> list[pa.Array]:
@@ -86,9 +86,9 @@ def write_workbook(tables: Iterable[pa.RecordBatch], out: IO[bytes]) -> None:
         for index, table in enumerate(tables):
             if index == 0:
                 sheet.append(list(map(cell, visible(pa.array(table.schema.names)).to_pylist())))
-            if (rows := rows + len(table)) > _SHEET_ROWS:
+            if (rows := rows + len(table)) > MAX_ROWS:
                 raise InputError(
-                    f"A workbook holds {_SHEET_ROWS:,} rows at most. Write .csv or .parquet instead."
+                    f"A workbook holds {MAX_ROWS:,} rows at most. Write .csv or .parquet instead."
                 )
             for row in zip(*(column.to_pylist() for column in _cells(table)), strict=True):
                 sheet.append(list(map(cell, row)))

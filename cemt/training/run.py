@@ -161,7 +161,7 @@ def _completed(model: Model, data: RunData, fitted: FittedHeads) -> Model:
     heads = dict(model.heads)
     for head, models in fitted.items():
         if sentence := models.get(SENTENCE.name):
-            validation = validation_of(heads[head.name], data, sentence.task)
+            validation = validation_of(heads[head.name], data, sentence.task, sentence.learned.without_blocks)
             ranker = fit_ranker(sentence.spec) if head.reads_lists else None
             heads[head.name] = replace(heads[head.name], validation=validation, ranker=ranker)
     return replace(model, heads=heads)

@@ -1,6 +1,6 @@
 """A model's predictions for held-out lists, from the features in the store."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from cemt.features.context import required
 from cemt.labels import is_missing
 from cemt.levels import LEVELS, SENTENCE
 from cemt.models import Head, Validation
+from cemt.models.scorers import Scorer
 from cemt.store.examples import TOP
 from cemt.training.data import Part, RunData
 from cemt.training.task import Task
@@ -63,11 +64,20 @@ def predictions(
         yield rows
 
 
-def validation_of(head: Head, data: RunData, task: Task) -> Validation:
-    """Return the validation sentences that bound a head's precision, given the task of its sentence level."""
-    rows = pa.Table.from_batches(
-        batches[SENTENCE.name]
-        for part in data.parts
-        for batches in predictions(head, part, {SENTENCE.name: task}, task.fold.split.val, TOP)
-    )
-    return first_of_each_source(head.predictors[SENTENCE.name], rows, data.dataset.source_ids)
+def validation_of(head: Head, data: RunData, task: Task, without_blocks: Sequence[Scorer]) -> Validation:
+    """Return the validation sentences that bound a head's precision, given the task of its sentence level.
+
+    If its scorer was fitted on them, each block is judged by its own of `without_blocks`.
+    """
+    predictor, val = head.predictors[SENTENCE.name], task.fold.split.val
+    scorers, rows = without_blocks or [predictor.scorer], []
+    for block, scorer in enumerate(scorers):
+        judge = replace(
+            head, predictors={**head.predictors, SENTENCE.name: replace(predictor, scorer=scorer)}
+        )
+        lists = val & (np.arange(len(val)) % len(scorers) == block)
+        for part in data.parts:
+            rows += [
+                each[SENTENCE.name] for each in predictions(judge, part, {SENTENCE.name: task}, lists, TOP)
+            ]
+    return first_of_each_source(predictor, pa.Table.from_batches(rows), data.dataset.source_ids)

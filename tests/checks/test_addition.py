@@ -94,6 +94,14 @@ def test_no_error(case):
     assert not any(finding.critical for finding in findings(*case))
 
 
+def test_chatter_is_found_around_a_plural_message():
+    source = "{n, plural, one {# file was deleted} other {# files were deleted}}"
+    text = "{n, plural, one {# Datei wurde gelöscht} other {# Dateien wurden gelöscht}}"
+    assert findings(source, text, "en", "de") == []
+    [finding] = findings(source, f"Here is the translation: {text}", "en", "de")
+    assert (finding.kind, finding.critical, finding.start) == ("addition", True, 0)
+
+
 def test_a_gained_sentence():
     added = "Der Bürgermeister hat außerdem versprochen, im nächsten Jahr zwei neue Schwimmbäder zu bauen."
     [finding] = findings(ENGLISH, f"{GERMAN} {added}", "en", "de")

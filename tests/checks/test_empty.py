@@ -18,6 +18,10 @@ def test_nothing_but_punctuation_is_one_critical_finding(translation):
     assert (finding.kind, finding.critical) == ("empty", True)
 
 
+def test_a_sign_stands_for_no_more_than_one_word():
+    assert [finding.critical for finding in findings("Delete file", ",")] == [True]
+
+
 def test_messages_and_spans():
     assert findings("Wait here.", " ") == [Finding("empty", True, "The translation is empty.", 0, 0, 0, 10)]
     message = "The translation has only punctuation: “...”."

@@ -19,6 +19,7 @@ def check(source: str, target: str, languages: tuple[str | None, str | None] = (
 
 # The source, the translation, and the one finding's span in each.
 ERRORS = [
+    ("Hello %v, see %q", "Hallo, siehe %q", "%v", ""),
     ("Press <b>Start</b> now.", "Pulse <b>Inicio ahora.", "</b>", ""),
     ("Press <b>Start</b> now.", "Pulse Inicio ahora.", "<b>", ""),
     ("Press Start now.", "Pulse <b>Inicio</b> ahora.", "", "<b>"),

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import cemt
 from cemt.checks import Finding, Languages, Pairs
 from cemt.checks.number import number
 
@@ -166,6 +167,18 @@ def test_a_wrong_number_is_critical(languages: str, source: str, translation: st
 @pytest.mark.parametrize(("languages", "source", "translation"), cases(HINTS))
 def test_a_difference_that_may_be_meant_is_a_hint(languages: str, source: str, translation: str) -> None:
     assert [finding.critical for finding in check(languages, source, translation)] == [False]
+
+
+@pytest.mark.parametrize(("amount", "critical"), [("1500 euros", True), ("$9999", True), ("in 1500", False)])
+def test_four_lost_digits_are_no_year_if_they_have_a_currency(amount, critical) -> None:
+    [[finding]] = cemt.check(
+        [f"They paid {amount}."],
+        ["Sie zahlten."],
+        ignore=["omission"],
+        source_language="en",
+        target_language="de",
+    )
+    assert (finding.kind, finding.critical) == ("number", critical)
 
 
 def test_messages() -> None:

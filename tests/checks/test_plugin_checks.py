@@ -8,6 +8,7 @@ import pytest
 import cemt
 from cemt import InputError
 from cemt.checks import Checker, Finding, register, registry
+from cemt.corpus import Lists
 
 SOURCES = ["Le camion est arrivé.", "Le café coûte 3 euros.", "Bonjour."]
 TEXTS = ["The lorry has arrived.", "The acme lorry costs 9 euros.", "Hello."]
@@ -54,7 +55,8 @@ def test_a_check_may_return_one_finding_with_numpy_values():
     register(
         lambda source, text: Finding("long", len(text) // 25, "Long.", np.int64(1), np.int32(2)), name="long"
     )
-    table = Checker().of_texts(None, ["x" * 5, "word " * 2 + "y" * 15]).to_arrow().to_pylist()
+    lists = Lists.from_translations(None, ["x" * 5, "word " * 2 + "y" * 15])
+    table = Checker().of_hypotheses(lists, [0, 1], None).to_arrow().to_pylist()
     assert [(row[0]["critical"], row[0]["start"]) for row in table] == [(False, 1), (True, 1)]
 
 

@@ -149,7 +149,7 @@ def plural_entry(singular, plural, *forms):
         ("nplurals=2; plural=n>1;", ["un fichier", "fichiers"], [0], [1]),
         ("nplurals=2; plural=n>1;", ["%d fichier", "%d fichiers"], [0], []),
         (RUSSIAN, ["один файл", "%d файла", "%d файлов"], [], [0]),  # The first is also for 21.
-        (ARABIC, ["لا ملفات", "ملف", "ملفان", "ملفات"], [1], [3]),
+        (ARABIC, ["لا ملفات", "ملف", "ملفان", "ملفات", "%d ملفًا", "%d ملف"], [1], [3]),
         ("nplurals=INTEGER; plural=EXPRESSION;", ["eine Datei", "%d Dateien"], [0], []),
     ],
 )
@@ -166,11 +166,9 @@ def test_a_singular_may_lose_its_count_and_nothing_else(write, capsys):
         ("%(user)s shared it", "Hat es geteilt"),
         ("It goes in %s", "Es geht in"),
     )
-    assert (
-        cli("check", write("a.po", po("".join(plural_entry(source, source, text) for source, text in pairs))))
-        == 3
-    )
-    assert ['"markup"' in line for line in capsys.readouterr().out.splitlines()] == [False, True, True]
+    entries = "".join(plural_entry(source, source, text, text) for source, text in pairs)
+    assert cli("check", write("a.po", po(entries))) == 3
+    assert ['"markup"' in line for line in capsys.readouterr().out.splitlines()[::2]] == [False, True, True]
 
 
 def test_a_placeholder_in_a_code_must_stay(write):
@@ -324,6 +322,13 @@ def test_a_workbook_past_the_limit_or_with_entities_is_refused(tmp_path, monkeyp
     monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="passes the limit"):
         read(file)
+
+
+def test_the_plural_form_for_millions_and_a_missing_form_are_read(write):
+    rule = "nplurals=3; plural=n<2 ? 0 : n%1000000==0 ? 1 : 2;"
+    file = write("a.po", po(plural_entry("%d file", "%d files", "%d fichier", "de fichiers"), "fr", rule))
+    assert read(file, "segment", "text") == [("0", "%d fichier"), ("1", "de fichiers"), ("2", "")]
+    assert cli("check", file, "--ignore", "empty") == 3  # The millions' form has lost its count.
 
 
 def test_a_reviewed_file_gives_references_by_key(write, caplog):

@@ -9,8 +9,8 @@ from copy import deepcopy
 import pytest
 
 from cemt.corpus import Files, Tokenizer, read_batches
-from cemt.corpus.formats import recognise
 from cemt.corpus.formats.input import Input
+from cemt.corpus.formats.recognition import recognise
 from cemt.errors import InputError
 from cemt.features import Context, Inputs, extract, select
 from cemt.resources import Resources
@@ -83,6 +83,26 @@ def test_batch_is_sorted_and_keeps_failures(read, caplog):
     lists = read(json_lines(expired, result("r-10", "c"), refused, result("r-8", "a")), "x\ny\nz\n")
     assert pick(lists, "key", "text", "source") == [("r-8", "a", "x"), ("r-9", "", "y"), ("r-10", "c", "z")]
     assert "failed" in caplog.text
+
+
+def test_ids_with_gaps_do_not_order_a_batch_by_its_source(read):
+    text = json_lines(result("str-9041", "a"), result("str-17", "b"))
+    with pytest.raises(InputError, match="do not number them"):
+        read(text, "x\ny\n")
+    assert column(read(text), "key") == ["str-17", "str-9041"]
+
+
+@pytest.mark.parametrize("command", ["check", "score"])
+def test_a_translation_that_was_cut_off_is_never_accepted(tmp_path, example_model, command):
+    bodies = [
+        chat(said("It is raining a lot", reason=reason)) | {"source": "Il pleut beaucoup ici"}
+        for reason in ("stop", "length")
+    ]
+    arguments = [command, example_model] if command == "score" else [command]
+    cli(*arguments, "--hypotheses", jsonl(tmp_path / "in", bodies), "-o", output := tmp_path / "out.jsonl")
+    whole, cut = read_jsonl(output)
+    assert whole["findings"] == [] and cut.get("p_correct", 0) < 0.05
+    assert [(found["kind"], found["critical"]) for found in cut["findings"]] == [("omission", True)]
 
 
 def test_batch_without_numbers_keeps_its_order(read):

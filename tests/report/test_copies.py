@@ -124,8 +124,18 @@ def test_a_second_run_replaces_the_first(write, reject_all, name):
     rejected = annotated(file, *reject_all)
     assert len({file.read_bytes(), checked, rejected.read_bytes()}) == 3 and read(rejected) == read(file)
     assert annotated(rejected, *reject_all).read_bytes() == rejected.read_bytes()
-    assert annotated(rejected).read_bytes() == checked
-    assert annotated(rejected, *NOTHING).read_bytes() == file.read_bytes()
+    assert annotated(write(f"checked-{name}", checked), *NOTHING).read_bytes() == file.read_bytes()
+    modest = *reject_all[:-1], 0.05
+    assert annotated(rejected, *modest).read_bytes() == annotated(file, *modest).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["1.xlf", "2.xlf", "a.po"])
+def test_the_checks_alone_do_not_clear_a_models_marks(write, reject_all, name):
+    rejected = annotated(write(name, SAMPLES[name]), *reject_all)
+    marks = [
+        re.findall(r"fuzzy|needs-review|\[was", path.read_text()) for path in (rejected, annotated(rejected))
+    ]
+    assert len(marks[0]) > 3 and marks[0] == marks[1]
 
 
 def test_a_mark_that_a_person_took_off_stays_off_for_that_text(write, reject_all):
@@ -269,7 +279,9 @@ def test_every_real_file_gets_a_valid_copy_that_can_be_taken_back(data, tmp_path
             path.read_bytes().replace(b'version="2.0" ', b'version="2.1" ', 1)
         )
     assert cli(*reject_all, "--hypotheses", folder, "-o", tmp_path / "copies") == 0
-    assert cli(*NOTHING, tmp_path / "copies", "-o", tmp_path / "back-1.2") == 0
+    accept_all = *reject_all[:-1], 0, *NOTHING[1:]
+    assert cli(*accept_all, "--hypotheses", tmp_path / "copies", "-o", tmp_path / "unmarked") == 0
+    assert cli(*NOTHING, tmp_path / "unmarked", "-o", tmp_path / "back-1.2") == 0
     schema, names = (
         oasis_schema(folder / "oasis-2.1/schemas"),
         [p.relative_to(folder) for p in folder.rglob("*.*l*f")],

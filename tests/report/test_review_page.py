@@ -137,6 +137,10 @@ def test_decisions_outlast_a_reload_and_come_back_as_they_were_typed(estimator, 
     assert lists.references.to_pylist() == [[texts[0]], [typed]] and lists.ratings.tolist() == [100, 0]
     cemt.highlight(estimator, sources, ["Other.", *texts[1:]], output=tmp_path / "other.html")
     assert visit(tmp_path / "other.html").inner_text("#progress") == "1 of 4 reviewed"
+    page = visit()
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.click("#forget")
+    assert page.inner_text("#progress") == "0 of 4 reviewed" and page.evaluate("localStorage.length") == 0
 
 
 def test_the_saved_table_recalibrates_and_trains(example_model, visit, write, tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from pytorch_lightning import Callback
+from sklearn.metrics import roc_auc_score
 
 import cemt
 from cemt.neural.encoder_model import EncoderModel
@@ -179,6 +180,22 @@ def test_a_regressor_joins_the_systems_score_to_the_network(run, tmp_path):
     [scored], [plain] = (joined.estimator.score([SOURCE], [each]) for each in hypotheses)
     assert (scored.head, plain.head) == ("single+scores", "single")
     assert scored.score == pytest.approx(70, abs=10) and plain.score == pytest.approx(50, abs=15)
+
+
+def test_the_bound_on_precision_does_not_rest_on_a_fit_to_its_own_sentences(run, tmp_path, monkeypatch):
+    """With 40 scores of pure noise and next to no penalty, a fit to 30 sentences ranks them perfectly."""
+    monkeypatch.setattr("cemt.training.learners.encoder._PENALTIES", [1e-6])
+    rng, records = Random(0), with_labels(labelled(300, 3), "rating")
+    for record in records:
+        record["hypotheses"][0] |= {
+            "rating": 100 * rng.random(),
+            "features": {f"f{n}": rng.random() for n in range(40)},
+        }
+    keys = "model=encoder", f"model.from={run.folder}/model", "correctness/sentence=human", "planted.share=0"
+    noise = train(tmp_path, records, *keys, "trainer.max_epochs=1")
+    held_out = noise.estimator.model.heads["single+scores"].validation
+    assert noise.metrics["sentence"]["validation"]["iroc"] > 0.99
+    assert roc_auc_score(held_out.correct, held_out.confidence) < 0.85
 
 
 def test_the_papers_models_take_the_network_as_features(run, tmp_path):

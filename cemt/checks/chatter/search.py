@@ -149,14 +149,17 @@ def find_chatter(pairs: Pairs) -> dict[int, list[Finding]]:
 
     A translation's findings all come from one rule: leaked tokens, else a refusal, an echo, or asides.
     """
-    is_skipped = pairs.source.blank | is_empty(pairs) | has_variants(pairs)
+    is_skipped = pairs.source.blank | is_empty(pairs)
     chatter: dict[int, list[Finding]] = {}
     for findings in _asides(pairs), _echoes(pairs), find_refusals(pairs).items(), _leaks(pairs):
         by_row = defaultdict(list)
         for row, finding in findings:
             by_row[row].append(finding)
         chatter |= by_row
-    return {row: findings for row, findings in chatter.items() if not is_skipped[row]}
+    for row, _, text in pairs.each(has_variants(pairs)):  # Among the variants, lengths mean nothing.
+        start, end = text.find("{"), text.rfind("}")
+        chatter[row] = [found for found in chatter.get(row, ()) if found.end <= start or found.start > end]
+    return {row: findings for row, findings in chatter.items() if findings and not is_skipped[row]}
 
 
 def chatter_spans(pairs: Pairs, row: int) -> list[Span]:

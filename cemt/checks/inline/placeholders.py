@@ -10,7 +10,7 @@ from collections.abc import Callable
 from cemt.checks.inline.pieces import Piece, looks_tokenised
 
 _FORMAT = r"[-+#0']{0,3}(?:\d{1,3}|\*(?:\d\$)?)?(?:\.(?:\d{1,4}|\*(?:\d\$)?)?)?"
-_TYPE = r"(?:hh?|ll?|[Lqjzt]|I64)?[diouxX]|[lL]?[feEgG]|l?[sc]|[@pnrSm]"
+_TYPE = r"(?:hh?|ll?|[Lqjzt]|I64)?[diouxX]|[lL]?[feEgG]|l?[sc]|[@pnrSm]|[vqwt]"  # The last are Go's.
 _NAME = r"""[^\s{}()<>|,:!"'%#=;]{1,60}"""
 _PATTERNS = {
     "percent": "%%",

@@ -122,6 +122,11 @@ def unit_of(number: Number, text: Text) -> str | None:
     return units.units[match[1]] if match else None
 
 
+def is_money(number: Number, text: Text) -> bool:
+    """Return whether a number has a currency."""
+    return unit_of(number, text) in _CURRENCIES
+
+
 def _zones(number: Number, text: Text) -> set[str]:
     """Return the names of time zones beside a number that may be a time of day or its date."""
     around = slice(max(number.start - 24, 0), number.end + 24)

@@ -3,14 +3,11 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter
 
-from cemt.corpus.folders import ENDINGS
 from cemt.corpus.formats.ctranslate2 import is_ctranslate2, read_ctranslate2
 from cemt.corpus.formats.fairseq import is_fairseq, read_fairseq
-from cemt.corpus.formats.format import Format, no_label
-from cemt.corpus.formats.input import IF_PLAIN, Input
-from cemt.corpus.formats.jsonl import is_json, read_jsonl
+from cemt.corpus.formats.format import Format, json_with, no_label, opens_with, xml_with
+from cemt.corpus.formats.jsonl import read_jsonl
 from cemt.corpus.formats.localisation.po import annotate_po, read_po
 from cemt.corpus.formats.localisation.tmx import annotate_tmx, read_tmx
 from cemt.corpus.formats.localisation.workbook import read_workbook
@@ -24,71 +21,43 @@ from cemt.corpus.formats.opennmt import is_opennmt, read_opennmt
 from cemt.corpus.formats.plain import read_plain
 from cemt.corpus.formats.plugin import LineReader, LineTest, plugin_format
 from cemt.corpus.formats.responses import anthropic, deepl, gemini, google, ollama, openai
-from cemt.corpus.formats.responses.choice import STREAMED
 from cemt.corpus.formats.responses.reader import read_batch, read_responses
 from cemt.corpus.formats.sockeye import read_sockeye
 from cemt.corpus.formats.table import read_table, table_labels
 from cemt.corpus.formats.table_header import is_table
 from cemt.corpus.formats.wmt_words import is_wmt_words
-from cemt.endings import format_named
 from cemt.errors import InputError
-
-_OBJECT = re.compile(r'\s*\{\s*("|$)')
-_RECORD = re.compile(r'\s*(\{\s*"|\d+\s*\|\|\|)')
-_EVENT = re.compile(r'data: ?\{"')  # of a server's stream
-_PYTHON_DICT = re.compile(r"\[?\{'\w+': ")
-
-
-def _json_with(*patterns: str) -> Callable[[Input], bool]:
-    """A test for JSON objects whose first lines hold all the patterns."""
-
-    def test(file: Input) -> bool:
-        if not re.match(r'[\[\s]*+\{\s*"', "\n".join(file.head[:10])):
-            return False
-        head = "\n".join(file.head)
-        return all(re.search(pattern, head) for pattern in patterns)
-
-    return test
-
-
-def _opens_with(pattern: bytes) -> Callable[[Input], bool]:
-    """A test for files whose first bytes match, after any byte-order mark."""
-    return lambda file: bool(re.match(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?" + pattern, file.opening))
-
-
-def _xml_with(root: bytes) -> Callable[[Input], bool]:
-    return _opens_with(rb"(?s:\s*+(?:<[?!].*?)?<(?:\w+:)?%b[\s>])" % root)
 
 
 def _batch_format(vendor: str, *patterns: str) -> Format:
-    return Format(f"{vendor}-batch", partial(read_batch, in_file_order=vendor), _json_with(*patterns))
+    return Format(f"{vendor}-batch", partial(read_batch, in_file_order=vendor), json_with(*patterns))
 
 
 _decoder_format = partial(Format, labels=no_label, preprocessed=True)
 _table_format = partial(Format, read=read_table, labels=table_labels, has_columns=True, generic=True)
-_is_sockeye = _json_with(r'"sentence_id"\s*:', r'"translation(s"\s*:\s*\[\s*"|"\s*:)')
-_is_po = _opens_with(rb'(?:\s++|#[^\r\n]*+)*+msg(?:id|ctxt)\s*"')
-_is_office_file = _opens_with(rb"PK\x03\x04|\xd0\xcf\x11\xe0")  # a zip, or Excel's old or encrypted format
+_is_sockeye = json_with(r'"sentence_id"\s*:', r'"translation(s"\s*:\s*\[\s*"|"\s*:)')
+_is_po = opens_with(rb'(?:\s++|#[^\r\n]*+)*+msg(?:id|ctxt)\s*"')
+_is_office_file = opens_with(rb"PK\x03\x04|\xd0\xcf\x11\xe0")  # a zip, or Excel's old or encrypted format
 
 # The first format that recognises a file counts, but the generic ones are tried last.
 FORMATS = {
     format.name: format
     for format in (
-        Format("xliff", read_xliff, _xml_with(b"xliff"), no_label, annotate=annotate_xliff),
-        Format("tmx", read_tmx, _xml_with(b"tmx"), no_label, annotate=annotate_tmx),
+        Format("xliff", read_xliff, xml_with(b"xliff"), no_label, annotate=annotate_xliff),
+        Format("tmx", read_tmx, xml_with(b"tmx"), no_label, annotate=annotate_tmx),
         Format("po", read_po, _is_po, no_label, annotate=annotate_po),
         Format("xlsx", read_workbook, _is_office_file, has_columns=True, annotate=annotate_workbook),
-        Format("jsonl", read_jsonl, _json_with(r'"hypotheses"\s*:')),
+        Format("jsonl", read_jsonl, json_with(r'"hypotheses"\s*:')),
         _batch_format("anthropic", openai.BATCH_PATTERN, anthropic.BATCH_PATTERN),
         _batch_format("openai", openai.BATCH_PATTERN),
-        Format("openai", read_responses, _json_with(openai.PATTERN)),
+        Format("openai", read_responses, json_with(openai.PATTERN)),
         Format("sockeye", read_sockeye, _is_sockeye, preprocessed=True),
-        Format("anthropic", read_responses, _json_with(anthropic.PATTERN)),
+        Format("anthropic", read_responses, json_with(anthropic.PATTERN)),
         _batch_format("gemini", gemini.PATTERN, *gemini.BATCH_PATTERNS),
-        Format("gemini", read_responses, _json_with(gemini.PATTERN)),
-        Format("ollama", read_responses, _json_with(ollama.PATTERN)),
-        Format("google-translate", read_responses, _json_with(google.PATTERN)),
-        Format("deepl", read_responses, _json_with(deepl.PATTERN)),
+        Format("gemini", read_responses, json_with(gemini.PATTERN)),
+        Format("ollama", read_responses, json_with(ollama.PATTERN)),
+        Format("google-translate", read_responses, json_with(google.PATTERN)),
+        Format("deepl", read_responses, json_with(deepl.PATTERN)),
         Format("fairseq", read_fairseq, is_fairseq, preprocessed=True),
         Format("fairseq-0.9", partial(read_fairseq, scale=1.0), preprocessed=True),
         _decoder_format("marian", read_marian, is_marian),
@@ -136,38 +105,3 @@ def register_format(
         return read
 
     return register
-
-
-def localisation_format(file: Input) -> Format | None:
-    """The localisation format that a file's first bytes show, or else its ending, if any."""
-    for format in FORMATS.values():
-        if format.annotate and format.recognises and format.recognises(file):
-            return format
-    return FORMATS[ENDINGS[ending]] if (ending := format_named(file.path)) in ENDINGS else None
-
-
-def recognise(file: Input) -> Format:
-    """The format that the start of a file shows."""
-    if localisation := localisation_format(file):
-        return localisation
-    if _opens_with(rb"<\?xml\s")(file):
-        raise file.error(1, f"this is XML, but neither XLIFF nor TMX. Export it as one of those. {IF_PLAIN}")
-    for format in sorted(FORMATS.values(), key=attrgetter("generic")):
-        if not format.annotate and format.recognises and format.recognises(file):
-            return format
-    filled = [(line, text) for line, text in enumerate(file.head, 1) if text.strip()]
-    line, first = filled[0] if filled else (1, "")
-    if _OBJECT.match(first) or is_json(file):
-        return FORMATS["jsonl"]  # Its reader says what JSON is read.
-    if first.startswith("```") and any(_OBJECT.match(text.lstrip("[")) for _, text in filled[1:2]):
-        raise file.error(line, "this is a Markdown fence around JSON. Delete it, and the one at the end.")
-    if first.startswith(("data:", "event:", ":")) and any(_EVENT.match(text) for _, text in filled[:10]):
-        raise file.error(line, STREAMED)
-    if 2 * sum(bool(_PYTHON_DICT.match(text)) for _, text in filled) > len(filled):
-        raise file.error(line, "this is a printed Python dictionary. Write it with `json.dumps`.")
-    if 2 * sum(bool(_RECORD.match(text)) for _, text in filled) > len(filled):
-        advice = "" if any(_OBJECT.match(text) for _, text in filled) else f" {IF_PLAIN}"
-        raise file.error(line, f"this is not a record, as most lines are. Delete it.{advice}")
-    if 2 * sum("|||" in text for _, text in filled) > len(filled) and "|||" in first:
-        raise file.error(line, f"this has `|||`, but in no known layout. {IF_PLAIN}")
-    return FORMATS["plain"]

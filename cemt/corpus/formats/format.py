@@ -1,5 +1,6 @@
 """What cemt needs to know about a format of hypothesis files."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -52,3 +53,24 @@ class Format:
     generic: bool = False
     annotate: Callable[[Input, Iterable[Verdict]], Iterator[bytes]] | None = None
     plugin_functions: tuple[Callable, ...] = ()
+
+
+def json_with(*patterns: str) -> Callable[[Input], bool]:
+    """A test for JSON objects whose first lines hold all the patterns."""
+
+    def test(file: Input) -> bool:
+        if not re.match(r'[\[\s]*+\{\s*"', "\n".join(file.head[:10])):
+            return False
+        head = "\n".join(file.head)
+        return all(re.search(pattern, head) for pattern in patterns)
+
+    return test
+
+
+def opens_with(pattern: bytes) -> Callable[[Input], bool]:
+    """A test for files whose first bytes match, after any byte-order mark."""
+    return lambda file: bool(re.match(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?" + pattern, file.opening))
+
+
+def xml_with(root: bytes) -> Callable[[Input], bool]:
+    return opens_with(rb"(?s:\s*+(?:<[?!].*?)?<(?:\w+:)?%b[\s>])" % root)

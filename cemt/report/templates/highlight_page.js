@@ -62,7 +62,7 @@ function showCounts() {
   const words = sum(({ data, i }) => data.words[i + 1] - data.words[i]), decided = sentences.filter(decision).length;
   $("count").textContent = `${sum(SHOWN.doubted)} of ${number(matching.length)} sentences are doubted, and ${sum((sentence) => doubtfulWords(sentence).length)} of ${words} words.`;
   $("progress").textContent = `${number(decided)} of ${number(sentences.length)} reviewed`;
-  $("save").disabled = !decided;
+  $("save").disabled = $("forget").disabled = !decided;
 }
 
 function draw(shown = matching.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)) {
@@ -122,6 +122,12 @@ $("threshold").oninput = () => {
 };
 $("order").onchange = $("show").onchange = $("find").oninput = filterAndSort;
 $("save").onclick = saveTable;
+$("forget").onclick = () => {
+  if (!confirm("Remove this page's decisions and edits from the browser? A table that you have saved stays.")) return;
+  for (const sentence of sentences.filter(decision)) decide(sentence, null);
+  isSaved = true;
+  draw();
+};
 for (const pager of document.querySelectorAll(".pager")) {
   pager.firstElementChild.onclick = () => goToPage(page - 1);
   pager.lastElementChild.onclick = () => goToPage(page + 1);

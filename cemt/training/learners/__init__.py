@@ -4,7 +4,7 @@ A model's config names its learner. The learner fits all the data's specs, which
 rows, and returns an outcome for each: a `Learned`, or None if none of the spec's features varies.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,9 +22,12 @@ class Learned:
         calibration: a first one, which validation data then correct; None if the output is a score.
         note: a few words for the user, such as the best epoch.
         cross_fitted: scores rows that it was trained on, with priors that have not seen their labels.
+        without_blocks: if it was fitted on validation data, the scorers that have not seen a block of them.
+            With n scorers, list i of the data set is in block i % n.
     """
 
     scorer: Scorer
     calibration: Calibration | None
     note: str = ""
     cross_fitted: Callable[[Table], np.ndarray] | None = None
+    without_blocks: Sequence[Scorer] = ()

@@ -36,20 +36,28 @@ def _learned(spec: ModelSpec, val: Table) -> Learned:
     scaler = Scaler.fit([[val.features[name] for name in names]], len(names))
     scaler.mean[0], scaler.deviation[0] = 0, _LOGIT_SCALE
     names, scaler = [names[index] for index in np.flatnonzero(scaler.varying)], scaler.take(scaler.varying)
-    weights, bias = np.eye(len(names))[0] * _LOGIT_SCALE, 0.0
+    corrections = [(np.zeros(len(names)), 0.0)]
     if len(names) > 1 or spec.regression:
-        change, bias = _correction(spec.task, val, scaler([val.features[name] for name in names]))
-        weights += change
+        corrections = _corrections(spec.task, val, scaler([val.features[name] for name in names]))
+    scorer, *without_blocks = (
+        NetworkScorer(names, {}, scaler, _network(spec, *correction)) for correction in corrections
+    )
+    return Learned(scorer, None if spec.regression else Calibration(), without_blocks=without_blocks)
+
+
+def _network(spec: ModelSpec, change: np.ndarray, bias: float) -> MLP:
+    """Return the linear model that adds a correction to the logit, which is its first input."""
+    weights = np.eye(len(change))[0] * _LOGIT_SCALE + change
     if spec.regression:
         origin, step = spec.task.score_of_margin(0), spec.task.score_of_margin(1 / LOGITS_PER_DEVIATION)
         weights, bias = weights * (step - origin), origin + bias * (step - origin)
-    network = MLP(weights[None].astype(np.float32), np.array([bias], np.float32), np.zeros(0, np.float32))
-    return Learned(NetworkScorer(names, {}, scaler, network), None if spec.regression else Calibration())
+    return MLP(weights[None].astype(np.float32), np.array([bias], np.float32), np.zeros(0, np.float32))
 
 
-def _correction(task: Task, val: Table, inputs: np.ndarray) -> tuple[np.ndarray, float]:
+def _corrections(task: Task, val: Table, inputs: np.ndarray) -> list[tuple[np.ndarray, float]]:
     """Return the weights and the bias of a ridge regression of what the logit misses on standardised inputs.
 
+    The first are fitted on all rows, and the others without each block in turn.
     For tags, that is one Newton step of a logistic regression from the logit.
     """
     logits = val.features[LOGIT].astype(np.float64)
@@ -64,5 +72,7 @@ def _correction(task: Task, val: Table, inputs: np.ndarray) -> tuple[np.ndarray,
     rows = (rows - means) * np.sqrt(weights)[:, None]
     scales = np.append(inputs[0].var() + 1e-6, np.ones(len(inputs) - 1))
     blocks = [rows[val.lists % _BLOCKS == block] for block in range(_BLOCKS)]
-    change, _ = ridge([block.T @ block for block in blocks], [penalty * scales for penalty in _PENALTIES])
-    return change, float(means[0] - change @ means[1:])
+    change, others = ridge(
+        [block.T @ block for block in blocks], [penalty * scales for penalty in _PENALTIES]
+    )
+    return [(fit, float(means[0] - fit @ means[1:])) for fit in (change, *others)]

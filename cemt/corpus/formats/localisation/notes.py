@@ -14,6 +14,7 @@ from zlib import crc32
 
 AUTHOR = "cemt"
 _MEMO = re.compile(r" \[(?:was (?P<before>[^][]*)|mark taken off); (?P<checksum>[0-9a-f]{8})\]\s*$")
+_FIGURE = re.compile(rf"{AUTHOR}(?:, segment .*?)?: (?:P\(correct\)|Score) -?\d")  # which only a model gives
 _NO_STATE = "unmarked"
 
 
@@ -32,7 +33,17 @@ class Verdict(NamedTuple):
     @property
     def heading(self) -> str:
         """What its note starts with."""
-        return f"{AUTHOR}: " if self.name is None else f"{AUTHOR}, segment {self.name}: "
+        return heading_of(self.name)
+
+
+def heading_of(name: str | None) -> str:
+    """Return what the note of a segment with this name starts with."""
+    return f"{AUTHOR}: " if name is None else f"{AUTHOR}, segment {name}: "
+
+
+def has_passed(notes: Sequence[str]) -> bool:
+    """Return whether a segment's notes show that a model has judged it, and has not marked it for review."""
+    return any(map(_FIGURE.match, notes)) and not any(map(_MEMO.search, notes))
 
 
 def by_unit(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
@@ -65,15 +76,17 @@ class ReviewMark(NamedTuple):
         checksum = f"{crc32(''.join(text.split()).encode()):08x}"
         memo = _MEMO.search(old_notes[-1]) if old_notes else None
         is_same_text = bool(memo and memo["checksum"] == checksum)
+        notes = [verdict.heading + verdict.note for verdict in verdicts if verdict.note]
         was_taken_off = False
         if memo and state != self.state:
             # A reviewer often edits while taking the mark off. But so does a new machine translation.
             is_edit = memo["before"] is not None and not any(verdict.is_broken for verdict in verdicts)
             was_taken_off = is_same_text or is_edit
         elif memo and memo["before"] and is_same_text:  # On another text, the mark may be someone else's.
+            if any(map(_FIGURE.match, old_notes)) and not any(map(_FIGURE.match, notes)):
+                return state, [*old_notes[-len(verdicts) :]]  # The checks cannot clear a model's doubt.
             state = "" if memo["before"] == _NO_STATE else memo["before"]
 
-        notes = [verdict.heading + verdict.note for verdict in verdicts if verdict.note]
         if not any(verdict.needs_review for verdict in verdicts) or signed_off or self.is_kept(state):
             return state, notes
         if was_taken_off:

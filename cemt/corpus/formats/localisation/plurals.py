@@ -3,26 +3,28 @@
 import gettext
 import re
 from functools import lru_cache
+from itertools import compress
 
 _PLACEHOLDER = re.compile(
     r"%(?:\d+\$|\((?P<name>\w+)\))?[-#0+']*\d*(?:\.\d+)?(?:hh?|ll?|[jzt])?[diufsr]|\$?\{(?P<key>\w*)[\w.:,]*\}"
 )
 _NAME_OF_COUNT = re.compile(r"(?i)n|.*(num|count|total|value).*")
 _FEW = 3  # A form for so few numbers, such as Arabic's for two, may say the number in words.
+_NUMBERS = *range(201), *range(10**6, 10**7, 10**6)  # French and Spanish may have a form for millions.
 
 
 @lru_cache(64)
 def numbers_by_form(plural_forms: str) -> dict[int, list[int]]:
-    """Return the numbers up to 200 that take each form, given the header `Plural-Forms`.
+    """Return the numbers up to 200, and the millions, that take each form, given the header `Plural-Forms`.
 
     A header that is missing or broken counts as English's, as it does for gettext.
     """
     rule = re.search(r"\bplural\s*=([^;]*)", plural_forms)
     try:
-        forms = list(map(gettext.c2py(rule[1].strip() if rule else "n != 1"), range(201)))
+        forms = list(map(gettext.c2py(rule[1].strip() if rule else "n != 1"), _NUMBERS))
     except (ValueError, ZeroDivisionError):
         return numbers_by_form("")
-    return {form: [number for number, taken in enumerate(forms) if taken == form] for form in set(forms)}
+    return {form: list(compress(_NUMBERS, (taken == form for taken in forms))) for form in set(forms)}
 
 
 def source_of_form(singular: str, plural: str, numbers: list[int]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import polib
 
 from cemt.corpus.formats.input import Input, option
-from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict, by_unit
+from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict, by_unit, has_passed
 from cemt.corpus.formats.localisation.plurals import numbers_by_form, optional_placeholders, source_of_form
 from cemt.corpus.formats.localisation.segments import Segment, Status, in_lists
 from cemt.corpus.languages import Languages, declared, tag_of
@@ -71,7 +71,7 @@ def read_po(file: Input) -> Iterator[Lists]:
 def _segments(file: Input) -> Iterator[Segment]:
     catalogue = _catalogue(_lines(file)[0], file)
     languages = _languages(catalogue.metadata, Path(file.path))
-    numbers = numbers_by_form(catalogue.metadata.get("Plural-Forms", ""))
+    numbers = numbers_by_form(rule := catalogue.metadata.get("Plural-Forms", ""))
     for entry, following in pairwise(catalogue):
         if entry.obsolete:
             continue
@@ -79,13 +79,16 @@ def _segments(file: Input) -> Iterator[Segment]:
         line = max(entry.linenum or 1, 1)
         place = None, languages, line, line - 1, (following.linenum or 1) - 1
         status = Status.WAITING if entry.fuzzy else Status.CONFIRMED
+        passed = bool(entry.tcomment) and not entry.fuzzy and has_passed(entry.tcomment.splitlines())
         if not entry.msgstr_plural:
-            yield Segment(entry.msgid, entry.msgstr, key, None, *place, 0, status)
-        for form, text in entry.msgstr_plural.items():
-            if form in numbers:  # Translation platforms add forms for fractions, which gettext never shows.
-                source = source_of_form(entry.msgid, entry.msgid_plural, numbers[form])
-                optional = " ".join(optional_placeholders(entry.msgid_plural, numbers[form]))
-                yield Segment(source, text, key, str(form), *place, form, status, optional)
+            yield Segment(entry.msgid, entry.msgstr, key, None, *place, 0, status, passed)
+            continue
+        # Translation platforms add forms for fractions, which gettext never shows.
+        for form in sorted(numbers if rule else numbers.keys() & entry.msgstr_plural.keys()):
+            source = source_of_form(entry.msgid, entry.msgid_plural, numbers[form])
+            optional = " ".join(optional_placeholders(entry.msgid_plural, numbers[form]))
+            text = entry.msgstr_plural.get(form, "")
+            yield Segment(source, text, key, str(form), *place, form, status, passed, optional)
 
 
 def _languages(header: dict[str, str], path: Path) -> Languages:

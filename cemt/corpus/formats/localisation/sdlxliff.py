@@ -5,7 +5,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from cemt.corpus.formats.localisation import xliff1
 from cemt.corpus.formats.localisation.inline_codes import text_of
-from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict
+from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict, has_passed
 from cemt.corpus.formats.localisation.segments import Segment, Status
 from cemt.corpus.formats.localisation.xml_editing import (
     Edit,
@@ -34,7 +34,7 @@ def _statuses(unit: Element) -> list[Element | None]:
     ]
 
 
-def segments(unit: Element, around: xliff1.Surroundings) -> list[Segment]:
+def segments(unit: Element, around: xliff1.Surroundings, comments: "Comments") -> list[Segment]:
     """Return the segments of a unit with Trados' statuses, without those that are locked and empty."""
     statuses, found = _statuses(unit), []
     for segment in xliff1.segments(unit, around):
@@ -42,17 +42,24 @@ def segments(unit: Element, around: xliff1.Surroundings) -> list[Segment]:
             found.append(segment)
         elif segment.text.strip() or status.attributes.get("locked") != "true":
             is_confirmed = status.attributes.get("conf", "").startswith(("Translated", "Approved"))
-            found.append(segment._replace(status=Status.CONFIRMED if is_confirmed else Status.WAITING))
+            is_kept = _is_signed_off(status) or _MARK.is_kept(status.attributes.get("conf", ""))
+            passed = not is_kept and has_passed(comments.notes_on(unit, segment.part))
+            progress = Status.CONFIRMED if is_confirmed else Status.WAITING
+            found.append(segment._replace(status=progress, passed=passed))
     return found
 
 
+def _is_signed_off(status: Element) -> bool:
+    return status.attributes.get("locked") == "true" or status.attributes.get("origin") == "interactive"
+
+
 class Comments:
-    """Annotates the units of one file, and then writes the comments that they point to."""
+    """cemt's comments in one file. It annotates the units, and then writes their comments."""
 
     def __init__(self, data: bytes, file: str, prefix: str) -> None:
         """`prefix` is that of Trados' namespace in the file."""
         self._id_name = f"{prefix}:cid"
-        first = next(read_units(data, file, ("doc-info", "trans-unit"), ("xliff", "file", "body", "group")))
+        first = next(read_units(data, file, ("doc-info", "trans-unit"), xliff1.CONTAINERS))
         self._info = first if first.name == "doc-info" else None
         self._first_file = first.ancestors()[-2] if first.ancestors()[1:] else first
         threads = {
@@ -68,6 +75,14 @@ class Comments:
         self._removed: set[str | None] = set()
         self._new: list[str] = []
         self._now = datetime.now(UTC).isoformat(timespec="seconds")
+
+    def notes_on(self, unit: Element, part: int) -> list[str]:
+        """Return the text of cemt's comments on one of a unit's segments."""
+        target = xliff1.sentence_pairs(unit)[part][2] if self._comments else None
+        names = (
+            marker.attributes.get(self._id_name) for marker in (target.descendants("mrk") if target else ())
+        )
+        return [self._comments[name].text for name in names if name in self._comments]
 
     def annotate(self, verdicts: list[Verdict], fragment: Fragment) -> None:
         """Replace cemt's comments in a unit, and set its segments' statuses."""
@@ -90,7 +105,7 @@ class Comments:
                 text_of(source) + text_of(target),
                 old_notes,
                 [verdict._replace(name=None)],
-                signed_off=about.get("locked") == "true" or about.get("origin") == "interactive",
+                signed_off=_is_signed_off(status),
             )
             fragment.set(status, "conf", state)
             for note in notes:

@@ -21,6 +21,7 @@ PLACE = pa.struct(
         "end": pa.int64(),
         "part": pa.int64(),
         "status": pa.int8(),
+        "passed": pa.bool_(),
         "optional": pa.string(),
     }
 )
@@ -48,6 +49,7 @@ class Segment(NamedTuple):
     end: int
     part: int  # its index in the unit
     status: Status = Status.UNSTATED
+    passed: bool = False  # whether a model let it pass in an earlier run, and nobody has signed it off
     optional: str | None = None  # placeholders that it may have or lack, with spaces between them
 
 

@@ -60,18 +60,24 @@ def _of_unit(
     source = sources[0]
     targets = [index for index in range(len(tags)) if index != source]
     wanted = matching_tags(tags, target_language) if target_language else targets
+    properties = {
+        (prop.attributes.get("type"), prop.attributes.get("xml:lang")) for prop in unit.children("prop")
+    }
     for index in (index for index in wanted if index != source):
+        name = tags[index] if len(targets) > 1 else None
         yield Segment(
             source=text_of(variants[source].child("seg")),
             text=text_of(variants[index].child("seg")),
             key=unit.attributes.get("tuid"),
-            name=tags[index] if len(targets) > 1 else None,
+            name=name,
             document=tags[index],
             languages=declared(tags[source], tags[index]),
             line=unit.line,
             start=unit.start,
             end=unit.end,
             part=index,
+            passed=(f"{_PROPERTY}p-correct", name) in properties
+            and (f"{_PROPERTY}status", name) not in properties,
         )
 
 

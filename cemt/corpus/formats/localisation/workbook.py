@@ -22,11 +22,11 @@ from cemt.corpus.languages import declared, matching_tags
 from cemt.corpus.lists import Lists
 from cemt.errors import InputError
 
-NEEDS_REVIEW = "cemt_needs_review"  # a column of the annotated copy
+P_CORRECT, NEEDS_REVIEW = "cemt_p_correct", "cemt_needs_review"  # columns of the annotated copy
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_PARTS = 10_000
 MAX_COLUMNS = 1000
-_MAX_ROWS = 1_048_576  # Excel's
+MAX_ROWS = 1_048_576  # Excel's
 _SAVE_AGAIN = "Save it from Excel or LibreOffice as .xlsx, without a password. Unpack any other archive."
 
 
@@ -117,9 +117,9 @@ def _texts(cells: Any, file: Input) -> Iterator[list[str]]:
     from openpyxl.utils.escape import unescape
 
     for line, values in enumerate(cells.iter_rows(values_only=True), 1):
-        if line > _MAX_ROWS or any(value is not None for value in values[MAX_COLUMNS:]):
+        if line > MAX_ROWS or any(value is not None for value in values[MAX_COLUMNS:]):
             raise file.error(
-                line, f"this passes the limit of {_MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Split it."
+                line, f"this passes the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Split it."
             )
         texts = [
             "" if value is None else unescape(value) if isinstance(value, str) else str(value)
@@ -171,10 +171,11 @@ def _places(lists: Lists, file: str, sheet: int) -> pa.StructArray:
         else [""] * len(rows)
     )
     statuses = [Status.WAITING if mark.lower() == "true" else Status.UNSTATED for mark in marks]
+    passed = [P_CORRECT in names and mark.lower() == "false" for mark in marks]
     shared = {"file": file, "segment": None, "part": sheet, "optional": None}
     return places_of(
         {name: [value] * len(rows) for name, value in shared.items()}
-        | {"start": rows, "end": rows, "status": statuses}
+        | {"start": rows, "end": rows, "status": statuses, "passed": passed}
     )
 
 

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from cemt.corpus.formats.input import Input
 from cemt.corpus.formats.localisation.notes import AUTHOR, Verdict
-from cemt.corpus.formats.localisation.workbook import NEEDS_REVIEW, Sheet, open_sheets, reading
+from cemt.corpus.formats.localisation.workbook import NEEDS_REVIEW, P_CORRECT, Sheet, open_sheets, reading
 from cemt.corpus.formats.localisation.xml_editing import (
     Fragment,
     edit_element,
@@ -21,7 +21,7 @@ from cemt.corpus.formats.localisation.xml_editing import (
 )
 from cemt.corpus.formats.localisation.xml_reading import Element, read_opening, read_units
 
-COLUMNS = f"{AUTHOR}_p_correct", NEEDS_REVIEW, f"{AUTHOR}_notes"
+COLUMNS = P_CORRECT, NEEDS_REVIEW, f"{AUTHOR}_notes"
 _COLOUR = "FFFFC59E"
 _STYLES = "xl/styles.xml"
 CELL_CHARACTERS = 32_767

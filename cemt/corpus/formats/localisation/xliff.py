@@ -1,7 +1,7 @@
 """XLIFF 1.2 and 2.x, and Trados' SDLXLIFF."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 
 from cemt.corpus.formats.input import Input
 from cemt.corpus.formats.localisation import sdlxliff, xliff1, xliff2
@@ -11,8 +11,6 @@ from cemt.corpus.formats.localisation.xml_editing import edit_units, spliced
 from cemt.corpus.formats.localisation.xml_reading import Element, read_opening, read_units
 from cemt.corpus.languages import declared
 from cemt.corpus.lists import Lists
-
-_CONTAINERS = "xliff", "file", "body", "group"
 
 
 def read_xliff(file: Input) -> Iterator[Lists]:
@@ -26,11 +24,14 @@ def _segments(file: Input) -> Iterator[Segment]:
     if root != "xliff":
         raise file.error(1, f"this starts with <{root[:40]}>, so it is not XLIFF. Export it as XLIFF or TMX.")
     readers: dict[str, Callable[[Element, xliff1.Surroundings], list[Segment]]] = {
-        "trans-unit": sdlxliff.segments if _trados_prefix(attributes) else xliff1.segments,
+        "trans-unit": xliff1.segments,
         "unit": xliff2.segments,
     }
+    if prefix := _trados_prefix(attributes):
+        comments = cache(partial(sdlxliff.Comments, data, file.name, prefix))  # They need a first unit.
+        readers["trans-unit"] = lambda unit, around: sdlxliff.segments(unit, around, comments())
     parent = None
-    for unit in read_units(data, file.name, readers, _CONTAINERS):
+    for unit in read_units(data, file.name, readers, xliff1.CONTAINERS):
         if unit.parent is not parent:
             parent, around = unit.parent, _surroundings(unit)
         yield from readers[unit.name](unit, around)
@@ -59,7 +60,7 @@ def annotate_xliff(file: Input, verdicts: Iterable[Verdict]) -> Iterator[bytes]:
     """Yield the parts of the annotated copy."""
     data = file.data()
     _, root, codec = read_opening(data, file.name)
-    first = next(read_units(data, file.name, ("trans-unit", "unit"), _CONTAINERS), None)
+    first = next(read_units(data, file.name, ("trans-unit", "unit"), xliff1.CONTAINERS), None)
     if first and first.name == "unit":
         annotate = partial(xliff2.annotate, with_confidence=root.get("version", "2.0") != "2.0")
         return spliced(data, edit_units(data, codec, verdicts, annotate, [AUTHOR]))

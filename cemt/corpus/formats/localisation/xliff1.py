@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from cemt.corpus.formats.localisation.inline_codes import Translatability, text_of
-from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict
+from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict, has_passed
 from cemt.corpus.formats.localisation.segments import Segment, Status
 from cemt.corpus.formats.localisation.xml_editing import Fragment, text_element
 from cemt.corpus.formats.localisation.xml_reading import Element
 from cemt.corpus.languages import Languages, declared
 
+CONTAINERS = "xliff", "file", "body", "group"  # the elements that a unit may lie in, in XLIFF 2 too
 # A tool's own state, which starts with `x-`, may be a sign-off.
 _MARK = ReviewMark(
     "needs-review-translation", lambda state: state.startswith(("final", "signed-off", "needs-review", "x-"))
@@ -61,14 +62,21 @@ def segments(unit: Element, around: Surroundings) -> list[Segment]:
         languages = declared(
             of_source.get("xml:lang", languages.source), of_target.get("xml:lang", languages.target)
         )
-    status = Status.CONFIRMED if attributes.get("approved") == "yes" else _status(of_target.get("state"))
+    is_approved, state = attributes.get("approved") == "yes", of_target.get("state")
+    status = Status.CONFIRMED if is_approved else _status(state)
+    passed = (
+        "note" in children
+        and not (is_approved or _MARK.is_kept(state or ""))
+        and has_passed([note.text for note in unit.children("note")])
+    )
     place = around.document, languages, unit.line, unit.start, unit.end
     pairs, found = _pairs(children), []
     for part, (name, source, target) in enumerate(pairs):
         text = text_of(source)
         if source.content == [text] or Translatability(True).wants_translation(source):
             name = name if len(pairs) > 1 else None
-            found.append(Segment(text, text_of(target), attributes.get("id"), name, *place, part, status))
+            key = attributes.get("id")
+            found.append(Segment(text, text_of(target), key, name, *place, part, status, passed))
     return found
 
 

@@ -1,7 +1,7 @@
 """A `unit` of XLIFF 2: its segments, and their notes, states and `its:mtConfidence`."""
 
 from cemt.corpus.formats.localisation.inline_codes import Translatability, text_of
-from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict
+from cemt.corpus.formats.localisation.notes import AUTHOR, ReviewMark, Verdict, has_passed, heading_of
 from cemt.corpus.formats.localisation.segments import Segment, Status
 from cemt.corpus.formats.localisation.xliff1 import Surroundings
 from cemt.corpus.formats.localisation.xml_editing import Fragment, opening_tag, text_element
@@ -25,6 +25,7 @@ def segments(unit: Element, around: Surroundings) -> list[Segment]:
     is_split = len(parts) > 1 and sum(part.name == "segment" for part in parts) > 1
     key = unit.attributes.get("id")
     place = around.document, around.languages, unit.line, unit.start, unit.end
+    notes = [note.text for holder in unit.children("notes") for note in holder.children()]
     found, index = [], -1
     for part in parts:
         sides = part.first_children()
@@ -33,8 +34,10 @@ def segments(unit: Element, around: Surroundings) -> list[Segment]:
         if is_wanted and part.name == "segment":
             name = part.attributes.get("id", str(index + 1)) if is_split else None
             source, text = text_of(sides["source"]), text_of(sides.get("target"))
-            status = _STATUSES.get(part.attributes.get("state"), Status.CONFIRMED)
-            found.append(Segment(source, text, key, name, *place, index, status))
+            status = _STATUSES.get(state := part.attributes.get("state"), Status.CONFIRMED)
+            own_notes = notes and [note for note in notes if note.startswith(heading_of(name))]
+            passed = bool(own_notes) and not _MARK.is_kept(state or "") and has_passed(own_notes)
+            found.append(Segment(source, text, key, name, *place, index, status, passed))
     return found
 
 

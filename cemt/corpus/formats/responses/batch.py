@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, groupby
 from operator import itemgetter
+from sqlite3 import Connection
 
 from cemt.corpus.formats.input import Block, Input, option
 from cemt.corpus.formats.jsonl import KNOWN_JSON, errors_at, objects, parse
@@ -35,21 +36,28 @@ def in_request_order(file: Input, in_file_order: str) -> Iterator[Block]:
             yield sortable, line, text
 
     with on_disk(rows()) as database:
-        if len(patterns) > 1 and file.beside:
+        [[count]] = database.execute("SELECT count(DISTINCT id) FROM rows")
+        if len(patterns) < 2 and (sentences := file.sentences()) and count < sentences[0]:
+            raise InputError(
+                f"{file.name} answers {count:,} requests, but there are {sentences[0]:,} sentences. "
+                "Append the batch's error file, which has the failed requests, or the results of a retry."
+            )
+        if file.beside and (len(patterns) > 1 or _are_labels(database, count)):
             raise InputError(
                 f"A batch's results come in any order, and the ids in {file.name} do not number them, as "
                 "request-1 and request-2 do. Order its lines as the source's, "
                 f"and give {option('format', in_file_order)}."
             )
-        [[count]] = database.execute("SELECT count(DISTINCT id) FROM rows")
-        if (sentences := file.sentences()) and count < sentences[0]:
-            raise InputError(
-                f"{file.name} answers {count:,} requests, but there are {sentences[0]:,} sentences. "
-                "Append the batch's error file, which has the failed requests, or the results of a retry."
-            )
         by_id = groupby(database.execute(_BY_ID if len(patterns) < 2 else _BY_FIRST_LINE), itemgetter(0))
         for block, _ in blocks_of(_best_attempt(list(attempts), file) for _, attempts in by_id):
             yield block
+
+
+def _are_labels(database: Connection, count: int) -> bool:
+    """Return whether the ids have one number each, with gaps, as a database's have. They show no order."""
+    [ends] = database.execute("SELECT min(id), max(id) FROM rows")
+    first, last = (list(map(int, _DIGITS.findall(str(end)))) for end in ends)
+    return len(first) == 1 and last[0] - first[0] >= count
 
 
 def _best_attempt(attempts: list[Row], file: Input) -> Row:

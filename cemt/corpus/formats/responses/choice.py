@@ -19,7 +19,7 @@ class Problem(Enum):
     REFUSED = "the model refused a request. Each refusal counts as an empty translation."
     FILTERED = "a content filter stopped a response. Each such response counts as an empty translation."
     NO_ANSWER = "a response holds no translation. Each such response counts as an empty translation."
-    CUT_OFF = "a translation was cut off at the limit on tokens. Each is read as it is."
+    CUT_OFF = "a translation was cut off at the limit on tokens. Each such one gets a critical finding."
 
     @property
     def keeps_text(self) -> bool:

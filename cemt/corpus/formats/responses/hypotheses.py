@@ -36,12 +36,16 @@ class HypothesisMaker:
         self.file_has_scores |= any(choices[n].logprobs for n in scored)
         if len(usable) < len(scored) and self.file_has_scores:
             self.file.warn_once(line, _UNSCORED)
+        hypotheses: list[Record] = [
+            {"text": text, "cut_off": choice.problem is Problem.CUT_OFF}
+            for text, choice in zip(texts, choices, strict=True)
+        ]
         # A list without any translation is scored as the file is, so that a failure does not stop training.
         if len(usable) < len(scored) or not self.file_has_scores:
-            return [{"text": text} for text in texts]
+            return hypotheses
         # An empty translation is one end token, far less likely than the worst real translation.
         empty: Scored = [""], [min((sum(values) for _, values in usable.values()), default=0) + UNLIKELY]
-        return [_hypothesis(text, *usable.get(n, empty)) for n, text in enumerate(texts)]
+        return [hypothesis | _scores(*usable.get(n, empty)) for n, hypothesis in enumerate(hypotheses)]
 
     def _text(self, choice: Choice, line: int) -> str:
         text = answer_of(choice)
@@ -54,5 +58,5 @@ class HypothesisMaker:
         return text
 
 
-def _hypothesis(text: str, tokens: list[str], logprobs: list[float]) -> Record:
-    return {"text": text, "tokens": tokens, "token_logprobs": logprobs, "score": sum(logprobs)}
+def _scores(tokens: list[str], logprobs: list[float]) -> Record:
+    return {"tokens": tokens, "token_logprobs": logprobs, "score": sum(logprobs)}
