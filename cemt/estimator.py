@@ -30,6 +30,7 @@ from cemt.resources.direction import check_direction
 # How many words are scored at a time: few enough that their features stay small, or an encoder takes seconds.
 _WORDS_PER_STEP, _WORDS_PER_NETWORK_STEP = 160_000, 3000
 _PAIRS_PER_WORD = 30  # So many pairs of a word and a source word take the memory of one word's features.
+_UNSCORED_PER_WORD = 4  # So do so many words of hypotheses that are only compared with the scored ones.
 _OTHER_LANGUAGE = (
     "A model knows the languages that it was trained on, so use one of this pair. "
     "To score the input all the same, name its language with --{side}-language."
@@ -142,17 +143,22 @@ class Estimator:
             hypotheses: for each source, its translation, or a list of them with the best first.
         """
         call = self.for_new_call()
-        records = prefetch_map(partial(call.records, all=all), call.batches(sources, hypotheses))
+        records = prefetch_map(partial(call.records, all=all), call.batches(sources, hypotheses, all=all))
         return Results([result for part in records for result in results_of(part)], call.notices.finish())
 
-    def batches(self, sources: Sequence[str] | None, hypotheses: Translations) -> list[Batch]:
-        """Return a caller's lists as batches, cut into words as in training."""
+    def batches(
+        self, sources: Sequence[str] | None, hypotheses: Translations, *, all: bool = True
+    ) -> list[Batch]:
+        """Return a caller's lists as batches, cut into words as in training.
+
+        The batches are sized for scoring `all` hypotheses, or else only the first of each list.
+        """
         model = self.model
         runs = self.lists(sources, hypotheses)
         batches = [Batch.of(lists, model.tokenizer, first).top(model.top) for first, lists in runs.items()]
         if batches:
             self._check_languages(batches)
-        return list(self._in_steps(batches))
+        return list(self._in_steps(batches, all))
 
     def lists(self, sources: Sequence[str] | None, hypotheses: Translations) -> dict[int, Lists]:
         """Return a caller's lists as `Lists.runs` does.
@@ -169,24 +175,27 @@ class Estimator:
         """Write the model as a new folder, which appears only when whole."""
         self.model.save(folder)
 
-    def read(self, files: Files, shard: InputShard | None = None) -> Iterator[Batch]:
-        """Yield the lists of files, or of one shard of them, as batches, cut into words as in training."""
+    def read(self, files: Files, shard: InputShard | None = None, *, all: bool = True) -> Iterator[Batch]:
+        """Yield the lists of files, or of one shard of them, as `batches` returns a caller's."""
         files = self.checked(files)
         ids = sentence_ids(files, shard)
         whole = read_batches(files, self.model.tokenizer, notify=self.notices.add, ids=ids)
         batches = filter(len, (self.admitted(batch).within(ids) for batch in whole))
-        return self._in_steps(batches)
+        return self._in_steps(batches, all)
 
     def batches_of(self, lists: Lists, first_id: int) -> Iterator[Batch]:
         """Yield the batches of one block of a longer input, whose lists have the ids from `first_id` on."""
         batch = Batch.of(lists, self.model.tokenizer, first_id).top(self.model.top)
-        return self._in_steps([self.admitted(batch)])
+        return self._in_steps([self.admitted(batch)], all=True)
 
-    def _in_steps(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+    def _in_steps(self, batches: Iterable[Batch], all: bool) -> Iterator[Batch]:
         """Split batches into parts of bounded size, so that memory stays low, and results stream."""
         size = _WORDS_PER_NETWORK_STEP if self.model.resources.network else _WORDS_PER_STEP
         for batch in batches:
-            costs = batch.list_words.lengths + 1
+            words = batch.list_words.lengths
+            firsts = batch.hypotheses.lengths[batch.list_offsets[:-1]]
+            scored = words if all or batch.compares_systems else firsts
+            costs = scored + (words - scored) // _UNSCORED_PER_WORD + 1
             if not self.model.resources.network:
                 costs += batch.word_pairs // _PAIRS_PER_WORD
             if costs.sum() <= size:

@@ -79,7 +79,7 @@ def filter(
     rule = Filter(estimator, threshold, precision, least, all)
     decisions = [
         Decision(**fields_of(result), accept=accept)
-        for records in rule.decide(estimator.batches(sources, hypotheses))
+        for records in rule.decide(estimator.batches(sources, hypotheses, all=all))
         for result, accept in zip(results_of(records), records["accept"].to_pylist(), strict=True)
     ]
     return Decisions(decisions, rule.summary, estimator.notices.finish())

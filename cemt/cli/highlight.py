@@ -49,7 +49,7 @@ def highlight(
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     check_highlight(estimator, threshold)
     with opened(output, [model, *files.paths], output_format) as out:
-        batches = with_progress("Scoring", estimator.read(files, part), out)
+        batches = with_progress("Scoring", estimator.read(files, part, all=False), out)
         if output_format == "html":
             out.writelines(page(estimator, (annotated(estimator, batch, threshold) for batch in batches)))
             return

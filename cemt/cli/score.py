@@ -64,7 +64,7 @@ def score(
     if submission:
         _check_submission(submission, model, output, all, shard)
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
-    batches = estimator.read(files, results.shard)
+    batches = estimator.read(files, results.shard, all=all)
     records: Iterable[pa.RecordBatch]
     if results.format == "html":
         from cemt.apps.highlighting import annotated

@@ -63,7 +63,8 @@ def summary(
     output_format = format_of(output, "json", "csv", "tsv", "xlsx")
     estimator = options.estimator_of(model, device, head, source_language, target_language, ignore)
     with opened(output, [model, *files.paths], output_format) as out:
-        grouping, rows = summarise(estimator, files, track("Scoring", estimator.read(files)), by and by.value)
+        batches = track("Scoring", estimator.read(files, all=bool(files.other_systems)))
+        grouping, rows = summarise(estimator, files, batches, by and by.value)
         if output_format == "xlsx":
             write_workbook([as_table(rows)], out)
         elif output_format != "json":

@@ -48,7 +48,7 @@ def highlight(
     check_highlight(estimator, threshold)
     format_of(output, "html")
     call = estimator.for_new_call()
-    batches = [annotated(call, batch, threshold) for batch in call.batches(sources, hypotheses)]
+    batches = [annotated(call, batch, threshold) for batch in call.batches(sources, hypotheses, all=False)]
     if output is not None:
         check_not_saved(output)
         with atomic_open(output) as out:

@@ -8,11 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import cemt
 from cemt.models import MLP, Scaler
 from cemt.models.priors import Prior
 from cemt.models.scorers import NetworkScorer
 from cemt.ops import Ragged
 from cemt.report.json_lines import json_lines
+from support.runs import RECORDS
+from support.word_scores import sources_and_lists
 
 numbers = st.none() | st.floats(allow_nan=False, allow_infinity=False)
 strings = st.none() | st.text(st.sampled_from('a"\\,\n\x00\x85\u2028猫'), max_size=4)
@@ -65,3 +68,12 @@ def test_a_perceptron_scores_many_blocks_of_rows_by_its_prior():
     )
     expected = 0.25 + np.array([2 / 4 + 2 * np.log(2), -4 / 8 + 2 * np.log(6), 0])
     np.testing.assert_allclose(actual, expected[which], rtol=1e-6)
+
+
+@pytest.mark.parametrize("all", [False, True])
+def test_small_steps_give_the_results_of_one_large_step(example_model, monkeypatch, all):
+    estimator, lists = cemt.load(example_model), sources_and_lists(RECORDS[:30])
+    whole = estimator.score(*lists, all=all)
+    monkeypatch.setattr("cemt.estimator._WORDS_PER_STEP", 300)
+    assert 1 < len(estimator.batches(*lists, all=False)) < len(estimator.batches(*lists, all=True))
+    assert estimator.score(*lists, all=all) == whole
