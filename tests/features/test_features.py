@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-import kenlm
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -99,6 +98,8 @@ def test_model1_both_ways():
 
 
 def test_language_model_features_equal_kenlm(tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+
     def scored(side, sentences):
         getattr(resources(), f"{side}_lm").write_arpa(tmp_path / side)
         model = kenlm.Model(str(tmp_path / side))
