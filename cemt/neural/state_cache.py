@@ -26,7 +26,7 @@ class StateCache:
         layers = "-".join(map(str, encoder.layers))
         self.path = folder / f"{encoder.files.fingerprint:.16}-{layers}-{encoder.precision}-{_VERSION}.sqlite"
         folder.mkdir(parents=True, exist_ok=True)
-        self._database = sqlite3.connect(self.path, _WAIT_SECONDS, check_same_thread=False)
+        self._database = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, check_same_thread=False)
         with self._transaction() as database:
             database.execute("PRAGMA page_size = 16384")
             database.execute("CREATE TABLE IF NOT EXISTS states (key BLOB PRIMARY KEY, states BLOB)")

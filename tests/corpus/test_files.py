@@ -168,7 +168,7 @@ def test_odd_files(write, content, expected):
         (f"0 ||| {'a ' * 5000}\n" * 201, "line 1: the list has 1,005,000 words"),
         (f"0 ||| {'a' * 90_000}\n" * 112, "line 1: the list has 10,080,000 characters"),
         (f"mt,source\n{'a' * 200_000},b\n", "line 2: a cell passes the limit"),
-        ('[{"hypotheses": ' + "[" * 5000, "line 1: this nests too deeply"),
+        ('[{"hypotheses": ' + "[" * 100_000, "line 1: this nests too deeply"),
     ],
     ids=lambda text: text[:30],
 )

@@ -1,7 +1,7 @@
 """Every network trains a step on torch's fake tensors, which have a device but no data.
 
-As on a GPU, an operation fails if one of its tensors was left on the CPU. A build of torch without CUDA
-cannot take gradients on fake CUDA tensors, so there the other device is `meta`.
+As on a GPU, an operation fails if one of its tensors was left on the CPU. The other device is `meta`,
+since even fake CUDA tensors need a GPU's driver for their gradients.
 """
 
 from functools import partial
@@ -27,7 +27,7 @@ from cemt.training.encoder.rows import Row
 from support.bilingual import sentence
 from support.paths import FIXTURES
 
-DEVICE = torch.device("cuda:0" if torch.backends.cuda.is_built() else "meta")
+DEVICE = torch.device("meta")
 ENCODER = FIXTURES / "format-5/encoder"
 ADAMW = partial(torch.optim.AdamW, lr=0.1)
 
